@@ -1,0 +1,29 @@
+"""Writing files so that no reader ever sees half of one."""
+
+import os
+from pathlib import Path
+
+from oracle.errors import OracleError
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace `path` with `content` (text as UTF-8) in one step, making its folder if need be."""
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():
+            # Renaming over a device or a pipe, such as /dev/null, would replace it.
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+        try:
+            draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        hint = "free some space or choose another path"
+        raise OracleError(f"cannot write {path}: {error.strerror}", hint=hint) from None
