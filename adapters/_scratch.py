@@ -1,0 +1,83 @@
+"""The empty folder that a command runs in, and what the command left there."""
+
+import os
+import stat
+import tempfile
+from typing import Any
+
+from oracle import context
+from oracle.adapters._child import too_much_output
+
+
+class Scratch:
+    """One folder serves case after case for as long as it stays empty, since making one is slow."""
+
+    def __init__(self) -> None:
+        self._open()
+
+    def _open(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="oracle-", dir=context.scratch, ignore_cleanup_errors=True)
+        self.path = os.path.realpath(self._folder.name)
+        self._given: dict[str, bytes] = {}
+        self._used = False
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+    def prepare(self, files: dict[str, bytes]) -> None:
+        """Leave nothing in the folder but these files."""
+        if self._used:
+            self.close()
+            self._open()
+        else:
+            for name in self._given:
+                os.unlink(os.path.join(self.path, name))
+        self._used = True  # Until `changes` has seen otherwise.
+        self._given = files
+        for name, content in files.items():
+            with open(os.path.join(self.path, name), "wb") as file:
+                file.write(content)
+
+    def anonymize(self, data: bytes) -> bytes:
+        """Hide the folder's own path, which differs from side to side and from run to run."""
+        return data.replace(os.fsencode(self.path), b"<scratch>")
+
+    def changes(self) -> dict[str, Any]:
+        """Each file that is new or changed, by relative path. None stands for one that was deleted."""
+        found = self._read()
+        changed = {name: None for name in self._given if name not in found}
+        changed |= {name: content for name, content in found.items() if content != self._given.get(name)}
+        self._used = bool(changed) or not os.path.isdir(self.path)
+        return dict(sorted(changed.items()))
+
+    def _read(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        room = context.max_output + sum(map(len, self._given.values()))
+        folders = [""] if os.path.isdir(self.path) else []
+        while folders:
+            folder = folders.pop()
+            names = [folder + name for name in os.listdir(os.path.join(self.path, folder))]
+            if folder and not names:
+                found[folder] = {"kind": "empty folder"}
+            for name in names:
+                path = os.path.join(self.path, name)
+                status = os.lstat(path)
+                if stat.S_ISDIR(status.st_mode):
+                    os.chmod(path, 0o700)
+                    folders.append(f"{name}/")
+                elif (room := room - status.st_size) < 0:
+                    raise too_much_output()
+                else:
+                    found[name] = self._describe(path, status.st_mode)
+        return found
+
+    def _describe(self, path: str, mode: int) -> Any:
+        if stat.S_ISLNK(mode):
+            return {"kind": "link", "target": self.anonymize(os.readlink(os.fsencode(path)))}
+        if not stat.S_ISREG(mode):
+            return {"kind": "special file", "type": stat.filemode(mode)[0]}  # Reading a pipe would hang.
+        if not mode & stat.S_IRUSR:
+            os.chmod(path, mode | stat.S_IRUSR)
+        with open(path, "rb") as file:
+            content = self.anonymize(file.read())
+        return {"kind": "executable", "content": content} if mode & stat.S_IXUSR else content
