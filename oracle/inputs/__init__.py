@@ -1,0 +1,1 @@
+"""Where cases come from. Workers import modules below this one, so it imports nothing."""

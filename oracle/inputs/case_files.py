@@ -1,0 +1,156 @@
+"""One case per record of a file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, TextIO
+
+from oracle.core.values.payload import pack
+from oracle.errors import Missing, OracleError
+from oracle.inputs.listing import unreadable
+from oracle.inputs.source import Offer, Source, Supply, Unusable
+
+_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
+_TOO_DEEP = Unusable("the record is nested too deeply to read")
+
+
+def cases(path: str | os.PathLike[str]) -> CaseFile:
+    """One case per record of a `.jsonl`, `.json`, `.csv` or `.tsv` file, or per line of any other."""
+    if not isinstance(path, str | os.PathLike):
+        raise OracleError(f"cases() needs a path, not {path!r:.60}", hint="a list or a mapping can be inputs as it is")
+    return CaseFile(os.fspath(path))
+
+
+class CaseFile(Source):
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._name = Path(path).name
+        self._format = _FORMATS.get(Path(path).suffix.lower(), "lines")
+        self.numbered = self._format != "json"
+
+    def describe(self) -> str:
+        return f"cases {self.path}"
+
+    def count(self, supply: Supply) -> int | None:
+        path = self._locate(supply)
+        # A pipe can be read only once.
+        if self._format == "json" or not path.is_file():
+            return None
+        try:
+            with path.open("rb") as file:
+                head = file.read(1 << 20)
+            lines = head.count(b"\n") + (not head.endswith(b"\n")) - (self._format == "csv")
+            return lines * path.stat().st_size // len(head) if head else 0
+        except OSError as error:
+            raise unreadable(path, error) from None
+
+    def offers(self, supply: Supply) -> Iterator[Offer]:
+        path = self._locate(supply)
+        read = {"jsonl": self._json_lines, "json": self._json, "csv": self._table, "lines": self._text}[self._format]
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                yield from read(file, supply)
+        except UnicodeDecodeError as error:
+            near = error.object[max(error.start - 20, 0) : error.end + 10]
+            raise OracleError(
+                f"the case file {self.path} is not UTF-8 text: {error.reason} in {near!r}",
+                hint='save it as UTF-8 ("CSV UTF-8" in a spreadsheet); for raw bytes, use a corpus',
+            ) from None
+        except OSError as error:
+            raise unreadable(path, error) from None
+
+    def _locate(self, supply: Supply) -> Path:
+        path = supply.root / os.path.expanduser(self.path)
+        if os.path.isdir(path):
+            raise OracleError(f"the case file {self.path} is a folder", hint="for a case per file, use --corpus")
+        if not os.path.exists(path):
+            raise Missing(f"the case file {self.path} does not exist", hint=f"relative paths start from {supply.root}")
+        return path
+
+    def _lines(self, file: TextIO, supply: Supply) -> Iterator[tuple[int, str]]:
+        """Numbered lines. One that is past the limit comes cut short, so that it is never held whole."""
+        return enumerate(iter(partial(file.readline, supply.max_input + 1), ""), 1)
+
+    def _text(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+        for number, line in self._lines(file, supply):
+            if len(line) > supply.max_input:
+                yield f"{self._name}:{number}", _skip_line(line, file, supply)
+            elif line != "\n":
+                yield f"{self._name}:{number}", pack(line.removesuffix("\n"))
+
+    def _json_lines(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+        decode, name, limit = json.JSONDecoder().raw_decode, self._name, supply.max_input
+        for number, line in self._lines(file, supply):
+            if len(line) > limit:
+                yield f"{name}:{number}", _skip_line(line, file, supply)
+                continue
+            # Files joined with `cat` have a BOM in the middle.
+            text = line.strip(" \t\n\ufeff")
+            if not text:
+                continue
+            try:
+                # json.loads() takes twice as long on a small record.
+                value, end = decode(text)
+                if end < len(text):
+                    raise json.JSONDecodeError("Extra data", text, end)
+                yield f"{name}:{number}", pack(value)
+            except RecursionError:
+                yield f"{name}:{number}", _TOO_DEEP
+            except ValueError as error:
+                hint = "each line must be one JSON value; name the file .json for one document, or .txt for plain lines"
+                raise self._malformed(error, number, hint) from None
+
+    def _json(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+        text = file.read(supply.max_input + 1)
+        if len(text) > supply.max_input:
+            raise OracleError(
+                f"the case file {self.path} is past the limit of {supply.max_input:,} bytes",
+                hint="a .json file is read whole: use JSON Lines, or raise --max-input",
+            )
+        outermost: list[tuple[str, Any]] = []
+
+        def remember(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            nonlocal outermost
+            outermost = pairs
+            return dict(pairs)
+
+        shape = "it must be one array of inputs, or one object of id to input; for a value per line, name it .jsonl"
+        try:
+            document = json.loads(text, object_pairs_hook=remember)
+        except (ValueError, RecursionError) as error:
+            raise self._malformed(error, getattr(error, "lineno", 1), shape) from None
+        if isinstance(document, list):
+            document = {f"{self._name}[{index}]": value for index, value in enumerate(document)}
+        elif not isinstance(document, dict):
+            raise OracleError(f"the case file {self.path} holds the single value {document!r:.40}", hint=shape)
+        elif len(document) < len(outermost):
+            [(repeated, _)] = Counter(key for key, _ in outermost).most_common(1)
+            raise OracleError(f"the case file {self.path} has the id {repeated!r} twice", hint="rename one of them")
+        for case_id, value in document.items():
+            try:
+                yield case_id, pack(value)
+            except RecursionError:
+                yield case_id, _TOO_DEEP
+
+    def _table(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+        from oracle.inputs.tables import records
+
+        for number, record in records(file, self.path, supply.max_input):
+            yield f"{self._name}:{number}", pack(record)
+
+    def _malformed(self, error: Exception, line: int, hint: str) -> OracleError:
+        cause = str(error)
+        if isinstance(error, json.JSONDecodeError):
+            cause = f"{error.msg} near {error.doc[max(error.pos - 20, 0) : error.pos + 20]!r}"
+        return OracleError(f"the case file {self.path} is not valid JSON at line {line}: {cause}", hint=hint)
+
+
+def _skip_line(start: str, file: TextIO, supply: Supply) -> Unusable:
+    while start and not start.endswith("\n"):
+        start = file.readline(1 << 20)
+    return Unusable(f"the line is past the limit of {supply.max_input:,} bytes; raise --max-input")
