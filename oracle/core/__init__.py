@@ -1,0 +1,1 @@
+"""Values, outcomes, rules and verdicts. Nothing here does I/O."""

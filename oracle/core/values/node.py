@@ -1,0 +1,82 @@
+"""The form of a frozen value.
+
+Built-in scalars and containers of exactly these types stand for themselves. Everything else becomes a `Node`.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SCALARS = frozenset({type(None), bool, int, float, str, bytes})
+
+OBJECT = "object"  # state in `attrs`, and in `content` where it holds items too
+SUBCLASS = "subclass"  # `content` is the value as its built-in base
+ORDERED = "ordered"  # `content` is a dict whose order counts
+ATOM = "atom"  # `content` is text that says all: a Decimal, a date, a path
+ARRAY = "array"  # `content` is nested lists, or the raw bytes of a dtype in ARRAY_CODES
+IMAGE = "image"  # `content` is the raw pixels
+CYCLE = "cycle"  # `content` says how many levels up the value holds itself
+OPAQUE = "opaque"  # `content` says why it could not be frozen; it equals nothing
+
+ARRAY_CODES = {
+    "bool": "?", "float32": "f", "float64": "d",
+    "int8": "b", "int16": "h", "int32": "i", "int64": "q",
+    "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
+}  # fmt: skip
+
+MAX_DEPTH = 5_000
+
+
+class Node:
+    """A frozen object. It hashes by identity, so two keys that Python tells apart never merge."""
+
+    __slots__ = ("attrs", "content", "home", "kind", "type")
+
+    def __init__(
+        self, kind: str, type: str, content: Any = None, attrs: dict[str, Any] | None = None, home: str | None = None
+    ) -> None:
+        self.kind = kind
+        self.type = type
+        self.content = content
+        self.attrs = attrs or {}
+        self.home = home  # "module:qualname", kept only for inputs, which must thaw
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Node, (self.kind, self.type, self.content, self.attrs, self.home)
+
+
+def type_name(value: Any) -> str:
+    return value.type if type(value) is Node else type(value).__name__
+
+
+def elements(array: Node) -> Any:
+    """An array's data as nested lists."""
+    if type(array.content) is not bytes or not array.attrs["shape"]:
+        return array.content
+    return memoryview(array.content).cast(ARRAY_CODES[array.attrs["dtype"]], array.attrs["shape"]).tolist()  # type: ignore[call-overload]
+
+
+def children(value: Any) -> list[Any]:
+    kind = type(value)
+    if kind is Node:
+        return [value.content, *value.attrs.values()]
+    if kind is dict:
+        return [*value, *value.values()]
+    return list(value) if kind in (list, tuple, set, frozenset) else []
+
+
+class headroom:
+    """Lets our own code recurse through a deep value. A side's code never runs under it: the limit is behaviour."""
+
+    depth = MAX_DEPTH
+
+    def __enter__(self) -> None:
+        self._limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(self._limit + 8 * self.depth)
+
+    def __exit__(self, *_: object) -> None:
+        sys.setrecursionlimit(self._limit)
