@@ -1,0 +1,116 @@
+"""The JDK's javap as an oracle for class files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from oracle import Adapter, Failed, OracleError, Rejected
+from oracle.adapters.javap.listing import Listing, NotUnderstood
+from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES, VIEWS
+from oracle.adapters.jvm.builds import fingerprint
+from oracle.adapters.jvm.classpath import Entries, SearchPath
+from oracle.adapters.jvm.jdk import find_jdk
+from oracle.adapters.jvm.warm import SOURCES, WarmJvm, text
+from oracle.cache import Cache
+from oracle.errors import nearest
+
+__all__ = ["VIEWS", "Javap"]
+
+
+class Javap(Adapter):
+    """What javap says of a class file: by default, a set of `(name, descriptor, access_flags)`.
+
+    `view` is a name from `VIEWS`. Several, joined by commas, or "all" give a dict by view. The input is the class
+    file's bytes or path; with `classpath` it may be the name of a class there. `jdk` is a JDK's folder.
+    """
+
+    # One JVM on several threads warms up once, where one per worker would each start cold.
+    max_workers = 1
+
+    def __init__(
+        self, view: str = "members", *, classpath: Entries | None = None, jdk: str | os.PathLike[str] | None = None
+    ) -> None:
+        self.view = view
+        self.views = list(VIEWS) if view == "all" else [name.strip() for name in view.split(",")]
+        for name in self.views:
+            if name not in VIEWS:
+                raise OracleError(f"javap has no view {name!r}", hint=nearest(name, [*VIEWS, "all"]))
+        self.classpath = classpath
+        self.jdk = jdk
+        self.name = "javap" if view == "members" else f"javap:{view}"
+        self._jvm: WarmJvm | None = None
+        self._classes: SearchPath | None = None
+
+    def setup(self) -> None:
+        self._jdk = find_jdk(self.jdk)
+        self._classes = None if self.classpath is None else SearchPath(self.classpath)
+        detail = "members" if NEED_NO_ATTRIBUTES.issuperset(self.views) else "attributes"
+        exports = ["jdk.jdeps/com.sun.tools.javap", "jdk.compiler/com.sun.tools.javac.file"]
+        self._jvm = WarmJvm(self._jdk, "Disassembler", detail, exports=exports)
+        # Our code is part of the key, since a checkout changes while its version number stays.
+        parser = fingerprint([*Path(__file__).parent.glob("*.py"), SOURCES / "Disassembler.java"])
+        self._cache = Cache("javap", self._jdk.release, parser, *self.views)
+
+    def teardown(self) -> None:
+        for resource in (self._jvm, self._classes):
+            if resource:
+                resource.close()
+        self._jvm = None
+
+    def version(self) -> str:
+        return f"JDK {self._jdk.version}"
+
+    def identity(self) -> str:
+        return f"{type(self).__qualname__} {self.views} {self._jdk.home} {self._classes and self._classes.paths}"
+
+    def run(self, input: Any, /) -> Any:
+        (answer,) = self._answers([input])
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def run_batch(self, inputs: Sequence[Any], /) -> Iterator[Any]:
+        # A subclass that wraps `run` must not be bypassed.
+        return self._answers(inputs) if type(self).run is Javap.run else map(self.run, inputs)
+
+    def _answers(self, inputs: Sequence[Any]) -> Iterator[Any]:
+        if self._jvm is None:
+            self.setup()
+        files = [self._class_file(input) for input in inputs]
+        answers = self._cache.answers([file for file in files if isinstance(file, bytes)], self._disassemble)
+        return (next(answers) if isinstance(file, bytes) else file for file in files)
+
+    def _class_file(self, input: Any) -> bytes | Exception:
+        if isinstance(input, bytes | bytearray | memoryview):
+            data = bytes(input)
+        elif isinstance(input, str) and self._classes:
+            name = input.strip().removesuffix(".class").replace(".", "/")
+            found = self._classes.read(f"{name}.class")
+            if found is None:
+                return Rejected(f"class not found: {input}")
+            data = found
+        elif isinstance(input, str | os.PathLike) and os.path.isfile(input):
+            data = Path(input).read_bytes()
+        else:
+            return TypeError(
+                f"javap takes a class file's bytes or path, not {input!r:.60}; for class names, give it a classpath"
+            )
+        # Before JDK 22, javap reads on whatever the first four bytes are.
+        return data if data.startswith(b"\xca\xfe\xba\xbe") else Rejected("not a class file: wrong magic number")
+
+    def _disassemble(self, files: list[bytes]) -> Iterator[Any]:
+        assert self._jvm
+        for file, reply in zip(files, self._jvm.ask([[file] for file in files]), strict=True):
+            yield reply if isinstance(reply, Exception) else self._read(text(reply[0]), file)
+
+    def _read(self, printed: str, file: bytes) -> Any:
+        try:
+            listing = Listing(printed, file)
+            answers = {name: VIEWS[name](listing) for name in self.views}
+        except NotUnderstood as error:
+            # The kind names the JDK, so that two JDKs which both defeat us do not agree.
+            return Failed(str(error), kind=f"unreadable output of javap {self._jdk.version}")
+        return answers if len(self.views) > 1 else answers[self.views[0]]

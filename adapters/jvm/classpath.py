@@ -1,0 +1,60 @@
+"""Class files by name, from jars, jmods and folders."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oracle import OracleError, Unavailable, context
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
+Entries = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def paths_of(entries: Entries) -> list[Path]:
+    """The parts of a class path, given as a list or as Java spells it. `DIR/*` is every jar in DIR."""
+    parts = os.fspath(entries).split(os.pathsep) if isinstance(entries, str | os.PathLike) else entries
+    paths: list[Path] = []
+    for part in filter(None, parts):
+        path = Path(context.root, Path(part).expanduser()).absolute()
+        wanted = path.parent if path.name == "*" else path
+        if not wanted.exists():
+            raise Unavailable(f"{wanted} does not exist; build it first, or correct the path")
+        paths += sorted(wanted.glob("*.jar")) if path.name == "*" else [path]
+    return paths
+
+
+class SearchPath:
+    """Finds a file in the first archive or folder that has it. Unlike javap's own search, it never tries the JDK."""
+
+    def __init__(self, entries: Entries) -> None:
+        from zipfile import BadZipFile, ZipFile
+
+        self.paths = paths_of(entries)
+        self._places: list[Path | ZipFile] = []
+        for path in self.paths:
+            try:
+                self._places.append(path if path.is_dir() else ZipFile(path))
+            except (BadZipFile, OSError) as error:
+                self.close()
+                raise OracleError(f"cannot read {path}: {error}", hint="name a jar, a zip or a folder") from None
+
+    def read(self, name: str) -> bytes | None:
+        if name.startswith("/") or ".." in name.split("/"):
+            return None
+        for path, place in zip(self.paths, self._places, strict=True):
+            if isinstance(place, Path):
+                if os.path.isfile(place / name):
+                    return (place / name).read_bytes()
+            elif entry := place.NameToInfo.get(f"classes/{name}" if path.suffix == ".jmod" else name):
+                return place.read(entry)
+        return None
+
+    def close(self) -> None:
+        for place in self._places:
+            if not isinstance(place, Path):
+                place.close()

@@ -1,0 +1,117 @@
+import com.sun.tools.javap.AttributeWriter;
+import com.sun.tools.javap.ConstantWriter;
+import com.sun.tools.javap.Context;
+import com.sun.tools.javap.JavapFileManager;
+import com.sun.tools.javap.JavapTask;
+import com.sun.tools.javap.Options;
+import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.net.URI;
+import java.util.List;
+import javax.tools.JavaFileManager;
+import javax.tools.JavaFileObject;
+import javax.tools.SimpleJavaFileObject;
+
+/**
+ * The JDK's javap on a class file held in memory, as `javap -p -v` without the constant pool.
+ *
+ * Only -v prints access flags, and nearly all of its time goes into formatting the pool and the code. javap has no
+ * option to leave those out, so this drives its task class directly. The argument says how much is wanted:
+ * "members", or "attributes" for each member's attributes and code as well.
+ */
+final class Disassembler extends Server {
+    private static final URI NAME = URI.create("file:/input.class");
+    // Tasks need one to start, but read nothing through it.
+    private static final JavaFileManager FILES = JavapFileManager.create(null, new PrintWriter(System.err));
+    private final boolean attributes;
+
+    private Disassembler(boolean attributes) {
+        this.attributes = attributes;
+    }
+
+    public static void main(String[] arguments) {
+        new Disassembler(arguments[0].equals("attributes")).serve();
+    }
+
+    @Override
+    List<byte[]> answer(List<byte[]> request) throws Exception {
+        StringWriter out = new StringWriter(4096);
+        StringWriter errors = new StringWriter();
+        // A task keeps its indentation after an error, so each class gets a new one.
+        int status = new Task(request.get(0), new PrintWriter(out), errors).run();
+        String listing = out.toString();
+        // javap prints some errors among its other lines, and still reports success.
+        int error = listing.indexOf("\nError: ");
+        if (error >= 0) {
+            errors.write(listing.substring(error + "\nError: ".length()).lines().findFirst().orElse("error"));
+        }
+        if (status != 0 || errors.getBuffer().length() > 0) {
+            throw new Refusal(errors.toString().lines().findFirst().orElse("javap ended with status " + status));
+        }
+        return List.of(bytes(listing));
+    }
+
+    /** javap drops the spaces at the end of a line, where a string constant may have some. */
+    private static String keepLastSpace(String text) {
+        return text != null && text.endsWith(" ") ? text.substring(0, text.length() - 1) + "\\u0020" : text;
+    }
+
+    private final class Task extends JavapTask {
+        private final byte[] classFile;
+
+        Task(byte[] classFile, PrintWriter out, StringWriter errors) throws Exception {
+            super(out, FILES, problem -> errors.write(problem.getMessage(null) + "\n"));
+            this.classFile = classFile;
+            handleOptions(attributes
+                ? new String[] {"-p", "-v", "-constants", "input.class"}
+                : new String[] {"-p", "-v", "input.class"});
+            Options.instance(context).showAllAttrs = attributes;
+            context.put(PrintWriter.class, out);
+            // Each writer puts itself in the context, where javap then finds it.
+            new Constants(context);
+            new Attributes(context);
+        }
+
+        @Override
+        protected JavaFileObject open(String name) {
+            return new SimpleJavaFileObject(NAME, JavaFileObject.Kind.CLASS) {
+                @Override
+                public InputStream openInputStream() {
+                    return new ByteArrayInputStream(classFile);
+                }
+
+                @Override
+                public long getLastModified() {
+                    return -1;
+                }
+            };
+        }
+    }
+
+    private static final class Constants extends ConstantWriter {
+        Constants(Context context) {
+            super(context);
+        }
+
+        @Override
+        protected void writeConstantPool() {}
+
+        @Override
+        protected void print(String text) {
+            super.print(keepLastSpace(text));
+        }
+    }
+
+    private static final class Attributes extends AttributeWriter {
+        Attributes(Context context) {
+            super(context);
+        }
+
+        @Override
+        protected void println(String text) {
+            super.println(keepLastSpace(text));
+        }
+    }
+}
