@@ -1,0 +1,39 @@
+"""Untrusted text, made safe to print."""
+
+import re
+
+# Characters that draw nothing although `str.isprintable` passes them: joiners, fillers and variation selectors.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_UNUSUAL = re.compile(r"[^ -~\n\t]")
+# GitHub Actions obeys `::name::` after any indentation. It, Azure and TeamCity obey `##name[` anywhere in a line.
+_LEADING_COMMAND = re.compile(r"^([ \t]*):(?=:)", re.MULTILINE)
+_INLINE_COMMAND = re.compile(r"(?<=#)#(?=(?:vso|teamcity)?\[)", re.IGNORECASE)
+
+
+def is_invisible(character: str) -> bool:
+    """Whether a reader could miss this character, or a terminal act on it."""
+    return not character.isprintable() or bool(_BLANK.match(character))
+
+
+def spelled(character: str) -> str:
+    """A character as a Python string literal would escape it."""
+    return character.encode("unicode_escape").decode()
+
+
+def visible(text: str) -> str:
+    """`text` with nothing that a terminal or a CI log would obey, hide or fail to encode. Newlines and tabs stay."""
+    text = _UNUSUAL.sub(lambda match: spelled(match[0]) if is_invisible(match[0]) else match[0], text)
+    return _INLINE_COMMAND.sub(r"\\x23", _LEADING_COMMAND.sub(r"\1\\x3a", text))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """Like `visible`, on a single line, and cut where it is longer than `limit`."""
+    return visible(clip(text, limit).replace("\n", r"\n").replace("\t", r"\t"))
+
+
+def clip(text: str, limit: int | None) -> str:
+    """The start of a long text, with a word on how much is missing."""
+    # The slack keeps the notice from being longer than what it replaces.
+    if limit is None or len(text) <= limit + 30:
+        return text
+    return f"{text[:limit]}... ({len(text) - limit:,} more characters)"

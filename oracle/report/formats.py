@@ -1,0 +1,104 @@
+"""Rendering, writing and loading reports."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+
+from oracle.errors import OracleError, nearest
+from oracle.files import write_atomically
+from oracle.report.words import Json
+
+FORMATS = ("json", "html", "junit", "markdown")
+STDOUT = "-"
+
+
+def render(report: Json, format: str) -> str:
+    _check_format(format)
+    if format == "json":
+        # `#` occurs only inside strings, where the escape means the same and no CI log takes it for a command.
+        return json.dumps(report, indent=1).replace("##", r"#\u0023") + "\n"
+    return str(import_module(f"oracle.report.{format}").render(report))
+
+
+def check_paths(paths: Mapping[str, str]) -> None:
+    """Refuse, before a run and without touching anything, the paths that `write_reports` would fail on after it."""
+    taken: dict[str, str] = {}
+    for format, path in paths.items():
+        _check_format(format)
+        if path != STDOUT and (cause := _obstacle(path)):
+            raise OracleError(
+                f"cannot write the {format} report to {path}: {cause}", hint=f"give --{format} another file"
+            )
+        place = path if path == STDOUT else os.path.realpath(path)
+        if place in taken and place != os.devnull:
+            where = "stdout" if path == STDOUT else path
+            raise OracleError(f"--{taken[place]} and --{format} both write to {where}", hint="give each its own file")
+        taken[place] = format
+
+
+def write_reports(report: Json, paths: Mapping[str, str]) -> None:
+    """Write each format to its path. One that fails does not cost the others: its error is raised last."""
+    errors = []
+    for format, path in paths.items():
+        content = render(report, format).encode()
+        if path == STDOUT:
+            # As bytes, since HTML and XML declare UTF-8 whatever the locale is.
+            sys.stdout.flush()
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+            continue
+        try:
+            write_atomically(Path(path), content)
+        except OracleError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+
+
+def load_report(path: str | os.PathLike[str]) -> Json:
+    """A saved JSON report, checked well enough that every format can draw it."""
+    from oracle.report.shape import flaw
+
+    hint = "give a file that `oracle compare --json FILE` wrote; every run leaves one in .oracle/report.json"
+    try:
+        report = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise OracleError(f"cannot read the report {path}: {error.strerror}", hint=hint) from None
+    except (ValueError, RecursionError) as error:
+        raise OracleError(f"the report {path} is not valid JSON: {error}", hint=hint) from None
+    if not isinstance(report, dict) or "oracle" not in report:
+        raise OracleError(f'{path} is not a report: it has no "oracle" key', hint=hint)
+    if isinstance(report["oracle"], int) and report["oracle"] > 1:
+        message = f"the report {path} has format {report['oracle']}, and this oracle reads format 1"
+        raise OracleError(message, hint="upgrade oracle-difftest")
+    if cause := flaw(report):
+        raise OracleError(f"the report {path} is damaged: {cause}", hint="run the comparison again")
+    return report
+
+
+def _check_format(format: str) -> None:
+    if format not in FORMATS:
+        raise OracleError(f"there is no report format {format!r}", hint=nearest(format, FORMATS))
+
+
+def _obstacle(path: str) -> str | None:
+    if not path:
+        return "the path is empty"
+    if path.endswith(os.sep) or os.path.isdir(path):
+        return "it is a folder"
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        return error.strerror
+    else:
+        if not os.access(path, os.W_OK):
+            return "it is read-only"
+        if not os.path.isfile(path):
+            return None  # A device or a pipe is written in place.
+    folder = next(parent for parent in Path(path).resolve().parents if parent.exists())
+    return None if os.access(folder, os.W_OK | os.X_OK) else f"{folder} is read-only"

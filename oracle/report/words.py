@@ -1,0 +1,160 @@
+"""What every format says alike: the verdict, the counts, the notes. Nothing here is escaped yet."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+
+INTERRUPTED = "the run was stopped early; this is what it had found so far"
+COUNTED = ("agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: list[str], total: int, limit: int = 3) -> str:
+    """The first few of `total` names."""
+    shown = names[:limit]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.001:
+        return f"{seconds * 1000:.2f} ms"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds // 60:.0f} min {seconds % 60 // 1:.0f} s"
+
+
+def percent(value: float) -> str:
+    """Rounded down, so that only the whole reads as 100%."""
+    return f"{int(value * 10 + 1e-9) / 10:g}%"
+
+
+def status_of(comparison: Json, report: Json) -> str:
+    """A comparison's status as drawn: "agree" only where nothing else in the report speaks against it."""
+    if comparison["status"] != "agree":
+        return str(comparison["status"])
+    doubts = {
+        "error": comparison.get("error"),
+        "disagree": comparison["findings"],
+        "interrupted": report.get("interrupted"),
+        "hollow": comparison.get("hollow"),
+        "skipped": comparison.get("skipped"),
+    }
+    return next((status for status, doubt in doubts.items() if doubt), "agree")
+
+
+def verdict(report: Json) -> str:
+    """The run's status as drawn, ranked as the exit codes are. "partial" is agreement with comparisons skipped."""
+    if report.get("interrupted"):
+        return "interrupted"
+    statuses = {status_of(comparison, report) for comparison in report["comparisons"]}
+    for status in ("error", "disagree", "hollow"):
+        if status == report["status"] or status in statuses:
+            return status
+    if report.get("hollow") or "agree" not in statuses:
+        return "hollow"
+    return "partial" if "skipped" in statuses else "agree"
+
+
+def headline(report: Json) -> str:
+    """The whole run in a few words, none of them untrusted."""
+    comparisons = report["comparisons"]
+    findings = plural(sum(len(comparison["findings"]) for comparison in comparisons), "finding")
+    known = sum(len(comparison.get("known", ())) for comparison in comparisons)
+    aside = f", apart from {plural(known, 'known finding')}" if known else ""
+    skipped = sum(status_of(comparison, report) == "skipped" for comparison in comparisons)
+    return {
+        "interrupted": f"Interrupted, with {findings} so far",
+        "error": "The run could not be done",
+        "disagree": f"The sides disagree: {findings}",
+        "hollow": "Hollow: too little was compared",
+        "partial": f"{plural(skipped, 'comparison')} skipped; the rest agree{aside}",
+        "agree": f"The sides agree{aside}",
+    }[verdict(report)]
+
+
+def counts(comparison: Json) -> list[tuple[str, int]]:
+    """The parts that the cases fall into, without the empty ones."""
+    counted = comparison["counts"]
+    keys = [*COUNTED, *(key for key in counted if key != "cases" and key not in COUNTED)]
+    return [(key.replace("_", " "), counted[key]) for key in keys if counted[key]]
+
+
+def timing(comparison: Json, report: Json) -> Json:
+    return dict(report["timing"].get("comparisons", {}).get(comparison["name"], {}))
+
+
+def tally(comparison: Json, report: Json) -> str:
+    """As in "2 findings in 318 cases (290 agreed, 28 disagreed); seed 0; 1.2 s"."""
+    text = plural(comparison["counts"]["cases"], "case")
+    if comparison["findings"]:
+        text = f"{plural(len(comparison['findings']), 'finding')} in {text}"
+    if parts := counts(comparison):
+        text += f" ({', '.join(f'{count:,} {name}' for name, count in parts)})"
+    text += f"; seed {comparison['seed']}"
+    seconds = timing(comparison, report).get("seconds")
+    return text if seconds is None else f"{text}; {duration(seconds)}"
+
+
+def side_times(comparison: Json, report: Json) -> str | None:
+    times = timing(comparison, report)
+    if not (times.get("subject_seconds") and times.get("reference_seconds")):
+        return None
+    subject, reference = times["subject_seconds"], times["reference_seconds"]
+    return f"subject {duration(subject)}, reference {duration(reference)} ({subject / reference:.2f}x)"
+
+
+def side(described: Json) -> str:
+    """A side's name with whatever tells one copy of it from another."""
+    python = described.get("python")
+    details = [described.get("version"), python and f"Python {python}", described.get("file")]
+    known = ", ".join(detail for detail in details if detail)
+    return f"{described['name']} ({known})" if known else str(described["name"])
+
+
+def outcome(result: Json) -> str:
+    """As in "returned 3" or "rejected ValueError: no"."""
+    kind, summary = result["kind"], result["summary"]
+    if summary.startswith(kind):
+        return str(summary)
+    return f"{kind}{' ' if kind == 'returned' else ': '}{summary}" if summary else str(kind)
+
+
+def acceptance(accepted: Json) -> str:
+    link, expires = accepted.get("link"), accepted.get("expires")
+    return f"{accepted['reason']}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
+
+
+def mutation_score(mutation: Json) -> str:
+    total, caught = mutation["total"], mutation["caught"]
+    text = f"caught {caught:,} of {plural(total, 'mutant')}" + (f" ({percent(100 * caught / total)})" if total else "")
+    return f"{text}; only part of the source: {mutation['partial']}" if mutation.get("partial") else text
+
+
+def survival(survivor: Json) -> str:
+    return "reached, not noticed" if survivor["reached"] else "never reached"
+
+
+def notes(comparison: Json) -> Iterator[tuple[str, str]]:
+    """Labelled remarks that qualify a verdict: what was loosened, left out or rerun."""
+    for note in comparison.get("notes", ()):
+        yield "note", note
+    for rule in comparison.get("rules", ()):
+        effect = f"turned {plural(rule['cases'], 'case')} into agreement"
+        yield "rule", f"{rule['rule']} {effect if rule.get('matched', True) else 'matched nothing'}"
+    for group in comparison.get("unsupported", ()):
+        named = f" ({some(group['cases'], group['count'])})" if group["cases"] else ""
+        yield "unsupported", f"{plural(group['count'], 'case')}{named}: {group['reason']}"
+    if comparison.get("replays"):
+        yield "note", f"reran {plural(comparison['replays'], 'stored example')}, counted apart"
+
+
+def agreement(matrix: Json) -> list[list[str]]:
+    """A matrix's cells, as "agreed/compared"."""
+    sides, agreed, compared = range(len(matrix["sides"])), matrix["agreed"], matrix["compared"]
+    return [["-" if i == j else f"{agreed[i][j]:,}/{compared[i][j]:,}" for j in sides] for i in sides]
