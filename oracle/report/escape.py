@@ -4,10 +4,10 @@ import re
 
 # Characters that draw nothing although `str.isprintable` passes them: joiners, fillers and variation selectors.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
-_UNUSUAL = re.compile(r"[^ -~\n\t]")
+UNUSUAL = re.compile(r"[^ -~\n\t]")
 # GitHub Actions obeys `::name::` after any indentation. It, Azure and TeamCity obey `##name[` anywhere in a line.
 _LEADING_COMMAND = re.compile(r"^([ \t]*):(?=:)", re.MULTILINE)
-_INLINE_COMMAND = re.compile(r"(?<=#)#(?=(?:vso|teamcity)?\[)", re.IGNORECASE)
+_INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
 
 
 def is_invisible(character: str) -> bool:
@@ -20,10 +20,19 @@ def spelled(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
+def spell_invisible(text: str) -> str:
+    """`text` with each invisible character spelled out, other than newlines and tabs."""
+    return UNUSUAL.sub(lambda match: spelled(match[0]) if is_invisible(match[0]) else match[0], text)
+
+
+def defuse(text: str, colon: str, hash: str) -> str:
+    """`text` with one character of each CI log command replaced by the given spelling of it."""
+    return _INLINE_COMMAND.sub(lambda _: "#" + hash, _LEADING_COMMAND.sub(lambda match: match[1] + colon, text))
+
+
 def visible(text: str) -> str:
     """`text` with nothing that a terminal or a CI log would obey, hide or fail to encode. Newlines and tabs stay."""
-    text = _UNUSUAL.sub(lambda match: spelled(match[0]) if is_invisible(match[0]) else match[0], text)
-    return _INLINE_COMMAND.sub(r"\\x23", _LEADING_COMMAND.sub(r"\1\\x3a", text))
+    return defuse(spell_invisible(text), r"\x3a", r"\x23")
 
 
 def one_line(text: str, limit: int | None = None) -> str:

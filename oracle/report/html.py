@@ -1,10 +1,203 @@
-"""One self-contained HTML page."""
+"""One self-contained HTML page. It is drawn here in full; its script only filters, folds and copies."""
 
-from markupsafe import escape
+import re
+from base64 import b64decode, b64encode
+from collections import Counter
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 
-from oracle.report.terminal import plain
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from oracle.report import diff, markup, words
+from oracle.report.align import Aligner
+from oracle.report.escape import clip, defuse
+from oracle.report.plot import search_plot
 from oracle.report.words import Json
+
+SEVERITIES = {
+    "crash": "Crashes",
+    "wrong-value": "Wrong values",
+    "accept-reject": "Accepts or rejects",
+    "other": "Other",
+}
+
+# However much went wrong, the page stays small enough to open at once: findings are drawn in full while there is
+# room, then as one line each, then counted.
+_FULL_FINDINGS = 300
+_FULL_BYTES = 2_500_000
+_ALL_BYTES = 3_300_000
+_IMAGE_BYTES = 10_000_000
+_OPEN_FINDINGS = 20
+_MORE_EXAMPLES = 5
+_TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(report: Json) -> str:
-    return f'<!doctype html><meta charset="utf-8"><title>oracle</title><pre>{escape(plain(report))}</pre>\n'
+    script = _asset("report.js")
+    page = (
+        _environment()
+        .get_template("report.html.j2")
+        .render(
+            report=report,
+            findings=_Findings(report).draw(),
+            style=_asset("report.css"),
+            script=script,
+            script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        )
+    )
+    return defuse(page, "&#58;", "&#35;")
+
+
+@cache
+def _environment() -> Environment:
+    # Compiling templates is most of the time that a small report takes, so each part is a file, loaded only if used.
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=markup.prose,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,
+    )
+    environment.globals.update(words=words, severities=SEVERITIES, search_plot=search_plot)
+    environment.filters.update(code=markup.code, number="{:,}".format, web_link=_is_web_link)
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup((_TEMPLATES / name).read_text("utf-8"))
+
+
+def _is_web_link(link: str | None) -> bool:
+    return bool(link and re.fullmatch(r"https?://[!-~]{1,1900}", link))
+
+
+class _Findings:
+    """Draws the findings of one page, and keeps count of the room that they take."""
+
+    def __init__(self, report: Json) -> None:
+        self._comparisons = report["comparisons"]
+        self._aligner = Aligner()
+        self._anchors: Counter[str] = Counter()
+        self._drawn = self._bytes = self._image_bytes = 0
+
+    def draw(self) -> Json:
+        """New findings by severity, then the known ones."""
+        groups: dict[str, list[tuple[int, Json]]] = {key: [] for key in (*SEVERITIES, "known")}
+        for index, comparison in enumerate(self._comparisons):
+            for finding in comparison["findings"]:
+                groups[finding["severity"]].append((index, finding))
+            groups["known"] += [(index, finding) for finding in comparison.get("known", ())]
+        sections = [
+            {
+                "key": key,
+                "title": SEVERITIES.get(key, "Known"),
+                "total": len(members),
+                "drawn": [self._finding(*member, key) for member in members if self._bytes < _ALL_BYTES],
+            }
+            for key, members in groups.items()
+            if members
+        ]
+        return {"sections": sections, "left_out": sum(map(len, groups.values())) - self._drawn}
+
+    def _finding(self, index: int, finding: Json, group: str) -> Markup:
+        full = self._drawn < _FULL_FINDINGS and self._bytes < _FULL_BYTES
+        examples = (
+            [finding["example"], *finding.get("more", [])[:_MORE_EXAMPLES]] if full and "example" in finding else []
+        )
+        # Two comparisons may share an id, and each needs a link of its own.
+        self._anchors[finding["id"]] += 1
+        repeat = self._anchors[finding["id"]]
+        images_before = self._image_bytes
+        drawn = (
+            _environment()
+            .get_template("finding.html.j2")
+            .render(
+                finding=finding,
+                anchor=finding["id"] + (f"-{repeat}" if repeat > 1 else ""),
+                index=index,
+                comparison=self._comparisons[index]["name"] if len(self._comparisons) > 1 else None,
+                full=full,
+                open=self._drawn < _OPEN_FINDINGS and group != "known",
+                examples=[self._example(example, finding, self._comparisons[index]) for example in examples],
+            )
+        )
+        self._drawn += 1
+        self._bytes += len(drawn.encode()) - (self._image_bytes - images_before)
+        return Markup(drawn)
+
+    def _example(self, example: Json, finding: Json, comparison: Json) -> Json:
+        subject, reference = example["subject"], example["reference"]
+        names = finding["subject"], comparison.get("reference", {}).get("name", "")
+        if finding.get("kind") == "flaky":
+            names = finding["subject"], finding["subject"]  # Both outcomes are one side's.
+        diffs = self._diffs(subject, reference)
+        if "argument" in subject or "argument" in reference:
+            after = [side.get("argument", example["input"]) for side in (subject, reference)]
+            diffs.append(("The argument afterwards", "", diff.lines(after[0], after[1], self._aligner)))
+        return {
+            "data": example,
+            "sides": [("subject", names[0], subject["kind"]), ("reference", names[1], reference["kind"])],
+            "differences": words.telling_differences(example)[:20],
+            "logs": _logs(example),
+            "diffs": [(caption, kind, markup.diff_rows(parts)) for caption, kind, parts in diffs],
+            "images": [(name, self._image(data)) for name, data in list(example.get("images", {}).items())[:3]],
+        }
+
+    def _diffs(self, subject: Json, reference: Json) -> list[tuple[str, str, list[diff.Part]]]:
+        """Each way to lay two outcomes side by side, as caption, kind and rows. Only the first has no caption."""
+        left, right = _raw(subject), _raw(reference)
+        if isinstance(left, str) and isinstance(right, str) and left != right:
+            return [("", "", diff.lines(left, right, self._aligner, ends=True))]
+        if isinstance(left, bytes) and isinstance(right, bytes) and left != right:
+            dump = diff.hexadecimal(left, right, self._aligner)
+            try:
+                texts = left.decode(), right.decode()
+            except UnicodeDecodeError:
+                return [("", "hex", dump)]
+            return [("", "", diff.lines(*texts, self._aligner, ends=True)), ("As bytes", "hex", dump)]
+        if subject["kind"] == reference["kind"]:
+            return [("", "", diff.lines(_text(subject), _text(reference), self._aligner))]
+        return [("", "plain", diff.unmarked(_text(subject), _text(reference)))]
+
+    def _image(self, data: str) -> Markup | None:
+        if self._image_bytes + len(data) > _IMAGE_BYTES or not re.fullmatch("[A-Za-z0-9+/=]+", data):
+            return None
+        self._image_bytes += len(data)
+        return Markup(data)
+
+
+def _text(outcome: Json) -> str:
+    error = outcome.get("error")
+    if error and outcome["kind"] != "returned" and "text" not in outcome:
+        return f"{error['type']}: {error['message']}"
+    return str(outcome.get("text", outcome["summary"]))
+
+
+def _logs(example: Json) -> list[tuple[str, str]]:
+    """The long texts that go with an example, by caption."""
+    logs = [("The case before shrinking", clip(example.get("original", ""), 4000))]
+    for role in ("subject", "reference"):
+        outcome = example[role]
+        texts = {**outcome, "traceback": outcome.get("error", {}).get("traceback", "")}
+        logs += [(f"The {role}'s {key}", markup.tail(texts.get(key, ""))) for key in ("traceback", "stdout", "stderr")]
+    return [(caption, text) for caption, text in logs if text]
+
+
+def _raw(outcome: Json) -> str | bytes | None:
+    """The value itself, where it is a str or bytes."""
+    match outcome.get("value"):
+        case str(text):
+            return text
+        case {"$utf8": str(text)}:
+            return text.encode(errors="surrogatepass")
+        case {"$bytes": str(encoded)}:
+            try:
+                return b64decode(encoded, validate=True)
+            except ValueError:
+                return None
+    return None

@@ -132,12 +132,9 @@ def _example(example: Json) -> Iterator[Line]:
 
 
 def _differences(example: Json) -> Iterator[Line]:
-    differences = example.get("differences", [])
-    summaries = [example["subject"]["summary"], example["reference"]["summary"]]
+    differences = words.telling_differences(example)
     for index, difference in enumerate(differences[:_DIFFERENCES]):
-        sides = [difference["subject"], difference["reference"]]
-        if difference["path"] == "root" and sides == summaries and sides[0] != sides[1]:
-            continue  # The two lines above say it all.
+        sides = difference["subject"], difference["reference"]
         subject, reference = ("(absent)" if text is None else one_line(text, _WIDTH // 2) for text in sides)
         yield [
             *_field("" if index else "differs", f"{difference['path']}: "),
@@ -179,12 +176,8 @@ def _first(lines: Iterable[Line], limit: int, total: int, noun: str) -> Iterator
 
 def remarks(comparison: Json, report: Json) -> Iterator[Line]:
     """Notes, rules, unsupported cases, labels, coverage and the mutation score."""
-    notes = list(words.notes(comparison))
-    for label in dict.fromkeys(label for label, _ in notes):
-        texts = [text for each, text in notes if each == label]
-        for text in texts[: 2 * _ROWS]:
-            yield from _labelled(label, text)
-        yield from _first((), 2 * _ROWS, len(texts), f"{label} line")
+    for label, text in words.notes(comparison):
+        yield from _labelled(label, text)
     if labels := comparison.get("labels"):
         counted = [f"{label} {count:,}" for label, count in sorted(labels.items(), key=lambda item: -item[1])]
         yield from _labelled("labels", words.some(counted, len(counted), _ROWS))

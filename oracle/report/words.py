@@ -6,6 +6,7 @@ from typing import Any
 Json = dict[str, Any]
 
 INTERRUPTED = "the run was stopped early; this is what it had found so far"
+_REASONS = 10
 COUNTED = ("agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")
 
 
@@ -125,6 +126,16 @@ def outcome(result: Json) -> str:
     return f"{kind}{' ' if kind == 'returned' else ': '}{summary}" if summary else str(kind)
 
 
+def telling_differences(example: Json) -> list[Json]:
+    """The differences, unless they only repeat the two outcomes."""
+    summaries = [example["subject"]["summary"], example["reference"]["summary"]]
+    return [
+        each
+        for each in example.get("differences", ())
+        if each["path"] != "root" or [each["subject"], each["reference"]] != summaries or summaries[0] == summaries[1]
+    ]
+
+
 def acceptance(accepted: Json) -> str:
     link, expires = accepted.get("link"), accepted.get("expires")
     return f"{accepted['reason']}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
@@ -147,11 +158,25 @@ def notes(comparison: Json) -> Iterator[tuple[str, str]]:
     for rule in comparison.get("rules", ()):
         effect = f"turned {plural(rule['cases'], 'case')} into agreement"
         yield "rule", f"{rule['rule']} {effect if rule.get('matched', True) else 'matched nothing'}"
-    for group in comparison.get("unsupported", ()):
+    groups = comparison.get("unsupported", [])
+    for group in groups[:_REASONS]:
         named = f" ({some(group['cases'], group['count'])})" if group["cases"] else ""
         yield "unsupported", f"{plural(group['count'], 'case')}{named}: {group['reason']}"
+    if rest := groups[_REASONS:]:
+        yield "unsupported", f"{plural(sum(group['count'] for group in rest), 'more case')}; the JSON report says why"
     if comparison.get("replays"):
         yield "note", f"reran {plural(comparison['replays'], 'stored example')}, counted apart"
+
+
+def facts(comparison: Json, report: Json) -> Iterator[tuple[str, str]]:
+    """What was run and how, then the notes."""
+    for role in ("subject", "reference"):
+        if role in comparison:
+            yield role, side(comparison[role])
+    seconds, times = timing(comparison, report).get("seconds"), side_times(comparison, report)
+    took = "" if seconds is None else f"; took {duration(seconds)}"
+    yield "run", f"seed {comparison['seed']}{took}{f'; {times}' if times else ''}"
+    yield from notes(comparison)
 
 
 def agreement(matrix: Json) -> list[list[str]]:

@@ -3,7 +3,7 @@
 HOSTILE = "<img src=x onerror=alert(1)></script>\0\x1b[31m\ud800\u202e]]>`|\r\n  ::error::x\n```\n##[error]y @someone"
 
 
-def returned(value, **extra):
+def returned(value, /, **extra):
     return {"kind": "returned", "summary": repr(value)[:200], "text": repr(value), **extra}
 
 

@@ -1,0 +1,22 @@
+"""The geometry of the search plot: branches and findings against time."""
+
+from oracle.report.words import Json, duration
+
+WIDTH, HEIGHT = 480, 140
+_POINTS = 300
+
+
+def search_plot(points: list[Json]) -> Json:
+    """For each series, its highest value and an SVG path of steps that fills the plot's height."""
+    # The last point holds the totals, so thinning keeps it.
+    points = [*points[: -1 : len(points) // _POINTS + 1], points[-1]]
+    end = max(point["seconds"] for point in points)
+    plot: Json = {"end": duration(end)}
+    for series in ("branches", "findings"):
+        top = max(point[series] for point in points)
+        steps = (
+            f"H{WIDTH * point['seconds'] / (end or 1):.1f}V{HEIGHT * (1 - point[series] / (top or 1)):.1f}"
+            for point in points
+        )
+        plot[series] = {"top": top, "path": f"M0 {HEIGHT}{''.join(steps)}"}
+    return plot
