@@ -16,7 +16,6 @@ from oracle.inputs.listing import unreadable
 from oracle.inputs.source import Offer, Source, Supply, Unusable
 
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
-_TOO_DEEP = Unusable("the record is nested too deeply to read")
 
 
 def cases(path: str | os.PathLike[str]) -> CaseFile:
@@ -53,7 +52,7 @@ class CaseFile(Source):
         path = self._locate(supply)
         read = {"jsonl": self._json_lines, "json": self._json, "csv": self._table, "lines": self._text}[self._format]
         try:
-            with path.open(encoding="utf-8-sig") as file:
+            with path.open(encoding="utf-8-sig", newline="" if self._format == "csv" else None) as file:
                 yield from read(file, supply)
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 20, 0) : error.end + 10]
@@ -80,8 +79,10 @@ class CaseFile(Source):
         for number, line in self._lines(file, supply):
             if len(line) > supply.max_input:
                 yield f"{self._name}:{number}", _skip_line(line, file, supply)
-            elif line != "\n":
+            elif line.strip(" \t\n"):
                 yield f"{self._name}:{number}", pack(line.removesuffix("\n"))
+            elif line != "\n":
+                supply.note(f"lines of {self.path} that hold only spaces are not cases; JSON Lines can hold such text")
 
     def _json_lines(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
         decode, name, limit = json.JSONDecoder().raw_decode, self._name, supply.max_input
@@ -100,7 +101,7 @@ class CaseFile(Source):
                     raise json.JSONDecodeError("Extra data", text, end)
                 yield f"{name}:{number}", pack(value)
             except RecursionError:
-                yield f"{name}:{number}", _TOO_DEEP
+                yield f"{name}:{number}", Unusable("the record is nested too deeply to read")
             except ValueError as error:
                 hint = "each line must be one JSON value; name the file .json for one document, or .txt for plain lines"
                 raise self._malformed(error, number, hint) from None
@@ -132,10 +133,7 @@ class CaseFile(Source):
             [(repeated, _)] = Counter(key for key, _ in outermost).most_common(1)
             raise OracleError(f"the case file {self.path} has the id {repeated!r} twice", hint="rename one of them")
         for case_id, value in document.items():
-            try:
-                yield case_id, pack(value)
-            except RecursionError:
-                yield case_id, _TOO_DEEP
+            yield case_id, pack(value)
 
     def _table(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
         from oracle.inputs.tables import records

@@ -151,13 +151,6 @@ def unique(case_id: str, taken: Container[str]) -> str:
     return free
 
 
-def unsendable(case_id: str, value: object, error: Exception) -> OracleError:
-    return OracleError(
-        f"input {case_id}, a {type(value).__name__}, cannot be copied to the sides: {error}",
-        hint="give plain data or objects that pickle, and let each side build the rest",
-    )
-
-
 class Values(Source):
     """The items of a Python iterable, numbered from 0."""
 
@@ -171,11 +164,7 @@ class Values(Source):
         values = sorted(self._values, key=repr) if isinstance(self._values, set | frozenset) else self._values
         number = -1
         for number, value in enumerate(values):
-            try:
-                payload = pack(value)
-            except Exception as error:
-                raise unsendable(str(number), value, error) from None
-            yield str(number), payload
+            yield str(number), pack(value)
         if number < 0 and isinstance(values, Iterator):
             supply.note("the inputs are an iterator that gave nothing; if it was used before, pass a list")
 
@@ -202,12 +191,7 @@ class Named(Source):
         for key in keys:
             case_id = key if type(key) is str else unique(str(key), taken)
             taken.add(case_id)
-            value = self._values[key]
-            try:
-                payload = pack(value)
-            except Exception as error:
-                raise unsendable(case_id, value, error) from None
-            yield case_id, payload
+            yield case_id, pack(self._values[key])
 
     def count(self, supply: Supply) -> int:
         return len(self._values)

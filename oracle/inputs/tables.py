@@ -16,16 +16,16 @@ _HEADER_HINT = "the first row must name each column once; remove any title or co
 
 def records(file: TextIO, name: str, limit: int) -> Iterator[tuple[int, dict[str, str]]]:
     """The first line's number, and the cells by column name, of each row that is not blank."""
+    csv.field_size_limit(max(limit, csv.field_size_limit()))
     lines = _lines(file, name, limit)
     head = list(islice(lines, 100))
     # Excel reads and writes a first line such as "sep=;".
-    declared = head[0].strip('"\n') if head else ""
+    declared = head[0].strip('"\r\n') if head else ""
     if len(declared) == 5 and declared.startswith("sep="):
         separator, head[0] = declared[4], "\n"
     else:
         separator = "\t" if name.lower().endswith(".tsv") else _separator(head, name)
-    csv.field_size_limit(max(limit, csv.field_size_limit()))
-    rows = _rows(chain(head, lines), separator, name)
+    rows = _rows(chain(head, lines), separator, _is_spaced(head, separator), name)
     number, header = next(rows, (0, []))
     header = [cell.strip() for cell in header]
     named = [cell for cell in header if cell]
@@ -38,7 +38,7 @@ def records(file: TextIO, name: str, limit: int) -> Iterator[tuple[int, dict[str
     for number, row in rows:
         if len(row) < width or any(row[width:]):
             raise OracleError(
-                f"{name}, line {number}: the row has {len(row)} cells, but the header names {named!r:.80}",
+                f"{name}, line {number}: the row has {len(row)} cell{'s' * (len(row) > 1)}, but the header names {named!r:.80}",
                 hint=f"put quotes around any cell that holds {separator!r}; {_HEADER_HINT}",
             )
         if unnamed and any(row[index] for index in unnamed if index < width):
@@ -55,8 +55,8 @@ def _lines(file: TextIO, name: str, limit: int) -> Iterator[str]:
         yield line
 
 
-def _rows(lines: Iterator[str], separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, strict=True)
+def _rows(lines: Iterator[str], separator: str, spaced: bool, name: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
     start = 1
     try:
         for row in reader:
@@ -70,15 +70,29 @@ def _rows(lines: Iterator[str], separator: str, name: str) -> Iterator[tuple[int
 
 def _separator(head: list[str], name: str) -> str:
     """The one separator that splits the header. Where several do, the rows below it decide."""
-    tables = {}
+    tables, titled = {}, None
     for separator in _SEPARATORS:
-        rows = [row for row in csv.reader(head, delimiter=separator) if any(map(str.strip, row))]
+        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+        rows = [row for row in reader if any(map(str.strip, row))]
         if rows and len(rows[0]) > 1:
             tables[separator] = rows
+        elif len(rows) > 2 and len(rows[-1]) == len(rows[-2]) > 1 and all(rows[-1]):
+            titled = separator
     even = [separator for separator, rows in tables.items() if all(len(row) == len(rows[0]) for row in rows)]
     if len(even) > 1:
         raise OracleError(
             f"{name}: cannot tell whether {even[0]!r} or {even[1]!r} separates the columns",
             hint=f"say which in a first line of its own, such as: sep={even[0]}",
         )
+    if titled and not tables:
+        raise OracleError(
+            f"{name}: the first row has one cell, but {titled!r} separates several in the rows below",
+            hint=f"{_HEADER_HINT}; or, if there is only one column, put quotes around its cells",
+        )
     return next(chain(even, tables), ",")
+
+
+def _is_spaced(head: list[str], separator: str) -> bool:
+    """Whether the header was typed as "a, b". Otherwise a leading space is part of the input."""
+    header = next(filter(str.strip, head), "")
+    return header.count(separator + " ") == header.count(separator) > 0

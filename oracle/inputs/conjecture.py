@@ -1,0 +1,265 @@
+"""All our use of Hypothesis's private API. Its tests run against the oldest and the newest release that we allow.
+
+A strategy turns a sequence of *choices* (booleans, numbers, strings and bytes) into a value. Any sequence gives a
+value of the strategy or none at all, so editing choices is how to vary or shrink a value and stay inside.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any, NamedTuple
+
+from hypothesis import HealthCheck, Phase, Verbosity, settings
+from hypothesis.control import BuildContext
+from hypothesis.errors import ChoiceTooLarge, StopTest, UnsatisfiedAssumption
+from hypothesis.internal.conjecture.choice import choice_constraints_key, choice_from_index, choice_permitted
+from hypothesis.internal.conjecture.data import MAX_DEPTH, ConjectureData, Status
+from hypothesis.internal.conjecture.datatree import compute_max_children
+from hypothesis.internal.conjecture.engine import BUFFER_SIZE, ConjectureRunner, RunIsComplete
+from hypothesis.internal.conjecture.providers import GLOBAL_CONSTANTS, HypothesisProvider
+from hypothesis.internal.conjecture.shrinker import sort_key
+from hypothesis.internal.escalation import InterestingOrigin
+from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies._internal.lazy import unwrap_strategies
+
+Choice = bool | int | float | str | bytes
+_KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes: "bytes"}
+
+# Equal parts, as in f(x, x) or a list with duplicates, find many bugs and hardly ever come about by chance.
+_CASES_WITH_ECHOES = 0.25
+_PARTS_ECHOED = 0.5
+
+
+class Drawn(NamedTuple):
+    value: Any
+    choices: Sequence[Choice]
+
+
+class Space:
+    """The values of one strategy. Drawing gives None where the strategy's filters turn the attempt down."""
+
+    def __init__(self, strategy: SearchStrategy[Any], constants: Iterable[Choice] = ()) -> None:
+        strategy.validate()
+        self._strategy = strategy
+        self._constants = _Constants(constants)
+
+    def draw(self, random: Random) -> Drawn | None:
+        return self._run(_Data(self._constants, random, echoes=random.random() < _CASES_WITH_ECHOES))
+
+    def replay(self, choices: Sequence[Choice | None], random: Random) -> Drawn | None:
+        """Draw with these choices. Chance fills in for any that is None, missing or does not fit."""
+        return self._run(_Data(self._constants, random, script=choices))
+
+    def mutate(self, choices: Sequence[Choice], random: Random, donor: Sequence[Choice] = ()) -> Drawn | None:
+        """A value much like that of `choices`, perhaps with a part of `donor`."""
+        edited: list[Choice | None] = list(choices)
+        start = random.randrange(len(edited) or 1)
+        stop = start + random.choice((1, 1, 2, 4))
+        edit = random.randrange(6)
+        if edit == 0:
+            del edited[start:stop]
+        elif edit == 1:
+            edited[start:start] = edited[start:stop]
+        elif edit == 2:
+            edited[start:] = donor[random.randrange(len(donor) or 1) :]
+        elif edit == 3 or not choices:
+            edited[start : start + 1] = [None]
+        else:
+            edited[start] = self._nudge(choices[start], random)
+        return self.replay(edited, random)
+
+    def each(self) -> Iterator[Drawn | None]:
+        """Every value, from the simplest on, by counting through the choices as an odometer does."""
+        digits: list[int] = []
+        while True:
+            data = _CountingData(self._constants, digits)
+            yield self._run(data)
+            del digits[len(data.radixes) :]
+            while digits and digits[-1] + 1 >= data.radixes[len(digits) - 1]:
+                digits.pop()
+            if not digits:
+                return
+            digits[-1] += 1
+
+    def shrink(self, start: Drawn, keeps: Callable[[Any], bool | None]) -> None:
+        """Offer `keeps` ever simpler values until there are no more, or it answers None.
+
+        What it last accepted is the simplest: values that would be no gain are never offered.
+        """
+        best: Any = None
+
+        def test(data: Any) -> None:
+            nonlocal best
+            data.provider = _Provider(data, self._constants)
+            try:
+                value = self._value(data)
+            except UnsatisfiedAssumption:
+                data.mark_invalid()
+            key = sort_key(data.nodes)
+            if best is not None and key > best:
+                return
+            verdict = best is None or keeps(value)
+            if verdict is None:
+                raise RunIsComplete
+            if verdict:
+                best = key
+                data.mark_interesting(InterestingOrigin(AssertionError, None, None, (), ()))
+
+        # Naming every setting that matters here keeps out the profile that CI or the user's conftest has loaded.
+        fixed = settings(
+            backend="hypothesis",
+            database=None,
+            max_examples=1 << 30,
+            phases=[Phase.shrink],
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+        runner = ConjectureRunner(test, settings=fixed, random=Random(0), ignore_limits=True)
+        with suppress(RunIsComplete):
+            first: Any = runner.cached_test_function(tuple(start.choices))
+            if first.status == Status.INTERESTING:
+                runner.shrink(first, lambda data: data.status == Status.INTERESTING)
+
+    def _value(self, data: ConjectureData) -> Any:
+        with BuildContext(data, wrapped_test=self._value):
+            return data.draw(self._strategy)
+
+    def _run(self, data: _Data) -> Drawn | None:
+        try:
+            return Drawn(self._value(data), data.made)
+        except (StopTest, UnsatisfiedAssumption, ChoiceTooLarge):
+            return None
+
+    def _nudge(self, choice: Choice, random: Random) -> Choice:
+        if isinstance(choice, bool):
+            return not choice
+        if isinstance(choice, int | float):
+            return random.choice((choice + 1, choice - 1, -choice, choice * 2, choice + random.randint(-64, 64)))
+        words = [word for word in self._constants.own if type(word) is type(choice)]
+        letter = chr(random.randrange(128)) if isinstance(choice, str) else random.randbytes(1)
+        piece: Any = random.choice((letter, letter, choice[:0], random.choice(words or [letter])))
+        at = random.randint(0, len(choice))
+        edited: Choice = choice[:at] + piece + choice[at + random.randrange(2) :]
+        return edited
+
+
+class _Constants:
+    """Notable values. Hypothesis would add those of every module imported so far, and a seed would mean little."""
+
+    def __init__(self, own: Iterable[Choice]) -> None:
+        self.own = list(own)
+        self._fitting: dict[Any, list[list[Any]]] = {}
+
+    def pick(self, kind: Any, constraints: Any, random: Random) -> Any:
+        key = kind, choice_constraints_key(kind, constraints)
+        if key not in self._fitting:
+            if len(self._fitting) > 1000:
+                self._fitting.clear()
+            pools = GLOBAL_CONSTANTS.set_for_type(kind), [one for one in self.own if _KINDS[type(one)] == kind]
+            fitting = ([one for one in pool if choice_permitted(one, constraints)] for pool in pools)
+            self._fitting[key] = [pool for pool in fitting if pool]
+        pools_that_fit = self._fitting[key]
+        return random.choice(random.choice(pools_that_fit)) if pools_that_fit else None
+
+
+class _Provider(HypothesisProvider):
+    """Hypothesis's own distributions, with a fixed pool of constants."""
+
+    def __init__(self, data: ConjectureData, constants: _Constants) -> None:
+        super().__init__(data)
+        self._constants = constants
+
+    def _maybe_draw_constant(self, choice_type: Any, constraints: Any, *, p: float = 0.05) -> Any:
+        assert self._random is not None
+        return None if self._random.random() > p else self._constants.pick(choice_type, constraints, self._random)
+
+
+class _Data(ConjectureData):
+    """Records the choices and nothing else. Most of the cost of a draw is in records that only a shrinker reads."""
+
+    def __init__(
+        self, constants: _Constants, random: Random, *, script: Sequence[Choice | None] = (), echoes: bool = False
+    ) -> None:
+        super().__init__(random=random, provider=_Provider, provider_kw={"constants": constants})
+        self.made: list[Choice] = []
+        self._chance = random
+        self._script = list(reversed(script))
+        self._parts: dict[int, list[slice]] | None = {} if echoes else None
+
+    def start_span(self, label: int) -> None:
+        self.depth += 1
+
+    def stop_span(self, *, discard: bool = False) -> None:
+        self.depth -= 1
+
+    def draw(self, strategy: SearchStrategy[Any], *_: Any, **__: Any) -> Any:
+        strategy.validate()
+        if strategy.is_empty or self.depth >= MAX_DEPTH:
+            self.mark_invalid()
+        inner = unwrap_strategies(strategy)  # type: ignore[no-untyped-call]
+        self.depth += 1
+        try:
+            return inner.do_draw(self) if self._parts is None else self._draw_or_echo(inner, self._parts)
+        finally:
+            self.depth -= 1
+
+    def _draw_or_echo(self, strategy: SearchStrategy[Any], parts: dict[int, list[slice]]) -> Any:
+        earlier = parts.setdefault(strategy.label, [])
+        echoing = earlier and not self._script and self._chance.random() < _PARTS_ECHOED
+        if echoing:
+            self._script += reversed(self.made[self._chance.choice(earlier)])
+        start = len(self.made)
+        value = strategy.do_draw(self)
+        earlier.append(slice(start, len(self.made)))
+        if echoing:
+            self._script.clear()
+        return value
+
+    def draw_boolean(self, p: float = 0.5, *, forced: bool | None = None, observe: bool = True) -> bool:
+        # Half of all choices are "one more element?", and each character of a string is another.
+        if not observe and forced is None:
+            return self._chance.random() < p
+        return bool(self._draw("boolean", {"p": p}, observe=observe, forced=forced))
+
+    def _pooled_constraints(self, choice_type: Any, constraints: Any) -> Any:
+        return constraints
+
+    def _draw(self, choice_type: Any, constraints: Any, *, observe: bool, forced: Any) -> Any:
+        if not observe:
+            return self._fresh(choice_type, constraints) if forced is None else forced
+        if len(self.made) >= BUFFER_SIZE:
+            self.mark_overrun()
+        choice = self._script.pop() if self._script else None
+        if forced is not None:
+            choice = forced
+        elif choice is None or _KINDS[type(choice)] != choice_type or not choice_permitted(choice, constraints):
+            choice = self._fresh(choice_type, constraints)
+        self.made.append(choice)
+        return choice
+
+    def _fresh(self, kind: Any, constraints: Any) -> Any:
+        return getattr(self.provider, f"draw_{kind}")(**constraints)
+
+
+class _CountingData(_Data):
+    """Makes the nth simplest choice for each digit n, and adds zeros to `digits` as it needs more."""
+
+    def __init__(self, constants: _Constants, digits: list[int]) -> None:
+        super().__init__(constants, Random(0))
+        self._digits = digits
+        self.radixes: list[int] = []
+
+    def stop_span(self, *, discard: bool = False) -> None:
+        super().stop_span()
+        # What a filter's second try would give, some first try gives too.
+        if discard and not self.frozen:
+            self.mark_invalid()
+
+    def _fresh(self, kind: Any, constraints: Any) -> Any:
+        place = len(self.radixes)
+        if place == len(self._digits):
+            self._digits.append(0)
+        self.radixes.append(compute_max_children(kind, constraints))
+        return choice_from_index(self._digits[place], kind, constraints)
