@@ -1,0 +1,46 @@
+"""`oracle gate`: fail a test run that was hollow, red or slow."""
+
+import os
+import re
+
+import click
+
+from oracle.errors import OracleError
+
+
+@click.command("gate")
+@click.argument("files", nargs=-1, metavar="FILE...")
+@click.option("--min-tests", type=click.IntRange(min=1), default=1, metavar="N", help="The fewest tests that must run.")
+@click.option(
+    "--manifest",
+    multiple=True,
+    metavar="FILE",
+    help="A list of the test files that must run, one a line, or a quoted glob of them. Repeatable.",
+)
+@click.option("--budget", metavar="T", help="The most that one test may take (500ms, 2s). Under CI it only reports.")
+def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], budget: str | None) -> None:
+    """Check from JUnit XML that a test suite really ran.
+
+    Each FILE is a file, a folder or a quoted glob. Exits 1 where a test failed or went over the budget, and 3 where
+    the run was hollow: a file is missing or empty, too few tests ran, or a file of the manifest did not.
+    """
+    from oracle.gate.judge import gate
+    from oracle.gate.manifest import read_manifest
+
+    verdict = gate(
+        files,
+        min_tests=min_tests,
+        manifest=[file for source in manifest for file in read_manifest(source)],
+        budget=None if budget is None else _seconds(budget),
+        # A shared runner's speed says little about the tests.
+        enforce_budget=os.environ.get("CI", "").lower() in ("", "0", "false"),
+    )
+    click.echo("\n".join(verdict.lines))
+    raise SystemExit(verdict.exit_code)
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(ms|s|m|h|)", text)
+    if not match or not float(match[1]):
+        raise OracleError(f"--budget {text!r} is not a length of time", hint="write it as 500ms, 2s or 1m")
+    return float(match[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(match[2], 1)
