@@ -1,0 +1,343 @@
+"""Our own equality on frozen values. It gives the verdict, and says where two values differ."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import frozen
+
+from oracle.core.matching import Pairing, as_base, key_under, pair_by_key
+from oracle.core.numbers import close, number, rounding_error, same_number
+from oracle.core.paths import ANY, Path, Step
+from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
+from oracle.core.values.node import ARRAY, ATOM, IMAGE, OPAQUE, ORDERED, SCALARS, Node, elements, headroom, type_name
+from oracle.core.values.wire import Dumper
+
+ABSENT: Any = type("Absent", (), {})()
+
+UNCOMPARABLE = "uncomparable"
+TYPE = "type"
+VALUE = "value"
+LAST_DIGITS = "last digits"
+EXTRA = "extra"
+MISSING = "missing"
+ORDER = "order"
+
+_KEPT_ALIKE = 50
+_WIDE = 8
+_MAX_TRIALS = 250_000
+
+Trail = tuple["Trail | None", Step]
+
+
+@frozen
+class Difference:
+    path: Path
+    change: str
+    subject: Any
+    reference: Any
+
+
+@frozen
+class Comparing:
+    differences: tuple[Difference, ...]
+    excused_by: frozenset[str]
+    """The rules without which there would be more differences."""
+    rounding: tuple[tuple[str, float], ...] = ()
+    """The largest error in last digits, by the flag that would allow it."""
+
+
+def compare_values(subject: Any, reference: Any, rules: Rules = STRICT, *, start: str = "root") -> Comparing:
+    walk = _Walk(rules)
+    with headroom():
+        walk.member(subject, reference, None, rules.live, ("start", start))
+    return Comparing(tuple(walk.found), frozenset(walk.used), tuple(sorted(walk.rounding.items())))
+
+
+def _path(trail: Trail | None) -> Path:
+    steps = []
+    while trail:
+        trail, step = trail
+        steps.append(step)
+    return tuple(reversed(steps))
+
+
+class _Differs(Exception):
+    pass
+
+
+class _Walk:
+    def __init__(self, rules: Rules, *, first_only: bool = False) -> None:
+        self.rules = rules
+        self.found: list[Difference] = []
+        self.used: set[str] = set()
+        self.rounding: dict[str, float] = {}
+        self._first_only = first_only
+        self._alike: dict[tuple[Any, ...], int] = {}
+        self._single_precision = False
+        self._plain: Dumper | None = None
+
+    def member(self, a: Any, b: Any, trail: Trail | None, live: Live, step: Step, *aliases: Step) -> None:
+        if live:
+            live = advance(live, step, *aliases)
+            if rule := applying(live, "ignore"):
+                if rule not in self.used and not _Walk(STRICT).agrees(a, b, ()):
+                    self.used.add(rule)
+                return
+        if a is ABSENT or b is ABSENT:
+            self.report((trail, step), MISSING if a is ABSENT else EXTRA, a, b)
+        else:
+            self.values(a, b, (trail, step), live)
+
+    def agrees(self, a: Any, b: Any, live: Live) -> bool:
+        """Try a pair without recording its differences."""
+        trial = _Walk(self.rules, first_only=True)
+        try:
+            trial.values(a, b, (None, ("start", "")), live)
+        except _Differs:
+            return False
+        self.used |= trial.used
+        return True
+
+    def report(self, trail: Trail, change: str, a: Any, b: Any) -> None:
+        if self._first_only:
+            raise _Differs
+        path = _path(trail)
+        # A million differing elements say no more than fifty, but each kind of difference must stay on record.
+        kind = (change, type_name(a), type_name(b), *[key for sort, key in path if sort != "index"])
+        self._alike[kind] = self._alike.get(kind, 0) + 1
+        if self._alike[kind] <= _KEPT_ALIKE:
+            self.found.append(Difference(path, change, a, b))
+
+    def values(self, a: Any, b: Any, trail: Trail, live: Live) -> None:
+        kind = type(a)
+        if kind is type(b) and kind is not Node:
+            if kind is float:
+                if a.hex() != b.hex():  # tells the two zeros apart, and no NaN from another
+                    self._numbers(a, b, trail)
+            elif kind is dict:
+                self._dicts(a, b, trail, live)
+            elif kind is list or kind is tuple:
+                self._sequences(a, b, trail, live)
+            elif kind is set or kind is frozenset:
+                order = self._keys(live)
+                self._bags(sorted(a, key=order), sorted(b, key=order), trail, live)
+            elif a != b:
+                self.report(trail, VALUE, a, b)
+        elif any(type(side) is Node and side.kind == OPAQUE for side in (a, b)):
+            self.report(trail, UNCOMPARABLE, a, b)
+        elif self.rules.loose_types and self._loosened(a, b, trail, live):
+            pass
+        elif kind is type(b) and (a.kind, a.type) == (b.kind, b.type):
+            self._nodes(a, b, trail, live)
+        else:
+            self.report(trail, TYPE, a, b)
+
+    def _loosened(self, a: Any, b: Any, trail: Trail, live: Live) -> bool:
+        """Compare a pair as `--loose-types` sees it, if it sees it differently."""
+        x, y = as_base(a), as_base(b)
+        if {type(x), type(y)} == {list, tuple}:
+            x, y = list(x), list(y)
+        if number(x) is not None and number(y) is not None:
+            self._numbers(x, y, trail)
+        elif x is not a or y is not b:
+            self.values(x, y, trail, live)
+        else:
+            return False
+        if LOOSE_TYPES not in self.used and (type_name(a) != type_name(b) or not _Walk(STRICT).agrees(a, b, ())):
+            self.used.add(LOOSE_TYPES)
+        return True
+
+    def _numbers(self, a: Any, b: Any, trail: Trail) -> None:
+        """Two numbers that are not strictly the same."""
+        x, y, rules = number(a), number(b), self.rules
+        assert x is not None
+        assert y is not None
+        if rules.loose_types and same_number(x, y):
+            if type(a) is type(b) is float:
+                self.used.add(LOOSE_TYPES)
+        elif rules.rel_tol and close(x, y, rel_tol=rules.rel_tol):
+            self.used.add(rules.tolerance_name("rel_tol"))
+        elif rules.abs_tol and close(x, y, abs_tol=rules.abs_tol):
+            self.used.add(rules.tolerance_name("abs_tol"))
+        elif type(a) is type(b) is float and (error := rounding_error(a, b, single=self._single_precision)):
+            self.rounding[error[0]] = max(error[1], self.rounding.get(error[0], 0.0))
+            self.report(trail, LAST_DIGITS, a, b)
+        else:
+            self.report(trail, VALUE, a, b)
+
+    def _nodes(self, a: Node, b: Node, trail: Trail, live: Live) -> None:
+        if number(a) is not None and number(b) is not None:
+            if (a.content, a.attrs) != (b.content, b.attrs):
+                self._numbers(a, b, trail)
+            return
+        if a.kind == IMAGE:
+            self._images(a, b, trail)
+            return
+        attrs_a, attrs_b = a.attrs, b.attrs
+        if a.kind == ATOM:
+            if a.content != b.content:
+                self.report(trail, VALUE, a, b)
+        elif a.kind == ARRAY:
+            if self.rules.loose_types and attrs_a["dtype"] != attrs_b["dtype"] and self._numeric(a, b):
+                self.used.add(LOOSE_TYPES)
+                attrs_b = {**attrs_b, "dtype": attrs_a["dtype"]}
+            self._arrays(a, b, trail, live, comparable=attrs_a["dtype"] == attrs_b["dtype"])
+        elif type(a.content) is type(b.content) is tuple and type(names := attrs_a.get("_fields")) is tuple:
+            self._sequences(a.content, b.content, trail, live, names)
+        else:
+            self._content(a, b, trail, live)
+        for name in {**attrs_a, **attrs_b}:
+            self.member(attrs_a.get(name, ABSENT), attrs_b.get(name, ABSENT), trail, live, ("attr", name))
+
+    def _content(self, a: Node, b: Node, trail: Trail, live: Live) -> None:
+        self._single_precision, outer = a.type in ("np.float32", "np.float16"), self._single_precision
+        self.values(a.content, b.content, trail, live)
+        self._single_precision = outer
+        if a.kind == ORDERED:
+            pairs, _, _ = pair_by_key(list(a.content), list(b.content), self._keys(()))
+            if [right for _, right in pairs] != sorted(right for _, right in pairs):
+                if rule := applying(live, "unordered"):
+                    self.used.add(rule)
+                else:
+                    self.report(trail, ORDER, list(a.content), list(b.content))
+
+    @staticmethod
+    def _numeric(*arrays: Node) -> bool:
+        return all(array.attrs["dtype"].lower().startswith(("bool", "int", "uint", "float")) for array in arrays)
+
+    def _arrays(self, a: Node, b: Node, trail: Trail, live: Live, *, comparable: bool) -> None:
+        same_layout = (a.attrs["dtype"], a.attrs["shape"]) == (b.attrs["dtype"], b.attrs["shape"])
+        if same_layout and type(a.content) is bytes and a.content == b.content:
+            return
+        # Two dtypes differ in every element, which adds nothing, unless a rule could excuse the dtype itself.
+        if comparable or live:
+            self._single_precision = bool({a.attrs["dtype"], b.attrs["dtype"]} & {"float32", "float16"})
+            self.values(elements(a), elements(b), trail, live)
+            self._single_precision = False
+
+    def _images(self, a: Node, b: Node, trail: Trail) -> None:
+        if a.attrs != b.attrs:
+            self.report(trail, VALUE, a, b)
+        elif a.content != b.content:
+            limit = self.rules.pixel_tol
+            eight_bit = not any(mode.startswith(("I", "F")) for mode, _, _ in a.attrs["frames"])
+            if limit and eight_bit and max(map(abs, map(int.__sub__, a.content, b.content))) <= limit:
+                self.used.add(self.rules.tolerance_name("pixel_tol"))
+            else:
+                self.report(trail, VALUE, a, b)
+
+    def _identical(self, a: Any, b: Any) -> bool:
+        """A quick, sound yes for plain members of a wide collection. No means only "look closer"."""
+        if type(a) in SCALARS:
+            return type(a) is type(b) and a == b and (type(a) is not float or a != 0)
+        if type(a) is not type(b) or type(a) is Node:
+            return False
+        self._plain = self._plain or Dumper()
+        blob = self._plain.dumps(a)
+        return blob is not None and blob == self._plain.dumps(b)
+
+    def _dicts(self, a: dict[Any, Any], b: dict[Any, Any], trail: Trail, live: Live) -> None:
+        if all(type(key) is str for key in a) and all(type(key) is str for key in b):
+            members = [(key, a.get(key, ABSENT), b.get(key, ABSENT)) for key in {**a, **b}]
+        else:
+            members = self._paired_members(a, b, trail)
+        wide = len(members) > _WIDE
+        for key, x, y in members:
+            if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
+                self.member(x, y, trail, live, ("key", key))
+
+    def _paired_members(self, a: dict[Any, Any], b: dict[Any, Any], trail: Trail) -> list[tuple[Any, Any, Any]]:
+        key = self._keys(())
+        left, right = list(a.items()), list(b.items())
+        if any(len({key(name) for name in side}) < len(side) for side in (a, b)):
+            # Keys such as NaN can repeat, and then only their values tell which is which.
+            left, right = (sorted(side, key=lambda item: key(item[1])) for side in (left, right))
+        pairs, extra, missing = pair_by_key(left, right, lambda item: key(item[0]))
+        for i, j in pairs:
+            self.values(left[i][0], right[j][0], trail, ())
+        return [
+            *[(left[i][0], left[i][1], right[j][1]) for i, j in pairs],
+            *[(left[i][0], left[i][1], ABSENT) for i in extra],
+            *[(right[j][0], ABSENT, right[j][1]) for j in missing],
+        ]
+
+    def _sequences(
+        self, a: Sequence[Any], b: Sequence[Any], trail: Trail, live: Live, names: Sequence[str] = ()
+    ) -> None:
+        if live and (rule := applying(live, "unordered")):
+            others = tuple(entry for entry in live if entry[0].name != rule)
+            if not self.agrees(a, b, others):
+                self.used.add(rule)
+                self._bags(a, b, trail, live)
+            return
+        if len(a) != len(b) and not live and not names:
+            if self._first_only:
+                raise _Differs
+            self._unequal_lengths(a, b, trail)
+            return
+        before, wide = len(self.found), len(a) > _WIDE
+        for index in range(max(len(a), len(b))):
+            x, y = a[index] if index < len(a) else ABSENT, b[index] if index < len(b) else ABSENT
+            if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
+                named: tuple[Step, ...] = (("attr", names[index]),) if index < len(names) else ()
+                self.member(x, y, trail, live, *named, ("index", index))
+        if len(self.found) > before + 1 and not names and self._reordered(a, b, live, self.found[before:]):
+            del self.found[before:]
+            self.found.append(Difference(_path(trail), ORDER, a, b))
+
+    def _reordered(self, a: Sequence[Any], b: Sequence[Any], live: Live, found: list[Difference]) -> bool:
+        if len(a) != len(b) or any(difference.change in (UNCOMPARABLE, LAST_DIGITS) for difference in found):
+            return False
+        key = self._keys(live)
+        return sorted(map(key, a)) == sorted(map(key, b))
+
+    def _unequal_lengths(self, a: Sequence[Any], b: Sequence[Any], trail: Trail) -> None:
+        # One item too many would shift all that follow, so items that both sides have are set aside first.
+        _, extra, missing = pair_by_key(a, b, self._keys(()))
+        for i, j in zip(extra, missing, strict=False):
+            self.member(a[i], b[j], trail, (), ("index", i))
+        for i in extra[len(missing) :]:
+            self.member(a[i], ABSENT, trail, (), ("index", i))
+        for j in missing[len(extra) :]:
+            self.member(ABSENT, b[j], trail, (), ("index", j))
+
+    def _keys(self, live: Live) -> Callable[[Any], str]:
+        inner = advance(live, ("index", ANY))
+        return lambda item: key_under(self.rules, inner, item)
+
+    def _bags(self, a: Sequence[Any], b: Sequence[Any], trail: Trail, live: Live) -> None:
+        tolerant = self.rules.rel_tol or self.rules.abs_tol
+        pairs, extra, missing = self._nearest(a, b, live) if tolerant else pair_by_key(a, b, self._keys(live))
+        if len(extra) == len(missing) == 1:
+            pairs, extra, missing = [*pairs, (extra[0], missing[0])], [], []
+        for x, y in (
+            *[(a[i], b[j]) for i, j in pairs if not self._identical(a[i], b[j])],
+            *[(a[i], ABSENT) for i in extra],
+            *[(ABSENT, b[j]) for j in missing],
+        ):
+            self.member(x, y, trail, live, ("index", ANY))
+
+    def _nearest(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> Pairing:
+        """Pairs within a tolerance: in order of size among items of one shape, and then by trial."""
+        inner = advance(live, ("index", ANY))
+
+        def ranked(items: Sequence[Any]) -> list[tuple[str, list[Any], int]]:
+            amounts: list[list[Any]] = [[] for _ in items]
+            return sorted((key_under(self.rules, inner, x, amounts[i]), amounts[i], i) for i, x in enumerate(items))
+
+        left, right = ranked(a), ranked(b)
+        proposed, lone_left, lone_right = pair_by_key(left, right, lambda entry: entry[0])
+        pairs, extra, missing = [], [left[i][2] for i in lone_left], [right[j][2] for j in lone_right]
+        for i, j in ((left[i][2], right[j][2]) for i, j in proposed):
+            if self.agrees(a[i], b[j], inner):
+                pairs.append((i, j))
+            else:
+                extra.append(i)
+                missing.append(j)
+        if len(extra) * len(missing) <= _MAX_TRIALS:
+            for i in list(extra):
+                if (match := next((j for j in missing if self.agrees(a[i], b[j], inner)), None)) is not None:
+                    pairs.append((i, match))
+                    extra.remove(i)
+                    missing.remove(match)
+        return pairs, extra, missing

@@ -1,0 +1,151 @@
+"""Tells when a run without findings compared too little to mean anything."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from oracle.core.equality import compare_values
+from oracle.core.outcomes import Kind, Outcome
+from oracle.core.rules import Rules
+from oracle.core.values.wire import load_frozen
+
+SAME_VALUE_CASES = 20
+_MAX_ERRORS = 1_000
+_VALIDATOR_SHARE = 0.05
+
+
+@frozen
+class Hollow:
+    check: str
+    message: str
+    hint: str | None = None
+    commonest: str | None = None
+
+
+@frozen
+class Floors:
+    min_cases: int = 1
+    min_values: float = 5.0
+    varied: bool = True
+    """False where every case is meant to give one answer, as under a law."""
+
+
+class Variety:
+    """Watches agreeing values until it has seen that they vary, which for most runs takes two cases."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.count = 0
+        self.varied = False
+        self.varied_before_rules = False
+        self.first: Outcome | None = None
+        self._rules = rules
+
+    def see(self, outcome: Outcome) -> None:
+        self.count += 1
+        if self.varied:
+            return
+        first = self.first = self.first or outcome
+        if (first.blob, first.argument, first.error) != (outcome.blob, outcome.argument, outcome.error):
+            self.varied = first.error != outcome.error or self._differ(first, outcome, self._rules)
+            self.varied_before_rules = self.varied_before_rules or self._differ(first, outcome, Rules())
+        self.varied_before_rules |= first.raw != outcome.raw
+
+    @staticmethod
+    def _differ(a: Outcome, b: Outcome, rules: Rules) -> bool:
+        return any(
+            compare_values(x and load_frozen(x), y and load_frozen(y), rules, start=start).differences
+            for start, x, y in (("root", a.blob, b.blob), ("argument", a.argument, b.argument))
+        )
+
+
+class Evidence:
+    """What the cases of one comparison have shown, kept in constant memory."""
+
+    def __init__(self, rules: Rules, *, parsed: bool = False) -> None:
+        self.cases = 0
+        self.values = 0
+        """Cases that gave a value on both sides."""
+        self.rejections = 0
+        """Cases that both sides refused, with no output to compare."""
+        self.errors: Counter[str] = Counter()
+        self.outputs = Variety(rules)
+        self.generated = Variety(rules)
+        self._rules = rules
+        self._blanks: tuple[object, ...] = (None, b"", "", []) if parsed else (None, b"")
+        self._any_output = False
+
+    def settled(self, *, generated: bool) -> bool:
+        """Whether further agreeing values can only be counted, not change what is known."""
+        return self._any_output and self.outputs.varied and (self.generated.varied or not generated)
+
+    def see_value(self, outcome: Outcome, *, generated: bool) -> None:
+        self.values += 1
+        self._any_output = self._any_output or outcome.argument is not None or not self.blank(outcome)
+        self.outputs.see(outcome)
+        if generated:
+            self.generated.see(outcome)
+
+    def see_error(self, outcome: Outcome) -> None:
+        self.rejections += outcome.kind is Kind.REJECTED
+        self.see_problem(outcome.summary)
+
+    def see_problem(self, summary: str) -> None:
+        if summary in self.errors or len(self.errors) < _MAX_ERRORS:
+            self.errors[summary] += 1
+
+    def blank(self, outcome: Outcome) -> bool:
+        if outcome.blob is not None and len(outcome.blob) > 32:
+            return False
+        value = outcome.value
+        return any(type(value) is type(blank) and value == blank for blank in self._blanks)
+
+    def reasons(self, floors: Floors) -> Iterator[Hollow]:
+        if self.cases < max(floors.min_cases, 1):
+            message = f"only {self.cases:,} cases ran, and --min-cases is {floors.min_cases:,}"
+            hint = "check the inputs, and any --include, --sample, --shard or --max-time"
+            yield Hollow("min-cases", message if self.cases else "nothing was compared: there were no cases", hint)
+        elif self.values * 100 < floors.min_values * self.cases:
+            yield self._too_few_values(floors)
+        elif floors.varied and (reason := self._monotony()):
+            yield reason
+
+    def _too_few_values(self, floors: Floors) -> Hollow:
+        commonest = min(self.errors, key=lambda summary: (-self.errors[summary], summary), default=None)
+        if self.values:
+            share = f"{self.values:,} of {self.cases:,} cases"
+            message = f"only {share} gave a value on both sides, and --min-values is {floors.min_values:g}%"
+        else:
+            message = f"nothing was compared: none of the {self.cases:,} cases gave a value on both sides"
+        return Hollow("min-values", message, _likely_fix(commonest or ""), commonest)
+
+    def _monotony(self) -> Hollow | None:
+        outputs = self.outputs
+        if outputs.first is None:
+            return None
+        if "root" in self._rules.ignore or (outputs.varied_before_rules and not outputs.varied):
+            hint = "narrow the rules, or the normalizer"
+            return Hollow("rules", "the rules leave nothing to compare: every output became one value", hint)
+        if self.rejections >= _VALIDATOR_SHARE * self.cases:
+            return None  # the sides sort inputs into accepted and refused, and that is their answer
+        if not self._any_output:
+            hint = "return the result; what a Python side prints, and a command's stderr, is not compared"
+            return Hollow("no-output", f"all {self.values:,} cases gave None or no output, and changed nothing", hint)
+        if outputs.first.kind is Kind.REJECTED and outputs.count > 1 and not outputs.varied:
+            message = f"all {outputs.count:,} cases were refused with one and the same output"
+            return Hollow("one-value", message, "run one case by hand to see why", outputs.first.summary)
+        generated = self.generated
+        if generated.first and generated.count >= SAME_VALUE_CASES and not generated.varied:
+            message = f"all {generated.count:,} generated cases gave the same value: {generated.first.summary}"
+            return Hollow("one-value", message, "use a strategy that reaches the other answers")
+        return None
+
+
+def _likely_fix(error: str) -> str:
+    if "TypeError" in error or "AttributeError" in error:
+        if "positional argument" in error:
+            return "each side gets the input as one argument; try --unpack"
+        if "bytes" in error:
+            return "corpus files are passed as bytes; try --read text (or --read json, path or bytes)"
+        return "check that the inputs have the type that the sides take; see --read and --unpack"
+    return "give inputs that the sides accept, or lower --min-values if refusing them is the point"

@@ -1,0 +1,62 @@
+"""Frozen numbers by their exact value, and how far apart two of them are."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from oracle.core.values.node import Node
+
+Number = int | float | Decimal | Fraction
+
+_MAX_EXPONENT = 10_000  # past this, a Decimal's exact ratio would not fit in memory
+_NOISE_AT_ZERO = 1e-14
+
+
+def number(value: Any) -> Number | None:
+    """The number that a frozen value stands for. Python compares these four types exactly."""
+    if type(value) in (int, float, bool):
+        return value  # type: ignore[no-any-return]
+    if type(value) is Node and value.type == "Decimal" and type(value.content) is str:
+        decimal = Decimal(value.content)
+        return math.nan if decimal.is_nan() else decimal
+    if type(value) is Node and value.type == "Fraction" and value.attrs.keys() == {"numerator", "denominator"}:
+        terms = value.attrs["numerator"], value.attrs["denominator"]
+        return Fraction(*terms) if all(type(term) is int for term in terms) and terms[1] else None
+    return None
+
+
+def same_number(a: Number, b: Number) -> bool:
+    return a == b or (a != a and b != b)
+
+
+def close(a: Number, b: Number, *, rel_tol: float = 0.0, abs_tol: float = 0.0) -> bool:
+    """`math.isclose`, without rounding what is not a float. Two ints are never merely close."""
+    if isinstance(a, int) and isinstance(b, int):
+        return False
+    if type(a) is float and type(b) is float:
+        return math.isclose(a, b, rel_tol=rel_tol, abs_tol=abs_tol)
+    x, y = exact(a), exact(b)
+    if x is None or y is None:
+        return False
+    return abs(x - y) <= max(Fraction(rel_tol) * max(abs(x), abs(y)), Fraction(abs_tol))
+
+
+def exact(value: Number) -> Fraction | None:
+    if isinstance(value, Decimal) and abs(value.adjusted()) > _MAX_EXPONENT and value:
+        return None
+    try:
+        return Fraction(value)
+    except (ValueError, OverflowError):
+        return None
+
+
+def rounding_error(a: float, b: float, *, single: bool = False) -> tuple[str, float] | None:
+    """Where two floats differ only in their last digits: the tolerance that measures it, and the error."""
+    if a == b or not (math.isfinite(a) and math.isfinite(b)):
+        return None
+    error, size = abs(a - b), max(abs(a), abs(b))
+    if error <= size * (1e-5 if single else 1e-9):
+        return "--rel-tol", error / size
+    # Where a sum should cancel, rounding leaves a speck on either side of zero, and no relative error is small.
+    return ("--abs-tol", error) if size < _NOISE_AT_ZERO and error >= size else None

@@ -1,0 +1,68 @@
+"""What a side did with a case."""
+
+from enum import StrEnum
+from typing import Any
+
+from attrs import field, frozen
+
+from oracle.core.values.render import render
+from oracle.core.values.wire import load_frozen
+
+SUMMARY_LENGTH = 200
+
+
+class Kind(StrEnum):
+    RETURNED = "returned"
+    REJECTED = "rejected"
+    FAILED = "failed"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed out"
+    UNSUPPORTED = "unsupported"
+
+
+DEAD = frozenset({Kind.CRASHED, Kind.TIMED_OUT})
+RAISED = frozenset({Kind.REJECTED, Kind.FAILED})
+
+
+@frozen
+class Outcome:
+    kind: Kind = field(converter=Kind)
+    blob: bytes | None = None
+    """The frozen value that was returned, or the output that came with a rejection."""
+    faithful: bool = True
+    """False where a part of the value or argument is opaque."""
+    argument: bytes | None = None
+    """The frozen argument afterwards, where the side changed it."""
+    raw: bytes | None = None
+    """A digest of the output before it was normalized."""
+    error: str = ""
+    """The name of the error's class."""
+    message: str = ""
+    library: bool = False
+    """The error's class belongs to a library, so another implementation cannot be expected to raise it."""
+    where: str = ""
+    """The function that raised the error."""
+    traceback: str = ""
+    labels: tuple[str, ...] = ()
+    stdout: str = ""
+    stderr: str = ""
+    seconds: float = field(default=0.0, eq=False)
+
+    @property
+    def value(self) -> Any:
+        return None if self.blob is None else load_frozen(self.blob)
+
+    @property
+    def summary(self) -> str:
+        if self.kind is Kind.RETURNED:
+            return render(self.value, SUMMARY_LENGTH)
+        text = ": ".join(filter(None, (self.error, self.message.strip().partition("\n")[0])))
+        return text if len(text) <= SUMMARY_LENGTH else text[:SUMMARY_LENGTH] + "…"
+
+
+Answer = bytes | Outcome
+"""An outcome as the runner hands it over. Bare bytes are a faithful returned value, the case that must be cheap."""
+
+
+def outcome_of(answer: Answer) -> Outcome:
+    return Outcome(Kind.RETURNED, answer) if isinstance(answer, bytes) else answer

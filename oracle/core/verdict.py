@@ -1,0 +1,86 @@
+"""Decides whether two outcomes of one case agree."""
+
+import re
+from enum import StrEnum
+
+from attrs import frozen
+
+from oracle.core.equality import ABSENT, Comparing, Difference, compare_values
+from oracle.core.outcomes import DEAD, Kind, Outcome
+from oracle.core.rules import Rules
+from oracle.core.values.wire import load_frozen
+
+NORMALIZE = "normalize"
+
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
+_NOTHING = Comparing((), frozenset())
+
+
+class Standing(StrEnum):
+    """Where a case is counted."""
+
+    AGREED = "agreed"
+    BOTH_RAISED = "both_raised"
+    DISAGREED = "disagreed"
+    UNSUPPORTED = "unsupported"
+
+
+@frozen
+class Verdict:
+    standing: Standing
+    differences: tuple[Difference, ...] = ()
+    """Where the values differ. Empty for a disagreement in the kind of outcome or in the error."""
+    excused_by: frozenset[str] = frozenset()
+    rounding: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def disagreed(self) -> bool:
+        return self.standing is Standing.DISAGREED
+
+
+def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
+    kinds = {subject.kind, reference.kind}
+    if kinds & DEAD:
+        # A dead side has shown nothing, so not even two of them agree.
+        return Verdict(Standing.DISAGREED)
+    if Kind.UNSUPPORTED in kinds:
+        return Verdict(Standing.UNSUPPORTED)
+    if len(kinds) > 1 or (subject.kind is not Kind.RETURNED and not _errors_agree(subject, reference, rules)):
+        return Verdict(Standing.DISAGREED)
+    values, arguments = _values(subject, reference, rules), _arguments(subject, reference, rules)
+    excused_by = values.excused_by | arguments.excused_by
+    if subject.raw and reference.raw and subject.raw != reference.raw:
+        excused_by |= {NORMALIZE}
+    if differences := values.differences + arguments.differences:
+        return Verdict(Standing.DISAGREED, differences, excused_by, values.rounding + arguments.rounding)
+    return Verdict(Standing.AGREED if subject.kind is Kind.RETURNED else Standing.BOTH_RAISED, (), excused_by)
+
+
+def without_addresses(text: str) -> str:
+    """An object's address in a message changes from process to process."""
+    return _ADDRESS.sub("0x…", text)
+
+
+def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
+    same_class = subject.error == reference.error
+    if rules.errors == "message":
+        return same_class and without_addresses(subject.message) == without_addresses(reference.message)
+    answered = subject.blob is not None and reference.blob is not None
+    if subject.kind is Kind.FAILED or answered or rules.errors == "type":
+        return same_class
+    return rules.errors == "kind" or same_class or subject.library or reference.library
+
+
+def _values(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
+    if subject.blob is None or reference.blob is None:
+        return _NOTHING
+    if subject.blob == reference.blob and subject.faithful:
+        return _NOTHING
+    return compare_values(subject.value, reference.value, rules)
+
+
+def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
+    if subject.argument == reference.argument and (subject.argument is None or subject.faithful):
+        return _NOTHING
+    after = [ABSENT if side.argument is None else load_frozen(side.argument) for side in (subject, reference)]
+    return compare_values(after[0], after[1], rules, start="argument")

@@ -1,0 +1,1 @@
+"""Runs sides in worker processes: batches, time and memory limits, crashes."""

@@ -1,0 +1,67 @@
+"""Cases on their way through one side's workers. They finish in any order and come out in the order they went in."""
+
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
+
+from oracle.core.outcomes import Answer
+
+_MAX_HELD = 64 << 20
+
+
+class Feed:
+    def __init__(self, *, detailed: bool = False) -> None:
+        self.detailed = detailed
+        """Run one case at a time, and give each its captured output, traceback and time."""
+        self.ready: list[Answer] = []
+        self.submitted = 0
+        self.closed = False
+        self._next = 0
+        self._early: dict[int, list[Answer]] = {}
+        self._held = 0
+
+    def deliver(self, start: int, answers: list[Answer]) -> None:
+        if answers:
+            self._early[start] = answers
+            self._held += _weight(answers)
+        while self._next in self._early:
+            lot = self._early.pop(self._next)
+            self.ready += lot
+            self._next += len(lot)
+
+    def take(self, count: int) -> list[Answer]:
+        taken = self.ready[:count]
+        del self.ready[:count]
+        self._held -= _weight(taken)
+        return taken
+
+    def wants(self, start: int) -> bool:
+        """False where this side is so far ahead of its reader that its answers would fill memory."""
+        return self._held < _MAX_HELD or (start == self._next and not self.ready)
+
+
+def _weight(answers: list[Answer]) -> int:
+    try:
+        return sum(map(len, answers))  # type: ignore[arg-type]
+    except TypeError:
+        return sum(len(answer if isinstance(answer, bytes) else answer.blob or b"") for answer in answers)
+
+
+@frozen
+class Span:
+    """Consecutive cases of a feed."""
+
+    feed: Feed
+    start: int
+    ids: Sequence[str]
+    payloads: Sequence[bytes]
+    limit: int | None = None
+    """The most that may go in one batch, after a batch has gone wrong."""
+    mishaps: int = 0
+    """How often a worker died with these cases while it was in none of them."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def part(self, begin: int, end: int | None = None) -> "Span":
+        return evolve(self, start=self.start + begin, ids=self.ids[begin:end], payloads=self.payloads[begin:end])

@@ -1,0 +1,96 @@
+"""What a worker needs to know to start."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import Factory, frozen
+
+from oracle.core.values.freeze import MAX_ITEMS
+from oracle.core.values.node import MAX_DEPTH
+
+Hook = tuple[object, tuple[Any, ...]]
+"""Something to call in the worker, or its "module:name", with arguments."""
+
+
+@frozen(kw_only=True)
+class Launch:
+    """One side as the runner starts it. A string `target` gets a fresh interpreter, and any other is forked."""
+
+    target: object
+    args: tuple[Any, ...] = ()
+    options: Mapping[str, Any] = Factory(dict)
+    name: str = "the side"
+
+    python: str | None = None
+    """Another interpreter. It does not inherit this one's import path."""
+    path: tuple[str, ...] | None = None
+    """The front of the import path. By default the root, and then this interpreter's own."""
+    root: Path | None = None
+    """Where the side's relative paths start, if not at the run's root."""
+    env: Mapping[str, str] = Factory(dict)
+    cwd: Path | None = None
+    hash_seed: int | None = None
+    environment: str = ""
+    """Which other interpreter, release or revision this is. Empty for the one that oracle runs in."""
+    fresh: bool = False
+    """A new process for every case."""
+
+    before: tuple[Hook, ...] = ()
+    """Called before the side is imported."""
+    wrap: tuple[Hook, ...] = ()
+    """`Wrapper` classes, innermost first. Each is called with the adapter so far and its arguments."""
+    parse: str | None = None
+    normalize: tuple[object, ...] = ()
+    labels: object = None
+
+    @property
+    def forked(self) -> bool:
+        return not isinstance(self.target, str)
+
+
+@frozen(kw_only=True)
+class Limits:
+    """How one run treats all its workers."""
+
+    root: Path
+    seed: int = 0
+    jobs: int = 1
+    timeout: float = 10.0
+    start_timeout: float = 120.0
+    max_memory: int = 4 << 30
+    max_output: int = 256 << 20
+    max_capture: int = 16 << 10
+    max_depth: int = MAX_DEPTH
+    max_items: int = MAX_ITEMS
+    in_process: bool = False
+    cache: bool = True
+    repeat_requests: bool = False
+
+
+@frozen(kw_only=True)
+class Hello:
+    """What a worker says of the side that it loaded."""
+
+    name: str | None
+    version: str | None
+    file: str | None
+    python: str
+    identity: str
+    max_workers: int | None
+    batched: bool
+    notes: tuple[str, ...]
+    repeatable: bool
+
+
+def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, Any]:
+    """The launch as plain data, which is all that a worker without attrs can read."""
+    shared = ("seed", "timeout", "jobs", "max_output", "cache", "repeat_requests")
+    context = {name: getattr(limits, name) for name in shared}
+    own = ("target", "args", "before", "wrap", "parse", "normalize", "labels")
+    return {
+        "context": {**context, "root": str(launch.root or limits.root), "scratch": str(scratch)},
+        "options": dict(launch.options),
+        **{name: getattr(launch, name) for name in own},
+        **{name: getattr(limits, name) for name in ("max_output", "max_depth", "max_items")},
+    }

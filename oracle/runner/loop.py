@@ -1,0 +1,116 @@
+"""The one event loop that tends every worker of a run. It has no threads, since the parent forks."""
+
+import selectors
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from oracle.errors import OracleError
+from oracle.runner.capture import Capture
+from oracle.runner.in_process import InProcessPool
+from oracle.runner.launch import Launch, Limits
+from oracle.runner.pool import Pool, Worker
+from oracle.runner.process import Process, parent_fds
+from oracle.runner.reaper import Reaper
+
+_TICK = 0.02
+_WEIGH_EVERY = 0.2
+_LONGEST_TICK = 0.25  # while the parent is busy or asleep, a worker may be waiting on it, and that is not its time
+
+
+class Runner:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.on_tick: Callable[[], None] = lambda: None
+        """Called many times a second while the runner waits."""
+        self._pools: list[Pool] = []
+        self._numbers = count()
+        self._ticked = self._weighed = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self.scratch = Path(tempfile.mkdtemp(prefix="oracle-")).resolve()
+        self._reaper = Reaper(self.scratch)
+        parent_fds.add(self._reaper.fileno())
+        self._selector = selectors.PollSelector()  # unlike epoll, it shares nothing with a forked worker
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None) -> None:
+        try:
+            if kind is None:
+                self._leave()
+            elif issubclass(kind, (OracleError, KeyboardInterrupt)):
+                self._leave_in_haste()
+        finally:
+            for pool in self._pools:
+                pool.abort()
+            self._selector.close()
+            parent_fds.discard(self._reaper.fileno())
+            self._reaper.close()
+
+    def _leave(self, deadline: float = float("inf")) -> None:
+        for pool in self._pools:
+            pool.leave()
+        self.run_until(lambda: not any(pool.workers for pool in self._pools) or time.monotonic() > deadline)
+
+    def _leave_in_haste(self) -> None:
+        """Give adapters a moment to tear down. What they say now would only hide the first error."""
+        self.on_tick = lambda: None
+        try:
+            self._leave(time.monotonic() + 1)
+        except OracleError:
+            return
+
+    def pool(self, launch: Launch, *, timeout: float | None = None, workers: int | None = None) -> Pool:
+        """Workers for one side. They start when first needed, and end with the run or at `close`."""
+        kind = InProcessPool if self.limits.in_process else Pool
+        self._pools.append(kind(self, launch, timeout=timeout, workers=workers))
+        return self._pools[-1]
+
+    def spawn(self, launch: Launch) -> Process:
+        return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper)
+
+    def listen(self, pool: Pool, worker: Worker) -> None:
+        process = worker.process
+        self._selector.register(process.channel, selectors.EVENT_READ, partial(pool.on_readable, worker))
+        for capture in (process.stdout, process.stderr):
+            self._selector.register(capture.fd, selectors.EVENT_READ, partial(self._drain, capture))
+
+    def unlisten(self, worker: Worker) -> None:
+        process = worker.process
+        for fd in (process.channel.fileno(), process.stdout.fd, process.stderr.fd):
+            if fd in self._selector.get_map():
+                self._selector.unregister(fd)
+
+    def _drain(self, capture: Capture) -> None:
+        if not capture.drain():
+            self._selector.unregister(capture.fd)
+
+    def run_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self.step(_TICK)
+
+    def step(self, wait: float = 0.0) -> None:
+        """Hand out work, take in what has come within `wait` seconds, and enforce the limits."""
+        self._dispatch()
+        registered = self._selector.get_map()
+        for key, _ in self._selector.select(wait):
+            if registered.get(key.fd) is key:
+                key.data()
+        now = time.monotonic()
+        if now - self._ticked >= _TICK:
+            weigh = now - self._weighed >= _WEIGH_EVERY
+            elapsed, self._ticked = min(now - self._ticked, _LONGEST_TICK), now
+            self._weighed = now if weigh else self._weighed
+            for pool in self._pools:
+                pool.on_tick(elapsed, weigh=weigh)
+            self.on_tick()
+        self._dispatch()
+
+    def _dispatch(self) -> None:
+        for pool in self._pools:
+            pool.dispatch()

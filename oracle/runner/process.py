@@ -1,0 +1,226 @@
+"""One worker process, as the parent sees it."""
+
+import gc
+import mmap
+import os
+import pickle
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+from oracle.core.values import payload
+from oracle.errors import OracleError
+from oracle.runner.capture import Capture
+from oracle.runner.launch import Launch, Limits, worker_settings
+from oracle.runner.reaper import Reaper
+from oracle.worker import boot
+from oracle.worker.identity import is_library
+from oracle.worker.serve import HEADER, SHOW_STACK, framed, serve
+from oracle.worker.session import BETWEEN_CASES
+
+# The parent's ends of every live worker's pipes. A forked worker closes them, or no other would see its own close.
+parent_fds: set[int] = set()
+
+
+class Process:
+    def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper) -> None:
+        scratch.mkdir()
+        self._reaper = reaper
+        self._inbox = bytearray()
+        self._status: int | None = None
+        self._popen: subprocess.Popen[bytes] | None = None
+        self._baseline: int | None = None if launch.forked else 0
+        self.heirlooms = len(payload.heirlooms)
+        settings = worker_settings(launch, limits, scratch)
+        first = None if launch.forked else (import_path(launch, limits), _shipped(settings, launch))
+        if launch.cwd and not launch.cwd.is_dir():
+            raise OracleError(f"cannot start {launch.name}: its cwd, {launch.cwd}, is not a folder")
+
+        counter = os.open(scratch.with_suffix(".counter"), os.O_RDWR | os.O_CREAT)
+        os.write(counter, BETWEEN_CASES.to_bytes(8, sys.byteorder, signed=True))
+        self._counter = mmap.mmap(counter, 8)
+        self.channel, theirs = socket.socketpair()
+        (out, their_out), (err, their_err) = os.pipe(), os.pipe()
+        self.stdout, self.stderr = Capture(out, limits.max_capture), Capture(err, limits.max_capture)
+        self._fds = (self.channel.fileno(), out, err)
+        parent_fds.update(self._fds)
+        env = {**launch.env, reaper.mark: "1"}
+        try:
+            if launch.forked:
+                self.pid = _fork()
+                if not self.pid:
+                    _become_worker(launch, env, (theirs.fileno(), counter, their_out, their_err), settings)
+            else:
+                hash_seed = limits.seed if launch.hash_seed is None else launch.hash_seed
+                self._popen = subprocess.Popen(
+                    [launch.python or sys.executable, boot.__file__, str(theirs.fileno()), str(counter)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=their_out,
+                    stderr=their_err,
+                    pass_fds=(theirs.fileno(), counter),
+                    env={**os.environ, "PYTHONHASHSEED": str(hash_seed % 2**32), **env},
+                    cwd=launch.cwd or limits.root,
+                    start_new_session=True,
+                )
+                self.pid = self._popen.pid
+        except OSError as error:
+            self._close()
+            raise OracleError(f"cannot start {launch.name}: {error}") from None
+        finally:
+            theirs.close()
+            for fd in (counter, their_out, their_err):
+                os.close(fd)
+        reaper.watch(self.pid)
+        self.channel.settimeout(limits.start_timeout)
+        if first:
+            self.send(first)
+
+    @property
+    def position(self) -> int:
+        """Which case of its batch the worker is in."""
+        return int.from_bytes(self._counter[:8], sys.byteorder, signed=True)
+
+    def send(self, message: Any) -> None:
+        # A worker that has died is noticed when its channel is next read, and one that hangs by the time limit.
+        with suppress(OSError):
+            self.channel.sendall(framed(message))
+
+    def receive(self) -> list[Any] | None:
+        """The whole messages that one read completes, or None once the channel has closed."""
+        try:
+            chunk = os.read(self.channel.fileno(), 1 << 20)
+        except BlockingIOError:
+            return []
+        except OSError:
+            chunk = b""
+        if not chunk:
+            return None
+        inbox, messages = self._inbox, []
+        inbox += chunk
+        while len(inbox) >= HEADER and len(inbox) >= (end := HEADER + int.from_bytes(inbox[:HEADER], "little")):
+            messages.append(pickle.loads(inbox[HEADER:end]))
+            del inbox[:end]
+        return messages
+
+    def ended(self) -> bool:
+        """Whether it has exited. A child of the side may hold the channel open long after."""
+        if self._status is None:
+            pid, status = os.waitpid(self.pid, os.WNOHANG)
+            self._status = os.waitstatus_to_exitcode(status) if pid else None
+        return self._status is not None
+
+    def memory(self, *, with_children: bool) -> int:
+        """Resident bytes, less what a forked worker shares with its parent."""
+        import psutil
+
+        try:
+            own = psutil.Process(self.pid)
+            total = sum(each.memory_info().rss for each in [own, *(own.children(True) if with_children else ())])
+        except psutil.Error:
+            return 0
+        if self._baseline is None:
+            self._baseline = psutil.Process().memory_info().rss
+        return total - self._baseline
+
+    def show_stack(self) -> None:
+        """Have a stuck worker write where it is to stderr."""
+        with suppress(OSError):
+            os.kill(self.pid, SHOW_STACK)
+        waiting = select.poll()
+        waiting.register(self.stderr.fd)
+        if waiting.poll(50):
+            time.sleep(0.005)
+
+    def kill(self, *, grace: float = 0.0) -> str:
+        """End it and all that it started, and say how it ended."""
+        deadline = time.monotonic() + grace
+        while not self.ended() and time.monotonic() < deadline:
+            time.sleep(0.0005)
+        with suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+        if self._status is None:
+            os.kill(self.pid, signal.SIGKILL)  # it may not lead its group yet
+            self._status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        if self._popen:
+            self._popen.returncode = self._status
+        if self._status >= 0:
+            return f"exited with status {self._status}"
+        known = -self._status in set(signal.Signals)
+        return f"killed by {signal.Signals(-self._status).name if known else f'signal {-self._status}'}"
+
+    def release(self) -> None:
+        self._reaper.forget(self.pid)
+        self._close()
+
+    def _close(self) -> None:
+        parent_fds.difference_update(self._fds)
+        self.channel.close()
+        self._counter.close()
+        os.close(self.stdout.fd)
+        os.close(self.stderr.fd)
+
+
+def import_path(launch: Launch, limits: Limits) -> list[str]:
+    if launch.path is not None:
+        return list(launch.path)
+    inherited = [] if launch.python else [os.path.abspath(entry) for entry in sys.path]
+    return [str(launch.root or limits.root), *inherited]
+
+
+def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:
+    """The settings for a fresh interpreter. A function of the caller's own goes by value, since it may be a lambda."""
+    hooks = [part for hook, args in (*launch.before, *launch.wrap) for part in (hook, *args)]
+    functions = [item for item in (*launch.normalize, launch.labels, *launch.args, *hooks) if callable(item)]
+    modules = {sys.modules.get(getattr(function, "__module__", "")) for function in functions}
+    own = [m for m in modules if m and not is_library(m) and m.__name__.split(".")[0] not in ("builtins", "oracle")]
+    try:
+        if not own:
+            return pickle.dumps(settings, 5)
+        import cloudpickle
+
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            return cloudpickle.dumps(settings, 5)  # type: ignore[no-any-return]
+        finally:
+            for module in own:
+                cloudpickle.unregister_pickle_by_value(module)
+    except Exception as error:
+        hint = "name the function as 'module:name'"
+        raise OracleError(f"cannot send the options to {launch.name}: {error}", hint=hint) from None
+
+
+def _fork() -> int:
+    with warnings.catch_warnings():
+        # Python warns when a process with threads forks. Under xdist there always are some, and a lock that one
+        # of them held shows as a timeout, never as agreement.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
+
+
+def _become_worker(launch: Launch, env: dict[str, str], fds: tuple[int, ...], settings: dict[str, Any]) -> NoReturn:
+    try:
+        channel, counter, out, err = fds
+        os.setsid()
+        gc.freeze()  # the parent's garbage is not ours to finalize
+        for fd, target in ((os.open(os.devnull, os.O_RDONLY), 0), (out, 1), (err, 2)):
+            os.dup2(fd, target)
+        for fd in parent_fds:
+            os.close(fd)
+        parent_fds.clear()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        os.environ.update(env)
+        if launch.cwd:
+            os.chdir(launch.cwd)
+        serve(channel, counter, settings)
+    finally:
+        os._exit(70)

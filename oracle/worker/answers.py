@@ -1,0 +1,194 @@
+"""Turns what a side returned or raised into the answer that goes to the parent."""
+
+from __future__ import annotations
+
+from oracle.adapter import Parts, Rejected, Unavailable
+from oracle.core.values import payload as payloads
+from oracle.core.values.fingerprint import fingerprint
+from oracle.core.values.freeze import Freezer
+from oracle.core.values.node import OPAQUE, Node, headroom
+from oracle.core.values.wire import Dumper, TooLarge, dump_frozen
+from oracle.errors import OracleError
+from oracle.worker.errors import Sorter, message_of
+from oracle.worker.identity import implementation, module_of
+from oracle.worker.loading import resolve
+from oracle.worker.wrappers import innermost, overrides
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from oracle.adapter import Adapter
+
+
+class Recorded:
+    """An outcome that is frozen already, as the fields of `Outcome`. A side returns one to answer from a record."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+
+
+class Answers:
+    """An answer is the frozen value's bytes or, where there is more to say, a dict of the fields of `Outcome`."""
+
+    def __init__(self, adapter: Adapter, settings: dict[str, Any]) -> None:
+        self.detailed = False
+        self._limits = {"max_depth": settings["max_depth"], "max_items": settings["max_items"]}
+        self._max_output = settings["max_output"]
+        self._dumps = Dumper(self._max_output).dumps
+        self._parse = settings["parse"]
+        self._normalizers = [resolve(function) for function in settings["normalize"]]
+        if overrides(innermost(adapter), "normalize"):
+            self._normalizers.insert(0, adapter.normalize)
+        self._label = resolve(settings["labels"])
+        self._simple = not (self._parse or self._normalizers or self._label)
+        self._sorter = Sorter(adapter.rejects, module_of(implementation(innermost(adapter))))
+        self._loop: Any = None
+
+    def returned(self, output: Any) -> Any:
+        if self._simple:
+            try:
+                blob = self._dumps(output)
+            except TooLarge:
+                blob = None
+            if blob is not None:
+                return blob
+        if type(output) is Recorded:
+            return dict(output.fields)
+        try:
+            output = self._finished(output)
+        except BaseException as error:
+            return self.raised(error)
+        fields = self._fields(output, "returned")
+        return fields["blob"] if len(fields) == 2 else fields
+
+    def raised(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, (OracleError, Unavailable)):
+            raise error
+        fields = self._sorter.describe(error, detailed=self.detailed)
+        if isinstance(error, Rejected) and getattr(error, "output", None) is not None:
+            fields.update(self._fields(error.output, "rejected"))
+        return fields
+
+    def with_argument(self, answer: Any, payload: bytes, argument: Any) -> Any:
+        """Add the argument to the answer, if the side changed it."""
+        if payloads.pack(argument) == payload and b"inherit" not in payload:
+            return answer
+        original = payloads.unpack(payload)
+        after = self.freeze(argument, consume=False)
+        before = self.freeze(original, consume=False)
+        if before[0] == after[0] or self._fingerprint(original) == self._fingerprint(argument):
+            return answer
+        fields = {"kind": "returned", "blob": answer} if type(answer) is bytes else answer
+        return {**fields, "argument": after[0], "faithful": after[1] and fields.get("faithful", True)}
+
+    def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:
+        """The value's bytes, and whether they are faithful."""
+        try:
+            blob = self._dumps(value)
+            if blob is not None:
+                return blob, True
+            freezer = Freezer(consume=consume, **self._limits)
+            return dump_frozen(freezer.whole(value), self._max_output), freezer.faithful
+        except TooLarge:
+            return _opaque(value, f"it is larger than {self._max_output:,} bytes; see --max-output"), False
+
+    def _fingerprint(self, value: Any) -> str:
+        with headroom():
+            return fingerprint(Freezer(consume=False, **self._limits).whole(value))
+
+    def _finished(self, output: Any) -> Any:
+        """Do the work that a coroutine or generator has put off, so that its errors are the side's own."""
+        cls = type(output)
+        if hasattr(cls, "__await__"):
+            return self._finished(self._wait(output))
+        if hasattr(cls, "__anext__"):
+            output = self._items(output)
+        elif cls.__name__ not in ("generator", "map", "filter"):
+            return output
+        from itertools import chain
+
+        for first in output:
+            return chain([first], output)
+        return iter(())
+
+    def _wait(self, awaitable: Any) -> Any:
+        if self._loop is None:
+            import asyncio
+
+            self._loop = asyncio.new_event_loop()
+        return self._loop.run_until_complete(awaitable)
+
+    def _items(self, iterator: Any) -> Any:
+        while True:
+            try:
+                yield self._wait(iterator.__anext__())
+            except StopAsyncIteration:
+                return
+
+    def _fields(self, output: Any, kind: str) -> dict[str, Any]:
+        fields: dict[str, Any] = {"kind": kind}
+        step = f"--parse {self._parse}"
+        try:
+            output = self._parsed(output, lenient=kind == "rejected")
+            if self._normalizers and kind == "returned":
+                step, fields["raw"] = "normalize", self._digest(output)
+                for normalize in self._normalizers:
+                    output = normalize(output)
+            elif self._normalizers:
+                output = self._normalized_if_possible(output)
+            if self._label and kind == "returned":
+                step, labels = "the label function", self._label(output)
+                many = isinstance(labels, (list, tuple, set, frozenset))
+                fields["labels"] = tuple(sorted({str(x) for x in (labels if many else [labels]) if x is not None}))
+        except Exception as error:
+            why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
+            return {"kind": kind, "blob": _opaque(output, why), "faithful": False}
+        fields["blob"], faithful = self.freeze(output)
+        if not faithful:
+            fields["faithful"] = False
+        return fields
+
+    def _normalized_if_possible(self, output: Any) -> Any:
+        # A normalizer is written for answers. What comes with a refusal may be anything, and is then compared as it is.
+        try:
+            normalized = output
+            for normalize in self._normalizers:
+                normalized = normalize(normalized)
+        except Exception:
+            return output
+        return normalized
+
+    def _digest(self, output: Any) -> bytes:
+        from hashlib import blake2b
+
+        return blake2b(self.freeze(output, consume=False)[0], digest_size=12).digest()
+
+    def _parsed(self, output: Any, *, lenient: bool) -> Any:
+        if type(output) is Parts:
+            return {
+                name: self._parsed(part, lenient=lenient or not part) if name in ("stdout", "body") else part
+                for name, part in output.items()
+            }
+        if not self._parse or type(output) is not bytes:
+            return output
+        try:
+            return _parse(output.decode(), self._parse)
+        except ValueError:
+            if lenient:
+                return output
+            raise
+
+
+def _parse(text: str, form: str) -> Any:
+    if form == "text":
+        return text
+    if form == "lines":
+        return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    from oracle.worker.json_text import parse_json
+
+    return parse_json(text)
+
+
+def _opaque(value: Any, why: str) -> bytes:
+    return dump_frozen(Node(OPAQUE, type(value).__name__, why))

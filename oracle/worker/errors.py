@@ -1,0 +1,108 @@
+"""Sorts what a side raised into rejections and failures."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from oracle.adapter import Crashed, Failed, Rejected, Unsupported
+from oracle.worker.identity import is_library
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+_MAX_MESSAGE = 20_000
+_OURS = os.path.dirname(__file__) + os.sep
+_INVALID_INPUT = (ValueError, OverflowError, SyntaxError)
+
+# A client that cannot reach its server has said nothing about the input. Many such classes are not OSErrors.
+_UNREACHABLE = ("Timeout", "TimedOut", "ConnectError", "Connection", "TransportError", "NetworkError", "Disconnect")
+_UNREACHABLE_NAMES = frozenset({"MaxRetryError", "ProtocolError", "InterfaceError", "ServiceUnavailable"})
+
+
+class Sorter:
+    def __init__(self, rejects: Any, home: ModuleType | None) -> None:
+        self._rejects = rejects if rejects is None or isinstance(rejects, type) else tuple(rejects)
+        self._home = home
+        self._known: dict[type, tuple[str, bool]] = {}
+
+    def describe(self, error: BaseException, *, detailed: bool) -> dict[str, Any]:
+        """The fields of the outcome."""
+        cls = type(error)
+        if cls not in self._known:
+            self._known[cls] = self._kind(cls), self._library(cls)
+        kind, library = self._known[cls]
+        if kind == "rejected" and self._rejects is None and _lost_database(error):
+            kind = "failed"
+        name = (isinstance(error, (Rejected, Failed)) and getattr(error, "kind", None)) or cls.__name__
+        fields = {"kind": kind, "error": str(name), "message": message_of(error), "library": library}
+        if isinstance(error, MemoryError):
+            fields.update(error="", message="ran out of memory")
+        elif isinstance(error, (Crashed, Unsupported)):
+            fields["error"] = ""
+        elif not isinstance(error, (Rejected, Failed)):
+            fields["where"] = _where(error)
+            if detailed:
+                fields["traceback"] = their_traceback(error)
+        return fields
+
+    def _kind(self, cls: type[BaseException]) -> str:
+        for signal, kind in ((Rejected, "rejected"), (Failed, "failed"), (Unsupported, "unsupported")):
+            if issubclass(cls, signal):
+                return kind
+        if issubclass(cls, (Crashed, MemoryError)):
+            return "crashed"
+        if self._rejects is not None:
+            return "rejected" if issubclass(cls, self._rejects) else "failed"
+        names = [base.__name__ for base in cls.__mro__]
+        unreachable = any(name in _UNREACHABLE_NAMES or any(word in name for word in _UNREACHABLE) for name in names)
+        if not issubclass(cls, Exception) or issubclass(cls, OSError) or unreachable:
+            return "failed"
+        return "rejected" if issubclass(cls, _INVALID_INPUT) or cls.__module__ != "builtins" else "failed"
+
+    def _library(self, cls: type) -> bool:
+        # An extension may give its classes a module name that nothing was imported under.
+        return cls is Rejected or is_library(sys.modules.get(cls.__module__, self._home))
+
+
+def _lost_database(error: BaseException) -> bool:
+    # DB-API drivers use this one class both for a bad query and for a server that is not there.
+    return type(error).__name__ == "OperationalError" and "connect" in message_of(error).lower()
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        text = str.__str__(str(error))
+    except Exception:
+        return "(its message cannot be read)"
+    if len(text) <= _MAX_MESSAGE:
+        return text
+    import zlib
+
+    return f"{text[:_MAX_MESSAGE]}… (crc {zlib.crc32(text.encode(errors='surrogatepass')):08x})"
+
+
+def _where(error: BaseException) -> str:
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    # The stack runs out wherever it happens to be deepest.
+    if last is None or isinstance(error, RecursionError) or last.tb_frame.f_code.co_filename.startswith(_OURS):
+        return ""
+    return last.tb_frame.f_code.co_name
+
+
+def their_traceback(error: BaseException) -> str:
+    """The last frames of the side's own code."""
+    if isinstance(error, RecursionError):
+        return ""
+    import traceback
+
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((_OURS, "<frozen importlib")) and "importlib" not in frame.filename.split(os.sep)
+    ]
+    return "".join(traceback.format_list(frames[-8:]))

@@ -1,0 +1,42 @@
+"""Reads JSON output for `--parse json` without losing what tells two outputs apart."""
+
+from __future__ import annotations
+
+import json
+import math
+from decimal import Decimal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _float(text: str) -> Any:
+    value = float(text)
+    # Seventeen digits is a double written out in full. More, or a size that no double has, is another number.
+    exact = Decimal(text) if len(text) > 17 or not math.isfinite(value) or not value else None
+    if exact is None or exact == value or (value and math.isfinite(value) and len(_digits(exact)) <= 17):
+        return value
+    return exact
+
+
+def _digits(number: Decimal) -> str:
+    return "".join(map(str, number.as_tuple().digits)).rstrip("0")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Any:
+    members = dict(pairs)
+    return members if len(members) == len(pairs) else tuple(pairs)
+
+
+_DECODER = json.JSONDecoder(parse_float=_float, object_pairs_hook=_object)
+
+
+def parse_json(text: str) -> Any:
+    """One document as its value; several, as jq or a JSON Lines tool prints them, as a tuple."""
+    documents, position = [], 0
+    while True:
+        document, position = _DECODER.raw_decode(text, json.decoder.WHITESPACE.match(text, position).end())  # type: ignore[attr-defined]
+        documents.append(document)
+        if json.decoder.WHITESPACE.match(text, position).end() == len(text):  # type: ignore[attr-defined]
+            return documents[0] if len(documents) == 1 else tuple(documents)

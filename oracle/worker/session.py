@@ -1,0 +1,146 @@
+"""One loaded side, running the batches that it is sent."""
+
+from __future__ import annotations
+
+import os
+import sys
+from time import perf_counter
+
+from oracle.adapter import Unavailable, context
+from oracle.core.values.node import SCALARS, headroom
+from oracle.core.values.payload import unpack
+from oracle.errors import OracleError
+from oracle.worker.answers import Answers
+from oracle.worker.errors import message_of
+from oracle.worker.identity import identify, implementation, module_of, package_version, stateful
+from oracle.worker.loading import load_side, resolve
+from oracle.worker.wrappers import innermost, overrides, run_one
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+BETWEEN_CASES = -1
+SLICE = 0.05
+"""Seconds after which a worker hands in what it has, and gives the rest of its batch back to be shared out."""
+
+
+class Session:
+    def __init__(self, settings: dict[str, Any], counter: Any) -> None:
+        """Load the side and set it up. `counter[0]` will say which case of a batch is running."""
+        vars(context).update(settings["context"])
+        headroom.depth = max(headroom.depth, settings["max_depth"])
+        for hook, args in settings["before"]:
+            resolve(hook)(*args)
+        adapter = load_side(settings["target"], settings["args"], settings["options"])
+        self._implementation = implementation(adapter)
+        self._identity = identify(self._implementation)
+        for wrapper, args in settings["wrap"]:
+            adapter = resolve(wrapper)(adapter, *args)
+        self.adapter = adapter
+        self.answers = Answers(adapter, settings)
+        self.batched = overrides(adapter, "run_batch")
+        self.forked = False
+        self._counter = counter
+        adapter.setup()
+
+    def hello(self) -> dict[str, Any]:
+        adapter, module = self.adapter, module_of(self._implementation)
+        version = adapter.version() or package_version(module)
+        bundled = module is not None and module.__name__.startswith(("oracle.adapters.", "oracle.golden."))
+        return {
+            "name": adapter.name,
+            "version": None if version is None else str(version),
+            "file": None if bundled else getattr(module, "__file__", None),
+            "python": sys.version.split()[0],
+            "identity": adapter.identity() or self._identity,
+            "max_workers": 1 if stateful(self._implementation) else adapter.max_workers,
+            "batched": self.batched,
+            "notes": tuple(adapter.notes),
+            "repeatable": adapter.repeatable,
+        }
+
+    def run(self, ids: Sequence[str], payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
+        """The answers in one or more lots, each with whether it is the last. Cases may be left over."""
+        context.case_ids = ids
+        try:
+            if self.batched:
+                yield from self._together(payloads)
+            else:
+                yield self._one_by_one(self.adapter.run, payloads, self._counter), True
+        finally:
+            self._counter[0] = BETWEEN_CASES
+
+    def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Any) -> list[Any]:
+        answers, results = self.answers, []
+        returned = answers.returned
+        # A case that must not be run twice is handed in at once, so that a later crash cannot lose it.
+        deadline = perf_counter() + (SLICE if self.adapter.repeatable else 0)
+        for position, payload in enumerate(payloads):
+            counter[0] = context.position = position
+            argument = _unpack(payload)
+            try:
+                output = run(argument)
+            except BaseException as error:
+                answer = answers.raised(error)
+            else:
+                answer = returned(output)
+            if self.forked:
+                os._exit(0)  # the side forked and this is its child, which must not answer too
+            if type(argument) not in SCALARS:
+                answer = answers.with_argument(answer, payload, argument)
+            results.append(answer)
+            if perf_counter() > deadline:
+                break
+        return results
+
+    def _together(self, payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
+        arguments = [_unpack(payload) for payload in payloads]
+        self._counter[0] = context.position = done = 0
+        lot: list[Any] = []
+        deadline = perf_counter() + SLICE
+        for output in self._outputs(arguments):
+            answer = (self.answers.raised if isinstance(output, BaseException) else self.answers.returned)(output)
+            if type(arguments[done]) not in SCALARS:
+                answer = self.answers.with_argument(answer, payloads[done], arguments[done])
+            lot.append(answer)
+            done += 1
+            self._counter[0] = min(done, len(payloads) - 1)
+            if done < len(payloads) and (perf_counter() > deadline or not self.adapter.repeatable):
+                yield lot, False
+                lot, deadline = [], perf_counter() + SLICE
+        ids = context.case_ids
+        for position in range(done, len(payloads)):
+            yield lot, False
+            self._counter[0], context.case_ids = position, ids[position : position + 1]
+            lot = self._one_by_one(lambda argument: run_one(self.adapter, argument), [payloads[position]], [0])
+        yield lot, True
+
+    def _outputs(self, arguments: list[Any]) -> Iterator[Any]:
+        """What `run_batch` gives, up to where it raises."""
+        count = 0
+        try:
+            for output in self.adapter.run_batch(list(arguments)):
+                count += 1
+                if count > len(arguments):
+                    break
+                yield output
+        except (OracleError, Unavailable, GeneratorExit):
+            raise
+        except BaseException as error:
+            if len(arguments) == 1 and not count:
+                yield error
+            return
+        if count != len(arguments):
+            given = "more" if count > len(arguments) else count
+            name = type(innermost(self.adapter)).__name__
+            raise OracleError(f"{name}.run_batch gave {given} outputs for {len(arguments)} inputs")
+
+
+def _unpack(payload: bytes) -> Any:
+    try:
+        return unpack(payload)
+    except Exception as error:
+        hint = "its class must be importable where the side runs"
+        raise OracleError(f"cannot receive case {context.case_id}: {message_of(error)}", hint=hint) from None

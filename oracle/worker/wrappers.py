@@ -1,0 +1,85 @@
+"""Adapters that stand around another one."""
+
+from __future__ import annotations
+
+from oracle.adapter import Adapter
+from oracle.worker.loading import resolve
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any
+
+
+class Wrapper(Adapter):
+    """Passes everything on to `inner`. A subclass overrides `run`, and with that gives up the inner batching."""
+
+    def __init__(self, inner: Adapter) -> None:
+        self.inner = inner
+        self.name, self.rejects, self.max_workers = inner.name, inner.rejects, inner.max_workers
+
+    @property
+    def repeatable(self) -> bool:  # type: ignore[override]
+        return self.inner.repeatable
+
+    @property
+    def notes(self) -> Sequence[str]:  # type: ignore[override]
+        return self.inner.notes
+
+    def setup(self) -> None:
+        self.inner.setup()
+
+    def teardown(self) -> None:
+        self.inner.teardown()
+
+    def run(self, input: Any, /) -> Any:
+        return run_one(self.inner, input)
+
+    def normalize(self, output: Any, /) -> Any:
+        return self.inner.normalize(output)
+
+    def version(self) -> str | None:
+        return self.inner.version()
+
+    def identity(self) -> str | None:
+        return self.inner.identity()
+
+
+class Unpacked(Wrapper):
+    def run(self, input: Any, /) -> Any:
+        run: Any = self.inner.run
+        if isinstance(input, dict):
+            return run(**input)
+        return run(*input) if isinstance(input, (list, tuple)) else run(input)
+
+
+class Mapped(Wrapper):
+    """Turns each case into this side's own kind of input."""
+
+    def __init__(self, inner: Adapter, mapping: Any) -> None:
+        super().__init__(inner)
+        self._mapping = resolve(mapping)
+
+    def run(self, input: Any, /) -> Any:
+        return run_one(self.inner, self._mapping(input))
+
+
+def overrides(adapter: Adapter, method: str) -> bool:
+    return getattr(type(adapter), method) is not getattr(Adapter, method) or method in vars(adapter)
+
+
+def innermost(adapter: Adapter) -> Adapter:
+    while isinstance(adapter, Wrapper):
+        adapter = adapter.inner
+    return adapter
+
+
+def run_one(adapter: Adapter, input: Any) -> Any:
+    """Run one input, whichever of `run` and `run_batch` the adapter defines."""
+    if overrides(adapter, "run"):
+        return adapter.run(input)
+    outputs: Iterable[Any] = adapter.run_batch([input])
+    [output] = outputs
+    if isinstance(output, BaseException):
+        raise output
+    return output
