@@ -1,0 +1,115 @@
+"""Taking credentials from the environment, and keeping them out of everything that is stored or shown."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+from functools import cache
+from urllib.parse import quote, quote_plus, unquote
+
+from oracle import OracleError
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_CREDENTIAL = re.compile(r"auth|token|key|secret|pass|pwd|cookie|signature|credential", re.IGNORECASE)
+_URL = re.compile(r"(?P<scheme>[^/]*://)(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?]*)(?P<query>.*)", re.DOTALL)
+_PARAMETER = re.compile(r"(?<=[?&])([^=&]*)=([^&#]*)")
+_MARK = b"<secret "
+_LONG = 8
+"""A shorter value that nothing marks as a credential is a setting, such as "v2". Masking it would mangle outputs."""
+
+
+def hide_in_url(url: str) -> str:
+    """A URL fit to show. `${NAME}` stays, since it tells the reader where the credential comes from."""
+    parts = _URL.fullmatch(url)
+    if not parts:
+        return url
+
+    def hide(parameter: re.Match[str]) -> str:
+        secret = _CREDENTIAL.search(parameter[1]) and not re.fullmatch(r"\$?\{\w+\}", parameter[2])
+        return f"{parameter[1]}=***" if secret else parameter[0]
+
+    user = "***@" if parts["user"] else ""
+    return parts["scheme"] + user + parts["host"] + parts["path"] + _PARAMETER.sub(hide, parts["query"])
+
+
+class Secrets:
+    """Learns the credentials in a side's URL and headers, and masks them wherever they turn up."""
+
+    def __init__(self) -> None:
+        self._forms: set[bytes] = set()
+        self._pattern: re.Pattern[bytes] | None = None
+
+    def url(self, url: str) -> str:
+        """The URL with each `${NAME}` filled in, escaped as its place needs."""
+        if parts := _URL.fullmatch(url):
+            url = (
+                parts["scheme"]
+                + self._expand(parts["user"] or "", safe=":" if ":" not in (parts["user"] or "") else "")
+                + VARIABLE.sub(lambda found: _lookup(found[1]), parts["host"])
+                + self._expand(parts["path"], safe="/")
+                + self._expand(parts["query"], safe="")
+            )
+        else:
+            url = VARIABLE.sub(lambda found: _lookup(found[1]), url)
+        if parts := _URL.fullmatch(url):
+            if parts["user"]:
+                user, _, password = parts["user"][:-1].partition(":")
+                self._add(base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode())
+                self._add(unquote(password))
+                if not password and len(user) >= _LONG:  # A token given as the user's name.
+                    self._add(unquote(user))
+            for name, value in _PARAMETER.findall(parts["query"]):
+                if _CREDENTIAL.search(name) and "{" not in value:
+                    self._add(unquote(value))
+        return url
+
+    def header(self, name: str, value: str) -> str:
+        """The header's value with each `${NAME}` filled in."""
+        value = self._expand(value).strip()
+        if _CREDENTIAL.search(name):
+            scheme, _, rest = value.partition(" ")
+            self._add(rest if rest and scheme.isalpha() else value)
+            if name.lower() == "cookie":
+                for cookie in re.findall(rf"=([^;]{{{_LONG},}})", value):
+                    self._add(cookie)
+        return value
+
+    def _expand(self, text: str, *, safe: str | None = None) -> str:
+        def fill(found: re.Match[str]) -> str:
+            value = _lookup(found[1])
+            if len(value) >= _LONG or _CREDENTIAL.search(found[1]):
+                self._add(value)
+            return value if safe is None else quote(os.fsencode(value), safe=safe)
+
+        return VARIABLE.sub(fill, text)
+
+    def _add(self, secret: str) -> None:
+        if not secret:
+            return
+        raw = os.fsencode(secret)
+        escaped = json.dumps(secret)[1:-1]
+        spellings = [quote(raw, safe=""), quote(raw), quote_plus(raw), escaped, escaped.replace("/", "\\/")]
+        self._forms |= {raw, base64.b64encode(raw), *(spelling.encode() for spelling in spellings)}
+        longest_first = sorted(self._forms, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, [*longest_first, _MARK])))
+
+    def mask(self, data: bytes) -> bytes:
+        """Different data stay different: each secret has its own mark, and text that looks like a mark is marked."""
+        return self._pattern.sub(lambda found: _mark(found[0]), data) if self._pattern else data
+
+    def mask_text(self, text: str) -> str:
+        return self.mask(text.encode(errors="backslashreplace")).decode(errors="replace")
+
+
+@cache
+def _mark(secret: bytes) -> bytes:
+    # Slow and short, so that a report is of little use for guessing the secret.
+    return _MARK + hashlib.pbkdf2_hmac("sha256", secret, b"oracle", 50_000, 3).hex().encode() + b">"
+
+
+def _lookup(name: str) -> str:
+    # CI systems give an empty value for a secret that they lack, and two sides that both answer 401 show nothing.
+    if not (value := os.environ.get(name, "").strip()):
+        raise OracleError(f"the environment variable {name} is not set, or is empty", hint=f"export {name}=...")
+    return value

@@ -1,0 +1,100 @@
+"""Just enough reading of SQL to split a script, and to see what each statement does."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
+QUERIES = {"SELECT", "VALUES", "TABLE", "FROM"}
+_TRANSACTION_VERBS = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "XA"}
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
+
+
+class Statement(NamedTuple):
+    text: str
+    words: list[str]
+    """Its keywords and names in upper case, without those inside subqueries and other brackets."""
+
+    @property
+    def verb(self) -> str:
+        if self.words[:1] == ["WITH"]:
+            return next((word for word in self.words if word in WRITES or word in QUERIES), "SELECT")
+        return self.words[0] if self.words else ""
+
+    @property
+    def ordered(self) -> bool:
+        return ("ORDER", "BY") in zip(self.words, self.words[1:], strict=False)
+
+    @property
+    def controls_transaction(self) -> bool:
+        if self.verb == "ROLLBACK" and "TO" in self.words:
+            return False  # Back to a savepoint, which stays inside the transaction.
+        return self.verb in _TRANSACTION_VERBS or self.words[:2] == ["PREPARE", "TRANSACTION"]
+
+
+@cache
+def _token(dialect: str) -> re.Pattern[str]:
+    """Quoting differs by database, and a COMMIT that we take for part of a string would escape the rollback."""
+    skipped = [r"--[^\r\n]*" if dialect in ("postgresql", "duckdb") else r"--[^\n]*"]
+    quoted = [r"'[^']*'", r'"[^"]*"']
+    if dialect in ("postgresql", "duckdb"):
+        quoted += [r"[eE]'(?:\\.|''|[^'\\])*'", r"(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)"]
+    elif dialect in ("mysql", "mariadb"):
+        skipped = [r"--\s[^\n]*", r"#[^\n]*"]
+        quoted = [r"'(?:\\.|[^'\\])*'", r'"(?:\\.|[^"\\])*"', r"`[^`]*`"]
+    else:
+        quoted += [r"`[^`]*`", r"\[[^\]]*\]"]
+    return re.compile(rf"(?P<skip>\s+|{'|'.join(skipped)})|/\*|{'|'.join(quoted)}|(?P<word>\w[\w$]*)|.", re.DOTALL)
+
+
+def _tokens(script: str, dialect: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while token := _token(dialect).match(script, position):
+        position = token.end()
+        if token[0] == "/*":
+            position = _comment_end(script, position, nests=dialect in ("postgresql", "duckdb", "mssql"))
+        elif not token["skip"]:
+            yield token
+
+
+def _comment_end(script: str, start: int, *, nests: bool) -> int:
+    depth = 1
+    for edge in _COMMENT_EDGE.finditer(script, start) if nests else re.compile(r"\*/").finditer(script, start):
+        depth += 1 if edge[0] == "/*" else -1
+        if not depth:
+            return edge.end()
+    return len(script)
+
+
+def split(script: str, dialect: str) -> list[Statement]:
+    statements: list[Statement] = []
+    words: list[str] = []
+    start = depth = outer = 0
+    previous, in_body = ";", False
+    for token in _tokens(script, dialect):
+        text = token[0].upper() if token["word"] else token[0]
+        if text == ";" and not in_body and (depth <= 0 or words[:1] != ["CREATE"]):
+            if previous != ";":
+                statements.append(Statement(script[start : token.start()].strip(), words))
+            words, start, depth, outer = [], token.end(), 0, 0
+        elif text in ("(", ")"):
+            depth += 1 if text == "(" else -1
+            outer = min(outer, depth) if words else depth  # In `(SELECT ...)`, the brackets hide nothing.
+        elif token["word"] and depth <= outer:
+            # The body of a trigger or a function holds semicolons of its own, and ends with `; END`.
+            if words[:1] == ["CREATE"] and _opens_body(words, text, dialect):
+                in_body = True
+            elif text == "END" and previous in (";", "ATOMIC"):
+                in_body = False
+            words.append(text)
+        previous = text
+    if previous != ";" or in_body or words:
+        statements.append(Statement(script[start:].strip(), words))
+    return statements
+
+
+def _opens_body(words: list[str], word: str, dialect: str) -> bool:
+    if dialect == "sqlite":
+        return word == "BEGIN" and "TRIGGER" in words[:3]
+    return (words[-1], word) == ("BEGIN", "ATOMIC")

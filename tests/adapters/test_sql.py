@@ -1,0 +1,160 @@
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from oracle import Crashed, OracleError, Rejected, Unavailable, Unsupported
+from oracle.adapters._statements import split
+from oracle.adapters.sql import Sql
+from tests.adapters.sides import running
+
+pytestmark = pytest.mark.integration
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """The URL of a server of our own, which listens only on a socket in its scratch folder."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
+    control = shutil.which("pg_ctl", path=os.pathsep.join([*map(str, debian), os.environ["PATH"]]))
+    if not control:
+        pytest.fail("these tests need PostgreSQL: apt-get install postgresql")
+    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # A socket's path must be short.
+        if user:
+            shutil.chown(folder, user)
+
+        def pg_ctl(*arguments):
+            command = [control, "-s", "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, env=os.environ | {"LC_ALL": "C"})
+
+        pg_ctl("init", "-o", "--no-sync --auth=trust --username=tester --encoding=UTF8")
+        pg_ctl("start", "-l", "log", "-o", f"-F -k {folder} -h ''")
+        try:
+            yield f"postgresql+psycopg://tester@/postgres?host={folder}"
+        finally:
+            pg_ctl("stop", "-m", "immediate")
+
+
+@pytest.fixture(scope="module", params=["sqlite://", "sqlite:///FILE", "duckdb://", "duckdb:///FILE", "postgresql"])
+def database(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sql")
+    init = folder / "init.sql"
+    init.write_bytes(b"\xef\xbb\xbfBEGIN;\r\nCREATE TABLE t(a int);\r\nINSERT INTO t VALUES (2), (1), (2);\r\nCOMMIT;")
+    url = request.getfixturevalue("postgres") if request.param == "postgresql" else request.param
+    if "FILE" in url:
+        (sqlite3 if "sqlite" in url else duckdb).connect(folder / "data.db").close()
+    with running(Sql(url.replace("FILE", str(folder / "data.db")), init=str(init))) as side:
+        yield side
+
+
+def test_rows_are_a_multiset_unless_the_query_orders_them(database):
+    assert database.run("SELECT a FROM t") == [(1,), (2,), (2,)]
+    assert database.run("SELECT a FROM (SELECT a FROM t ORDER BY a DESC) s -- order by") == [(1,), (2,), (2,)]
+    assert database.run("SELECT a FROM t order /**/ by a DESC") == [(2,), (2,), (1,)]
+
+
+def test_a_script_gives_every_result_and_is_rolled_back(database):
+    script = "CREATE TABLE u AS SELECT 1 AS b; WITH c AS (SELECT 2 AS x) DELETE FROM t WHERE a > 1; SELECT * FROM t, u;"
+    assert [database.run(script), database.run(script.encode())] == [[{"changed": 2}, [(1, 1)]]] * 2
+
+
+def test_punctuation_in_a_string_is_only_text(database):
+    assert database.run("SELECT '100% ; :a ?'") == [("100% ; :a ?",)]
+
+
+def test_an_error_is_a_rejection_that_says_how_far_the_script_got(database):
+    with pytest.raises(Rejected, match="nowhere") as caught:
+        database.run(["DELETE FROM t -- all", "SELECT * FROM nowhere"])
+    assert caught.value.output == {"statement": 2, "results": [{"changed": 3}]}
+    assert database.run("SELECT count(*) FROM t") == [(3,)]
+
+
+@pytest.mark.parametrize("escape", ["COMMIT", "/* ' */ end -- '", "ROLLBACK"])
+def test_a_script_cannot_leave_its_transaction(database, escape):
+    with pytest.raises(Unsupported, match="rolled back"):
+        database.run(f"DELETE FROM t; {escape}")
+
+
+def test_a_setting_does_not_reach_the_next_case():
+    with running(Sql("sqlite://")) as side:
+        assert side.run("PRAGMA case_sensitive_like = 1; SELECT 'a' LIKE 'A'") == [(0,)]
+        assert side.run("SELECT 'a' LIKE 'A'") == [(1,)]
+
+
+def test_a_file_is_left_as_it_was(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "a.db")) as connection:
+        connection.executescript("CREATE TABLE t(a); INSERT INTO t VALUES (1)")
+    before = path.read_bytes()
+    with running(Sql(f"sqlite:///{path}")) as side:
+        assert side.run("SAVEPOINT s; DROP TABLE t; RELEASE s; SELECT count(*) FROM sqlite_master") == [(0,)]
+    assert path.read_bytes() == before
+
+
+def test_unordered_numbers_line_up_by_value_whatever_their_type():
+    with running(Sql("duckdb://")) as side:
+        assert side.run("VALUES (10.0), (NULL), (9.0)") == [(Decimal(9),), (Decimal(10),), (None,)]
+
+
+def test_column_names_are_compared_on_request():
+    with running(Sql("sqlite://", columns=True)) as side:
+        assert side.run("SELECT 1 AS a") == {"columns": ["a"], "rows": [(1,)]}
+
+
+def test_a_lost_connection_is_a_crash_and_the_next_case_has_a_new_one(postgres):
+    with running(Sql(postgres)) as side:
+        with pytest.raises(Crashed, match="AdminShutdown"):
+            side.run("SELECT pg_terminate_backend(pg_backend_pid())")
+        assert side.run("SELECT 1") == [(1,)]
+
+
+def test_a_refused_connection_is_quoted_without_the_password(postgres, monkeypatch):
+    monkeypatch.setenv("PW", "hunter/2@")
+    with pytest.raises(OracleError, match=r'database "<secret .*>" does not exist') as caught:
+        Sql(postgres.replace("@/postgres", ":${PW}@/${PW}")).setup()
+    assert "hunter" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "error", "why"),
+    [
+        ("data.db", OracleError, "not a database URL"),
+        ("sqlite:///no-such.db", OracleError, "there is no file"),
+        (f"sqlite:///{__file__}", OracleError, "not a database"),
+        ("nosuchdb://", Unavailable, "no driver"),
+    ],
+)
+def test_a_database_that_cannot_be_opened_says_why(url, error, why):
+    with pytest.raises(error, match=why):
+        Sql(url).setup()
+
+
+@pytest.mark.parametrize(
+    ("dialect", "script", "verbs"),
+    [
+        ("sqlite", "CREATE TRIGGER g DELETE ON t BEGIN SELECT CASE 1 WHEN 1 THEN 2 END; END; END", ["CREATE", "END"]),
+        ("sqlite", "SELECT [a;'], `;`;; /* /* */ COMMIT", ["SELECT", "COMMIT"]),
+        ("sqlite", r"SELECT e'\'; COMMIT; --'", ["SELECT", "COMMIT"]),
+        ("postgresql", r"SELECT e'\'', $a$;'$$ $a$, a$b$; COMMIT", ["SELECT", "COMMIT"]),
+        ("postgresql", "SELECT 1 /* /* */ ' */; -- \rCOMMIT", ["SELECT", "COMMIT"]),
+        ("postgresql", "CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; END; TABLE t", ["CREATE", "TABLE"]),
+        ("postgresql", "SELECT (; COMMIT", ["SELECT", "COMMIT"]),
+        ("mysql", r"SELECT '\''; COMMIT # ;", ["SELECT", "COMMIT"]),
+        ("sqlite", " -- nothing\n;", []),
+    ],
+)
+def test_a_script_is_split_as_its_database_would_split_it(dialect, script, verbs):
+    assert [statement.verb for statement in split(script, dialect)] == verbs
+
+
+@pytest.mark.parametrize(
+    ("query", "ordered"), [("(SELECT a ORDER BY a)", True), ("SELECT sum(a) OVER (ORDER BY a), 'order by'", False)]
+)
+def test_only_the_outermost_order_counts(query, ordered):
+    assert split(query, "postgresql")[0].ordered is ordered
