@@ -201,7 +201,9 @@ class Sql(Adapter):
         if error.connection_invalidated or str(code).startswith(_BROKEN):
             self.teardown()
             return Crashed(f"{kind}: {message}")
-        return Rejected(message, kind=kind, output=progress)
+        if progress:  # Rejections with an output must match in kind, and no two drivers share their classes.
+            return Rejected(f"{kind}: {message}", kind="SQL error", output=progress)
+        return Rejected(message, kind=kind)
 
 
 def _script(case: Any) -> str:
