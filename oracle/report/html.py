@@ -23,13 +23,12 @@ SEVERITIES = {
     "other": "Other",
 }
 
-# However much went wrong, the page stays small enough to open at once: findings are drawn in full while there is
-# room, then as one line each, then counted.
-_FULL_FINDINGS = 300
-_FULL_BYTES = 2_500_000
-_ALL_BYTES = 3_300_000
+# However much went wrong, the page stays small enough to open at once: findings are drawn open while there is
+# room, then closed, then as one line each, then counted.
+_OPEN_FINDINGS, _OPEN_BYTES = 20, 200_000
+_FULL_FINDINGS, _FULL_BYTES = 300, 1_500_000
+_ALL_FINDINGS, _ALL_BYTES = 1000, 3_000_000
 _IMAGE_BYTES = 10_000_000
-_OPEN_FINDINGS = 20
 _MORE_EXAMPLES = 5
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -97,15 +96,18 @@ class _Findings:
                 "key": key,
                 "title": SEVERITIES.get(key, "Known"),
                 "total": len(members),
-                "drawn": [self._finding(*member, key) for member in members if self._bytes < _ALL_BYTES],
+                "drawn": [self._finding(*member, key) for member in members if self._within(_ALL_FINDINGS, _ALL_BYTES)],
             }
             for key, members in groups.items()
             if members
         ]
         return {"sections": sections, "left_out": sum(map(len, groups.values())) - self._drawn}
 
+    def _within(self, findings: int, size: int) -> bool:
+        return self._drawn < findings and self._bytes < size
+
     def _finding(self, index: int, finding: Json, group: str) -> Markup:
-        full = self._drawn < _FULL_FINDINGS and self._bytes < _FULL_BYTES
+        full = self._within(_FULL_FINDINGS, _FULL_BYTES)
         examples = (
             [finding["example"], *finding.get("more", [])[:_MORE_EXAMPLES]] if full and "example" in finding else []
         )
@@ -122,7 +124,7 @@ class _Findings:
                 index=index,
                 comparison=self._comparisons[index]["name"] if len(self._comparisons) > 1 else None,
                 full=full,
-                open=self._drawn < _OPEN_FINDINGS and group != "known",
+                open=self._within(_OPEN_FINDINGS, _OPEN_BYTES) and group != "known",
                 examples=[self._example(example, finding, self._comparisons[index]) for example in examples],
             )
         )

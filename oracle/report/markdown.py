@@ -13,6 +13,7 @@ from oracle.report.words import Json, plural
 
 # GitHub refuses a comment of over 65,536 characters.
 _LIMIT = 60_000
+_TABLE_ROWS = 100
 _MARKS = {"agree": "\u2705", "disagree": "\u274c", "error": "\u274c"}
 _WARNING = "\u26a0\ufe0f"
 
@@ -29,7 +30,8 @@ def render(report: Json) -> str:
 
 
 def _blocks(report: Json) -> Iterator[str]:
-    comparisons = report["comparisons"]
+    # What passed comes last, where a cut costs least.
+    comparisons = sorted(report["comparisons"], key=lambda comparison: words.status_of(comparison, report) == "agree")
     yield f"## {_MARKS.get(words.verdict(report), _WARNING)} oracle: {words.headline(report)}"
     yield from _fenced(terminal.run_problems(report))
     if comparisons:
@@ -46,7 +48,9 @@ def _blocks(report: Json) -> Iterator[str]:
             "Unsupported",
             "Seed",
         ]
-        yield _table(header, [_row(comparison, report) for comparison in comparisons], words_in=2)
+        yield _table(header, [_row(comparison, report) for comparison in comparisons[:_TABLE_ROWS]], words_in=2)
+    if rest := comparisons[_TABLE_ROWS:]:
+        yield f"And {plural(len(rest), 'more comparison')}."
     for comparison in comparisons:
         body = list(_comparison(comparison, report))
         if body and len(comparisons) > 1:

@@ -56,7 +56,7 @@ def _check(value: Any, schema: Json, where: str, definitions: Json) -> Iterator[
 def _contradictions(report: Json) -> Iterator[str]:
     for index, comparison in enumerate(report["comparisons"]):
         counts, where = comparison["counts"], f"report.comparisons[{index}]"
-        if sum(counts[key] for key in words.COUNTED) != counts["cases"]:
+        if sum(count for _, count in words.counts(comparison)) != counts["cases"]:
             yield f"{where}.counts do not add up to its cases"
         if comparison["status"] == "agree" and (comparison["findings"] or counts["disagreed"] or counts["flaky"]):
             yield f'{where} says "agree" but holds disagreements'
