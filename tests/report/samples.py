@@ -1,6 +1,13 @@
 """Small reports, built by hand, for the tests of every format."""
 
+import io
+
 HOSTILE = "<img src=x onerror=alert(1)></script>\0\x1b[31m\ud800\u202e]]>`|\r\n  ::error::x\n```\n##[error]y @someone"
+
+
+class Screen(io.StringIO):
+    def isatty(self):
+        return True
 
 
 def returned(value, /, **extra):

@@ -1,0 +1,206 @@
+import io
+import shutil
+from base64 import b64encode
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from oracle.report.formats import render
+from tests.report.samples import (
+    HOSTILE,
+    NOT_GREEN,
+    PARTLY_SKIPPED,
+    comparison,
+    example,
+    finding,
+    full,
+    report,
+    returned,
+)
+
+pytestmark = pytest.mark.integration
+
+CRASH, WRONG, OTHER, KNOWN = (finding(number)["id"] for number in range(4))
+MIXED = report(
+    comparison(
+        finding(2, severity="other"),
+        finding(1, cases=["big.json", "Needle.json"]),
+        known=[finding(3, severity="crash")],
+    ),
+    comparison(finding(0, severity="crash"), name="second"),
+)
+
+
+@pytest.fixture(scope="module")
+def tab():
+    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        yield page
+
+
+@pytest.fixture
+def visit(tab, tmp_path):
+    """Opens a report, and fails the test if the page logs, throws, alerts or fetches anything."""
+    path, trouble = tmp_path / "report.html", []
+
+    def note(event):
+        if not getattr(event, "url", "").startswith((path.as_uri(), "data:")):
+            trouble.append(event)
+
+    def visit(run, fragment=""):
+        path.write_text(render(run, "html"), "utf-8")
+        tab.goto(path.as_uri() + fragment)
+        return tab
+
+    events = ("console", "pageerror", "dialog", "request")
+    for event in events:
+        tab.on(event, note)
+    yield visit
+    for event in events:
+        tab.remove_listener(event, note)
+    assert trouble == []
+
+
+def shown(page):
+    return page.locator(".finding:visible").evaluate_all("all => all.map(each => each.id)")
+
+
+def differing(subject, reference, **extra):
+    return report(comparison(finding(example=example(returned("", **subject), returned("", **reference), **extra))))
+
+
+def test_findings_come_by_severity_with_known_ones_last(visit):
+    assert shown(visit(MIXED)) == [CRASH, WRONG, OTHER, KNOWN]
+
+
+def test_search_finds_a_finding_by_a_folded_case(visit):
+    page = visit(MIXED)
+    page.keyboard.type("/needle FLOAT")
+    assert shown(page) == [WRONG]
+    expect(page.get_by_role("status")).to_have_text("Showing 1 of 4 findings.")
+
+
+def test_filters_by_severity_and_comparison_combine(visit):
+    page = visit(MIXED)
+    page.get_by_role("button", name="Crashes").click()
+    page.get_by_role("button", name="Known").click()
+    assert shown(page) == [CRASH, KNOWN]
+    page.get_by_label("Comparison").select_option(label="second")
+    assert shown(page) == [CRASH]
+
+
+def test_a_link_opens_its_finding(visit):
+    expect(visit(MIXED, f"#{KNOWN}").locator(".known .input")).to_be_in_viewport()
+
+
+def test_findings_that_share_an_id_get_links_of_their_own(visit):
+    assert shown(visit(report(comparison(finding()), comparison(finding())))) == [CRASH, f"{CRASH}-2"]
+
+
+def test_the_keyboard_moves_between_findings_and_folds_them(visit):
+    page = visit(MIXED)
+    for key in ("e", "j", "j", "j", "k", "Enter"):
+        page.keyboard.press(key)
+    assert page.locator(".finding[open]").evaluate_all("all => all.map(each => each.id)") == [WRONG]
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(visit):
+    page = visit(MIXED)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
+    page.get_by_role("button", name="Light / dark").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
+
+
+def test_a_command_is_copied(visit):
+    page = visit(NOT_GREEN["disagree"])
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == f"oracle replay {CRASH}"
+
+
+def test_invisible_differences_are_visible(visit):
+    page = visit(differing({"value": "a\r\nb\0\u200b\te\u0301\n"}, {"value": "a\nb é"}))
+    assert "".join(page.locator("del i").all_inner_texts()) == r"\r\x00\u200b\t\u0301\n"
+
+
+def test_equal_lines_unfold(visit):
+    page = visit(differing({"text": "first\n" + "same\n" * 20 + "a"}, {"text": "first\n" + "same\n" * 20 + "b"}))
+    expect(page.get_by_text("first").first).to_be_hidden()
+    page.get_by_role("button", name="18 equal lines").click()
+    expect(page.get_by_text("first").first).to_be_visible()
+
+
+def test_bytes_get_a_hex_diff_beside_deepdiffs_explanation(visit):
+    page = visit(differing({"value": {"$bytes": "yv4B"}}, {"value": {"$bytes": "yv4C"}}, explanation=["root changed"]))
+    assert page.locator(".hex del, .hex ins").all_inner_texts() == ["01", ".", "02", "."]
+    expect(page.locator(".explanation li")).to_have_text("root changed")
+
+
+def test_a_changed_argument_is_a_diff_of_its_own(visit):
+    page = visit(differing({"argument": "[1, 2]"}, {}, input="[1, 3]"))
+    assert page.locator("del, ins").all_inner_texts() == ["2", "3"]
+
+
+def test_images_are_shown(visit):
+    Image.new("RGB", (7, 5)).save(png := io.BytesIO(), "png")
+    page = visit(
+        differing(
+            {}, {}, images=dict.fromkeys(["subject", "reference", "difference"], b64encode(png.getvalue()).decode())
+        )
+    )
+    assert page.locator("img").evaluate_all("all => all.map(each => each.naturalWidth)") == [7, 7, 7]
+
+
+def test_the_matrix_and_the_measures_are_shown(visit):
+    page = visit(full())
+    assert page.locator(".matrix td.disagree").all_inner_texts() == ["44.4%\n4/9"] * 2
+    expect(page.get_by_role("img", name="9 branches and 1 findings in 2.0 s")).to_be_visible()
+    for text in ("Labels", "Coverage: 50%", "caught 3 of 4 mutants", "subject 1.0 s, reference 500 ms (2.00x)"):
+        expect(page.get_by_text(text)).to_be_visible()
+
+
+def test_untrusted_text_stays_text(visit):
+    page = visit(full(HOSTILE))
+    assert page.locator("img, [onerror], a:not([href^='#'])").count() == 0
+    assert page.locator("script").count() == 1
+    assert r"<img src=x onerror=alert(1)></script>\x00\x1b[31m\ud800\u202e" in page.locator(".input").first.inner_text()
+
+
+@pytest.mark.parametrize(("link", "links"), [("https://example.org/1", 1), ("javascript:alert(1)", 0)])
+def test_only_a_web_address_becomes_a_link(visit, link, links):
+    page = visit(report(comparison(known=[finding(accepted={"reason": "theirs", "link": link})])))
+    assert page.locator(".accepted a").count() == links
+
+
+def test_only_whole_agreement_has_a_green_headline(visit):
+    def colour(run):
+        return visit(run).locator("h1").evaluate("each => getComputedStyle(each).color")
+
+    assert colour(report(comparison())) not in [colour(run) for run in (*NOT_GREEN.values(), PARTLY_SKIPPED)]
+
+
+def test_a_phone_needs_no_sideways_scrolling(visit):
+    page = visit(full("x" * 300))
+    page.set_viewport_size({"width": 380, "height": 720})
+    width = page.evaluate("document.documentElement.scrollWidth")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    assert width == 380
+
+
+@pytest.mark.parametrize("findings", [1, 100_000])
+def test_a_hundred_thousand_disagreements_make_a_small_page(visit, tmp_path, findings):
+    cases = [f"folder/case-{number}.json" for number in range(100_000 // findings)]
+    large = example(returned(0, text="<\0\n" * 200), returned(1, text="&\1\n" * 200))
+    page = visit(
+        report(comparison(*(finding(n, count=len(cases), cases=cases, example=large) for n in range(findings))))
+    )
+    assert (tmp_path / "report.html").stat().st_size < 5_000_000
+    expect(page.locator(".legend")).to_contain_text("100,000 disagreed")
+    left_out = findings - page.locator(".finding").count()
+    assert page.locator("main > .problem").all_inner_texts() == (
+        [f"{left_out:,} more findings did not fit on this page. The JSON report has all."] if left_out else []
+    )
