@@ -1,6 +1,7 @@
 """What every format says alike: the verdict, the counts, the notes. Nothing here is escaped yet."""
 
 from collections.abc import Iterator
+from os.path import commonprefix
 from typing import Any
 
 Json = dict[str, Any]
@@ -130,10 +131,19 @@ def telling_differences(example: Json) -> list[Json]:
     """The differences, unless they only repeat the two outcomes."""
     summaries = [example["subject"]["summary"], example["reference"]["summary"]]
     return [
-        each
+        _focused(each)
         for each in example.get("differences", ())
         if each["path"] != "root" or [each["subject"], each["reference"]] != summaries or summaries[0] == summaries[1]
     ]
+
+
+def _focused(difference: Json) -> Json:
+    """Without a long shared start, so that two texts do not read alike once they are cut to fit."""
+    texts = {role: difference[role] or "" for role in ("subject", "reference")}
+    shared = len(commonprefix(list(texts.values())))
+    if shared <= 60:
+        return difference
+    return difference | {role: f"...{text[shared - 30 :]}" for role, text in texts.items()}
 
 
 def acceptance(accepted: Json) -> str:

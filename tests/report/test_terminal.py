@@ -39,6 +39,12 @@ def test_a_finding_shows_its_input_outcomes_differences_output_hints_and_command
     ]
 
 
+def test_long_values_are_shown_where_they_differ():
+    difference = {"path": "root", "change": "value", "subject": "x" * 500 + "a", "reference": "x" * 500 + "b"}
+    text = plain(report(comparison(finding(example=example(differences=[difference])))))
+    assert f"root: ...{'x' * 30}a vs ...{'x' * 30}b" in text
+
+
 def test_agreement_is_one_line():
     assert plain(report(comparison())) == "agree: mine vs theirs: 8 cases (8 agreed); seed 7"
 
