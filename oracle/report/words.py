@@ -1,8 +1,9 @@
 """What every format says alike: the verdict, the counts, the notes. Nothing here is escaped yet."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any
+
+from oracle.report.align import shared_ends
 
 Json = dict[str, Any]
 
@@ -140,7 +141,7 @@ def telling_differences(example: Json) -> list[Json]:
 def _focused(difference: Json) -> Json:
     """Without a long shared start, so that two texts do not read alike once they are cut to fit."""
     texts = {role: difference[role] or "" for role in ("subject", "reference")}
-    shared = len(commonprefix(list(texts.values())))
+    shared, _ = shared_ends(*texts.values())
     if shared <= 60:
         return difference
     return difference | {role: f"...{text[shared - 30 :]}" for role, text in texts.items()}
