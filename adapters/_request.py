@@ -10,6 +10,7 @@ from oracle import Unsupported
 from oracle.adapters._payload import FIELD, as_bytes, field
 from oracle.adapters._secrets import VARIABLE
 
+CONNECT_SECONDS = 5
 _RECORD_KEYS = {"method", "path", "query", "headers", "body"}
 _METHOD = re.compile(r"[A-Za-z][A-Za-z-]*")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -24,7 +25,7 @@ def is_header(name: Any, value: str) -> bool:
 class Requests:
     """Builds the requests of one side. No case can change the host that they go to."""
 
-    def __init__(self, url: str, method: str | None, headers: httpx.Headers) -> None:
+    def __init__(self, url: str, method: str | None, headers: httpx.Headers, *, proxied: bool) -> None:
         parts = re.fullmatch(r"([^/]*//[^/?#]*)([^#]*).*", url, re.DOTALL)
         assert parts
         self.origin = httpx.URL(parts[1]).copy_with(username=None, password=None)
@@ -32,6 +33,7 @@ class Requests:
         self._has_fields = bool(re.search(FIELD, self._target))
         self._method = method
         self._headers = headers
+        self._proxied = proxied
 
     def build(self, case: Any) -> httpx.Request:
         try:
@@ -63,11 +65,34 @@ class Requests:
             headers.setdefault("content-type", "application/json")
         if record.get("headers"):
             headers.update(_headers(record["headers"]))
-        url = self.origin.copy_with(raw_path=target.encode())
-        # httpx resolves `..` itself, but what the server makes of it is under test.
-        extensions = {"target": target.encode()} if "/." in path else None
-        content = as_bytes(body) if has_body else None
-        return httpx.Request(method, url, headers=headers, content=content, extensions=extensions)
+        return self._make(method, target.encode(), headers, as_bytes(body) if has_body else None)
+
+    def _make(self, method: str, target: bytes, headers: httpx.Headers, body: bytes | None) -> httpx.Request:
+        extensions: dict[str, Any] = {"timeout": {"connect": CONNECT_SECONDS}}
+        if self._proxied:  # A proxy needs the whole URL.
+            url = self.origin.copy_with(raw_path=target)
+        else:  # Left to itself httpx would resolve `..`, but what the server makes of it is under test.
+            url, extensions["target"] = self.origin, target
+        return httpx.Request(method, url, headers=headers, content=body, extensions=extensions)
+
+    def following(self, request: httpx.Request, response: httpx.Response) -> httpx.Request | None:
+        """The request that a redirect asks for, unless it would take this side's credentials to another server."""
+        if not response.has_redirect_location:
+            return None
+        try:
+            url = self.origin.copy_with(raw_path=target_of(request)).join(response.headers["location"])
+        except (httpx.InvalidURL, ValueError):
+            return None
+        if (url.scheme, url.netloc) != (self.origin.scheme, self.origin.netloc):
+            return None
+        if response.status_code == 303 or (response.status_code in (301, 302) and request.method == "POST"):
+            return self._make("HEAD" if request.method == "HEAD" else "GET", url.raw_path, self._headers, None)
+        return self._make(request.method, url.raw_path, request.headers, request.content or None)
+
+
+def target_of(request: httpx.Request) -> bytes:
+    """The path and query that a request asks for."""
+    return bytes(request.extensions.get("target") or request.url.raw_path)
 
 
 def _is_record(case: Any) -> bool:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import httpx
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
-_CONNECT_SECONDS = 5
 _MAX_REDIRECTS = 10
 
 
@@ -54,8 +53,6 @@ class Http(Adapter):
 
     def setup(self) -> None:
         require("httpx", "http")
-        from http.cookiejar import CookieJar, DefaultCookiePolicy
-
         import httpx
 
         from oracle.adapters._request import Requests
@@ -72,13 +69,14 @@ class Http(Adapter):
         if url.scheme not in ("http", "https") or not url.host or set("{%") & set(url.host) or (url.port or 0) > 65535:
             hint = "write http://HOST:PORT/PATH; {key} may stand only in the path and the query"
             raise OracleError(f"{self.name} is not a valid URL", hint=hint)
-        # Cookies would carry one case into the next.
-        cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-        headers = self._common_headers(url)
-        self._requests = Requests(text, self.method, headers)
+        headers, proxy = self._common_headers(url), _proxy_for(url)
+        self._requests = Requests(text, self.method, headers, proxied=bool(proxy))
         self._digest = hashlib.sha256(repr((text, self.method, headers.raw)).encode()).hexdigest()
-        self._check_listening(url)
-        self._client = httpx.Client(cookies=cookies, timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS))
+        if not proxy:
+            self._check_listening(url)
+        # A bare transport, since httpx.Client would carry cookies from one case into the next. Certificates take
+        # long to load, and plain HTTP never uses them.
+        self._transport = httpx.HTTPTransport(proxy=proxy, verify=url.scheme == "https" or bool(proxy))
         self._pool = ThreadPoolExecutor(self.concurrency)
         self._dropped = ""
 
@@ -100,14 +98,12 @@ class Http(Adapter):
 
     def _check_listening(self, url: httpx.URL) -> None:
         """Connect without sending a request, which might change something."""
-        from urllib.request import getproxies, proxy_bypass
+        from oracle.adapters._request import CONNECT_SECONDS
 
-        if {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(url.host):
-            return
         address = url.host, url.port or (443 if url.scheme == "https" else 80)
         for attempt in range(self.retries, -1, -1):
             try:
-                socket.create_connection(address, _CONNECT_SECONDS).close()
+                socket.create_connection(address, CONNECT_SECONDS).close()
                 return
             except OSError as error:
                 if not attempt:
@@ -117,7 +113,7 @@ class Http(Adapter):
 
     def teardown(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
-        self._client.close()
+        self._transport.close()
 
     def identity(self) -> str:
         return f"{self.name} {self._digest}"
@@ -151,7 +147,6 @@ class Http(Adapter):
             self.repeatable = False
             if getattr(context, "repeating", False):
                 raise Unsupported(f"a {request.method} request is not repeated without --repeat-requests")
-        request.extensions["timeout"] = self._client.timeout.as_dict()
         return request
 
     def _outcome(self, request: httpx.Request) -> Any:
@@ -163,13 +158,9 @@ class Http(Adapter):
     def _exchange(self, request: httpx.Request) -> bytes | Parts:
         response, body = self._fetch(request)
         for _ in range(_MAX_REDIRECTS if self.follow_redirects else 0):
-            following = response.next_request
-            # Another host must not be sent this side's credentials.
-            if not following or following.url.copy_with(raw_path=b"/", fragment=None) != self._requests.origin.join(
-                "/"
-            ):
+            if not (following := self._requests.following(request, response)):
                 break
-            response, body = self._fetch(following)
+            response, body = self._fetch(request := following)
 
         status, body = response.status_code, self._secrets.mask(body)
         summary = " ".join(body[:300].decode(errors="replace").split())
@@ -195,6 +186,8 @@ class Http(Adapter):
     def _fetch(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
         import httpx
 
+        from oracle.adapters._request import target_of
+
         for attempt in range(self.retries, -1, -1):
             try:
                 return self._read(request)
@@ -204,13 +197,13 @@ class Http(Adapter):
             except httpx.LocalProtocolError as error:
                 raise Unsupported(self._secrets.mask_text(f"the case makes no valid request: {error}")) from None
             except httpx.RequestError as error:
-                self._dropped = self._dropped or f"; before that it gave no answer to {request.method} {request.url}"
+                self._dropped = f"; before that it gave no answer to {request.method} {target_of(request).decode()}"
                 # Two servers that both hang up have shown nothing, so this must not be a failure, which can agree.
                 raise Crashed(self._secrets.mask_text(f"the server gave no valid response: {error}")) from None
         raise OracleError(problem, hint="check that the server is still running")
 
     def _read(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
-        response = self._client.send(request, stream=True)
+        response = self._transport.handle_request(request)
         body = bytearray()
         try:
             for chunk in response.iter_bytes():
@@ -220,6 +213,16 @@ class Http(Adapter):
         finally:
             response.close()
         return response, bytes(body)
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _harmless(request: httpx.Request) -> bool:

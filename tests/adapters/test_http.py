@@ -95,6 +95,18 @@ def test_redirects_are_followed_on_request_but_never_to_another_server(start):
         assert other.seen == []
 
 
+def test_a_followed_302_turns_a_post_into_a_get(start):
+    assert json.loads(start("/to//done", follow_redirects=True).run("x")) == ["GET", "/done", None, ""]
+
+
+def test_a_proxy_from_the_environment_is_used(start, server, monkeypatch):
+    with serving() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        start().run({"path": "/a"})
+    assert (proxy.seen, server.seen) == ([("GET", f"{server.url}/a")], [])
+
+
 def test_cookies_do_not_pass_from_case_to_case(start):
     side = start("/header/cookie")
     assert [side.run(""), side.run("")] == [b"", b""]
