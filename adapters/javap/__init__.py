@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from oracle import Adapter, Failed, OracleError, Rejected
-from oracle.adapters.javap.listing import Listing, NotUnderstood
+from oracle.adapters.javap.listing import Listing
+from oracle.adapters.javap.text import NotUnderstood
 from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES, VIEWS
 from oracle.adapters.jvm.builds import fingerprint
 from oracle.adapters.jvm.classpath import Entries, SearchPath
 from oracle.adapters.jvm.jdk import find_jdk
+from oracle.adapters.jvm.options import split_options
 from oracle.adapters.jvm.warm import SOURCES, WarmJvm, text
 from oracle.cache import Cache
 from oracle.errors import nearest
 
 __all__ = ["VIEWS", "Javap"]
+
+_MAGIC = b"\xca\xfe\xba\xbe"
 
 
 class Javap(Adapter):
@@ -25,46 +29,49 @@ class Javap(Adapter):
 
     `view` is a name from `VIEWS`. Several, joined by commas, or "all" give a dict by view. The input is the class
     file's bytes or path; with `classpath` it may be the name of a class there. `jdk` is a JDK's folder.
+    A side string gives those two among the views: `javap:header,classpath=lib.jar`.
     """
 
     # One JVM on several threads warms up once, where one per worker would each start cold.
     max_workers = 1
+    takes_class_files = True
+    rejects = Rejected
 
     def __init__(
         self, view: str = "members", *, classpath: Entries | None = None, jdk: str | os.PathLike[str] | None = None
     ) -> None:
-        self.view = view
-        self.views = list(VIEWS) if view == "all" else [name.strip() for name in view.split(",")]
+        names, options = split_options(view, "classpath", "jdk")
+        self.views = list(VIEWS) if names == ["all"] else names or ["members"]
         for name in self.views:
             if name not in VIEWS:
                 raise OracleError(f"javap has no view {name!r}", hint=nearest(name, [*VIEWS, "all"]))
-        self.classpath = classpath
-        self.jdk = jdk
+        self.classpath = options.get("classpath", classpath)
+        self.jdk = options.get("jdk", jdk)
         self.name = "javap" if view == "members" else f"javap:{view}"
         self._jvm: WarmJvm | None = None
-        self._classes: SearchPath | None = None
+        self.search_path: SearchPath | None = None
 
     def setup(self) -> None:
-        self._jdk = find_jdk(self.jdk)
-        self._classes = None if self.classpath is None else SearchPath(self.classpath)
+        self.found_jdk = find_jdk(self.jdk)
+        self.search_path = None if self.classpath is None else SearchPath(self.classpath)
         detail = "members" if NEED_NO_ATTRIBUTES.issuperset(self.views) else "attributes"
         exports = ["jdk.jdeps/com.sun.tools.javap", "jdk.compiler/com.sun.tools.javac.file"]
-        self._jvm = WarmJvm(self._jdk, "Disassembler", detail, exports=exports)
+        self._jvm = WarmJvm(self.found_jdk, "Disassembler", detail, exports=exports)
         # Our code is part of the key, since a checkout changes while its version number stays.
         parser = fingerprint([*Path(__file__).parent.glob("*.py"), SOURCES / "Disassembler.java"])
-        self._cache = Cache("javap", self._jdk.release, parser, *self.views)
+        self._cache = Cache("javap", self.found_jdk.release, parser, *self.views)
 
     def teardown(self) -> None:
-        for resource in (self._jvm, self._classes):
+        for resource in (self._jvm, self.search_path):
             if resource:
                 resource.close()
         self._jvm = None
 
     def version(self) -> str:
-        return f"JDK {self._jdk.version}"
+        return f"JDK {self.found_jdk.version}"
 
     def identity(self) -> str:
-        return f"{type(self).__qualname__} {self.views} {self._jdk.home} {self._classes and self._classes.paths}"
+        return f"{type(self).__qualname__} {self.views} {self.found_jdk.home} {self.search_path and self.search_path.paths}"
 
     def run(self, input: Any, /) -> Any:
         (answer,) = self._answers([input])
@@ -79,27 +86,38 @@ class Javap(Adapter):
     def _answers(self, inputs: Sequence[Any]) -> Iterator[Any]:
         if self._jvm is None:
             self.setup()
-        files = [self._class_file(input) for input in inputs]
+        files = [self._file_or_error(input) for input in inputs]
         answers = self._cache.answers([file for file in files if isinstance(file, bytes)], self._disassemble)
         return (next(answers) if isinstance(file, bytes) else file for file in files)
 
-    def _class_file(self, input: Any) -> bytes | Exception:
+    def _file_or_error(self, input: Any) -> bytes | Exception:
+        try:
+            return self.class_file(input)
+        except (Rejected, TypeError) as error:
+            return error
+
+    def class_file(self, input: Any) -> bytes:
+        """The bytes that an input stands for."""
+        if isinstance(input, bytes) and self.search_path and not input.startswith(_MAGIC):
+            input = os.fsdecode(input)
         if isinstance(input, bytes | bytearray | memoryview):
             data = bytes(input)
-        elif isinstance(input, str) and self._classes:
+        elif isinstance(input, str) and self.search_path and not os.path.isabs(input):
             name = input.strip().removesuffix(".class").replace(".", "/")
-            found = self._classes.read(f"{name}.class")
+            found = self.search_path.read(f"{name}.class")
             if found is None:
-                return Rejected(f"class not found: {input}")
+                raise Rejected(f"class not found: {input[:200]}")
             data = found
         elif isinstance(input, str | os.PathLike) and os.path.isfile(input):
             data = Path(input).read_bytes()
         else:
-            return TypeError(
+            raise TypeError(
                 f"javap takes a class file's bytes or path, not {input!r:.60}; for class names, give it a classpath"
             )
-        # Before JDK 22, javap reads on whatever the first four bytes are.
-        return data if data.startswith(b"\xca\xfe\xba\xbe") else Rejected("not a class file: wrong magic number")
+        # The javap of JDK 17 reads on whatever the first four bytes are.
+        if not data.startswith(_MAGIC):
+            raise Rejected("not a class file: wrong magic number")
+        return data
 
     def _disassemble(self, files: list[bytes]) -> Iterator[Any]:
         assert self._jvm
@@ -112,5 +130,5 @@ class Javap(Adapter):
             answers = {name: VIEWS[name](listing) for name in self.views}
         except NotUnderstood as error:
             # The kind names the JDK, so that two JDKs which both defeat us do not agree.
-            return Failed(str(error), kind=f"unreadable output of javap {self._jdk.version}")
+            return Failed(str(error), kind=f"unreadable output of javap {self.found_jdk.version}")
         return answers if len(self.views) > 1 else answers[self.views[0]]

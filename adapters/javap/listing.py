@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from typing import NamedTuple
+
+from oracle.adapters.javap.text import Attributes, NotUnderstood, class_name, erased
 
 _HEADER = re.compile(
     r"^(?P<declaration>\S.*)\n"
@@ -18,10 +21,6 @@ _HEADER = re.compile(
     re.MULTILINE,
 )
 _MEMBER = re.compile(r"  (\S.*);\n    descriptor: (.+)\n    flags: \(0x(\w{4})\).*\n((?:    .*\n|\n)*)")
-_TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
-_ESCAPE = re.compile(r"\\(u[0-9a-f]{4}|.)")
-_ESCAPED = {"b": "\b", "t": "\t", "n": "\n", "f": "\f", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
-_CONSTANT = re.compile(r""" = ("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.|\\u\w{4})'|\S+)$""")
 
 INTERFACE, SYNTHETIC = 0x0200, 0x1000
 # The flags that javap prints as a word before a member.
@@ -29,17 +28,16 @@ _FIELD_WORDS, _METHOD_WORDS = 0x00DF, 0x0D3F
 _ABSTRACT_STATIC_PRIVATE = 0x040A
 
 
-class NotUnderstood(Exception):
-    """javap printed something that this parser has no sure reading of."""
-
-
 class Member(NamedTuple):
     name: str
     descriptor: str
     flags: int
-    constant: str | None
-    """The value as `-constants` spells it."""
-    attributes: str
+    printed: str
+    """The text of its attributes."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}:{self.descriptor}"
 
 
 class Listing:
@@ -68,16 +66,30 @@ class Listing:
             self.members.append(read(member[1], member[2], int(member[3], 16), member[4]))
         if not text.startswith("}\n", position):
             raise NotUnderstood(f"expected the end of the members, found {text[position : position + 200]!r}")
-        self.attributes = text[position + 2 :]
+        self._printed = text[position + 2 :]
 
-    def _field(self, line: str, descriptor: str, flags: int, attributes: str) -> Member:
-        constant = None
-        if "    ConstantValue: " in attributes and (value := _CONSTANT.search(line)):
-            line, constant = line[: value.start()], value[1]
-        name = _after_type(_bare(line, flags & _FIELD_WORDS), descriptor)
-        return Member(self._confirmed(name, line), descriptor, flags, constant, attributes)
+    @cached_property
+    def attributes(self) -> Attributes:
+        return Attributes(self._printed, indent=0)
 
-    def _method(self, line: str, descriptor: str, flags: int, attributes: str) -> Member:
+    @cached_property
+    def member_attributes(self) -> dict[str, Attributes]:
+        return {member.key: Attributes(member.printed, indent=4) for member in self.members}
+
+    def has_constant(self, text: str) -> bool:
+        """Whether the class file holds `text` as a whole string."""
+        units = memoryview(text.encode("utf-16", "surrogatepass")[2:]).cast("H")
+        encoded = "".join(map(chr, units)).encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")
+        return b"\1" + len(encoded).to_bytes(4)[2:] + encoded in self._class_file
+
+    def variable_name(self, line: str, descriptor: str) -> str:
+        """The name in the declaration of a field or a record component, which has no modifiers left."""
+        return self._confirmed(_after_type(erased(line), descriptor), line)
+
+    def _field(self, line: str, descriptor: str, flags: int, printed: str) -> Member:
+        return Member(self.variable_name(_bare(line, flags & _FIELD_WORDS), descriptor), descriptor, flags, printed)
+
+    def _method(self, line: str, descriptor: str, flags: int, printed: str) -> Member:
         rest = _bare(line, flags & _METHOD_WORDS)
         if self.flags & INTERFACE and not flags & _ABSTRACT_STATIC_PRIVATE:
             rest = rest.removeprefix("default ")
@@ -92,40 +104,13 @@ class Listing:
             # A class's name may hold parentheses too.
             opened = descriptor.count("(") - returned.count("(")
             name = self._confirmed(_after_type(rest, returned).rsplit("(", opened)[0], line)
-        return Member(name, descriptor, flags, None, attributes)
+        return Member(name, descriptor, flags, printed)
 
     def _confirmed(self, name: str, line: str) -> str:
         """Kotlin and obfuscators put spaces and parentheses in names: such a one must be a constant of the class."""
-        if not name.replace("$", "_").isidentifier():
-            units = memoryview(name.encode("utf-16", "surrogatepass")[2:]).cast("H")
-            encoded = "".join(map(chr, units)).encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")
-            if not name or b"\1" + len(encoded).to_bytes(4)[2:] + encoded not in self._class_file:
-                raise NotUnderstood(f"cannot tell the member's name in {line!r}")
+        if not name.replace("$", "_").isidentifier() and not (name and self.has_constant(name)):
+            raise NotUnderstood(f"cannot tell the member's name in {line!r}")
         return name
-
-
-def erased(text: str) -> str:
-    """`text` without its type arguments and type parameters."""
-    count = "<" in text
-    while count:
-        text, count = _TYPE_ARGUMENTS.subn("", text)  # type: ignore[assignment]
-    return text
-
-
-def unescape(text: str) -> str:
-    """Undo the Java escapes with which javap prints a constant."""
-    if "\\" not in text:
-        return text
-    try:
-        units = _ESCAPE.sub(lambda found: _ESCAPED.get(found[1]) or chr(int(found[1][1:], 16)), text)
-    except ValueError:
-        raise NotUnderstood(f"unknown escape in {text!r}") from None
-    return units.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
-
-
-def class_name(text: str) -> str:
-    """javap quotes a name that is no Java identifier."""
-    return unescape(text[1:-1] if text[0] == text[-1] == '"' else text)
 
 
 def _bare(line: str, modifiers: int) -> str:

@@ -58,17 +58,17 @@ def built(name: str, key: str, build: Callable[[Path], object]) -> Path:
     return folder
 
 
-def run_compiler(jdk: Jdk, command: Sequence[str | Path]) -> None:
+def run_tool(jdk: Jdk, command: Sequence[str | Path]) -> None:
     done = subprocess.run(command, env=jdk.environment(), stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         printed = (done.stderr + done.stdout).decode(errors="replace").strip()
-        hint = "point JAVA_HOME at a complete JDK; 17 and 25 are known to work"
+        hint = "check that the tool runs by itself; JDK 17 and 25, and Kotlin 2.3, are known to work"
         raise OracleError(f"{command[0]} failed under JDK {jdk.version}:\n{printed}", hint=hint)
 
 
 def javac(jdk: Jdk, *arguments: str | Path) -> None:
     quick_start = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData"]
-    run_compiler(jdk, [jdk.tool("javac"), *quick_start, "-proc:none", "-encoding", "UTF-8", *arguments])
+    run_tool(jdk, [jdk.tool("javac"), *quick_start, "-proc:none", "-encoding", "UTF-8", *arguments])
 
 
 def _seal(folder: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""Class files by name, from jars, jmods and folders."""
+"""Class files by name, from jars and folders."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ def paths_of(entries: Entries) -> list[Path]:
         if not wanted.exists():
             raise Unavailable(f"{wanted} does not exist; build it first, or correct the path")
         paths += sorted(wanted.glob("*.jar")) if path.name == "*" else [path]
+    if not paths:
+        raise OracleError(f"the path {entries!r} names nothing", hint="name a jar or a folder")
     return paths
 
 
@@ -46,13 +48,24 @@ class SearchPath:
     def read(self, name: str) -> bytes | None:
         if name.startswith("/") or ".." in name.split("/"):
             return None
-        for path, place in zip(self.paths, self._places, strict=True):
+        for place in self._places:
             if isinstance(place, Path):
                 if os.path.isfile(place / name):
                     return (place / name).read_bytes()
-            elif entry := place.NameToInfo.get(f"classes/{name}" if path.suffix == ".jmod" else name):
+            elif entry := place.NameToInfo.get(name):
                 return place.read(entry)
         return None
+
+    def starting_with(self, prefix: str) -> list[str]:
+        """The files whose paths start with `prefix`, in its own folder."""
+        folder, slash, stem = prefix.rpartition("/")
+        found: list[str] = []
+        for place in self._places:
+            if not isinstance(place, Path):
+                found += (name for name in place.NameToInfo if name.startswith(prefix))
+            elif (place / folder).is_dir():
+                found += (folder + slash + name for name in os.listdir(place / folder) if name.startswith(stem))
+        return [name for name in found if "/" not in name[len(prefix) :]]
 
     def close(self) -> None:
         for place in self._places:

@@ -93,6 +93,10 @@ def text(part: bytes) -> str:
     return part.decode("utf-16-be", "surrogatepass")
 
 
+def encoded(string: str) -> bytes:
+    return string.encode("utf-16-be", "surrogatepass")
+
+
 def _read_reply(stream: IO[bytes]) -> list[bytes] | Rejected | Failed:
     status, count = struct.unpack(">ii", _read(stream, 8))
     parts = [_read(stream, int.from_bytes(_read(stream, 4))) for _ in range(count)]

@@ -3,6 +3,7 @@ import com.sun.tools.javap.ConstantWriter;
 import com.sun.tools.javap.Context;
 import com.sun.tools.javap.JavapFileManager;
 import com.sun.tools.javap.JavapTask;
+import com.sun.tools.javap.Messages;
 import com.sun.tools.javap.Options;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
@@ -64,14 +65,12 @@ final class Disassembler extends Server {
         Task(byte[] classFile, PrintWriter out, StringWriter errors) throws Exception {
             super(out, FILES, problem -> errors.write(problem.getMessage(null) + "\n"));
             this.classFile = classFile;
-            handleOptions(attributes
-                ? new String[] {"-p", "-v", "-constants", "input.class"}
-                : new String[] {"-p", "-v", "input.class"});
-            Options.instance(context).showAllAttrs = attributes;
-            context.put(PrintWriter.class, out);
-            // Each writer puts itself in the context, where javap then finds it.
-            new Constants(context);
-            new Attributes(context);
+            handleOptions(new String[] {"-p", "-v", "input.class"});
+            Options options = Options.instance(context);
+            options.showAllAttrs = attributes;
+            context = new Writers();
+            context.put(Options.class, options);
+            context.put(Messages.class, this);
         }
 
         @Override
@@ -87,6 +86,18 @@ final class Disassembler extends Server {
                     return -1;
                 }
             };
+        }
+    }
+
+    /** javap's writers ask the context for each other while they are being made, and each puts itself there. */
+    private static final class Writers extends Context {
+        @Override
+        public <T> T get(Class<T> key) {
+            T found = super.get(key);
+            if (found == null && key == ConstantWriter.class) {
+                return key.cast(new Constants(this));
+            }
+            return found == null && key == AttributeWriter.class ? key.cast(new Attributes(this)) : found;
         }
     }
 

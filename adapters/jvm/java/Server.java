@@ -39,6 +39,10 @@ abstract class Server {
         return buffer.array();
     }
 
+    static String text(byte[] part) {
+        return ByteBuffer.wrap(part).asCharBuffer().toString();
+    }
+
     final void serve() {
         System.setOut(System.err);
         BlockingQueue<Future<Reply>> replies = new LinkedBlockingQueue<>();
