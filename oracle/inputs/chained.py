@@ -15,6 +15,7 @@ class Chain(Source):
         for source in sources:
             self.leaves += source.leaves if isinstance(source, Chain) else [source]
         self.generated = any(leaf.generated for leaf in self.leaves)
+        self.wrap = tuple(dict.fromkeys(hook for leaf in self.leaves for hook in leaf.wrap))
         self._prefixed = {str(number): leaf for number, leaf in enumerate(self.leaves, 1)}
         self._owners: dict[str, Source] = {}
 

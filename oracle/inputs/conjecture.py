@@ -12,6 +12,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from hypothesis import HealthCheck, Phase, Verbosity, settings
+from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 from hypothesis.control import BuildContext
 from hypothesis.errors import ChoiceTooLarge, StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture.choice import choice_constraints_key, choice_from_index, choice_permitted
@@ -30,6 +31,13 @@ _KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes:
 # Equal parts, as in f(x, x) or a list with duplicates, find many bugs and hardly ever come about by chance.
 _CASES_WITH_ECHOES = 0.25
 _PARTS_ECHOED = 0.5
+
+
+def store_caches_in(folder: str) -> Callable[[], None]:
+    """Keep Hypothesis from writing .hypothesis/ in the working directory. Returns the way to undo that."""
+    before = storage_directory(intent_to_write=False).home_directory
+    set_hypothesis_home_dir(folder)
+    return lambda: set_hypothesis_home_dir(before)
 
 
 class Drawn(NamedTuple):

@@ -13,6 +13,8 @@ from attrs import evolve
 from oracle.core.values.payload import pack
 from oracle.errors import Missing, OracleError, nearest
 from oracle.inputs.archives import is_archive, members
+from oracle.inputs.copies import InputFile
+from oracle.inputs.jvm import classes_in_jars, named_corpus
 from oracle.inputs.listing import Entry, expand, file_entry, is_glob, matcher, walk
 from oracle.inputs.source import Offer, Payload, Source, Supply, Unusable, too_large, unique
 
@@ -30,7 +32,7 @@ def corpus(*paths: str | os.PathLike[str], include: str | Iterable[str] | None =
     if not paths or not all(isinstance(path, str | os.PathLike) and os.fspath(path) for path in paths):
         raise OracleError(f"corpus() needs one or more paths, not {paths!r:.80}", hint='try corpus("tests/data")')
     patterns = (include,) if isinstance(include, str) else tuple(include or ())
-    return Corpus(tuple(map(os.fspath, paths)), patterns, read)
+    return Corpus(tuple(os.fspath(path) for path in paths), patterns, read)
 
 
 class Corpus(Source):
@@ -38,6 +40,7 @@ class Corpus(Source):
         self.paths = paths
         self.include = include
         self.read = read
+        self.wrap = (("oracle.inputs.copies:OwnCopy", ()),) if read == "path" else ()
         self._listed: tuple[Supply, list[Entry]] | None = None
 
     def listing(self, supply: Supply) -> list[Entry]:
@@ -69,7 +72,7 @@ class Corpus(Source):
         except (ValueError, RecursionError) as error:
             return Unusable(f"the file cannot be read as JSON: {error}")
         if self.read == "path":
-            return pack(str(entry.path))
+            return pack(InputFile(entry.id, data))
         return pack(data)
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
@@ -86,8 +89,8 @@ class Corpus(Source):
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply
     ) -> bytes | None:
-        # Part of a path names no file.
-        return payload if self.read == "path" else None
+        # What is left of a class file once bytes are cut out is nothing that a person or a tool can read.
+        return payload if case_id.endswith(".class") else None
 
     def _list(self, supply: Supply, wanted: Callable[[str], bool] | None) -> list[Entry]:
         entries: dict[str, Entry] = {}
@@ -113,13 +116,19 @@ def _entries(spec: str, supply: Supply, wanted: Callable[[str], bool] | None) ->
     keep = wanted or (lambda case_id: True)
     path = supply.root / os.path.expanduser(spec)
     if os.path.isdir(path):
-        yield from (file_entry(case_id, file) for case_id, file in walk(path) if keep(case_id))
+        files = list(walk(path))
+        classes = classes_in_jars(spec, files, supply, wanted)
+        yield from (
+            (file_entry(case_id, file) for case_id, file in files if keep(case_id)) if classes is None else classes
+        )
     elif os.path.isfile(path) and is_archive(path):
         yield from (entry for entry in members(path, supply.max_archive) if keep(entry.id))
     elif os.path.isfile(path):
         yield from [file_entry(path.name, path)] if keep(path.name) else []
     elif os.path.exists(path):
         raise OracleError(f"the corpus {spec} is a pipe or a device", hint="save its content to a file and name that")
+    elif (named := named_corpus(spec, supply, keep)) is not None:
+        yield from named
     elif is_glob(spec):
         files = expand(os.path.expanduser(spec), supply.root)
         if not files:
@@ -132,9 +141,4 @@ def _entries(spec: str, supply: Supply, wanted: Callable[[str], bool] | None) ->
                 inside = (entry for entry in members(file, supply.max_archive) if keep(entry.id))
                 yield from (evolve(entry, id=f"{case_id}/{entry.id}") for entry in inside)
     else:
-        from oracle.inputs.jvm import named_corpus
-
-        named = named_corpus(spec, supply.root)
-        if named is None:
-            raise Missing(f"the corpus {spec} does not exist", hint=f"relative paths start from {supply.root}")
-        yield from (entry for entry in named if keep(entry.id))
+        raise Missing(f"the corpus {spec} does not exist", hint=f"relative paths start from {supply.root}")

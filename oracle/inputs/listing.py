@@ -87,7 +87,7 @@ def expand(pattern: str, root: Path) -> list[tuple[str, Path]]:
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Tests ids against globs. `*` crosses folders, `**/` may match none, and a glob without `/` may match the name."""
-    choices = []
+    choices: list[str] = []
     for pattern in patterns:
         whole = pattern.removeprefix("./") + ("*" if pattern.endswith("/") else "")
         spellings = {whole, whole.replace("**/", ""), whole.removeprefix("**/")}

@@ -34,11 +34,15 @@ class Supply:
     max_archive: int = MAX_ARCHIVE
     """The most bytes that one archive may expand to."""
     unpack: bool = False
+    class_files: bool = False
+    """True where a side takes class files, so that a folder of jars stands for the classes in them."""
     root: Path = Factory(Path.cwd)
     scratch: Path | None = None
     runner: Any = None
     subject: Any = None
     """The first subject's `Launch`."""
+    others: tuple[Any, ...] = ()
+    """The other sides' launches. Their signatures and literals also shape what is generated."""
     notes: list[str] = Factory(list)
     """Lines for the summary, such as why there were fewer cases than asked for."""
 
@@ -65,6 +69,8 @@ class Source(ABC):
     generated = False
     unpack = False
     """True where each input is the arguments of a call. Only certain once the first case is out."""
+    wrap: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    """Wrappers that every side needs for these inputs, as its outermost."""
     numbered = False
     """True where ids are positions, which are too many to remember and mean nothing beside another source's."""
 
@@ -217,7 +223,10 @@ def as_source(inputs: Any) -> Source:
         return Named(inputs)
     if isinstance(inputs, list | tuple) and inputs and (isinstance(inputs[0], Source) or _is_strategy(inputs[0])):
         raise OracleError(f"inputs is a list that holds {inputs[0]!r:.60}", hint="join several inputs with chain(...)")
-    if isinstance(inputs, Iterable) or (hasattr(inputs, "__getitem__") and isinstance(inputs, Sized)):
+    if type(inputs).__name__ == "DataFrame":
+        hint = 'for a case per row use frame.to_dict("records"), and for one case use [frame]'
+        raise OracleError("inputs is a data frame, which would give only the names of its columns", hint=hint)
+    if isinstance(inputs, Iterable) or hasattr(type(inputs), "__getitem__"):
         return Values(inputs)
     hint = "give a list, a mapping of id to input, a Hypothesis strategy, corpus(...) or cases(...)"
     raise OracleError(f"inputs is not iterable: {inputs!r:.60}", hint="call it first" if callable(inputs) else hint)

@@ -37,8 +37,9 @@ def records(file: TextIO, name: str, limit: int) -> Iterator[tuple[int, dict[str
     width = max((index + 1 for index, cell in enumerate(header) if cell), default=0)
     for number, row in rows:
         if len(row) < width or any(row[width:]):
+            cells = "1 cell" if len(row) == 1 else f"{len(row)} cells"
             raise OracleError(
-                f"{name}, line {number}: the row has {len(row)} cell{'s' * (len(row) > 1)}, but the header names {named!r:.80}",
+                f"{name}, line {number}: the row has {cells}, but the header names {named!r:.80}",
                 hint=f"put quotes around any cell that holds {separator!r}; {_HEADER_HINT}",
             )
         if unnamed and any(row[index] for index in unnamed if index < width):

@@ -104,7 +104,7 @@ def test_no_seeds_is_an_error():
 def test_the_parent_does_not_import_hypothesis():
     code = (
         "import sys; from oracle.inputs import case_files, corpus, generated, source;"
-        "source.chain([1], generated.from_expression('st.text()')).size(source.Supply());"
+        "source.chain([1], generated.from_expression('st.text()')).describe();"
         "print('hypothesis' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,0 +1,84 @@
+"""A file as an input. Each side gets a copy of its own, so none can spoil the corpus or what the other side reads."""
+
+from __future__ import annotations
+
+import copy
+import os
+import shutil
+import tempfile
+from pathlib import Path, PurePath
+from typing import Any
+
+from oracle.adapter import context
+from oracle.worker.wrappers import Wrapper, run_one
+
+
+class InputFile:
+    """The case as it is sent, shown and stored. With its content inside, it replays without the corpus."""
+
+    def __init__(self, name: str, content: bytes | None) -> None:
+        self.name = name
+        self.content = content
+
+
+class OwnCopy(Wrapper):
+    """Gives a side an `InputFile` as the path of a real file."""
+
+    _folder: str | None = None
+
+    def run(self, input: Any, /) -> Any:
+        if not isinstance(input, InputFile):
+            return run_one(self.inner, input)
+        # The last case's file is removed only now, since its output may have been a generator that read from it.
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder = self._folder or os.path.join(tempfile.mkdtemp(dir=context.scratch), "input")
+        # An archive may name its entries "../x" or "/x".
+        parts = [part for part in input.name.split("/") if part not in ("", ".", "..")]
+        path = Path(self._folder, *parts or ["input"])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(input.content or b"")
+        try:
+            return _without(self._folder + os.sep, run_one(self.inner, path), {})
+        finally:
+            # A change to the file is a change to the argument, and is compared as one.
+            input.content = path.read_bytes() if path.is_file() else None
+
+
+def _without(folder: str, value: Any, seen: dict[int, Any], depth: int = 0) -> Any:
+    """`value` with paths made relative to `folder`, which differs between the sides through no fault of theirs."""
+    kind = type(value)
+    if kind is str:
+        return value.replace(folder, "")
+    if kind is bytes:
+        return value.replace(os.fsencode(folder), b"")
+    if isinstance(value, PurePath):
+        return kind(f"{value}{os.sep}".replace(folder, ""))
+    if id(value) in seen or depth > 100:
+        return seen.get(id(value), value)
+    seen[id(value)] = value
+
+    def inner(item: Any) -> Any:
+        return _without(folder, item, seen, depth + 1)
+
+    result = value
+    if kind.__name__ in ("generator", "map", "filter"):
+        result = map(lambda item: _without(folder, item, {}), value)  # noqa: C417
+    elif isinstance(value, dict):
+        pairs = [(inner(key), inner(item)) for key, item in value.items()]
+        if any(new[0] is not old[0] or new[1] is not old[1] for new, old in zip(pairs, value.items())):  # noqa: B905
+            result = copy.copy(value)
+            result.clear()
+            for key, item in pairs:
+                result[key] = item
+    elif kind in (list, tuple, set, frozenset) or (isinstance(value, tuple) and hasattr(kind, "_make")):
+        items = list(map(inner, value))
+        if any(new is not old for new, old in zip(items, value)):  # noqa: B905
+            result = getattr(kind, "_make", kind)(items)
+    elif not callable(value) and type(state := getattr(value, "__dict__", None)) is dict and kind is not type(os):
+        changed = inner(state)
+        if changed is not state:
+            result = copy.copy(value)
+            vars(result).update(changed)
+    seen[id(value)] = result
+    return result

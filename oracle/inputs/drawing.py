@@ -1,0 +1,122 @@
+"""Starts the workers that draw from one strategy, and talks to them."""
+
+from __future__ import annotations
+
+import gc
+import pickle
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+from platformdirs import user_cache_path
+
+from oracle.core.outcomes import Kind, Outcome, outcome_of
+from oracle.core.values import payload
+from oracle.errors import OracleError
+from oracle.inputs.drawer import Drawer, label
+from oracle.inputs.recipes import Recipe, is_reference
+from oracle.inputs.source import Supply
+from oracle.runner.feed import Feed
+from oracle.runner.launch import Launch
+from oracle.runner.pool import Pool
+
+_MOST_UNDER_WAY = 1024
+_LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws
+
+
+class Drawing:
+    def __init__(self, given: Any, describe: Callable[[], str], supply: Supply) -> None:
+        self.supply = supply
+        self._name = f"the strategy {describe()}" if given is not None else f"a strategy from {describe()}"
+        first, *fallback = _launches(given, self._name, supply)
+        self._pool = self._start(first)
+        if fallback:
+            try:
+                self._pool.ready()
+            except OracleError as error:
+                self._pool.abort()
+                self._pool = self._start(fallback[0])
+                try:
+                    self._pool.ready()
+                except OracleError:
+                    raise error from None
+
+    def ask(self, *request: Any) -> Any:
+        return self._reply(self._pool.call(request))
+
+    def stream(self, requests: Iterator[Any], to_come: Callable[[], int]) -> Iterator[Any]:
+        """The replies in order. As many requests as `to_come` expects are kept under way, for the workers to share."""
+        feed, taken = Feed(), 0
+        try:
+            while True:
+                room = min(max(to_come(), 1), _MOST_UNDER_WAY) - (feed.submitted - taken)
+                if room > 0:
+                    packed = [payload.pack(request) for request in islice(requests, room)]
+                    self._pool.submit(feed, [""] * len(packed), packed)
+                self.supply.runner.run_until(lambda: bool(feed.ready))
+                for answer in feed.take(len(feed.ready)):
+                    taken += 1
+                    yield self._reply(outcome_of(answer))
+        finally:
+            self._pool.cancel(feed)
+
+    def _start(self, launch: Launch) -> Pool:
+        runner = self.supply.runner
+        pool: Pool = runner.pool(launch, timeout=max(runner.limits.timeout, _LEAST_TIMEOUT))
+        pool.start()
+        return pool
+
+    def _reply(self, outcome: Outcome) -> Any:
+        if outcome.kind is not Kind.RETURNED or outcome.blob is None:
+            hint = "it must draw a value without crashing, hanging or exiting"
+            raise OracleError(f"{self._name} {outcome.kind}: {outcome.summary}", hint=hint)
+        reply, local = pickle.loads(outcome.blob)
+        if local:
+            self._adopt({key: name for key, name in local.items() if key not in payload.heirlooms})
+        return reply
+
+    def _adopt(self, local: dict[int, Any]) -> None:
+        """Payloads name a local class or lambda by its address, which a forked drawer shares with this process."""
+        if local and self._pool.launch.forked:
+            for value in gc.get_objects():
+                if id(value) in local and label(value) == local[id(value)]:
+                    payload.heirlooms[id(value)] = value
+        for key, (kind, name) in local.items():
+            if key not in payload.heirlooms:
+                raise OracleError(
+                    f"{self._name} gives a value that cannot be copied to the sides: {name or kind}",
+                    hint="generate plain data or objects that pickle, and let each side build the rest",
+                )
+
+
+def _launches(given: Any, name: str, supply: Supply) -> list[Launch]:
+    """Where to draw, and where else if the strategy does not load there."""
+    subject: Launch | None = supply.subject
+    if subject is None and given is None:
+        raise OracleError("no inputs were named", hint="use --generate, --corpus or --cases (inputs= in Python)")
+    here = _launch(given, name, supply, subject if subject and not subject.python else Launch(target=""))
+    needs_code = given is None or (isinstance(given, str) and is_reference(given))
+    if subject is None or not subject.python or not needs_code:
+        return [here]
+    there = _launch(given, name, supply, subject)
+    return [there, here] if given is None else [here, there]
+
+
+def _launch(given: Any, name: str, supply: Supply, like: Launch) -> Launch:
+    """A drawer with the interpreter, import path and environment of `like`."""
+    launches = [supply.subject, *supply.others] if supply.subject else []
+    # An object lives only in this process, and a fresh interpreter has only what a string names.
+    forked = not isinstance(given, str | None) or (like.forked and not like.python)
+    reachable = [side for side in launches if forked or not side.forked]
+    recipe = Recipe(given, [(side.target, side.args, dict(side.options)) for side in reachable], supply.unpack)
+    spec = find_spec("hypothesis") if like.python else None
+    libraries = [str(Path(spec.origin).parent.parent)] if spec and spec.origin else []
+    # Hypothesis keeps its Unicode tables on disk, by default in the user's project. They take a second to rebuild.
+    args = recipe, str(user_cache_path("oracle") / "hypothesis"), libraries
+    if forked:
+        return Launch(target=Drawer, args=args, name=name)
+    plain = Launch(target=f"{Drawer.__module__}:Drawer", args=args, name=name)
+    return evolve(plain, python=like.python, path=like.path, root=like.root, env=like.env, cwd=like.cwd)
