@@ -31,6 +31,8 @@ _KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes:
 # Equal parts, as in f(x, x) or a list with duplicates, find many bugs and hardly ever come about by chance.
 _CASES_WITH_ECHOES = 0.25
 _PARTS_ECHOED = 0.5
+# Nor do 0, 1 and -1: of a thousand lists from st.lists(st.integers()), about one would hold a zero.
+_SHARES_OF_SMALL_NUMBERS = (0.02, 0.02, 0.2, 0.8)
 
 
 def store_caches_in(folder: str) -> Callable[[], None]:
@@ -54,7 +56,8 @@ class Space:
         self._constants = _Constants(constants)
 
     def draw(self, random: Random) -> Drawn | None:
-        return self._run(_Data(self._constants, random, echoes=random.random() < _CASES_WITH_ECHOES))
+        echoes, small = random.random() < _CASES_WITH_ECHOES, random.choice(_SHARES_OF_SMALL_NUMBERS)
+        return self._run(_Data(self._constants, random, echoes=echoes, small=small))
 
     def replay(self, choices: Sequence[Choice | None], random: Random) -> Drawn | None:
         """Draw with these choices. Chance fills in for any that is None, missing or does not fit."""
@@ -188,11 +191,18 @@ class _Data(ConjectureData):
     """Records the choices and nothing else. Most of the cost of a draw is in records that only a shrinker reads."""
 
     def __init__(
-        self, constants: _Constants, random: Random, *, script: Sequence[Choice | None] = (), echoes: bool = False
+        self,
+        constants: _Constants,
+        random: Random,
+        *,
+        script: Sequence[Choice | None] = (),
+        echoes: bool = False,
+        small: float = 0.0,
     ) -> None:
         super().__init__(random=random, provider=_Provider, provider_kw={"constants": constants})
         self.made: list[Choice] = []
         self._chance = random
+        self._small = small
         self._script = list(reversed(script))
         self._parts: dict[int, list[slice]] | None = {} if echoes else None
 
@@ -218,6 +228,8 @@ class _Data(ConjectureData):
         echoing = earlier and not self._script and self._chance.random() < _PARTS_ECHOED
         if echoing:
             self._script += reversed(self.made[self._chance.choice(earlier)])
+            if self._script and type(self._script[0]) is int:
+                self._script[0] += self._chance.choice((0, 0, 0, 0, 1, -1))
         start = len(self.made)
         value = strategy.do_draw(self)
         earlier.append(slice(start, len(self.made)))
@@ -248,6 +260,11 @@ class _Data(ConjectureData):
         return choice
 
     def _fresh(self, kind: Any, constraints: Any) -> Any:
+        if kind in ("integer", "float") and self._chance.random() < self._small:
+            # A narrow range is covered anyway, and is often a choice between the branches of a strategy.
+            low, high = constraints["min_value"], constraints["max_value"]
+            if low is None or high is None or high - low > 127:
+                return choice_from_index(self._chance.randrange(self._chance.choice((3, 20))), kind, constraints)
         return getattr(self.provider, f"draw_{kind}")(**constraints)
 
 

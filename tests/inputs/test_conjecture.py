@@ -81,6 +81,12 @@ def test_equal_parts_come_up_often():
     assert sum(one.value[0] == one.value[1] for one in draws(Space(pairs), 200)) > 10
 
 
+def test_small_and_adjacent_numbers_come_up_often():
+    pairs = [one.value for one in draws(Space(st.tuples(st.integers(), st.integers())), 500)]
+    assert all(sum(second == small for _, second in pairs) > 5 for small in (0, 1, -1))
+    assert any(abs(first - second) == 1 and first > 1000 for first, second in pairs)
+
+
 def test_counting_gives_every_value_of_a_small_strategy_and_ends():
     strategy = st.tuples(st.booleans(), st.integers(0, 5).filter(lambda value: value % 2) | st.none())
     found = [one.value for one in Space(strategy).each() if one]
