@@ -62,7 +62,7 @@ class Cache:
             if key in stored:
                 yield marshal.loads(stored[key])
                 continue
-            answer = next(computed, _ABSENT)
+            answer: Any = next(computed, _ABSENT)
             if answer is _ABSENT:
                 raise ValueError(f"got {len(missing) - awaited} answers for {len(missing)} inputs")
             with suppress(RecursionError, ValueError):

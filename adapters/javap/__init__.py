@@ -71,7 +71,8 @@ class Javap(Adapter):
         return f"JDK {self.found_jdk.version}"
 
     def identity(self) -> str:
-        return f"{type(self).__qualname__} {self.views} {self.found_jdk.home} {self.search_path and self.search_path.paths}"
+        paths = self.search_path and self.search_path.paths
+        return f"{type(self).__qualname__} {self.views} {self.found_jdk.home} {paths}"
 
     def run(self, input: Any, /) -> Any:
         (answer,) = self._answers([input])

@@ -84,13 +84,13 @@ class Listing:
 
     def variable_name(self, line: str, descriptor: str) -> str:
         """The name in the declaration of a field or a record component, which has no modifiers left."""
-        return self._confirmed(_after_type(erased(line), descriptor), line)
+        return self._confirmed(_after_type(erased(line), descriptor), line + "\n", "\n")
 
     def _field(self, line: str, descriptor: str, flags: int, printed: str) -> Member:
         return Member(self.variable_name(_bare(line, flags & _FIELD_WORDS), descriptor), descriptor, flags, printed)
 
     def _method(self, line: str, descriptor: str, flags: int, printed: str) -> Member:
-        rest = _bare(line, flags & _METHOD_WORDS)
+        rest = erased(_bare(line, flags & _METHOD_WORDS))
         if self.flags & INTERFACE and not flags & _ABSTRACT_STATIC_PRIVATE:
             rest = rest.removeprefix("default ")
         # Type parameters leave the space that followed them.
@@ -103,19 +103,20 @@ class Listing:
             returned = descriptor[-1] if descriptor[-1] != ";" else descriptor[_parameters_end(descriptor) :]
             # A class's name may hold parentheses too.
             opened = descriptor.count("(") - returned.count("(")
-            name = self._confirmed(_after_type(rest, returned).rsplit("(", opened)[0], line)
+            name = self._confirmed(_after_type(rest, returned).rsplit("(", opened)[0], line, "(")
         return Member(name, descriptor, flags, printed)
 
-    def _confirmed(self, name: str, line: str) -> str:
+    def _confirmed(self, name: str, line: str, follower: str) -> str:
         """Kotlin and obfuscators put spaces and parentheses in names: such a one must be a constant of the class."""
-        if not name.replace("$", "_").isidentifier() and not (name and self.has_constant(name)):
+        plausible = name.replace("$", "_").isidentifier() or (name and self.has_constant(name))
+        if not plausible or f" {name}{follower}" not in line:
             raise NotUnderstood(f"cannot tell the member's name in {line!r}")
         return name
 
 
 def _bare(line: str, modifiers: int) -> str:
     # Modifiers are counted, not recognised: an obfuscated class may be named `final`.
-    return erased(line.split(" ", modifiers.bit_count())[-1])
+    return line.split(" ", modifiers.bit_count())[-1]
 
 
 def _after_type(text: str, descriptor: str) -> str:

@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from oracle.adapters.javap.elements import annotations_on, default_of
 from oracle.adapters.javap.code import code
+from oracle.adapters.javap.elements import annotations_on, default_of
 from oracle.adapters.javap.listing import INTERFACE, SYNTHETIC, Listing
 from oracle.adapters.javap.text import Attributes, NotUnderstood, class_name, erased, number, unescape, whole
 

@@ -19,7 +19,7 @@ Keep = Callable[[str], bool]
 Files = list[tuple[str, Path]]
 
 PER_JAR = 100
-"""The sample from each jar of a folder that was not asked for with `jars:`. A Maven repository has a million classes."""
+"""The sample from each jar of a folder that was not asked for with `jars:`. ~/.m2 may hold a million classes."""
 
 
 def named_corpus(spec: str, supply: Supply, keep: Keep) -> list[Entry] | None:
@@ -77,7 +77,7 @@ def _fixtures(part: str, supply: Supply) -> list[Entry]:
 def _class_names(source: str, supply: Supply) -> list[Entry]:
     """Binary names, as Class.forName takes them. A multi-release jar's other variants have no name of their own."""
     path = supply.root / os.path.expanduser(source)
-    if path.is_dir():
+    if source and path.is_dir():
         files: Iterable[str] = (name for name, _ in walk(path))
     elif path.exists() or (named := named_corpus(source, supply, lambda name: True)) is None:
         files = (entry.id for entry in _classes(_existing(source, supply), supply))

@@ -23,6 +23,7 @@ import javax.tools.SimpleJavaFileObject;
  * "members", or "attributes" for each member's attributes and code as well.
  */
 final class Disassembler extends Server {
+    private static final int CRASHED = 4;
     private static final URI NAME = URI.create("file:/input.class");
     // Tasks need one to start, but read nothing through it.
     private static final JavaFileManager FILES = JavapFileManager.create(null, new PrintWriter(System.err));
@@ -43,6 +44,9 @@ final class Disassembler extends Server {
         // A task keeps its indentation after an error, so each class gets a new one.
         int status = new Task(request.get(0), new PrintWriter(out), errors).run();
         String listing = out.toString();
+        if (status == CRASHED) {
+            throw new JavapCrash(errors.toString());
+        }
         // javap prints some errors among its other lines, and still reports success.
         int error = listing.indexOf("\nError: ");
         if (error >= 0) {
@@ -57,6 +61,13 @@ final class Disassembler extends Server {
     /** javap drops the spaces at the end of a line, where a string constant may have some. */
     private static String keepLastSpace(String text) {
         return text != null && text.endsWith(" ") ? text.substring(0, text.length() - 1) + "\\u0020" : text;
+    }
+
+    /** javap broke, which says nothing about whether the class is valid. */
+    private static final class JavapCrash extends Exception {
+        JavapCrash(String report) {
+            super(report.lines().findFirst().orElse(""));
+        }
     }
 
     private final class Task extends JavapTask {

@@ -1,0 +1,210 @@
+import math
+from contextlib import closing
+
+import pytest
+
+from oracle import Failed
+from oracle.adapters.javap import VIEWS, Javap
+from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES
+from oracle.adapters.jvm.javac import Javac
+from oracle.adapters.jvm.jdk import find_jdk
+from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk, renamed, running
+
+pytestmark = needs_jdk
+STRING = "Ljava/lang/String;"
+
+
+@pytest.fixture(scope="module")
+def javap():
+    with running(Javap("all")) as adapter:
+        yield adapter
+
+
+@pytest.fixture(scope="module")
+def javac():
+    with closing(Javac(find_jdk())) as compiler:
+        yield lambda source: compiler.compile({"A.java": source})["A"]
+
+
+@pytest.fixture
+def view(javap):
+    return lambda name, fixture: javap.run(classes()[fixture])[name]
+
+
+def test_header(view):
+    assert view("header", "Bridges") == {
+        "name": "fixtures/Bridges",
+        "flags": 0x21,
+        "super": "java/lang/Object",
+        "interfaces": ["java/lang/Comparable", "java/util/function/Supplier", "java/lang/Cloneable"],
+        "version": [61, 0],
+    }
+    assert view("header", "Shape$Open")["interfaces"] == ["fixtures/Shape"]
+
+
+def test_declared_leaves_out_what_the_compiler_adds(view):
+    assert {name for name, *_ in view("members", "Operation") - view("declared", "Operation")} == {
+        "$VALUES",
+        "$values",
+        "<clinit>",
+    }
+
+
+def test_signatures(view):
+    signatures = view("signatures", "Generics")
+    assert signatures["class"].startswith("<T::Ljava/lang/Comparable<-TT;>;:Ljava/io/Serializable;Self:")
+    assert signatures["table:Ljava/util/Map;"] == f"Ljava/util/Map<{STRING}+Ljava/util/List<-[TT;>;>;"
+
+
+def test_exceptions(view):
+    assert view("exceptions", "Modifiers") == {"locked:()V": ["java/lang/InterruptedException", "java/io/IOException"]}
+
+
+def test_constants_are_exact(view):
+    expected = {
+        "YES:Z": 1,
+        "BYTE:B": -128,
+        "LETTER:C": 0xE9,
+        "INT:I": -(2**31),
+        "LONG:J": 2**63 - 1,
+        "FLOAT:F": 13421773 / 2**27,
+        "NEGATIVE_ZERO:D": -0.0,
+        "INFINITE:D": math.inf,
+        f"EMPTY:{STRING}": "",
+        f"SPACES:{STRING}": "  both ends  ",
+        f"NUL:{STRING}": "\0é",
+        f"SURROGATES:{STRING}": "𐐀 and half: \ud801",
+        f"LIKE_JAVAP:{STRING}": "\n}\nError: no\n  int x;\n    descriptor: I\n    flags: (0x0001) \\u0020",
+    }
+    assert repr(view("constants", "Constants")) == repr(expected)
+
+
+def test_annotation_values_that_look_like_punctuation(view):
+    first, second = view("annotations", "Annotated")["class"][0]["values"]["value"]
+    assert first == {"type": "fixtures/Tag", "values": {"value": "first"}}
+    assert second["values"] == {
+        "value": '"],\n)',
+        "numbers": [],
+        "types": [{"class": "[I"}, {"class": "V"}],
+        "letters": ["'", "\n", " ", ",", "\\"],
+    }
+
+
+def test_annotations_of_members_parameters_and_types(view):
+    annotations = view("annotations", "Annotated")
+    assert annotations[f"doomed:(I{STRING})V"] == [
+        {"type": "java/lang/Deprecated", "values": {"since": "2", "forRemoval": True}, "visible": True},
+        {"type": "fixtures/Tag", "values": {"value": "parameter"}, "visible": True, "parameter": 1},
+    ]
+    assert annotations["names:Ljava/util/List;"][1] == {
+        "type": "fixtures/Tag$OnType",
+        "values": {},
+        "visible": False,
+        "target": "FIELD, location=[TYPE_ARGUMENT(0)]",
+    }
+
+
+def test_annotation_defaults(view):
+    defaults = {key.partition(":")[0]: value for key, value in view("annotation-defaults", "Tag").items()}
+    assert defaults == {
+        "numbers": [1, -2],
+        "types": [],
+        "on": {"enum": "java/lang/annotation/ElementType", "name": "FIELD"},
+        "letters": ["a"],
+        "small": 1,
+        "big": 2**40,
+        "ratio": 13421773 / 2**27,
+        "strict": False,
+        "since": {"type": "java/lang/Deprecated", "values": {"since": "1"}},
+    }
+
+
+def test_inner_classes(view):
+    inner = view("inner-classes", "Nesting")
+    assert inner["fixtures/Nesting$1"] == {"name": None, "outer": None, "modifiers": []}
+    assert inner["fixtures/Nesting$1Local"] == {"name": "Local", "outer": None, "modifiers": []}
+    assert inner["fixtures/Nesting$Nested"] == {
+        "name": "Nested",
+        "outer": "fixtures/Nesting",
+        "modifiers": ["protected", "static"],
+    }
+
+
+def test_record_components(view):
+    assert view("record-components", "Pair") == [
+        {"name": "first", "descriptor": "Ljava/lang/Object;", "signature": "TA;"},
+        {"name": "second", "descriptor": "Ljava/util/List;", "signature": "Ljava/util/List<+TA;>;"},
+        {"name": "rest", "descriptor": "[I", "signature": None},
+    ]
+    assert view("record-components", "Empty") is None
+
+
+def test_permitted_subclasses(view):
+    assert set(view("permitted-subclasses", "Shape")) == {f"fixtures/Shape${n}" for n in ("Circle", "Open", "Polygon")}
+
+
+def test_parameter_names_even_where_they_run_into_their_flags(view):
+    assert view("parameters", "Modifiers")["last:(II)V"] == [
+        {"name": "aParameterNameThatFillsItsColumn", "modifiers": []},
+        {"name": "anotherNameThatOverflowsItsColumn", "modifiers": ["final"]},
+    ]
+
+
+def test_a_class_without_debug_information_has_no_names_or_source_file(view):
+    assert (view("parameters", "NoDebug"), view("source-file", "NoDebug")) == ({}, None)
+    assert view("source-file", "Nesting$1") == "Nesting.java"
+
+
+def test_code_names_instructions_by_number(view):
+    code = view("code", "Control")
+    assert code["sparse:(I)I"]["instructions"][1] == "lookupswitch -1000: @2, 1000: @4, default: @6"
+    assert code[f"guarded:({STRING})I"]["handlers"] == [[0, 2, 3, "java/lang/NumberFormatException"]]
+
+
+def test_code_does_not_depend_on_the_layout_of_the_constant_pool(javap, javac):
+    method = 'String f(int n) { return n > 0 ? "some" : n + " items"; }'
+    crowd = 'Object g(long n) { return new Object[] {"a" + n, %s}; }' % ", ".join(f'"{n}"' for n in range(300))  # noqa: UP031
+    alone, crowded = (javap.run(javac(f"class A {{ {first} {method} }}"))["code"] for first in ("", crowd))
+    assert alone[f"f:(I){STRING}"] == crowded[f"f:(I){STRING}"]
+
+
+@pytest.mark.parametrize("template", ['"%s"', 'n + "%s"'])
+def test_code_tells_strings_apart_by_their_last_characters(javap, javac, template):
+    texts = ["", " ", "a", "a ", "a  ", r"a\\u0020", r"a\\ "]
+    codes = [javap.run(javac(f"class A {{ String f(int n) {{ return {template % t}; }} }}"))["code"] for t in texts]
+    assert len(set(map(repr, codes))) == len(texts)
+
+
+def test_api_ignores_bodies_and_private_members_and_nothing_else(javap):
+    old, new = classes("v1"), classes("v2")
+    same = {name for name in old.keys() & new.keys() if javap.run(old[name])["api"] == javap.run(new[name])["api"]}
+    assert same == {"Stable", "AbsentSupertype", "BodyChanged", "PrivateChanged"}
+
+
+@pytest.mark.parametrize("attribute", [b"SourceFile", b"LineNumberTable", b"RuntimeInvisibleAnnotations"])
+def test_an_attribute_that_javap_does_not_know_disturbs_no_other(javap, attribute):
+    plain, odd = javap.run(classes()["Pair"]), javap.run(renamed(classes()["Pair"], attribute, b"Scala"))
+    assert {name for name in VIEWS if plain[name] != odd[name]} <= {"source-file", "annotations", "api"}
+
+
+def test_a_signature_that_hides_an_interface_is_an_error(javap):
+    signature = b"Ljava/lang/Object;Ljava/lang/Comparable<Lfixtures/Bridges;>;"
+    rest = b"Ljava/util/function/Supplier<Ljava/lang/String;>;Ljava/lang/Cloneable;"
+    with pytest.raises(Failed, match="expected 3 interfaces"):
+        javap.run(renamed(classes()["Bridges"], signature + rest, signature))
+
+
+def test_the_quick_views_match_the_full_listing(javap):
+    files = list(classes().values())
+    with running(Javap(",".join(NEED_NO_ATTRIBUTES))) as quick:
+        expected = [{name: answer[name] for name in NEED_NO_ATTRIBUTES} for answer in javap.run_batch(files)]
+        assert list(quick.run_batch(files)) == expected
+
+
+@needs_newer_jdk
+@pytest.mark.parametrize("part", ["java", pytest.param("kotlin", marks=needs("kotlin"))])
+def test_a_newer_jdk_gives_the_same_views(javap, part):
+    files = list(classes(part).values())
+    with running(Javap("all", jdk=NEWER_JDK)) as newer:
+        assert newer.version() != javap.version()
+        assert list(newer.run_batch(files)) == list(map(javap.run, files))
