@@ -42,13 +42,11 @@ def check_paths(paths: Mapping[str, str]) -> None:
 def write_reports(report: Json, paths: Mapping[str, str]) -> None:
     """Write each format to its path. One that fails does not cost the others: its error is raised last."""
     errors = []
-    for format, path in paths.items():
-        content = render(report, format).encode()
+    # Stdout comes last, since a reader such as `head` may close it.
+    for format, path in sorted(paths.items(), key=lambda item: item[1] == STDOUT):
+        content = render(report, format)
         if path == STDOUT:
-            # As bytes, since HTML and XML declare UTF-8 whatever the locale is.
-            sys.stdout.flush()
-            sys.stdout.buffer.write(content)
-            sys.stdout.buffer.flush()
+            _print(content)
             continue
         try:
             write_atomically(Path(path), content)
@@ -77,6 +75,16 @@ def load_report(path: str | os.PathLike[str]) -> Json:
     if cause := flaw(report):
         raise OracleError(f"the report {path} is damaged: {cause}", hint="run the comparison again")
     return report
+
+
+def _print(content: str) -> None:
+    # As bytes where stdout takes them, since HTML and XML declare UTF-8 whatever the locale is.
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content.encode())
+    else:
+        sys.stdout.write(content)
+    sys.stdout.flush()
 
 
 def _check_format(format: str) -> None:

@@ -1,4 +1,5 @@
 import copy
+import io
 import json
 import os
 from importlib.resources import files
@@ -74,6 +75,14 @@ def test_a_read_only_folder_is_refused_before_the_run():
 def test_checking_paths_leaves_nothing_behind():
     check_paths({"json": "-", "html": "new/report.html", "junit": os.devnull, "markdown": os.devnull})
     assert os.listdir() == []
+
+
+def test_a_closed_stdout_does_not_cost_the_files(monkeypatch):
+    monkeypatch.setattr("sys.stdout", closed := io.StringIO())
+    closed.close()
+    with pytest.raises(ValueError, match="closed file"):
+        write_reports(full(), {"html": "-", "json": "kept.json"})
+    assert load_report("kept.json") == full()
 
 
 def test_one_unwritable_report_does_not_cost_the_others():
