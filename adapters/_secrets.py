@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import html
 import json
 import os
 import re
@@ -90,7 +91,7 @@ class Secrets:
         raw = os.fsencode(secret)
         escaped = json.dumps(secret)[1:-1]
         spellings = [quote(raw, safe=""), quote(raw), quote_plus(raw), escaped, escaped.replace("/", "\\/")]
-        self._forms |= {raw, base64.b64encode(raw), *(spelling.encode() for spelling in spellings)}
+        self._forms |= {raw, base64.b64encode(raw), *map(os.fsencode, [*spellings, html.escape(secret)])}
         longest_first = sorted(self._forms, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, [*longest_first, _MARK])))
 

@@ -194,6 +194,13 @@ def test_masking_keeps_different_outputs_different():
     assert len({mark, other.mask(b"bob"), one.mask(mark), one.mask(base64.b64encode(b"alice"))}) == 4
 
 
+@pytest.mark.parametrize("echo", [b'a&"/b', b"a%26%22%2Fb", rb"a&\"\/b", b"a&amp;&quot;/b", b"YSYiL2I="])
+def test_a_secret_is_masked_in_each_common_escaping(echo):
+    secrets = Secrets()
+    secrets.header("x-key", 'a&"/b')
+    assert re.fullmatch(rb"<secret \w{6}>", secrets.mask(echo))
+
+
 def test_a_host_or_a_short_setting_is_not_masked(monkeypatch):
     monkeypatch.setenv("WHERE", "localhost:8000")
     monkeypatch.setenv("V", "v2")
