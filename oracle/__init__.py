@@ -17,11 +17,29 @@ if TYPE_CHECKING:
     from oracle.adapter import Unavailable as Unavailable
     from oracle.adapter import Unsupported as Unsupported
     from oracle.adapter import context as context
+    from oracle.api import assert_agree as assert_agree
+    from oracle.api import compare as compare
+    from oracle.cache import Cache as Cache
+    from oracle.cache import cache_dir as cache_dir
+    from oracle.engine.result import Result as Result
+    from oracle.engine.sides import Side as Side
     from oracle.errors import OracleError as OracleError
+    from oracle.inputs.case_files import cases as cases
+    from oracle.inputs.corpus import corpus as corpus
+    from oracle.inputs.seeds import seeds as seeds
+    from oracle.inputs.source import chain as chain
 
 _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
+    "oracle.api": ("assert_agree", "compare"),
+    "oracle.cache": ("Cache", "cache_dir"),
+    "oracle.engine.result": ("Result",),
+    "oracle.engine.sides": ("Side",),
     "oracle.errors": ("OracleError",),
+    "oracle.inputs.case_files": ("cases",),
+    "oracle.inputs.corpus": ("corpus",),
+    "oracle.inputs.seeds": ("seeds",),
+    "oracle.inputs.source": ("chain",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -26,6 +26,12 @@ class Adapter:
     It is read after every batch, so an adapter may turn it off when it first meets such a case.
     """
 
+    shrinkable: bool = True
+    """False where the side has answers only for the given inputs, as a recording does."""
+
+    takes_class_files: bool = False
+    """True where inputs are JVM classes, so that a corpus folder of jars means the classes inside them."""
+
     notes: Sequence[str] = ()
     """What a reader of the report must know about this side, such as what it leaves uncompared."""
 
@@ -120,6 +126,9 @@ class Context:
 
     repeat_requests: bool = False
     """True under `--repeat-requests`: the user allows cases that change state to be rerun and shrunk."""
+
+    repeating: bool = False
+    """True while a case is rerun, shrunk or replayed."""
 
     case_ids: Sequence[str] = ()
     """The ids of the inputs that `run_batch` was given. A shrunk input keeps the id of the case that it came from."""

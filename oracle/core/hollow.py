@@ -86,8 +86,8 @@ class Evidence:
         if generated:
             self.generated.see(outcome)
 
-    def see_error(self, outcome: Outcome) -> None:
-        self.rejections += outcome.kind is Kind.REJECTED
+    def see_error(self, outcome: Outcome, *, agreed: bool) -> None:
+        self.rejections += agreed and outcome.kind is Kind.REJECTED
         self.see_problem(outcome.summary)
 
     def see_problem(self, summary: str) -> None:
@@ -95,9 +95,11 @@ class Evidence:
             self.errors[summary] += 1
 
     def blank(self, outcome: Outcome) -> bool:
-        if outcome.blob is not None and len(outcome.blob) > 32:
+        if outcome.blob is not None and len(outcome.blob) > 128:
             return False
         value = outcome.value
+        if outcome.answers_in and isinstance(value, dict) and "files" not in value:
+            value = value.get(outcome.answers_in)
         return any(type(value) is type(blank) and value == blank for blank in self._blanks)
 
     def reasons(self, floors: Floors) -> Iterator[Hollow]:

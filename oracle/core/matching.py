@@ -72,5 +72,9 @@ def _members(rules: Rules, live: Live, step: Any, members: dict[Any, Any], float
     named = [(key_under(rules, (), key), advance(live, (step, key)), item) for key, item in members.items()]
     named.sort(key=lambda member: member[0])
     return ",".join(
-        [f"{name}:{key_under(rules, inner, item, floats)}" for name, inner, item in named if not applying(inner, "ignore")]
+        [
+            f"{name}:{key_under(rules, inner, item, floats)}"
+            for name, inner, item in named
+            if not applying(inner, "ignore")
+        ]
     )

@@ -35,6 +35,8 @@ class Outcome:
     """The frozen argument afterwards, where the side changed it."""
     raw: bytes | None = None
     """A digest of the output before it was normalized."""
+    answers_in: str | None = None
+    """For a rejection that came with an output: the part that holds it, such as "stdout", or "" for the whole."""
     error: str = ""
     """The name of the error's class."""
     message: str = ""

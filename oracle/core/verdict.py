@@ -65,14 +65,23 @@ def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
     same_class = subject.error == reference.error
     if rules.errors == "message":
         return same_class and without_addresses(subject.message) == without_addresses(reference.message)
-    answered = subject.blob is not None and reference.blob is not None
-    if subject.kind is Kind.FAILED or answered or rules.errors == "type":
+    if subject.kind is Kind.FAILED or _both_answered(subject, reference) or rules.errors == "type":
         return same_class
     return rules.errors == "kind" or same_class or subject.library or reference.library
 
 
+def gave_values(subject: Outcome, reference: Outcome) -> bool:
+    """Whether there were two outputs to compare."""
+    return subject.kind is reference.kind is Kind.RETURNED or _both_answered(subject, reference)
+
+
+def _both_answered(subject: Outcome, reference: Outcome) -> bool:
+    """Whether two refusals came with outputs of one sort. An exit status says nothing about an HTTP status."""
+    return subject.answers_in is not None and subject.answers_in == reference.answers_in
+
+
 def _values(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
-    if subject.blob is None or reference.blob is None:
+    if subject.kind is not Kind.RETURNED and not _both_answered(subject, reference):
         return _NOTHING
     if subject.blob == reference.blob and subject.faithful:
         return _NOTHING

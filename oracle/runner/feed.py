@@ -10,7 +10,8 @@ _MAX_HELD = 64 << 20
 
 
 class Feed:
-    def __init__(self, *, detailed: bool = False) -> None:
+    def __init__(self, *, detailed: bool = False, repeating: bool = False) -> None:
+        self.repeating = repeating
         self.detailed = detailed
         """Run one case at a time, and give each its captured output, traceback and time."""
         self.ready: list[Answer] = []

@@ -36,7 +36,7 @@ class InProcessPool(Pool):
         assert self._session
         vars(context).update(self._settings["context"])
         self._session.answers.detailed = feed.detailed
-        done = 0
+        context.repeating, done = feed.repeating, 0
         while done < len(ids):
             for raw, _ in self._session.run(ids[done:], payloads[done:]):
                 if any(type(answer) is dict and answer.get("error") == "KeyboardInterrupt" for answer in raw):
@@ -44,6 +44,7 @@ class InProcessPool(Pool):
                 feed.deliver(feed.submitted + done, answers_from(raw, self._runner))
                 done += len(raw)
         feed.submitted += done
+        self.notes.update(self._session.adapter.notes)
         self.repeatable &= self._session.adapter.repeatable
 
     def leave(self) -> None:

@@ -81,6 +81,8 @@ class Hello:
     batched: bool
     notes: tuple[str, ...]
     repeatable: bool
+    shrinkable: bool
+    takes_class_files: bool
 
 
 def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Runner:
     def __exit__(self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None) -> None:
         try:
             if kind is None:
-                self._leave()
+                self.leave()
             elif issubclass(kind, (OracleError, KeyboardInterrupt)):
                 self._leave_in_haste()
         finally:
@@ -52,7 +52,8 @@ class Runner:
             parent_fds.discard(self._reaper.fileno())
             self._reaper.close()
 
-    def _leave(self, deadline: float = float("inf")) -> None:
+    def leave(self, deadline: float = float("inf")) -> None:
+        """Have every worker tear down and exit."""
         for pool in self._pools:
             pool.leave()
         self.run_until(lambda: not any(pool.workers for pool in self._pools) or time.monotonic() > deadline)
@@ -61,15 +62,18 @@ class Runner:
         """Give adapters a moment to tear down. What they say now would only hide the first error."""
         self.on_tick = lambda: None
         try:
-            self._leave(time.monotonic() + 1)
+            self.leave(time.monotonic() + 1)
         except OracleError:
             return
 
     def pool(self, launch: Launch, *, timeout: float | None = None, workers: int | None = None) -> Pool:
         """Workers for one side. They start when first needed, and end with the run or at `close`."""
         kind = InProcessPool if self.limits.in_process else Pool
-        self._pools.append(kind(self, launch, timeout=timeout, workers=workers))
-        return self._pools[-1]
+        return self.tend(kind(self, launch, timeout=timeout, workers=workers))
+
+    def tend(self, pool: Pool) -> Pool:
+        self._pools.append(pool)
+        return pool
 
     def spawn(self, launch: Launch) -> Process:
         return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper)
@@ -92,13 +96,14 @@ class Runner:
 
     def run_until(self, condition: Callable[[], bool]) -> None:
         while not condition():
-            self.step(_TICK)
+            self.step(wait=True)
 
-    def step(self, wait: float = 0.0) -> None:
-        """Hand out work, take in what has come within `wait` seconds, and enforce the limits."""
+    def step(self, *, wait: bool) -> None:
+        """Hand out work, take in what has come, and enforce the limits."""
         self._dispatch()
+        wait = wait and any(pool.workers or not pool.local for pool in self._pools)
         registered = self._selector.get_map()
-        for key, _ in self._selector.select(wait):
+        for key, _ in self._selector.select(_TICK if wait else 0):
             if registered.get(key.fd) is key:
                 key.data()
         now = time.monotonic()

@@ -41,16 +41,19 @@ class Worker:
 
 
 class Pool:
+    local = True
+
     def __init__(self, runner: "Runner", launch: Launch, *, timeout: float | None, workers: int | None) -> None:
         self.launch = launch
         self.timeout = timeout or runner.limits.timeout
         self.hello: Hello | None = None
         self.repeatable = True
+        self.notes: set[str] = set()
         self.seconds = 0.0
         """Time spent in the side's cases, over all its workers."""
         self.workers: list[Worker] = []
         self._runner = runner
-        self._most = workers or runner.limits.jobs
+        self.capacity = workers or runner.limits.jobs
         self._queue: deque[Span] = deque()
         self._batch = 1
         self._per_case = 0.0
@@ -91,7 +94,7 @@ class Pool:
         feed, pending, taken = Feed(), iter(values), 0
         try:
             while True:
-                for value in islice(pending, 2 * self._most - (feed.submitted - taken)):
+                for value in islice(pending, 2 * self.capacity - (feed.submitted - taken)):
                     self.submit(feed, [""], [payload.pack(value)])
                 if taken == feed.submitted:
                     return
@@ -143,7 +146,7 @@ class Pool:
         staying = [worker for worker in self.workers if not worker.leaving]
         if not staying:
             return True
-        if self.hello is None or len(staying) >= min(self._most, self.hello.max_workers or self._most):
+        if self.hello is None or len(staying) >= min(self.capacity, self.hello.max_workers or self.capacity):
             return False
         # Another worker pays only where there is more to do than it takes to start one.
         backlog = sum(map(len, self._queue)) * self._per_case + max(w.waited if w.span else 0 for w in staying)
@@ -159,7 +162,7 @@ class Pool:
         if span.feed.detailed:
             self._printed(worker)
         worker.span, worker.answered, worker.waited, worker.position = span, 0, 0.0, BETWEEN_CASES
-        worker.process.send((span.ids, span.payloads, span.feed.detailed))
+        worker.process.send((span.ids, span.payloads, span.feed.detailed, span.feed.repeating))
 
     def _requeue(self, *spans: Span) -> None:
         wanted = [span for span in spans if len(span) and not span.feed.closed]
@@ -208,11 +211,14 @@ class Pool:
                 stage = "tear down" if worker.leaving and not worker.span else "run" if worker.ready else "load"
                 raise refusal(self.launch, stage, *fields)
 
-    def _on_answers(self, worker: Worker, raw: list[Any], last: bool, seconds: float, repeatable: bool) -> None:
+    def _on_answers(
+        self, worker: Worker, raw: list[Any], last: bool, seconds: float, repeatable: bool, notes: Sequence[str]
+    ) -> None:
         span = worker.span
-        assert span
+        assert span is not None
         self.seconds += seconds
         self.repeatable &= repeatable
+        self.notes.update(notes)
         answers = answers_from(raw, self._runner)
         if span.feed.detailed and answers:
             answers = [evolve(outcome_of(answers[0]), seconds=seconds, **self._printed(worker))]  # type: ignore[arg-type]

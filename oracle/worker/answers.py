@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from oracle.adapter import Adapter
 
+_MAIN_PARTS = ("stdout", "body")
+
 
 class Recorded:
     """An outcome that is frozen already, as the fields of `Outcome`. A side returns one to answer from a record."""
@@ -67,6 +69,8 @@ class Answers:
             raise error
         fields = self._sorter.describe(error, detailed=self.detailed)
         if isinstance(error, Rejected) and getattr(error, "output", None) is not None:
+            parts = error.output if type(error.output) is Parts else ()
+            fields["answers_in"] = next((name for name in _MAIN_PARTS if name in parts), "")
             fields.update(self._fields(error.output, "rejected"))
         return fields
 
@@ -167,7 +171,7 @@ class Answers:
     def _parsed(self, output: Any, *, lenient: bool) -> Any:
         if type(output) is Parts:
             return {
-                name: self._parsed(part, lenient=lenient or not part) if name in ("stdout", "body") else part
+                name: self._parsed(part, lenient=lenient or len(output) > 1) if name in _MAIN_PARTS else part
                 for name, part in output.items()
             }
         if not self._parse or type(output) is not bytes:

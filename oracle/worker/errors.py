@@ -103,6 +103,7 @@ def their_traceback(error: BaseException) -> str:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((_OURS, "<frozen importlib")) and "importlib" not in frame.filename.split(os.sep)
+        if not frame.filename.startswith((_OURS, "<frozen importlib"))
+        and "importlib" not in frame.filename.split(os.sep)
     ]
     return "".join(traceback.format_list(frames[-8:]))

@@ -121,7 +121,9 @@ def _import(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         if error.name and f"{module}.".startswith(f"{error.name}."):
-            raise _NoModule(f"no module named {error.name!r}", hint="install it, or name its file: path.py:name") from None
+            raise _NoModule(
+                f"no module named {error.name!r}", hint="install it, or name its file: path.py:name"
+            ) from None
         raise
 
 

@@ -1,8 +1,8 @@
 """A worker's life: load one side, answer batches until the channel closes, tear down.
 
 Each message is a pickle with its length before it. The parent sends the settings, and then batches as
-(ids, payloads, detailed). The worker sends ("hello", facts), ("answers", answers, last, seconds, repeatable) or
-("fatal", message, hint, missing).
+(ids, payloads, detailed, repeating). The worker sends ("hello", facts),
+("answers", answers, last, seconds, repeatable, notes) or ("fatal", message, hint, missing).
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import signal
 import sys
 from time import perf_counter
 
-from oracle.adapter import Unavailable
+from oracle.adapter import Unavailable, context
 from oracle.errors import Missing, OracleError
 from oracle.worker.errors import message_of, their_traceback
 from oracle.worker.session import Session
@@ -91,7 +91,7 @@ class _Server:
             self._send(fatal(error))
         self._flush()
 
-    def _answer(self, session: Session, ids: Any, payloads: Any, detailed: bool) -> None:
+    def _answer(self, session: Session, ids: Any, payloads: Any, detailed: bool, repeating: bool) -> None:
         if detailed and not self._libc:
             # What a case printed must be in the pipe when it ends, or when it crashes.
             import ctypes
@@ -99,9 +99,10 @@ class _Server:
             self._libc = ctypes.CDLL(None)
             self._streams[0].reconfigure(line_buffering=True)
         session.answers.detailed = detailed
+        context.repeating, adapter = repeating, session.adapter
         started = perf_counter()
         for answers, last in session.run(ids, payloads):
-            self._send(("answers", answers, last, perf_counter() - started, session.adapter.repeatable))
+            self._send(("answers", answers, last, perf_counter() - started, adapter.repeatable, tuple(adapter.notes)))
             started = perf_counter()
 
     def _receive(self) -> Any:

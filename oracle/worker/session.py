@@ -59,6 +59,8 @@ class Session:
             "batched": self.batched,
             "notes": tuple(adapter.notes),
             "repeatable": adapter.repeatable,
+            "shrinkable": adapter.shrinkable,
+            "takes_class_files": adapter.takes_class_files,
         }
 
     def run(self, ids: Sequence[str], payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:

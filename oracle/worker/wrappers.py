@@ -17,6 +17,7 @@ class Wrapper(Adapter):
     def __init__(self, inner: Adapter) -> None:
         self.inner = inner
         self.name, self.rejects, self.max_workers = inner.name, inner.rejects, inner.max_workers
+        self.shrinkable, self.takes_class_files = inner.shrinkable, inner.takes_class_files
 
     @property
     def repeatable(self) -> bool:  # type: ignore[override]

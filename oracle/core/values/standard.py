@@ -62,7 +62,9 @@ def _moment(name: str) -> Handler:
         node = Node(ATOM, name, base.isoformat(value))
         if name != "date" and base.utcoffset(value) is None:
             # With no offset to show which moment is meant, the fold and the zone itself have to.
-            node.attrs = freeze.attributes({key: getattr(value, key) for key in ("fold", "tzinfo") if getattr(value, key)})
+            node.attrs = freeze.attributes(
+                {key: getattr(value, key) for key in ("fold", "tzinfo") if getattr(value, key)}
+            )
         return node
 
     return handler
@@ -152,7 +154,9 @@ HANDLERS: dict[str, Handler] = {
     "pathlib.PosixPath": _path,
     "re.Match": _fields("Match", "re", "string", "regs", "pos", "endpos"),
     "re.Pattern": _fields("Pattern", "pattern", "flags"),
-    "types.SimpleNamespace": lambda freeze, value: Node(OBJECT, "SimpleNamespace", None, freeze.attributes(vars(value))),
+    "types.SimpleNamespace": lambda freeze, value: Node(
+        OBJECT, "SimpleNamespace", None, freeze.attributes(vars(value))
+    ),
     "uuid.UUID": _atom("UUID"),
     "xml.etree.ElementTree.Element": _holding("Element", list, "tag", "attrib", "text", "tail"),
     "zoneinfo.ZoneInfo": lambda freeze, value: (

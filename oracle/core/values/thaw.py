@@ -78,7 +78,11 @@ def _instance(node: Node, cls: Any, content: Any, attrs: dict[str, Any]) -> Any:
     if package == "pandas" and node.type in ("Index", "Series", "DataFrame"):
         pandas = sys.modules["pandas"]
         return pandas.Index(content, name=attrs["names"][0]) if node.type == "Index" else cls(content, **attrs)
-    if node.kind == ATOM and package in _FROM_TEXT and cls.__name__.endswith(("Decimal", "Path", "UUID", "Info", "stamp")):
+    if (
+        node.kind == ATOM
+        and package in _FROM_TEXT
+        and cls.__name__.endswith(("Decimal", "Path", "UUID", "Info", "stamp"))
+    ):
         return cls(content)
     if node.kind in (SUBCLASS, ORDERED) and type(content) in _BASES:
         value = _subclass(cls, content)

@@ -1,0 +1,68 @@
+"""The command line. A command's module loads only when it runs, so that `oracle --help` is quick."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from oracle import __version__
+from oracle.errors import OracleError
+
+COMMANDS = {
+    "compare": "Run implementations on the same inputs and report where they differ.",
+    "check": "Test one implementation against laws, with no reference.",
+    "accept": "Record findings of the last run as known, or prune the fixed ones.",
+    "replay": "Run one finding's input again.",
+    "pin": "Print a pytest regression test for a finding.",
+    "report": "Draw a JSON report in another format.",
+    "merge": "Join the reports of a sharded run.",
+    "mutate": "Plant bugs in the subject and count how many a comparison catches.",
+    "red-first": "Show which new tests fail on older source.",
+    "gate": "Fail where JUnit reports show failures or too few tests.",
+    "smoke": "Import every module, and name those that fail, exit or hang.",
+    "doctor": "Load each side and print its version.",
+    "init": "Write a starter oracle.toml and nox session.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"oracle.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OracleError as error:
+            from oracle.report.escape import visible
+
+            click.echo(visible(f"error: {error}"), err=True)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception:
+            # Python's own exit status for this would be 1, which means "findings".
+            import traceback
+
+            click.echo(f"{traceback.format_exc()}error: this is a bug in oracle, not a finding", err=True)
+        sys.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="oracle")
+def main() -> None:
+    """Differential testing: do these implementations behave the same, and if not, why?
+
+    Exit status: 0 agree, 1 findings, 2 the run could not be done, 3 hollow, 130 interrupted.
+    """

@@ -1,0 +1,30 @@
+"""oracle compare"""
+
+from typing import Any
+
+import click
+
+from oracle.cli.shared import flags_of, plan, run_and_exit
+from oracle.errors import OracleError
+from oracle.options.record import Options
+
+
+@click.command("compare")
+@click.argument("sides", nargs=-1, metavar="[SUBJECT... REFERENCE]")
+@flags_of(Options)
+def command(sides: tuple[str, ...], **flags: Any) -> None:
+    """Run implementations on the same inputs and report where they differ.
+
+    With no sides, it runs the comparisons in oracle.toml or [tool.oracle]. A side is one of:
+
+    \b
+      module:function, file.py:Class    a Python callable or Adapter
+      javap                             a bundled or installed adapter
+      cmd:COMMAND, worker:COMMAND       a process per case, or one for all
+      golden:DIR                        recorded outcomes
+      http://..., mcp:COMMAND#TOOL, sql:URL
+      SIDE@python=PATH, SIDE@pip=REQUIREMENT, SIDE@git=REV
+    """
+    if len(sides) == 1:
+        raise OracleError(f"there is nothing to compare {sides[0]} with", hint="add a reference, or use oracle check")
+    run_and_exit(plan({"subject": sides[:-1], "reference": sides[-1:]}, flags, Options))

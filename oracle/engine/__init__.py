@@ -1,0 +1,1 @@
+"""Runs a comparison from its inputs to its report."""

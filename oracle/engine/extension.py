@@ -1,0 +1,69 @@
+"""How a feature takes part in a run. Each is loaded only by a comparison that asks for it."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from oracle.core.outcomes import Answer
+from oracle.engine.comparison import Comparison
+from oracle.inputs.source import Source
+from oracle.runner.launch import Launch
+from oracle.runner.pool import Pool
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+
+class Extension:
+    """The hooks, in the order that a run calls them. Findings and the like go on `run.tallies`."""
+
+    def __init__(self, run: "Run") -> None:
+        self.run = run
+
+    def source(self, source: Source) -> Source:
+        """Change the inputs."""
+        return source
+
+    def launches(self, launches: list[Launch]) -> list[Launch]:
+        """Change how the sides start. Triage uses `run.launches`, which are from before this."""
+        return launches
+
+    def pool(self, launch: Launch) -> Pool | None:
+        """Supply the workers that run the cases."""
+        return None
+
+    def loaded(self) -> None:
+        """Every side has loaded, and no case has run."""
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        """Consecutive cases, with each side's answers, before they are judged. It may replace answers."""
+
+    def after(self) -> None:
+        """The inputs have run, and triage has not. `run.compare` takes more cases."""
+
+    def finish(self) -> None:
+        """The workers have gone. Not called after an error or an interrupt."""
+
+    def close(self) -> None:
+        """The run is over, however it ended."""
+
+
+def _names_golden(comparison: Comparison) -> bool:
+    return any(isinstance(side.side, str) and side.side.startswith("golden:") for side in comparison.sides)
+
+
+_EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
+    "oracle.faults.extension:Faults": lambda c: c.options.faults,
+    "oracle.environments.extension:SameFiles": lambda c: any(side.environment for side in c.sides),
+    "oracle.golden.extension:Goldens": lambda c: c.options.update or _names_golden(c),
+    "oracle.engine.labels:Labels": lambda c: c.options.labels or c.options.require_label or c.options.unreachable_label,
+    "oracle.coverage.extension:Coverage": lambda c: c.options.cov or c.options.min_cov is not None,
+    "oracle.search.extension:Search": lambda c: c.options.search,
+    "oracle.slowdown.extension:Slowdown": lambda c: c.options.max_slowdown,
+    "oracle.cluster.extension:Dask": lambda c: c.options.dask,
+}
+
+
+def extensions_for(run: "Run") -> list[Extension]:
+    wanted = [name.split(":") for name, asks in _EXTENSIONS.items() if asks(run.comparison)]
+    return [getattr(import_module(module), name)(run) for module, name in wanted]

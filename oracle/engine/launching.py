@@ -1,0 +1,45 @@
+"""Turns a comparison's sides and options into what the runner takes."""
+
+import os
+from pathlib import Path
+
+from oracle.engine.sides import Side
+from oracle.options.record import Options
+from oracle.runner.launch import Hook, Launch, Limits
+
+_SHARED = (
+    "seed", "timeout", "start_timeout", "in_process", "repeat_requests",
+    "max_memory", "max_output", "max_capture", "max_depth", "max_items",
+)  # fmt: skip
+UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
+
+
+def limits_for(options: Options, root: Path) -> Limits:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    shared = {name: getattr(options, name) for name in _SHARED}
+    return Limits(root=root, jobs=options.jobs or cores, cache=not options.no_cache, **shared)
+
+
+def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
+    """This builds the side's environment, where it names one."""
+    cwd = (root / side.cwd).resolve() if side.cwd else None
+    mapped: list[Hook] = [("oracle.worker.wrappers:Mapped", (side.map,))] if side.map else []
+    launch = Launch(
+        target=side.target,
+        options=side.options,
+        name=name,
+        env=side.env,
+        cwd=cwd,
+        root=cwd,
+        fresh=side.fresh,
+        hash_seed=side.hash_seed,
+        wrap=(*([UNPACKED] if options.unpack else []), *mapped, *side.wrap),
+        parse=options.parse,
+        normalize=options.normalize,
+        labels=options.labels,
+    )
+    if not side.environment:
+        return launch
+    from oracle.environments.resolve import in_environment
+
+    return in_environment(launch, side.environment, root=root, build=side.build or options.build)

@@ -1,0 +1,211 @@
+"""One comparison, from starting its sides to its findings."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
+
+from attrs import evolve
+
+from oracle.core.hollow import Hollow
+from oracle.core.outcomes import Answer
+from oracle.engine.comparison import Comparison
+from oracle.engine.extension import extensions_for
+from oracle.engine.launching import UNPACKED, launch_for, limits_for
+from oracle.engine.pump import pump
+from oracle.engine.tally import Tally
+from oracle.engine.vote import Matrix, majority_for
+from oracle.inputs.source import Payload, Supply, stream
+from oracle.runner.launch import Hello, Launch
+from oracle.runner.loop import Runner
+from oracle.runner.pool import Pool
+from oracle.triage.baseline import Entry, load_baseline
+from oracle.triage.bench import Bench
+from oracle.triage.collect import Collector, History
+from oracle.triage.triage import Effort, Triage
+
+Progress = Callable[[int | None, int, int, str], None]
+"""Told the total of cases, how many are done, the findings so far and the phase."""
+
+_DOUBLE_TIMEOUTS = 3
+
+
+class Run:
+    def __init__(
+        self, comparison: Comparison, *, earlier: Sequence[Entry] = (), progress: Progress | None = None
+    ) -> None:
+        self.comparison = comparison
+        self.options = comparison.options
+        self.tallies: list[Tally] = []
+        self.triages: list[Triage] = []
+        self.pools: list[Pool] = []
+        self.hellos: list[Hello] = []
+        self.matrix: Matrix | None = None
+        self.phase = "comparing"
+        self.interrupted = False
+        self.cut_short = False
+        """True where the run stopped before its inputs ended."""
+        self.inputs_digest = 0
+        self._earlier = earlier
+        self._progress = progress
+        self._total: int | None = None
+        self._history = History()
+
+    @property
+    def whole(self) -> bool:
+        """Whether every case that the inputs hold was run."""
+        return not (self.cut_short or self.options.sample or self.options.shard)
+
+    def execute(self) -> None:
+        try:
+            with ExitStack() as stack:
+                self.start(stack)
+                self._main()
+                self.runner.leave()
+                for extension in self.extensions:
+                    extension.finish()
+        except KeyboardInterrupt:
+            self.interrupted = self.cut_short = True
+
+    def start(self, stack: ExitStack) -> None:
+        """Load the sides. They end when `stack` closes."""
+        comparison, options = self.comparison, self.options
+        known = load_baseline(comparison.baseline) if comparison.standard.uses_baseline else []
+        self.source = comparison.source()
+        self.extensions = extensions_for(self)
+        self.launches = [
+            launch_for(side, label, options, comparison.root)
+            for side, label in zip(comparison.sides, comparison.labels, strict=True)
+        ]
+        self.runner = stack.enter_context(Runner(limits_for(options, comparison.root)))
+        self.runner.on_tick = self._report_progress
+        for extension in self.extensions:
+            stack.callback(extension.close)
+            self.source = extension.source(self.source)
+        self._load()
+        self.rules = options.rules
+        if options.errors == "auto" and self._one_name_in_two_environments():
+            self.rules = evolve(self.rules, errors="type")
+        self.matrix = Matrix(len(self.pools), self.rules) if len(self.pools) > 2 else None
+        self._bench = Bench(
+            self.runner, self.launches, self._triage_pools(), comparison.standard, self.rules, self._against
+        )
+        for subject in comparison.subjects:
+            self._add_subject(subject, known)
+        for extension in self.extensions:
+            extension.loaded()
+
+    def _load(self) -> None:
+        options = self.options
+        shared = ("seed", "max_examples", "sample", "shard", "max_input", "max_archive", "unpack")
+        self.supply = Supply(
+            **{name: getattr(options, name) for name in shared},
+            root=self.comparison.root,
+            scratch=self.runner.scratch,
+            runner=self.runner,
+            subject=self.launches[0],
+        )
+        self._start_pools()
+        if not self.source.exhaustive:
+            self.source.size(self.supply)  # drawing starts while the sides load, and type hints say whether to unpack
+            if self.source.unpack and not options.unpack:
+                for pool in self.pools:
+                    pool.abort()
+                self.launches = [evolve(launch, wrap=(UNPACKED, *launch.wrap)) for launch in self.launches]
+                self._start_pools()
+        self.hellos = [pool.ready() for pool in self.pools]
+        if any(hello.takes_class_files for hello in self.hellos):
+            self.supply = evolve(self.supply, class_files=True)
+        self._total = self.source.size(self.supply)
+
+    def _start_pools(self) -> None:
+        launches = self.launches
+        for extension in self.extensions:
+            launches = extension.launches(list(launches))
+        self.pools = [self._pool(launch) for launch in launches]
+        for pool in self.pools:
+            pool.start()
+
+    def _pool(self, launch: Launch) -> Pool:
+        supplied = (pool for extension in self.extensions if (pool := extension.pool(launch)))
+        return next(supplied, None) or self.runner.pool(launch)
+
+    def _triage_pools(self) -> list[Pool]:
+        return [
+            pool if pool.launch is launch and pool.local else self.runner.pool(launch)
+            for pool, launch in zip(self.pools, self.launches, strict=True)
+        ]
+
+    def _one_name_in_two_environments(self) -> bool:
+        targets = [launch.target for launch in self.launches]
+        return all(isinstance(target, str) and target == targets[0] for target in targets)
+
+    def _add_subject(self, subject: int, known: list[Entry]) -> None:
+        name, options = self.comparison.name_of(subject), self.options
+        collector = Collector([entry for entry in known if entry.comparison == name], self._history)
+        generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
+        tally = Tally(self.comparison.standard, self.rules, collector, parsed=bool(options.parse), generated=generated)
+        self.tallies.append(tally)
+        self.triages.append(Triage(self._bench.for_subject(subject), collector, self.source, self.supply, name))
+
+    def _against(self, subject: int, row: Sequence[Answer]) -> int:
+        return majority_for(subject, row, self.rules) if self.options.vote else len(row) - 1
+
+    def _main(self) -> None:
+        if self._repeatable():
+            for triage in self.triages:
+                triage.run_earlier(self._earlier)
+        deadline = time.monotonic() + self.options.max_time if self.options.max_time else None
+        with closing(stream(self.source, self.supply)) as cases:  # type: ignore[type-var]
+            self.cut_short = not self.compare(cases, deadline=deadline)
+        for extension in self.extensions:
+            extension.after()
+        self.phase = "shrinking"
+        shrink = not self.options.no_shrink and all(hello.shrinkable for hello in self.hellos)
+        effort = Effort(self._repeatable(), shrink, time.monotonic() + self.options.shrink_time)
+        for triage in self.triages:
+            triage.run(effort, f"{self.inputs_digest:x}", whole=self.whole and self.source.exhaustive)
+
+    def _repeatable(self) -> bool:
+        return all(pool.repeatable for pool in self.pools)
+
+    def compare(self, cases: Iterable[tuple[str, Payload]], *, deadline: float | None = None) -> bool:
+        """Run and judge cases. False where they were cut short."""
+        lots = pump(self.runner, self.pools, iter(cases), self._unusable, detailed=self.comparison.standard.detailed)
+        with closing(lots):  # type: ignore[type-var]
+            for ids, payloads, answers in lots:
+                self._judge(ids, payloads, answers)
+                if any(tally.double_timeouts >= _DOUBLE_TIMEOUTS for tally in self.tallies):
+                    message = f"the run stopped after {_DOUBLE_TIMEOUTS} cases timed out on both sides"
+                    hint = "bound the strategy (max_value, max_size), or raise --timeout"
+                    for tally in self.tallies:
+                        tally.hollow.append(Hollow("timeouts", message, hint))
+                        tally.notes.append(f"{message}; {hint}")
+                    return False
+                # The deadline is checked only here, so a case that hangs across it is still judged.
+                if deadline and time.monotonic() > deadline and self.tallies[0].evidence.cases != self._total:
+                    self.supply.note(f"--max-time ended the run after {self.tallies[0].evidence.cases:,} cases")
+                    return False
+        return True
+
+    def _judge(self, ids: list[str], payloads: list[bytes], answers: list[list[Answer]]) -> None:
+        for extension in self.extensions:
+            extension.see(ids, payloads, answers)
+        self.inputs_digest += sum(map(zlib.crc32, payloads))
+        self._history.add(ids, payloads)
+        if self.matrix:
+            self.matrix.see(answers)
+        for subject, tally in enumerate(self.tallies):
+            reference = answers[-1]
+            if self.options.vote:
+                reference = [row[self._against(subject, row)] for row in zip(*answers, strict=True)]
+            tally.see(ids, payloads, answers[subject], reference)
+
+    def _unusable(self, case: str, reason: str) -> None:
+        for tally in self.tallies:
+            tally.see_unsupported(case, reason)
+
+    def _report_progress(self) -> None:
+        if self._progress:
+            done = self.tallies[0].evidence.cases if self.tallies else 0
+            self._progress(self._total, done, sum(tally.collector.kinds for tally in self.tallies), self.phase)

@@ -1,0 +1,97 @@
+"""Runs comparisons one after another into one report."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, TextIO
+
+from attrs import asdict
+
+from oracle.core.hollow import Hollow
+from oracle.engine.comparison import Comparison
+from oracle.engine.entries import blank_entry, entry_for
+from oracle.engine.result import Result, overall_status
+from oracle.engine.run import Progress, Run
+from oracle.errors import Missing, OracleError
+from oracle.triage.baseline import Entry, earlier_findings
+
+REPORT_VERSION = 1
+
+
+def run_all(
+    comparisons: Sequence[Comparison],
+    *,
+    last: Mapping[str, Any] | None = None,
+    progress: TextIO | None = None,
+    keep_going: bool = False,
+) -> Result:
+    """`last` is the report of the run before. With `keep_going`, an error goes in the report instead of being raised."""
+    started = time.monotonic()
+    report: dict[str, Any] = {"oracle": REPORT_VERSION, "status": "", "timing": {"comparisons": {}}, "comparisons": []}
+    for comparison in comparisons:
+        try:
+            _add(report, comparison, earlier_findings(last) if last else [], progress)
+        except OracleError as error:
+            skip = isinstance(error, Missing) and comparison.options.optional and not comparison.options.no_skip
+            if not (skip or keep_going):
+                raise
+            status = "skipped" if skip else "error"
+            report["comparisons"] += [
+                blank_entry(comparison, i, status, **{status: str(error)}) for i in comparison.subjects
+            ]
+        if report.get("interrupted"):
+            break
+    report["timing"]["seconds"] = round(time.monotonic() - started, 3)
+    return concluded(report)
+
+
+def concluded(report: dict[str, Any]) -> Result:
+    """Give a report the status that its comparisons add up to."""
+    statuses = [entry["status"] for entry in report["comparisons"]]
+    report["status"] = overall_status(statuses)
+    if set(statuses) <= {"skipped"}:
+        report["hollow"] = [asdict(Hollow("skipped", "every comparison was skipped", "install what is missing"))]
+    return Result(report)
+
+
+def _add(report: dict[str, Any], comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> None:
+    started = time.monotonic()
+    with _progress(comparison.name, file) as progress:
+        run = Run(comparison, earlier=earlier, progress=progress)
+        run.execute()
+    if run.interrupted:
+        report["interrupted"] = True
+    for subject in comparison.subjects:
+        if subject >= len(run.triages):
+            stopped = asdict(Hollow("interrupted", "the run was interrupted before it began"))
+            report["comparisons"].append(blank_entry(comparison, subject, "hollow", hollow=[stopped]))
+            continue
+        report["comparisons"].append(entry_for(run, subject))
+        report["timing"]["comparisons"][comparison.name_of(subject)] = {
+            "seconds": round(time.monotonic() - started, 3),
+            "subject_seconds": round(run.pools[subject].seconds, 4),
+            "reference_seconds": round(run.pools[-1].seconds, 4),
+            "earlier_findings_rerun": run.triages[subject].earlier_rerun,
+            **run.tallies[subject].timing,
+        }
+    if run.matrix:
+        report.setdefault("matrices", []).append(run.matrix.as_json(comparison.name, comparison.labels))
+
+
+@contextmanager
+def _progress(name: str, file: TextIO | None) -> Iterator[Progress | None]:
+    if file is None:
+        yield None
+        return
+    from oracle.report.progress import Progress as Bar
+
+    with ExitStack() as stack:
+        bars: list[Bar] = []
+
+        def update(total: int | None, done: int, findings: int, phase: str) -> None:
+            if not bars and (total is not None or done):
+                bars.append(stack.enter_context(Bar(name, total, file)))
+            for bar in bars:
+                bar.update(done, findings, phase)
+
+        yield update

@@ -1,0 +1,97 @@
+"""What has become of one subject's cases so far."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from oracle.core.hollow import Evidence, Hollow
+from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
+from oracle.core.rules import Rules
+from oracle.core.verdict import Standing
+from oracle.triage.collect import Collector
+from oracle.triage.findings import Finding
+from oracle.triage.standard import Standard, Trial
+from oracle.triage.symptoms import masked
+
+_NAMED_UNSUPPORTED = 100
+_MAX_REASONS = 50
+
+
+class Tally:
+    def __init__(
+        self,
+        standard: Standard,
+        rules: Rules,
+        collector: Collector,
+        *,
+        parsed: bool,
+        generated: Callable[[str], bool] | None,
+    ) -> None:
+        self.rules = rules
+        self.collector = collector
+        self.counts: Counter[str] = Counter()
+        self.evidence = Evidence(rules, parsed=parsed)
+        self.excused: Counter[str] = Counter()
+        self.applied: set[str] = set()
+        self.unsupported: dict[str, dict[str, Any]] = {}
+        self.double_timeouts = 0
+        self.findings: list[Finding] = []
+        self.hollow: list[Hollow] = []
+        self.notes: list[str] = []
+        self.extra: dict[str, Any] = {}
+        """More keys for the comparison's entry in the report."""
+        self.timing: dict[str, Any] = {}
+        self._standard = standard
+        self._generated = generated
+
+    def see(
+        self, ids: Sequence[str], payloads: Sequence[bytes], subject: Sequence[Answer], reference: Sequence[Answer]
+    ) -> None:
+        quick, agreed = self._standard.equal_bytes_agree and self._settled(), 0
+        for case, payload, ours, theirs in zip(ids, payloads, subject, reference, strict=True):
+            if quick and type(ours) is bytes and ours == theirs:
+                agreed += 1
+                continue
+            self._judge(case, payload, outcome_of(ours), outcome_of(theirs))
+            quick = quick or (self._standard.equal_bytes_agree and self._settled())
+        self.counts[Standing.AGREED] += agreed
+        self.evidence.cases += agreed
+        self.evidence.values += agreed
+
+    def see_unsupported(self, case: str, reason: str) -> None:
+        self.counts[Standing.UNSUPPORTED] += 1
+        self.evidence.cases += 1
+        self.evidence.see_problem(f"unsupported: {reason}")
+        key = masked(reason)
+        if key not in self.unsupported and len(self.unsupported) >= _MAX_REASONS:
+            key = reason = "other reasons"
+        entry = self.unsupported.setdefault(key, {"reason": reason, "count": 0, "cases": []})
+        entry["count"] += 1
+        if entry["count"] <= _NAMED_UNSUPPORTED:
+            entry["cases"].append(case)
+
+    def _settled(self) -> bool:
+        return self.evidence.settled(generated=self._generated is not None)
+
+    def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome) -> None:
+        verdict, evidence = self._standard.judge(subject, reference, self.rules), self.evidence
+        if verdict.standing is Standing.UNSUPPORTED:
+            unsupported = subject if subject.kind is Kind.UNSUPPORTED else reference
+            self.see_unsupported(case, unsupported.summary or "no reason given")
+            return
+        self.applied |= verdict.excused_by
+        if verdict.disagreed:
+            self.collector.add(Trial(case, payload, subject, reference, verdict))
+            self.double_timeouts += subject.kind is reference.kind is Kind.TIMED_OUT
+        elif verdict.excused_by:
+            self.excused.update(verdict.excused_by)
+        self.counts[verdict.standing] += 1
+        evidence.cases += 1
+        if not self._standard.gave_values(subject, reference) or (
+            subject.kind is Kind.REJECTED and evidence.blank(subject)
+        ):
+            evidence.see_error(reference if subject.kind is Kind.RETURNED else subject, agreed=not verdict.disagreed)
+        elif self._settled():
+            evidence.values += 1
+        else:
+            evidence.see_value(subject, generated=self._generated is not None and self._generated(case))

@@ -1,0 +1,53 @@
+"""Who agrees with whom, among three or more sides."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.rules import Rules
+from oracle.core.verdict import Standing, judge
+
+
+class Matrix:
+    def __init__(self, sides: int, rules: Rules) -> None:
+        self._rules = rules
+        self._sides = range(sides)
+        self._unanimous = 0
+        self._agreed = [[0] * sides for _ in self._sides]
+        self._compared = [[0] * sides for _ in self._sides]
+
+    def see(self, answers: Sequence[Sequence[Answer]]) -> None:
+        for row in zip(*answers, strict=True):
+            if type(row[0]) is bytes and row.count(row[0]) == len(row):
+                self._unanimous += 1
+                continue
+            outcomes = [outcome_of(answer) for answer in row]
+            for i, j in (*combinations(self._sides, 2), *((i, i) for i in self._sides)):
+                standing = judge(outcomes[i], outcomes[j], self._rules).standing
+                for a, b in {(i, j), (j, i)} if standing is not Standing.UNSUPPORTED else ():
+                    self._compared[a][b] += 1
+                    self._agreed[a][b] += standing is not Standing.DISAGREED
+
+    def as_json(self, name: str, sides: list[str]) -> dict[str, Any]:
+        tables = {"agreed": self._agreed, "compared": self._compared}
+        totals = {key: [[count + self._unanimous for count in row] for row in rows] for key, rows in tables.items()}
+        return {"name": name, "sides": sides, **totals}
+
+
+def majority_for(subject: int, row: Sequence[Answer], rules: Rules) -> int:
+    """The side to hold the subject against: one of the majority or, where there is none, one that it differs from."""
+    others = [index for index in range(len(row)) if index != subject]
+    if type(row[0]) is bytes and row.count(row[0]) == len(row):
+        return others[0]
+    outcomes = [outcome_of(answer) for answer in row]
+
+    def standing(i: int, j: int) -> Standing:
+        return judge(outcomes[i], outcomes[j], rules).standing
+
+    voters = [index for index in range(len(row)) if standing(index, index) is not Standing.UNSUPPORTED]
+    rivals = [index for index in voters if index != subject]
+    majority = [i for i in rivals if 2 * sum(standing(i, j) is not Standing.DISAGREED for j in voters) > len(voters)]
+    # Agreement within a tolerance is not transitive, so a member of the majority may still differ from the subject.
+    candidates = majority or rivals or others
+    return next((index for index in candidates if standing(subject, index) is Standing.DISAGREED), candidates[0])

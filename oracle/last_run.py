@@ -1,0 +1,78 @@
+"""The folder .oracle/, where runs leave their reports for `accept`, `replay` and the next run."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from oracle.errors import OracleError, nearest
+from oracle.files import write_atomically
+
+FOLDER = ".oracle"
+
+
+def state_folder(parent: Path) -> Path:
+    """The folder, made if need be. It keeps itself out of git."""
+    folder = parent / FOLDER
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", "*\n")
+    return folder
+
+
+def folder_name(test: str) -> str:
+    """A test's id as a folder's name, which no other test shares, on any file system."""
+    from hashlib import blake2b
+
+    readable = re.sub(r"[^\w.-]+", "-", test, flags=re.ASCII).strip("-.")[-100:]
+    return f"{readable}-{blake2b(test.encode(errors='surrogatepass'), digest_size=3).hexdigest()}"
+
+
+def save(report: Mapping[str, Any], folder: Path) -> None:
+    from oracle.report.formats import write_reports
+
+    write_reports(dict(report), {form: str(folder / f"report.{form}") for form in ("json", "html")})
+
+
+def previous(folder: Path) -> dict[str, Any] | None:
+    """The report left here, if it is usable. It only seeds the next run, so a damaged one is no loss."""
+    from oracle.triage.baseline import earlier_findings
+
+    try:
+        report: dict[str, Any] = json.loads((folder / "report.json").read_bytes())
+        return report if report["oracle"] == 1 and earlier_findings(report) else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def reports(*, latest_only: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each report with the folder that its run began in, newest first. The latest run under pytest may have left many."""
+    from oracle.report.formats import load_report
+
+    home = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / FOLDER).is_dir()), Path.cwd())
+    own = home / FOLDER / "report.json"
+    paths = sorted(
+        [*own.parent.glob("report.json"), *own.parent.glob("*/report.json")], key=lambda p: -p.stat().st_mtime_ns
+    )
+    if not paths:
+        raise OracleError(f"there is no report in {FOLDER}/", hint="run oracle compare, or the failing test, first")
+    if latest_only and own in paths:
+        paths = paths[: paths.index(own)] or [own]
+    for path in paths:
+        yield home, load_report(path)
+
+
+def find(identity: str) -> tuple[Path, dict[str, Any], dict[str, Any]]:
+    """The newest finding whose id starts so: where its run began, its comparison's entry, and itself."""
+    seen = []
+    for home, report in reports(latest_only=False):
+        found = [
+            (entry, each) for entry in report["comparisons"] for each in (*entry["findings"], *entry.get("known", ()))
+        ]
+        seen += [finding["id"] for _, finding in found]
+        matching = [(entry, finding) for entry, finding in found if identity and finding["id"].startswith(identity)]
+        if len({finding["id"] for _, finding in matching}) > 1:
+            raise OracleError(f"several findings start with {identity}", hint="give more of the id")
+        if matching:
+            return home, *matching[0]
+    raise OracleError(f"the last run has no finding {identity}", hint=nearest(identity, seen[:20]))

@@ -1,0 +1,61 @@
+"""The pytest plugin. It loads in every test run of every user, so it imports almost nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from oracle import current_test
+
+_OPTIONS = ("seed", "max_examples", "no_skip", "update", "force", "in_process")
+_PARTS = ("oracle.pytest_plugin.tiers", "oracle.pytest_plugin.golden")
+_KNOWN = "oracle known findings"
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    add = parser.getgroup("oracle", "differential testing").addoption
+    add("--oracle-seed", metavar="N|random", help="the seed of every comparison")
+    add("--oracle-max-examples", metavar="N", type=int, help="how many cases each comparison generates")
+    add("--oracle-no-skip", action="store_true", help="a missing tool or corpus is an error, even where optional")
+    add("--oracle-profile", metavar="NAME", help="use [profiles.NAME] of oracle.toml")
+    add("--oracle-update", action="store_true", help="write goldens instead of comparing with them")
+    add("--oracle-force", action="store_true", help="allow --oracle-update under CI")
+    add("--oracle-in-process", action="store_true", help="use no workers, for a debugger")
+    add("--oracle-replay", metavar="ID", help="run only the stored input of this finding")
+    for part in _PARTS:
+        pluginmanager.import_plugin(part)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
+    option = item.config.getoption
+    options = {
+        name: value for name in _OPTIONS if (value := option(f"oracle_{name}")) is not None and value is not False
+    }
+    test = current_test.Test(
+        item.nodeid, item.config.rootpath, options, option("oracle_profile"), option("oracle_replay")
+    )
+    current_test.tests.append(test)
+    try:
+        return (yield)
+    finally:
+        current_test.tests.pop()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
+    try:
+        return (yield)
+    finally:
+        # A property travels with the test's report, which is all that reaches the controller under xdist.
+        if (test := current_test.running()) and test.known:
+            item.user_properties.append((_KNOWN, test.known))
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = [report for outcome in ("passed", "failed") for report in terminalreporter.stats.get(outcome, ())]
+    for report in reports:
+        if count := dict(getattr(report, "user_properties", ())).get(_KNOWN):
+            terminalreporter.write_line(f"oracle: {count} known finding{'s' * (count > 1)} in {report.nodeid}")

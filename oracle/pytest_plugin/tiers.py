@@ -1,0 +1,1 @@
+"""Test tiers and time budgets."""

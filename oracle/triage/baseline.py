@@ -1,0 +1,104 @@
+"""oracle-known.json: the findings that someone has accepted."""
+
+import datetime
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import Factory, asdict, field, frozen
+from attrs.validators import deep_iterable, deep_mapping, instance_of, matches_re, min_len, optional
+
+from oracle.core.values.tagged import from_tagged
+from oracle.errors import OracleError
+from oracle.files import write_atomically
+
+VERSION = 1
+
+_TEXT = instance_of(str)
+
+
+def _date(_: object, __: object, value: str) -> None:
+    datetime.date.fromisoformat(value)
+
+
+def _example(_: object, __: object, value: Any) -> None:
+    if not isinstance(value, dict) or not isinstance(value.get("case"), str):
+        raise ValueError("an example needs a case")
+    from_tagged(value.get("stored"))
+
+
+@frozen(kw_only=True)
+class Entry:
+    id: str = field(validator=matches_re("[0-9a-f]{8}"))
+    comparison: str = field(validator=_TEXT)
+    title: str = field(validator=_TEXT)
+    reason: str = field(validator=[_TEXT, min_len(1)])
+    link: str | None = field(default=None, validator=optional(_TEXT))
+    expires: str | None = field(default=None, validator=optional(_date))
+    example: dict[str, Any] | None = field(default=None, validator=optional(_example))
+    """Its case, its input as tagged JSON under "stored", and under "shows" digests of how it differed."""
+    causes: list[str] = field(default=Factory(list), validator=deep_iterable(_TEXT, instance_of(list)))
+    count: int = field(default=0, validator=instance_of(int))
+    inputs: str = field(default="", validator=_TEXT)
+    """A digest of all inputs of the run that it was accepted from."""
+    cases: dict[str, str] = field(
+        default=Factory(dict), validator=deep_mapping(_TEXT, matches_re("[0-9a-f]+( [0-9a-f]+)*"), instance_of(dict))
+    )
+    """By case id: a digest of its input, and digests of how it differed."""
+
+    @property
+    def expired(self) -> bool:
+        return self.expires is not None and datetime.date.fromisoformat(self.expires) < datetime.date.today()
+
+
+def entry_from(finding: Mapping[str, Any], comparison: str, reason: str, **more: Any) -> Entry:
+    """An entry for a finding of a report."""
+    evidence, example = dict(finding.get("evidence", {})), finding.get("example")
+    if example:
+        example = {key: example[key] for key in ("case", "stored") if key in example} | {
+            "shows": evidence.get("shows", [])
+        }
+    kept = {key: evidence[key] for key in ("causes", "inputs", "cases") if key in evidence}
+    fields = {"id": finding["id"], "title": finding["title"], "count": finding["count"], **kept, **more}
+    return Entry(comparison=comparison, reason=reason, example=example, **fields)
+
+
+def earlier_findings(report: Mapping[str, Any]) -> list[Entry]:
+    """The findings of a report whose inputs can run again, each with its run's inputs described in `reason`."""
+    return [
+        entry_from(finding, entry["name"], entry["recipe"]["source"])
+        for entry in report["comparisons"]
+        for finding in entry["findings"]
+        if finding.get("kind") == "disagreement"
+        and "stored" in finding["example"]
+        and entry.get("recipe", {}).get("source")
+    ]
+
+
+def load_baseline(path: Path) -> list[Entry]:
+    hint = "restore it from version control; oracle will not overwrite it"
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        if type(data["oracle-known"]) is int and data["oracle-known"] > VERSION:
+            raise OracleError(
+                f"{path} was written by a newer oracle (format {data['oracle-known']})", hint="upgrade oracle"
+            )
+        if data["oracle-known"] != VERSION or not isinstance(data["findings"], list):
+            raise ValueError("it is not a file of known findings")
+        return [Entry(**entry) for entry in data["findings"]]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise OracleError(f"cannot read {path}: {error.strerror}", hint="name another file with --baseline") from None
+    except KeyError as error:
+        raise OracleError(f"{path} is damaged: it has no key {error}", hint=hint) from None
+    except (ValueError, TypeError, RecursionError) as error:
+        why = error if isinstance(error, UnicodeError) else error.args[0]
+        raise OracleError(f"{path} is damaged: {why}", hint=hint) from None
+
+
+def save_baseline(path: Path, entries: Iterable[Entry]) -> None:
+    ordered = sorted(entries, key=lambda entry: (entry.comparison, entry.id))
+    findings = [asdict(entry, filter=lambda _, value: value is not None, recurse=False) for entry in ordered]
+    write_atomically(path, json.dumps({"oracle-known": VERSION, "findings": findings}, indent=2) + "\n")

@@ -1,0 +1,152 @@
+"""Sorts disagreements by symptom as they come, keeping every case's id but only some cases whole."""
+
+from collections import deque
+from collections.abc import Sequence
+from hashlib import blake2b
+
+from attrs import Factory, define, frozen
+
+from oracle.triage.baseline import Entry
+from oracle.triage.standard import Trial
+from oracle.triage.symptoms import Symptom, particulars, symptoms_of
+
+Case = tuple[str, bytes]
+
+MAX_WITNESSES = 1_000
+_MEMBERS = 64
+_MEMBER_BYTES = 128 << 20
+_TIGHT_VARIANTS = 24
+_MAX_GROUPS = 1_000
+_HISTORY_CASES = 5_000
+_HISTORY_BYTES = 16 << 20
+
+
+def input_digest(payload: bytes) -> str:
+    return blake2b(payload, digest_size=6).hexdigest()
+
+
+class History:
+    """The first and the latest cases of the run, among which to look for what an order-dependent case needs."""
+
+    def __init__(self) -> None:
+        self._first: list[tuple[Sequence[str], Sequence[bytes]]] = []
+        self._latest: deque[tuple[Sequence[str], Sequence[bytes]]] = deque()
+        self._room = [_HISTORY_CASES, _HISTORY_BYTES]
+        self._held = [0, 0]
+
+    def add(self, ids: Sequence[str], payloads: Sequence[bytes]) -> None:
+        size = sum(map(len, payloads))
+        if min(self._room) > 0:
+            self._first.append((ids, payloads))
+            self._room = [self._room[0] - len(ids), self._room[1] - size]
+            return
+        while self._latest and (self._held[0] > _HISTORY_CASES or self._held[1] > _HISTORY_BYTES):
+            _, dropped = self._latest.popleft()
+            self._held = [self._held[0] - len(dropped), self._held[1] - sum(map(len, dropped))]
+        self._latest.append((ids, payloads))
+        self._held = [self._held[0] + len(ids), self._held[1] + size]
+
+    def snapshot(self) -> list[tuple[Sequence[str], Sequence[bytes]]]:
+        return [*self._first, *self._latest]
+
+
+@frozen
+class Member:
+    trial: Trial
+    symptom: Symptom
+
+    @property
+    def size(self) -> tuple[int, str]:
+        return len(self.trial.payload), self.trial.case
+
+
+@define(eq=False)
+class Group:
+    """The cases with one symptom."""
+
+    first: Member
+    history: list[tuple[Sequence[str], Sequence[bytes]]] = Factory(list)
+    cases: list[str] = Factory(list)
+    members: list[Member] = Factory(list)
+    witnesses: dict[str, tuple[str, str]] = Factory(dict)
+    """By case: digests of its input and of how it shows the symptom."""
+    rounding: dict[str, float] = Factory(dict)
+    changed: Entry | None = None
+    """The known finding that covered these inputs, until they began to differ in another way."""
+
+    def before_first(self) -> list[Case]:
+        cases = [case for ids, payloads in self.history for case in zip(ids, payloads, strict=True)]
+        return cases[: next((i for i, case in enumerate(cases) if case[0] == self.first.trial.case), 0)]
+
+
+class Collector:
+    def __init__(self, entries: Sequence[Entry], history: History) -> None:
+        self.entries = entries
+        self.groups: dict[tuple[str, ...], Group] = {}
+        self.known: dict[str, Group] = {}
+        """By entry: the cases that differ exactly as they did when it was accepted."""
+        self._history = history
+        self._variants: dict[str, int] = {}
+        self._held = 0
+        self._witnessed: dict[str, list[tuple[Entry, list[str]]]] = {}
+        for entry in entries:
+            for witness in entry.cases.values() if not entry.expired else ():
+                digest, *shown = witness.split()
+                self._witnessed.setdefault(digest, []).append((entry, shown))
+
+    @property
+    def kinds(self) -> int:
+        return len(self._variants)
+
+    def crowded(self, loose: str) -> bool:
+        """Whether a symptom came with so many different names that they must be data."""
+        return self._variants.get(loose, 0) >= _TIGHT_VARIANTS
+
+    def add(self, trial: Trial) -> None:
+        witnessed = self._witnessed.get(input_digest(trial.payload), ()) if self._witnessed else ()
+        for symptom in symptoms_of(trial):
+            member = Member(trial, symptom)
+            shown = particulars(trial, symptom) if witnessed else None
+            if entry := next((entry for entry, digests in witnessed if shown in digests), None):
+                group = self.known.setdefault(entry.id, Group(member))
+            else:
+                group = self._group(member, witnessed[0][0] if witnessed else None)
+            if group.cases[-1:] != [trial.case]:
+                group.cases.append(trial.case)
+                self._keep(group, member)
+            if len(group.cases) <= MAX_WITNESSES:
+                earlier = group.witnesses.get(trial.case, ("", ""))[1]
+                group.witnesses[trial.case] = (
+                    input_digest(trial.payload),
+                    f"{earlier} {shown or particulars(trial, symptom)}",
+                )
+            for flag, error in trial.verdict.rounding:
+                group.rounding[flag] = max(error, group.rounding.get(flag, 0.0))
+
+    def _group(self, member: Member, changed: Entry | None) -> Group:
+        loose, tight, mark = member.symptom.loose, member.symptom.tight, changed.id if changed else ""
+        key = (loose, tight, mark)
+        if key not in self.groups:
+            if len(self.groups) >= _MAX_GROUPS:
+                key = (member.trial.subject.kind, member.trial.reference.kind, mark)
+            elif self.crowded(loose):
+                key = (loose, "", mark)
+            else:
+                self._variants[loose] = self._variants.get(loose, 0) + 1
+        if key not in self.groups:
+            self.groups[key] = Group(member, self._history.snapshot(), changed=changed)
+        return self.groups[key]
+
+    def _keep(self, group: Group, member: Member) -> None:
+        """Half of a full group's members are its first cases, and half its smallest."""
+        trial, members = member.trial, group.members
+        if not members or (len(members) < _MEMBERS and self._held < _MEMBER_BYTES):
+            members.append(member)
+            self._held += len(trial.payload) + len(trial.subject.blob or b"") + len(trial.reference.blob or b"")
+            return
+        if len(group.cases) == len(members) + 1:
+            members[len(members) // 2 :] = sorted(members[len(members) // 2 :], key=lambda each: each.size)
+        if len(trial.payload) < len(members[-1].trial.payload):
+            members[len(members) // 2 :] = sorted(
+                [*members[len(members) // 2 : -1], member], key=lambda each: each.size
+            )

@@ -1,0 +1,69 @@
+"""DeepDiff's account of a disagreement. It has no say in the verdict, and sees only a small part around the difference."""
+
+from typing import Any
+
+from oracle.core.equality import ABSENT, Difference
+from oracle.core.paths import show
+from oracle.core.values.node import ARRAY, ATOM, Node, children, elements
+from oracle.core.values.render import render
+
+_MAX_PARTS = 300
+_MAX_TEXT = 2_000
+_LINES = 10
+
+
+def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
+    place = "root"
+    if first.path[0][1] != "root" or not (_small(subject) and _small(reference)):
+        subject, reference, place = first.subject, first.reference, show(first.path)
+    if subject is ABSENT or reference is ABSENT or not (_small(subject) and _small(reference)):
+        return []
+    from deepdiff import DeepDiff
+
+    try:
+        classes: dict[str, type] = {}
+        found = DeepDiff(
+            _live(reference, classes),
+            _live(subject, classes),
+            ignore_private_variables=False,
+            zip_ordered_iterables=True,
+            threshold_to_diff_deeper=0,
+            verbose_level=2,
+        )
+        lines = sorted(found.pretty().splitlines())
+    except Exception:  # it raises on bytes keys, surrogates and more; both values are shown regardless
+        return []
+    return [line.replace("root", place, 1)[:300] for line in lines[:_LINES]]
+
+
+def _small(value: Any) -> bool:
+    pending, parts = [value], 0
+    while pending and parts <= _MAX_PARTS:
+        item = pending.pop()
+        parts += 1 + (_MAX_PARTS if type(item) in (str, bytes) and len(item) > _MAX_TEXT else 0)
+        pending += children(item)[: _MAX_PARTS + 1]
+    return parts <= _MAX_PARTS
+
+
+def _live(value: Any, classes: dict[str, type]) -> Any:
+    """An object of a class with the same name and attributes, for each node."""
+    kind = type(value)
+    if kind is dict:
+        return {render(key) if type(key) is Node else key: _live(item, classes) for key, item in value.items()}
+    if kind in (list, tuple):
+        return kind(_live(item, classes) for item in value)
+    if kind in (set, frozenset):
+        return kind(render(item) if children(item) else item for item in value)
+    if kind is not Node:
+        return value
+    if value.content is not None:
+        return (
+            render(value)
+            if value.kind == ATOM
+            else _live(elements(value) if value.kind == ARRAY else value.content, classes)
+        )
+    if value.type not in classes:
+        classes[value.type] = type(value.type, (), {"__repr__": lambda self: f"{type(self).__name__}({vars(self)})"})
+    stand_in = classes[value.type]()
+    vars(stand_in).update(_live(value.attrs, classes))
+    return stand_in

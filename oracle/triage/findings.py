@@ -1,0 +1,37 @@
+"""A finding, on its way to the report."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import Factory, define
+
+from oracle.triage.baseline import Entry
+from oracle.triage.collect import Member
+from oracle.triage.symptoms import digest
+
+DISAGREEMENT = "disagreement"
+FLAKY = "flaky"
+ORDER_DEPENDENT = "order-dependent"
+FIXED = "fixed"
+
+
+@define
+class Finding:
+    id: str
+    kind: str
+    title: str
+    severity: str
+    cases: list[str]
+    hints: list[str] = Factory(list)
+    example: Member | None = None
+    original: Member | None = None
+    """The case that the example was shrunk from."""
+    more: list[Member] = Factory(list)
+    after: list[str] = Factory(list)
+    evidence: dict[str, Any] = Factory(dict)
+    accepted: Entry | None = None
+
+
+def plain_finding(kind: str, key: str, title: str, cases: Sequence[str] = (), *hints: str) -> Finding:
+    """A finding that no one input shows. `kind` and `key` make its id, so they must stay the same from run to run."""
+    return Finding(digest(kind, key), kind, title, "other", list(cases), list(hints))

@@ -1,0 +1,127 @@
+"""Decides what the known findings cover. An entry must never hide a new bug, so it covers no more than was accepted:
+
+- an input that it lists, only while that input differs in exactly the same way;
+- another input, only where shrinking finds the same cause, and the run's inputs are not the very ones that it was
+  accepted from. On those, a case that it does not list used to agree.
+"""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from oracle.core.verdict import Standing
+from oracle.triage import titles
+from oracle.triage.baseline import Entry
+from oracle.triage.causes import Cause
+from oracle.triage.collect import Collector, Member
+from oracle.triage.findings import DISAGREEMENT, FIXED, Finding
+from oracle.triage.standard import Trial
+from oracle.triage.symptoms import digest, particulars, symptoms_of
+
+
+class Known:
+    def __init__(self, collector: Collector, name: str) -> None:
+        self.replays = 0
+        self.notes: list[str] = []
+        self._collector, self._name = collector, name
+        self._by_cause = {cause: entry for entry in collector.entries for cause in (entry.id, *entry.causes)}
+        self._covered: dict[str, list[Cause]] = {}
+        self._examples: dict[str, Member] = {}
+        self._why: dict[Cause, str] = {}
+        self._unseen: list[Entry] = []
+
+    def sort_out(self, causes: Sequence[Cause], inputs: str) -> list[Cause]:
+        """The causes that no entry covers."""
+        new = []
+        for cause in causes:
+            entry = self._by_cause.get(cause.ids[0])
+            if changed := cause.groups[0].changed:
+                self._why[cause] = (
+                    f"these cases are in known finding {changed.id}, but that does not cover this difference"
+                )
+                while cause.ids[0] in self._by_cause:
+                    cause.ids[0] = digest(cause.ids[0])
+            elif entry and entry.expired:
+                self._why[cause] = f"this was accepted until {entry.expires}: {entry.reason}"
+            elif entry and self._has_spread(entry, cause, inputs):
+                self._why[cause] = (
+                    f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
+                )
+                while cause.ids[0] in self._by_cause:
+                    cause.ids[0] = digest(cause.ids[0])
+            elif entry:
+                self._covered.setdefault(entry.id, []).append(cause)
+                continue
+            new.append(cause)
+        return new
+
+    def _has_spread(self, entry: Entry, cause: Cause, inputs: str) -> bool:
+        unlisted = {case for each in (cause, *self._covered.get(entry.id, ())) for case in each.cases}
+        return entry.inputs == inputs and len(unlisted) > entry.count - len(entry.cases)
+
+    def hints(self, cause: Cause) -> list[str]:
+        return [self._why[cause]] if cause in self._why else []
+
+    def check(self, replays: Sequence[tuple[Entry, Trial]], *, whole: bool) -> list[Finding]:
+        """Findings about the entries themselves: one that is fixed, has changed or has expired."""
+        self.replays, findings = len(replays), []
+        for entry, trial in replays:
+            assert entry.example
+            symptoms = symptoms_of(trial)
+            if trial.verdict.standing is Standing.UNSUPPORTED or (not symptoms and trial.verdict.excused_by):
+                self.notes.append(
+                    f"known finding {entry.id} could not be checked: its example is unsupported, or a rule excuses it"
+                )
+                continue
+            same = [symptom for symptom in symptoms if particulars(trial, symptom) in entry.example.get("shows", ())]
+            if same:
+                self._examples[entry.id] = Member(trial, same[0])
+            if not same:
+                findings.append(self._fixed(entry, "now differs in another way" if symptoms else "now agrees"))
+            elif entry.expired and not any(entry.id in cause.ids for cause in self._why):
+                why = f"this was accepted until {entry.expires}: {entry.reason}"
+                evidence = {"causes": entry.causes, "shows": entry.example.get("shows", [])}
+                findings.append(evolve(self._finding(entry, []), accepted=None, hints=[why], evidence=evidence))
+        replayed = {entry.id for entry, _ in replays}
+        self._unseen = [
+            entry for entry in self._collector.entries if whole and entry.id not in replayed and not self._cases(entry)
+        ]
+        return findings
+
+    def _fixed(self, entry: Entry, how: str) -> Finding:
+        hints = [f"its example {how}; it was accepted because: {entry.reason}"]
+        return Finding(entry.id, FIXED, f"no longer shows a known finding: {entry.title}", "other", [], hints)
+
+    def _cases(self, entry: Entry) -> list[str]:
+        listed = self._collector.known.get(entry.id)
+        others = (case for cause in self._covered.get(entry.id, ()) for case in cause.cases)
+        return list(dict.fromkeys([*(listed.cases if listed else ()), *others]))
+
+    def findings(self) -> list[Finding]:
+        return [
+            self._finding(entry, cases)
+            for entry in self._collector.entries
+            if not entry.expired and ((cases := self._cases(entry)) or entry.id in self._examples)
+        ]
+
+    def _finding(self, entry: Entry, cases: list[str]) -> Finding:
+        listed = self._collector.known.get(entry.id)
+        example = self._examples.get(entry.id) or (listed.first if listed else self._covered[entry.id][0].example)
+        severity = titles.severity(example.trial, example.symptom)
+        return Finding(entry.id, DISAGREEMENT, entry.title, severity, cases, example=example, accepted=entry)
+
+    def with_others(
+        self, findings: list[Finding], known: list[Finding], others: Sequence[Finding]
+    ) -> tuple[list[Finding], list[Finding]]:
+        """Add the findings of features, which have no example to rerun and are known by their id and cases."""
+        findings, known, seen = list(findings), list(known), set()
+        for other in others:
+            finding = evolve(other, id=digest(self._name, other.id))
+            finding.evidence = {"cases": dict.fromkeys(finding.cases, "0")}
+            entry = self._by_cause.get(finding.id)
+            seen.add(finding.id)
+            if entry and not entry.expired and entry.cases.keys() >= set(finding.cases):
+                known.append(evolve(finding, accepted=entry))
+            else:
+                findings.append(finding)
+        return findings + [self._fixed(entry, "is gone") for entry in self._unseen if entry.id not in seen], known

@@ -1,0 +1,134 @@
+"""Shrinks a frozen input by its structure. Each part keeps its type, so the sides see the kind of input they expect."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from oracle.core.values.fingerprint import fingerprint
+from oracle.core.values.node import OBJECT, SUBCLASS, Node, children
+from oracle.triage.shrink_text import Shrinker, shrink_text, without_chunks
+
+Build = Callable[[Any], Any]
+"""Puts a part back into the whole input."""
+
+_MAX_DEPTH = 40
+
+
+def shrink_value(value: Any, *, fixed_top: bool = False) -> Shrinker[Any]:
+    """With `fixed_top` the input is a call's arguments, which must all stay."""
+    while True:
+        smaller = yield from _shrink(value, lambda whole: whole, 0, fixed_top)
+        if type(value) in (str, bytes) or smaller is value:
+            return smaller
+        value = smaller
+
+
+def _shrink(value: Any, build: Build, depth: int, fixed: bool = False) -> Shrinker[Any]:
+    """Returns `value` itself where nothing smaller fails."""
+    kind = type(value)
+    if kind is str:
+        smaller: Any = yield from shrink_text(value, build)
+    elif kind in (bytes, bytearray):
+        text = yield from shrink_text(value.decode(errors="surrogateescape"), lambda t: build(_encode(t, kind)))
+        smaller = _encode(text, kind)
+    elif kind is bool:
+        smaller = False if value and (yield build(False)) else value
+    elif kind is int:
+        smaller = yield from _integer(value, build)
+    elif kind is float:
+        return (yield from _float(value, build))
+    elif depth > _MAX_DEPTH:
+        return value
+    elif kind is Node:
+        return (yield from _node(value, build, depth))
+    else:
+        return value if value is None else (yield from _container(value, build, depth, fixed))
+    return value if smaller == value else smaller
+
+
+def _encode(text: str, kind: Any) -> Any:
+    return kind(text.encode(errors="surrogateescape"))
+
+
+def _integer(value: int, build: Build) -> Shrinker[int]:
+    for small in range(min(abs(value), 4)):
+        if (yield build(small)):
+            return small
+    if value < 0 and (yield build(-value)):
+        value = -value
+    sign, low, high = (-1 if value < 0 else 1), 0, abs(value)
+    while high - low > 1:
+        # Halve the number of digits first, or a huge number would use up the budget.
+        middle = 1 << (low.bit_length() + high.bit_length()) // 2 if high > 16 * (low + 1) else (low + high) // 2
+        low, high = (low, middle) if (yield build(sign * middle)) else (middle, high)
+    return sign * high
+
+
+def _float(value: float, build: Build) -> Shrinker[float]:
+    rounded = [float(f"{value:.{digits}g}") for digits in (1, 2, 4, 8)] if math.isfinite(value) else []
+    for candidate in (0.0, 1.0, -1.0, 0.5, 0.1, *rounded):
+        if repr(candidate) == repr(value):
+            break
+        if (yield build(candidate)):
+            return candidate
+    return value
+
+
+def _container(value: Any, build: Build, depth: int, fixed: bool) -> Shrinker[Any]:
+    kind = type(value)
+    if not fixed and (inner := (yield from _hoisted(value, build))) is not value:
+        return inner
+    items = (
+        list(value.items())
+        if kind is dict
+        else sorted(value, key=fingerprint)
+        if kind in (set, frozenset)
+        else list(value)
+    )
+    original = list(items)
+    if items and not fixed and kind is not tuple:
+        items = [] if (yield build(kind())) else (yield from without_chunks(items, lambda kept: build(kind(kept))))
+
+    def put(index: int, item: Any) -> Any:
+        return build(kind([*items[:index], item, *items[index + 1 :]]))
+
+    for index, item in enumerate(items):
+        if kind is not dict:
+            items[index] = yield from _shrink(item, lambda part, i=index: put(i, part), depth + 1)  # type: ignore[misc]
+            continue
+        key = item[0]
+        if (
+            type(key) is str
+            and len(key) > 1
+            and not fixed
+            and "a" not in dict(items)
+            and (yield put(index, ("a", item[1])))
+        ):
+            key = "a"
+        part = yield from _shrink(item[1], lambda part, i=index, k=key: put(i, (k, part)), depth + 1)  # type: ignore[misc]
+        items[index] = item if key is item[0] and part is item[1] else (key, part)
+    unchanged = len(items) == len(original) and all(new is old for new, old in zip(items, original, strict=True))
+    return value if unchanged else kind(items)
+
+
+def _hoisted(value: Any, build: Build) -> Shrinker[Any]:
+    """A part of the value in place of the whole, where both are of one type or both JSON containers."""
+    family = (list, dict) if type(value) in (list, dict) else (type(value),)
+    for child in [child for child in children(value) if type(child) in family and child][:8]:
+        if (yield build(child)):
+            return child
+    return value
+
+
+def _node(node: Node, build: Build, depth: int) -> Shrinker[Any]:
+    if node.kind not in (OBJECT, SUBCLASS) or node.attrs.keys() & {"name", "value"} == {"name", "value"}:
+        return node
+    if node.content is not None and (node.attrs or node.kind == OBJECT):
+        return node  # its parts may depend on each other in ways that cannot be seen
+
+    def rebuilt(part: Any) -> Node:
+        return Node(node.kind, node.type, *((None, part) if node.content is None else (part, None)), node.home)
+
+    whole = node.attrs if node.content is None else node.content
+    part = yield from _shrink(whole, lambda part: build(rebuilt(part)), depth + 1, node.content is None)
+    return node if part is whole else rebuilt(part)

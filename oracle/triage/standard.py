@@ -1,0 +1,50 @@
+"""What a case is held to."""
+
+from attrs import frozen
+
+from oracle.core import verdict as verdicts
+from oracle.core.hollow import Floors
+from oracle.core.outcomes import Outcome
+from oracle.core.rules import Rules
+from oracle.core.verdict import Verdict
+
+
+@frozen
+class Trial:
+    """One input, run and judged."""
+
+    case: str
+    payload: bytes
+    subject: Outcome
+    reference: Outcome
+    verdict: Verdict
+
+
+class Standard:
+    """The subject must agree with the reference. A law is a subclass that asks something else of the two outcomes."""
+
+    equal_bytes_agree = True
+    """Two equal returned values pass without a call to `judge`."""
+    detailed = False
+    """Every outcome must carry what the side printed, which costs a round trip for each case."""
+    same_sides = False
+    """Both sides are the same code on purpose."""
+    reruns = True
+    """False where a side that differs from itself is the very finding, so no rerun should call it flaky."""
+    reads_ids = False
+    """A side's answer depends on the case's id as well as on its input."""
+    uses_baseline = True
+
+    def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
+        return verdicts.judge(subject, reference, rules)
+
+    def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
+        """Whether the case counts toward --min-values."""
+        return verdicts.gave_values(subject, reference)
+
+    def floors(self, asked: Floors) -> Floors:
+        return asked
+
+    def title(self, trial: Trial, usual: str) -> str:
+        """A finding's title, which reads on from the subject's name."""
+        return usual

@@ -1,0 +1,155 @@
+"""What a disagreement looks like from outside, with the particulars of its input taken out.
+
+A case has one symptom for each kind of difference that it shows, so that a known one can never cover for another.
+"""
+
+import re
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import Any
+
+from attrs import frozen
+
+from oracle.core.equality import ABSENT, LAST_DIGITS, UNCOMPARABLE, VALUE, Difference
+from oracle.core.outcomes import DEAD, Kind, Outcome
+from oracle.core.paths import show
+from oracle.core.values.fingerprint import fingerprint
+from oracle.core.values.node import Node, headroom, type_name
+from oracle.triage.standard import Trial
+
+_MASK = "…"
+_WORDS = 12
+_NAME = re.compile(r"[A-Za-z_][\w -]{2,40}", re.ASCII)
+_CATEGORY = re.compile(r"[A-Za-z_ -]{3,24}\d{0,2}")
+_PLACE = re.compile(
+    r"[ ,:]*\(?(?:\b(?:at|on|in|near) )?\b(?:line|position|pos|offset|index|char|column|col|byte)s? \d+(?:-\d+)?\)?"
+    r"| \(at end of document\)"
+)
+_PARTICULAR = re.compile(
+    r"""(?<!\w)b?'.*?'(?!\w)|(?<!\w)".*?"(?!\w)|`.*?`|\b0x[0-9a-fA-F]+|\\[xuU][0-9a-fA-F]+|(?<![A-Za-z\d-])-?\d[\w.+-]*"""
+)
+
+
+@frozen
+class Symptom:
+    loose: str
+    """Without any word that the input supplied."""
+    tight: str
+    """With those that look like names: they may be a record's fields, and not data."""
+    differences: tuple[Difference, ...] = ()
+
+    def persists_in(self, others: Iterable["Symptom"], payload: bytes) -> "Symptom | None":
+        """This symptom as a smaller input shows it. A name may change only by leaving the input."""
+        alike = [other for other in others if other.loose == self.loose or other.tight == self.tight]
+        same = next((other for other in alike if other.tight == self.tight), None)
+        if same or not alike:
+            return same
+        names = set(self.tight.split("\0")) - set(self.loose.split("\0"))
+        return None if any(_echoes(name, payload) for name in names) or self.tight.endswith("\0!") else alike[0]
+
+
+def symptoms_of(trial: Trial) -> list[Symptom]:
+    if not trial.verdict.disagreed:
+        return []
+    if not trial.verdict.differences:
+        return [_of_outcomes(trial)]
+    groups: dict[tuple[str, str], list[Difference]] = {}
+    for difference in trial.verdict.differences:
+        groups.setdefault(_of_difference(difference, trial.payload), []).append(difference)
+    return [Symptom(*keys, tuple(differences)) for keys, differences in groups.items()]
+
+
+def digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=4).hexdigest()
+
+
+def particulars(trial: Trial, symptom: Symptom) -> str:
+    """A digest of exactly how this input shows the symptom."""
+    if not symptom.differences:
+        returned = [side.value for side in (trial.subject, trial.reference) if side.kind is Kind.RETURNED]
+        with headroom():
+            return digest(symptom.tight, trial.subject.kind, trial.reference.kind, fingerprint(returned))
+    with headroom():
+        places = [(show(d.path), _print(d.subject), _print(d.reference)) for d in symptom.differences]
+    return digest(symptom.tight, sorted(places))
+
+
+def _print(value: Any) -> str:
+    return "" if value is ABSENT else fingerprint(value)
+
+
+def without_places(message: str) -> str:
+    """An error's first line, without where in the input it was."""
+    return _PLACE.sub("", message.strip().partition("\n")[0][:300]).strip(" :,.")
+
+
+def masked(message: str) -> str:
+    return _PARTICULAR.sub(_MASK, without_places(message))
+
+
+def blamed(trial: Trial) -> list[Outcome]:
+    """The outcomes whose errors say what went wrong. A failure says it alone, whatever the other side did."""
+    sides = [trial.subject, trial.reference]
+    for kinds in (DEAD, {Kind.FAILED}, {Kind.REJECTED}):
+        if found := [side for side in sides if side.kind in kinds]:
+            return found
+    return []
+
+
+def _of_outcomes(trial: Trial) -> Symptom:
+    loose, tight = [], []
+    for role, side in (("subject", trial.subject), ("reference", trial.reference)):
+        if any(side is other for other in blamed(trial)):
+            words = (
+                side.message if side.kind is Kind.CRASHED and len(side.message) < 40 else masked(side.message)
+            ).split()
+            head = [role, side.kind, side.error, side.where]
+            kept = _without_echo(words, trial.payload)
+            loose += [*head, *kept[:_WORDS]]
+            tight += [*head, *[word for i, word in enumerate(words) if i < len(kept) or _NAME.fullmatch(word)][:_WORDS]]
+    return Symptom("\0".join(loose), "\0".join(tight))
+
+
+def _without_echo(words: list[str], payload: bytes) -> list[str]:
+    """Many messages end by quoting the input, without quotes."""
+    end = len(words)
+    while end > 1 and (_MASK in words[end - 1] or _echoes(words[end - 1].strip(".,:;"), payload)):
+        end -= 1
+    return words[:end]
+
+
+def _echoes(word: str, payload: bytes) -> bool:
+    return word.encode(errors="surrogatepass") in payload
+
+
+def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
+    change, ours, theirs = difference.change, difference.subject, difference.reference
+    if change == LAST_DIGITS:
+        return change, change
+    if change == UNCOMPARABLE:
+        key = "\0".join([change, *sorted({side.type for side in (ours, theirs) if type(side) is Node})])
+        return key, key
+    # Depth and position follow the data, so only names are kept of a path.
+    names = [
+        (name, kind == "key" and _echoes(name, payload))
+        for kind, name in difference.path
+        if type(name) is str
+        and (kind != "key" or _NAME.fullmatch(name) or (name.isidentifier() and not _echoes(name, payload)))
+    ]
+    what = [change] if ours is ABSENT or theirs is ABSENT else [change, _sort(ours), _sort(theirs)]
+    loose = [*dict.fromkeys(name for name, echo in names if not echo), *what]
+    tight = [*dict.fromkeys(name for name, _ in names), *what]
+    if (
+        change == VALUE
+        and type(ours) is str
+        and _CATEGORY.fullmatch(ours)
+        and not _echoes(ours.lower()[:3], payload.lower())
+    ):
+        tight += [ours, "!"]  # a word that the input did not supply is likely one of a few answers
+    return "\0".join(loose), "\0".join(tight)
+
+
+def _sort(value: Any) -> str:
+    if type(value) is bool or (type(value) is float and value - value != 0):
+        return repr(value)
+    return type_name(value)

@@ -1,0 +1,128 @@
+"""A finding's title, severity and hints, in plain words."""
+
+import math
+import shlex
+from typing import Any
+
+from oracle.core import equality
+from oracle.core.equality import Difference
+from oracle.core.outcomes import DEAD, Kind, Outcome
+from oracle.core.paths import ANY, Path, show, without_indexes
+from oracle.core.values.node import OPAQUE, Node, type_name
+from oracle.core.values.render import render
+from oracle.triage.standard import Trial
+from oracle.triage.symptoms import Symptom, without_places
+
+SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
+_LONGEST = 110
+
+
+def severity(trial: Trial, symptom: Symptom) -> str:
+    kinds = {trial.subject.kind, trial.reference.kind}
+    if kinds & DEAD or trial.subject.kind is Kind.FAILED:
+        return "crash"
+    if symptom.differences:
+        return "other" if symptom.differences[0].change == equality.UNCOMPARABLE else "wrong-value"
+    return "accept-reject" if kinds == {Kind.RETURNED, Kind.REJECTED} else "other"
+
+
+def title(trial: Trial, symptom: Symptom) -> str:
+    text = (
+        _of_difference(symptom.differences[0]) if symptom.differences else _of_outcomes(trial.subject, trial.reference)
+    )
+    return text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+
+
+def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
+    if not symptom.differences:
+        return []
+    first = symptom.differences[0]
+    if first.change == equality.LAST_DIGITS:
+        flags = " ".join(f"{flag} {10.0 ** math.ceil(math.log10(error)):g}" for flag, error in sorted(rounding.items()))
+        errors = " and ".join(f"{error:.2g} ({flag[2:5]})" for flag, error in sorted(rounding.items()))
+        return [f"the largest error is {errors}; {flags} would allow it"] if rounding else []
+    if first.change == equality.UNCOMPARABLE:
+        ignore = f", or leave it out with {rule('ignore', first.path)}" if len(first.path) > 1 else ""
+        return [f"{_opaque(first).content}", f"turn it into plain data with normalize{ignore}"]
+    if first.change == equality.ORDER:
+        return [f"if the order does not matter: {rule('unordered', first.path)}"]
+    for end, (kind, name) in enumerate(first.path, 1):
+        if kind == "attr" and name.startswith("_"):
+            return [f"this attribute is private; to leave it out: {rule('ignore', first.path[:end])}"]
+    if first.path[0][1] == "argument":
+        return ["if changing the argument is allowed: --ignore argument"]
+    return []
+
+
+def rule(action: str, path: Path) -> str:
+    text = show(
+        step if step[0] != "key" or type(step[1]) is not Node else ("index", ANY) for step in without_indexes(path)
+    )
+    return f'--{action} "{text}"' if not set(text) & set('"$`\\!') else f"--{action} {shlex.quote(text)}"
+
+
+def _of_outcomes(ours: Outcome, theirs: Outcome) -> str:
+    if ours.kind in DEAD:
+        also = ", as the reference does" if theirs.kind is ours.kind else ""
+        return f"times out{also}" if ours.kind is Kind.TIMED_OUT else f"crashes{also}: {ours.summary}"
+    does = {Kind.RETURNED: "returns", Kind.REJECTED: "rejects", Kind.FAILED: "fails"}.get(ours.kind, "skips")
+    if theirs.kind in DEAD:
+        return f"{does} where the reference " + (
+            "times out" if theirs.kind is Kind.TIMED_OUT else f"crashes: {theirs.summary}"
+        )
+    if ours.kind is theirs.kind:
+        if ours.error == theirs.error:
+            return f"raises {ours.error} with another message: {without_places(ours.message)}"
+        verb = "fails" if ours.kind is Kind.FAILED else "rejects"
+        return f"{verb} with {ours.error} where the reference {verb} with {theirs.error}"
+    if ours.kind is Kind.FAILED:
+        return f"fails with {_error(ours, named=True)}"
+    if theirs.kind is Kind.FAILED:
+        return f"{does} where the reference fails with {_error(theirs, named=True)}"
+    if ours.kind is Kind.RETURNED:
+        return f"accepts what the reference rejects: {_error(theirs, named=False)}"
+    return f"rejects what the reference accepts: {_error(ours, named=False)}"
+
+
+def _error(outcome: Outcome, *, named: bool) -> str:
+    message = without_places(outcome.message)
+    return f"{outcome.error}: {message}" if named and message else message or outcome.error
+
+
+def _of_difference(difference: Difference) -> str:
+    path, ours, theirs = difference.path, difference.subject, difference.reference
+    if difference.change == equality.UNCOMPARABLE:
+        return f"gives a {_opaque(difference).type} that cannot be compared{_at(path)}"
+    if path[0][1] == "argument":
+        if len(path) > 1 or difference.change not in (equality.EXTRA, equality.MISSING):
+            return "changes its argument differently from the reference"
+        changes = difference.change == equality.EXTRA
+        return "changes its argument" if changes else "leaves its argument alone where the reference changes it"
+    match difference.change:
+        case equality.LAST_DIGITS:
+            return "differs in the last digits of floats"
+        case equality.TYPE:
+            return f"returns {_type(ours)} where the reference returns {_type(theirs)}{_at(path)}"
+        case equality.ORDER:
+            return f"returns the same items in another order{_at(path)}"
+        case equality.EXTRA | equality.MISSING:
+            verb = "adds" if difference.change == equality.EXTRA else "leaves out"
+            what = f"an item{_at(path[:-1])}" if path[-1][0] == "index" else show(without_indexes(path))
+            return f"{verb} {what}"
+    if type(ours) is bool or max(len(render(ours, 20)), len(render(theirs, 20))) <= 16:
+        return f"returns {render(ours)} where the reference returns {render(theirs)}{_at(path)}"
+    return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
+
+
+def _at(path: Path) -> str:
+    return f" at {show(without_indexes(path))}" if any(kind in ("key", "attr") for kind, _ in path) else ""
+
+
+def _type(value: Any) -> str:
+    return "None" if value is None else type_name(value)
+
+
+def _opaque(difference: Difference) -> Node:
+    return next(
+        side for side in (difference.subject, difference.reference) if type(side) is Node and side.kind == OPAQUE
+    )

@@ -1,0 +1,208 @@
+"""Takes one subject's disagreements to its findings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import Factory, evolve, frozen
+
+from oracle.core.values.payload import Foreign, unpack_builtin
+from oracle.core.values.tagged import from_tagged
+from oracle.inputs.source import Source, Supply
+from oracle.triage import titles, unsteady
+from oracle.triage.baseline import Entry
+from oracle.triage.bench import Bench
+from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups
+from oracle.triage.collect import MAX_WITNESSES, Case, Collector, Group, Member
+from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Finding
+from oracle.triage.known import Known
+from oracle.triage.present import as_json
+from oracle.triage.shrink import Shrinking, payload_of
+from oracle.triage.symptoms import particulars, symptoms_of
+from oracle.worker.inputs import describe
+
+_MAX_FRESH = 150
+_MAX_UNSTEADY = 12
+_MORE = 3
+
+
+@frozen
+class Effort:
+    rerun: bool
+    shrink: bool
+    deadline: float
+
+
+@frozen
+class Triaged:
+    findings: list[dict[str, Any]]
+    known: list[dict[str, Any]]
+    known_cases: int
+    flaky_cases: int
+    replays: int
+    notes: list[str] = Factory(list)
+
+
+class Triage:
+    def __init__(self, bench: Bench, collector: Collector, source: Source, supply: Supply, name: str) -> None:
+        self.earlier_rerun = 0
+        self._bench, self._collector, self._name = bench, collector, name
+        self._source, self._supply = source, supply
+        self._known = Known(collector, name)
+        self._findings: list[Finding] | None = None
+        self._carried: list[Finding] = []
+        self._unsteady: dict[str, Finding] = {}
+        self._explained = 0
+        self._described: dict[bytes, tuple[Any, bool]] = {}
+        self._notes: list[str] = []
+
+    def run_earlier(self, earlier: Sequence[Entry]) -> None:
+        """Run the last run's findings first, so that another seed or sample cannot lose one."""
+        partial = not self._source.exhaustive or self._supply.sample
+        ours = [e for e in earlier if partial and (e.comparison, e.reason) == (self._name, self._source.describe())]
+        trials = self._bench.warm([self._stored_case(entry) for entry in ours])
+        self.earlier_rerun = len(trials)
+        for entry, trial in zip(ours, trials, strict=True):
+            for symptom in symptoms_of(trial)[:1]:
+                member = Member(trial, symptom)
+                finding = self._finding(Cause((), member, member, ids=entry.causes or [entry.id]), "")
+                self._carried.append(
+                    evolve(finding, id=entry.id, hints=["this input is from the last run", *finding.hints])
+                )
+
+    def run(self, effort: Effort, inputs: str, *, whole: bool) -> None:
+        bench, groups = self._bench, list(self._collector.groups.values())
+        shrunk: Shrunk = {}
+        rerun = effort.rerun and bench.standard.reruns
+        if rerun:
+            again = bench.warm([_case(group.first) for group in groups if not _hangs(group.first)])
+            checked = zip([group for group in groups if not _hangs(group.first)], again, strict=True)
+            odd = [group for group, trial in checked if not unsteady.shows_again(group.first, trial)]
+            groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
+        if effort.rerun and effort.shrink and groups:
+            shrinking = Shrinking(bench, self._source, self._supply, effort.deadline)
+            shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
+            if shrinking.out_of_time:
+                self._notes.append(
+                    "shrinking ran out of time, so examples may be large and causes merged; see --shrink-time"
+                )
+        elif groups and not effort.rerun:
+            self._notes.append(
+                "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
+            )
+        causes = self._known.sort_out(find_causes(groups, shrunk, self._collector, bench, self._name), inputs)
+        causes = list(merged(causes))
+        if rerun:
+            causes = self._confirmed(causes)
+        findings = [self._finding(cause, inputs) for cause in causes]
+        stored = [entry for entry in self._collector.entries if effort.rerun and "stored" in (entry.example or {})]
+        replays = zip(stored, bench.warm([self._stored_case(entry) for entry in stored]), strict=True)
+        findings += self._known.check(list(replays), whole=whole)
+        seen = {cause for finding in findings for cause in finding.evidence.get("causes", ())}
+        seen |= {cause for entry in self._collector.entries for cause in entry.causes}
+        carried = [finding for finding in self._carried if not seen & {finding.id, *finding.evidence["causes"]}]
+        findings += [*self._unsteady.values(), *carried]
+        for finding in (*findings, *self._known.findings()):
+            for member in filter(None, (finding.example, finding.original, *finding.more)):
+                self._describe(member.trial.payload, live=True)
+        self._findings = findings
+
+    def result(self, others: Sequence[Finding], subject: str) -> Triaged:
+        """`others` are the findings of features. After an interrupt, this groups by symptom and runs nothing."""
+        findings = self._findings
+        if findings is None:
+            causes = find_causes(list(self._collector.groups.values()), {}, self._collector, None, self._name)
+            findings = [self._finding(cause, "") for cause in merged(causes)]
+        flaky = {case for finding in findings if finding.kind == FLAKY for case in finding.cases}
+        failing = {
+            case for finding in findings if finding.kind in (DISAGREEMENT, ORDER_DEPENDENT) for case in finding.cases
+        }
+        known = self._known.findings()
+        known_cases = {case for finding in known for case in finding.cases} - failing - flaky
+        findings, known = self._known.with_others(findings, known, others)
+
+        def presented(chosen: list[Finding]) -> list[dict[str, Any]]:
+            chosen.sort(key=lambda f: (titles.SEVERITIES.index(f.severity), -len(f.cases), f.title, f.id))
+            return [
+                as_json(finding, subject, self._describe, full=rank < _MAX_FRESH) for rank, finding in enumerate(chosen)
+            ]
+
+        notes = self._notes + self._known.notes
+        return Triaged(
+            presented(findings), presented(known), len(known_cases), len(flaky - failing), self._known.replays, notes
+        )
+
+    def _stored_case(self, entry: Entry) -> Case:
+        assert entry.example
+        frozen = from_tagged(entry.example["stored"])
+        payload = payload_of(frozen)
+        self._described[payload] = frozen, True
+        return entry.example["case"], payload
+
+    def _describe(self, payload: bytes, *, live: bool = False) -> tuple[Any, bool]:
+        if payload not in self._described:
+            try:
+                found = self._bench.describe(payload) if live else describe(lambda: unpack_builtin(payload))
+            except Foreign:
+                found = "(not shown: the run was interrupted)", False
+            self._described[payload] = found
+        return self._described[payload]
+
+    def _set_aside(self, group: Group, cases: Sequence[str]) -> bool:
+        """Make a finding of a group that is flaky or order-dependent. False where it turns out to be neither."""
+        self._explained += 1
+        if self._explained > _MAX_UNSTEADY and self._unsteady:
+            finding: Finding | None = evolve(next(iter(self._unsteady.values())), cases=list(cases))
+        else:
+            finding = unsteady.explain(self._bench, group, cases, self._name)
+        if finding and (same := self._unsteady.setdefault(finding.id, finding)) is not finding:
+            same.cases = list(dict.fromkeys([*same.cases, *cases]))
+        return finding is not None
+
+    def _confirmed(self, causes: list[Cause]) -> list[Cause]:
+        """Run each example in fresh workers, which also captures what it prints."""
+        kept = causes[_MAX_FRESH:]
+        checked = causes[:_MAX_FRESH]
+        for cause, trial in zip(checked, self._bench.fresh([_case(cause.example) for cause in checked]), strict=True):
+            if not unsteady.shows_again(cause.example, trial) and cause.example is not cause.lead:
+                cause.example, [trial] = cause.lead, self._bench.fresh([_case(cause.lead)])
+            if unsteady.shows_again(cause.example, trial):
+                symptom = next(each for each in symptoms_of(trial) if each.tight == cause.example.symptom.tight)
+                cause.example = Member(trial, symptom)
+            elif self._set_aside(cause.groups[0], list(cause.cases)):
+                continue
+            kept.append(cause)
+        return kept
+
+    def _finding(self, cause: Cause, inputs: str) -> Finding:
+        trial, symptom = cause.example.trial, cause.example.symptom
+        rounding: dict[str, float] = dict(trial.verdict.rounding)
+        for group in cause.groups:
+            rounding = {
+                flag: max(group.rounding.get(flag, 0), rounding.get(flag, 0)) for flag in {*rounding, *group.rounding}
+            }
+        witnesses = {}
+        for case, groups in cause.cases.items():
+            if len(witnesses) < MAX_WITNESSES and (shown := [g.witnesses[case] for g in groups if case in g.witnesses]):
+                witnesses[case] = shown[0][0] + "".join(digests for _, digests in shown)
+        shows = [particulars(trial, each) for each in symptoms_of(trial)]
+        others = {member.trial.case: member for member in cause.members if member.trial.case != cause.lead.trial.case}
+        return Finding(
+            cause.ids[0],
+            DISAGREEMENT,
+            self._bench.standard.title(trial, titles.title(trial, symptom)),
+            titles.severity(trial, symptom),
+            sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
+            [*self._known.hints(cause), *titles.hints(symptom, rounding)],
+            cause.example,
+            cause.lead,
+            sorted(others.values(), key=lambda member: member.size)[:_MORE],
+            evidence={"causes": cause.ids, "shows": shows, "inputs": inputs, "cases": dict(sorted(witnesses.items()))},
+        )
+
+
+def _case(member: Member) -> Case:
+    return member.trial.case, member.trial.payload
+
+
+def _hangs(member: Member) -> bool:
+    return "timed out" in (member.trial.subject.kind, member.trial.reference.kind)

@@ -1,0 +1,41 @@
+"""Shows and stores inputs whose classes only a worker may import."""
+
+from __future__ import annotations
+
+from oracle.adapter import Adapter
+from oracle.core.values.fingerprint import fingerprint
+from oracle.core.values.freeze import Freezer
+from oracle.core.values.node import headroom
+from oracle.core.values.payload import unpack
+from oracle.core.values.thaw import thaw
+from oracle.core.values.wire import Dumper, dump_frozen
+from oracle.worker.loading import load_side
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def describe(load: Callable[[], Any]) -> tuple[Any, bool]:
+    """An input's frozen form, and whether thawing that is seen to give the input back."""
+    value = load()
+    if type(value) in (str, bytes, int) or Dumper().dumps(value) is not None:
+        return value, True
+    freezer = Freezer(homes=True, consume=False)
+    frozen = freezer.whole(value)
+    try:
+        again = Freezer(consume=False).whole(thaw(frozen))
+    except Exception:
+        return frozen, False
+    with headroom():
+        return frozen, freezer.faithful and fingerprint(again) == fingerprint(frozen)
+
+
+class Inspector(Adapter):
+    def __init__(self, subject: str) -> None:
+        load_side(subject)  # a file's classes can be found only once it has been imported
+
+    def run(self, input: bytes, /) -> tuple[bytes, bool]:
+        frozen, storable = describe(lambda: unpack(input))
+        return dump_frozen(frozen), storable

@@ -1,0 +1,18 @@
+import pytest
+
+from oracle import current_test
+
+
+@pytest.fixture(autouse=True)
+def _as_a_user(monkeypatch):
+    """Each test sees the environment of a user's own machine, and not this test run's."""
+    for name in ("CI", "GITHUB_ACTIONS", "ORACLE_PROFILE", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty current folder, which also takes the reports of a failing assert_agree."""
+    monkeypatch.chdir(tmp_path)
+    current_test.running().root = tmp_path
+    return tmp_path
