@@ -145,7 +145,7 @@ class Http(Adapter):
         request = self._requests.build(case)
         if not _harmless(request):
             self.repeatable = False
-            if getattr(context, "repeating", False):
+            if context.repeating:
                 raise Unsupported(f"a {request.method} request is not repeated without --repeat-requests")
         return request
 

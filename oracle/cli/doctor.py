@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from oracle.errors import OracleError
+from oracle.errors import Missing, OracleError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
-    from oracle.runner.launch import Launch
+    from oracle.config import Config
+    from oracle.engine.sides import Side
+    from oracle.options.record import Options
     from oracle.runner.pool import Pool
 
 _PROBES = {
@@ -30,30 +32,75 @@ _PROBES = {
 
 @click.command("doctor")
 @click.argument("sides", nargs=-1, metavar="[SIDE]...")
-def command(sides: tuple[str, ...]) -> None:
-    """Check that sides load, and print their versions."""
-    from oracle.runner.launch import Launch
+@click.option("-k", "select", metavar="NAME", multiple=True, help="Only the sides of these configured comparisons.")
+@click.option("--config", "path", metavar="FILE", help="Default: the nearest oracle.toml or pyproject.toml.")
+@click.option("--profile", metavar="NAME", help="Use [profiles.NAME]. Default: $ORACLE_PROFILE.")
+def command(sides: tuple[str, ...], select: tuple[str, ...], path: str | None, profile: str | None) -> None:
+    """Check that sides load, and print their versions.
 
-    raise SystemExit(0 if all([_examine(Launch(target=side, name=side), Path.cwd()) for side in sides]) else 2)
+    With no sides, it checks those of the configured comparisons. A worker is also sent a few inputs, to check its
+    replies; no other side runs a case. Exits 2 where a side fails, unless it is only missing and is optional.
+    """
+    from oracle.config import find_config
+
+    if sides and select:
+        raise OracleError("-k picks from the config file, so it does not go with sides", hint="drop one or the other")
+    config = find_config(path, profile)
+    patients = _given(sides, config) if sides else _configured(config, select)
+    healthy = [_examine(*patient) for patient in patients]
+    raise SystemExit(0 if all(healthy) else 2)
 
 
-def _examine(launch: Launch, root: Path) -> bool:
-    from oracle.runner.launch import Limits
+def _given(names: Sequence[str], config: Config | None) -> Iterator[tuple[Side, Options, Path]]:
+    from oracle.engine.sides import as_side
+    from oracle.options.record import Options
+
+    for name in names:
+        if config and name in config.sides:
+            yield config.named(as_side(name)), Options(), config.root
+        else:
+            yield as_side(name), Options(), Path.cwd()
+
+
+def _configured(config: Config | None, select: Sequence[str]) -> Iterator[tuple[Side, Options, Path]]:
+    from oracle.options.declare import build
+    from oracle.options.record import Options
+
+    if config is None:
+        hint = "name a side, as in: oracle doctor 'worker:node side.js'"
+        raise OracleError("no sides were given, and there is no oracle.toml", hint=hint)
+    seen = []
+    for table in config.select(select).values():
+        options = build(Options, table.values)
+        for side in (config.named(side) for role in sorted(table.sides, reverse=True) for side in table.sides[role]):
+            if (side, options.optional) not in seen:
+                seen.append((side, options.optional))
+                yield side, options, config.root
+
+
+def _examine(side: Side, options: Options, root: Path) -> bool:
+    from attrs import evolve
+
+    from oracle.engine.launching import launch_for, limits_for
     from oracle.runner.loop import Runner
 
     try:
-        with Runner(Limits(root=root)) as runner:
+        # Probes go to the worker as they are, and its replies are not put through any rule.
+        launch = evolve(launch_for(side, side.label, options, root), wrap=(), parse=None, normalize=(), labels=None)
+        with Runner(limits_for(options, root)) as runner:
             facts = list(_facts(runner.pool(launch)))
     except OracleError as error:
-        _say("FAILED", launch.name, [str(error).removeprefix(f"cannot load {launch.name}: ")])
-        return False
-    _say("ok", launch.name, facts)
+        excused = isinstance(error, Missing) and options.optional and not options.no_skip
+        _say("missing" if excused else "FAILED", side.label, [str(error).removeprefix(f"cannot load {side.label}: ")])
+        return excused
+    _say("ok", side.label, facts)
     return True
 
 
 def _facts(pool: Pool) -> Iterator[str]:
     hello = pool.ready()
-    yield f"version: {hello.version or 'unknown'}"
+    if hello.version or not hello.file:
+        yield f"version: {hello.version or 'unknown'}"
     if hello.file:
         yield f"file: {hello.file} (Python {hello.python})"
     yield from (f"note: {note}" for note in hello.notes)
