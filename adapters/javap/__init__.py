@@ -46,6 +46,7 @@ class Javap(Adapter):
             if name not in VIEWS:
                 raise OracleError(f"javap has no view {name!r}", hint=nearest(name, [*VIEWS, "all"]))
         self.classpath = options.get("classpath", classpath)
+        self.shrinkable = self.classpath is None  # Part of a class's name names nothing.
         self.jdk = options.get("jdk", jdk)
         self.name = "javap" if view == "members" else f"javap:{view}"
         self._jvm: WarmJvm | None = None

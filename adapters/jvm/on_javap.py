@@ -12,6 +12,7 @@ from oracle.adapters.javap.listing import SYNTHETIC
 
 class OnJavap(Adapter):
     takes_class_files = True
+    shrinkable = False
     rejects = Rejected
     javap: Javap
 
