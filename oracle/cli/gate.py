@@ -1,7 +1,6 @@
 """`oracle gate`: fail a test run that was hollow, red or slow."""
 
 import os
-import re
 
 import click
 
@@ -40,7 +39,9 @@ def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], b
 
 
 def _seconds(text: str) -> float:
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(ms|s|m|h|)", text)
-    if not match or not float(match[1]):
-        raise OracleError(f"--budget {text!r} is not a length of time", hint="write it as 500ms, 2s or 1m")
-    return float(match[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(match[2], 1)
+    from oracle.options.values import duration
+
+    try:
+        return duration(text)
+    except ValueError as error:
+        raise OracleError(f"--budget {text!r}: {error}") from None

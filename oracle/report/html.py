@@ -16,6 +16,9 @@ from oracle.report.escape import clip, defuse
 from oracle.report.plot import search_plot
 from oracle.report.words import Json
 
+# A caption, a CSS class and the rows.
+Diff = tuple[str, str, list[diff.Part]]
+
 SEVERITIES = {
     "crash": "Crashes",
     "wrong-value": "Wrong values",
@@ -135,8 +138,6 @@ class _Findings:
     def _example(self, example: Json, finding: Json, comparison: Json) -> Json:
         subject, reference = example["subject"], example["reference"]
         names = finding["subject"], comparison.get("reference", {}).get("name", "")
-        if finding.get("kind") == "flaky":
-            names = finding["subject"], finding["subject"]  # Both outcomes are one side's.
         diffs = self._diffs(subject, reference)
         if "argument" in subject or "argument" in reference:
             after = [side.get("argument", example["input"]) for side in (subject, reference)]
@@ -150,21 +151,32 @@ class _Findings:
             "images": [(name, self._image(data)) for name, data in list(example.get("images", {}).items())[:3]],
         }
 
-    def _diffs(self, subject: Json, reference: Json) -> list[tuple[str, str, list[diff.Part]]]:
-        """Each way to lay two outcomes side by side, as caption, kind and rows. Only the first has no caption."""
+    def _diffs(self, subject: Json, reference: Json) -> list[Diff]:
+        """Each way to lay two outcomes side by side. Only the first has no caption."""
+        if subject["kind"] == reference["kind"] == "returned":
+            return self._values(subject, reference, "")
+        texts = _account(subject), _account(reference)
+        if subject["kind"] == reference["kind"]:
+            diffs = [("", "", diff.lines(*texts, self._aligner))]
+        else:
+            diffs = [("", "plain", diff.unmarked(*texts))]
+        # A command that exits non-zero, or a service that refuses, has an output as well as an error.
+        if "text" in subject and "text" in reference:
+            diffs += self._values(subject, reference, "Output")
+        return diffs
+
+    def _values(self, subject: Json, reference: Json, caption: str) -> list[Diff]:
         left, right = _raw(subject), _raw(reference)
         if isinstance(left, str) and isinstance(right, str) and left != right:
-            return [("", "", diff.lines(left, right, self._aligner, ends=True))]
+            return [(caption, "", diff.lines(left, right, self._aligner, ends=True))]
         if isinstance(left, bytes) and isinstance(right, bytes) and left != right:
             dump = diff.hexadecimal(left, right, self._aligner)
             try:
                 texts = left.decode(), right.decode()
             except UnicodeDecodeError:
-                return [("", "hex", dump)]
-            return [("", "", diff.lines(*texts, self._aligner, ends=True)), ("As bytes", "hex", dump)]
-        if subject["kind"] == reference["kind"]:
-            return [("", "", diff.lines(_text(subject), _text(reference), self._aligner))]
-        return [("", "plain", diff.unmarked(_text(subject), _text(reference)))]
+                return [(caption, "hex", dump)]
+            return [(caption, "", diff.lines(*texts, self._aligner, ends=True)), ("As bytes", "hex", dump)]
+        return [(caption, "", diff.lines(_text(subject), _text(reference), self._aligner))]
 
     def _image(self, data: str) -> Markup | None:
         if self._image_bytes + len(data) > _IMAGE_BYTES or not re.fullmatch("[A-Za-z0-9+/=]+", data):
@@ -174,10 +186,13 @@ class _Findings:
 
 
 def _text(outcome: Json) -> str:
-    error = outcome.get("error")
-    if error and outcome["kind"] != "returned" and "text" not in outcome:
-        return f"{error['type']}: {error['message']}"
     return str(outcome.get("text", outcome["summary"]))
+
+
+def _account(outcome: Json) -> str:
+    """The whole error where there is one, and otherwise the value."""
+    error = outcome.get("error")
+    return ": ".join(filter(None, (error["type"], error["message"]))) if error else _text(outcome)
 
 
 def _logs(example: Json) -> list[tuple[str, str]]:

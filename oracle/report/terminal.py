@@ -81,7 +81,7 @@ def _findings(comparison: Json) -> Iterator[Line]:
         yield from details(finding)
         yield []
     rest = findings[FULL_FINDINGS:]
-    yield from _first(map(heading, rest), BRIEF_FINDINGS, len(rest), "finding")
+    yield from _first(map(_brief, rest), BRIEF_FINDINGS, len(rest), "finding")
     if rest:
         yield []
     yield from _first(map(_known, known), _ROWS, len(known), "known finding")
@@ -91,6 +91,11 @@ def heading(finding: Json, style: str = "bold red") -> Line:
     title = one_line(f"{finding['subject']} {finding['title']}", 2 * _WIDTH)
     count = f" ({plural(finding['count'], 'case')})" if finding["count"] else ""
     return [(f"[{one_line(finding['id'])}] ", style), (title, "bold"), (count, "")]
+
+
+def _brief(finding: Json) -> Line:
+    example = finding.get("example")
+    return [*heading(finding), (f"  input {one_line(example['input'], 40)}" if example else "", "dim")]
 
 
 def _known(finding: Json) -> Line:
@@ -176,6 +181,12 @@ def _first(lines: Iterable[Line], limit: int, total: int, noun: str) -> Iterator
 
 def remarks(comparison: Json, report: Json) -> Iterator[Line]:
     """Notes, rules, unsupported cases, labels, coverage and the mutation score."""
+    sides = {role: comparison[role] for role in ("subject", "reference") if role in comparison}
+    # Where a side asks for a release, a revision or an interpreter, it matters what each one really loaded.
+    if any("@" in side["name"] for side in sides.values()):
+        for role, side in sides.items():
+            if (described := words.side(side)) != side["name"]:
+                yield from _labelled(role, described)
     for label, text in words.notes(comparison):
         yield from _labelled(label, text)
     if labels := comparison.get("labels"):

@@ -130,12 +130,12 @@ def outcome(result: Json) -> str:
 
 def telling_differences(example: Json) -> list[Json]:
     """The differences, unless they only repeat the two outcomes."""
-    summaries = [example["subject"]["summary"], example["reference"]["summary"]]
-    return [
-        _focused(each)
-        for each in example.get("differences", ())
-        if each["path"] != "root" or [each["subject"], each["reference"]] != summaries or summaries[0] == summaries[1]
-    ]
+    differences = example.get("differences", [])
+    starts = {role: example[role]["summary"].removesuffix("\u2026") for role in ("subject", "reference")}
+    if starts["subject"] != starts["reference"] and [each["path"] for each in differences] == ["root"]:
+        repeats = all((differences[0][role] or "").startswith(start) for role, start in starts.items())
+        differences = [] if repeats else differences
+    return [_focused(each) for each in differences]
 
 
 def _focused(difference: Json) -> Json:

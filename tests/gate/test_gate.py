@@ -164,6 +164,11 @@ def test_a_time_that_cannot_be_read_does_not_pass_the_budget(time):
         gate(junit(timed(time)), "--budget", "2s")
 
 
+def test_a_budget_that_is_no_time_is_an_error():
+    with pytest.raises(OracleError, match="--budget 'soon': expected a time"):
+        gate(junit(PASSING), "--budget", "soon")
+
+
 def test_a_name_cannot_give_orders_to_a_ci_log():
     _, output = gate(junit(timed(1, "a&#10;::error::b ##[group] &#x9b;")))
     assert r"c.a\n::error::b #\x23[group] \x9b" in output

@@ -140,6 +140,13 @@ def test_bytes_get_a_hex_diff_beside_deepdiffs_explanation(visit):
     expect(page.locator(".explanation li")).to_have_text("root changed")
 
 
+def test_two_refusals_show_both_their_errors_and_their_outputs(visit):
+    sides = (
+        {"kind": "rejected", "error": {"type": f"exit {n}", "message": ""}, "value": out} for n, out in ("1a", "2b")
+    )
+    assert visit(differing(*sides)).locator("del, ins").all_inner_texts() == ["1", "2", "a", "b"]
+
+
 def test_a_changed_argument_is_a_diff_of_its_own(visit):
     page = visit(differing({"argument": "[1, 2]"}, {}, input="[1, 3]"))
     assert page.locator("del, ins").all_inner_texts() == ["2", "3"]

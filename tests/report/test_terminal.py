@@ -45,6 +45,11 @@ def test_long_values_are_shown_where_they_differ():
     assert f"root: ...{'x' * 30}a vs ...{'x' * 30}b" in text
 
 
+def test_a_pinned_release_is_shown_with_what_was_loaded():
+    run = report(comparison(subject={"name": "a@pip=a<2", "version": "1.9", "file": "a.py"}))
+    assert plain(run).startswith("subject: a@pip=a<2 (1.9, a.py)\n")
+
+
 def test_agreement_is_one_line():
     assert plain(report(comparison())) == "agree: mine vs theirs: 8 cases (8 agreed); seed 7"
 
