@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from oracle.api import compare as compare
     from oracle.cache import Cache as Cache
     from oracle.cache import cache_dir as cache_dir
+    from oracle.engine.pinned import pinned as pinned
     from oracle.engine.result import Result as Result
     from oracle.engine.sides import Side as Side
     from oracle.errors import OracleError as OracleError
@@ -33,6 +34,7 @@ _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
     "oracle.api": ("assert_agree", "compare"),
     "oracle.cache": ("Cache", "cache_dir"),
+    "oracle.engine.pinned": ("pinned",),
     "oracle.engine.result": ("Result",),
     "oracle.engine.sides": ("Side",),
     "oracle.errors": ("OracleError",),
