@@ -28,6 +28,7 @@ class Http(Adapter):
 
     rejects = Rejected
     max_workers = 1  # A server has one state, so requests that change it must arrive in order.
+    in_turn = True
 
     def __init__(
         self,
@@ -144,9 +145,9 @@ class Http(Adapter):
     def _prepare(self, case: Any) -> httpx.Request:
         request = self._requests.build(case)
         if not _harmless(request):
-            self.repeatable = False
-            if context.repeating:
+            if context.repeating:  # Shrinking can turn a GET's record into a body to POST.
                 raise Unsupported(f"a {request.method} request is not repeated without --repeat-requests")
+            self.repeatable = False
         return request
 
     def _outcome(self, request: httpx.Request) -> Any:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._argv import canonical, launchable
@@ -17,10 +17,6 @@ from oracle.adapters._extras import require
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult, Tool
-
-# The SDK starts the server in a session of its own, where killing our process group would not reach it. So a shell
-# in that session reads a pipe that we hold open, and kills the session when we are gone.
-_GUARD = 'exec 9<"$0"; (read -r _ <&9; kill -KILL 0) </dev/null >/dev/null 2>&1 & exec "$@" 9<&-'
 
 
 class Mcp(Adapter):
@@ -53,23 +49,19 @@ class Mcp(Adapter):
         from mcp import Client, StdioServerParameters, stdio_client
 
         with ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="oracle-", dir=context.scratch))
-            os.mkfifo(lifeline := os.path.join(folder, "lifeline"))
-            stack.callback(os.close, os.open(lifeline, os.O_RDWR))
-            log = stack.enter_context(open(os.path.join(folder, "stderr"), "a"))
+            log = stack.enter_context(tempfile.NamedTemporaryFile("w", prefix="oracle-", dir=context.scratch))
             self._log = stack.enter_context(open(log.name, errors="backslashreplace"))
             server = StdioServerParameters(
-                command="/bin/sh",
-                args=["-c", _GUARD, lifeline, *self._argv],
+                command=self._argv[0],
+                args=self._argv[1:],
                 env=dict(os.environ),  # The SDK would pass on only a few variables.
                 cwd=context.root,
                 encoding_error_handler="strict",  # Replacing bad bytes would make different answers equal.
             )
             self._portal = stack.enter_context(start_blocking_portal())
             # The SDK may ask twice, in the new way and then the old, so each has half of the time.
-            client = Client(
-                stdio_client(server, log), read_timeout_seconds=self.start_timeout / 2, validate_tool_results=False
-            )
+            transport = stdio_client(server, cast(TextIO, log))
+            client = Client(transport, read_timeout_seconds=self.start_timeout / 2, validate_tool_results=False)
             try:
                 self._client = stack.enter_context(self._portal.wrap_async_context_manager(client))
                 self._tools = self._portal.call(self._list_tools)

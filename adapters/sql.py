@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _EMBEDDED = ("sqlite", "duckdb")
 _ROLLS_BACK_SCHEMA = (*_EMBEDDED, "postgresql")
 _SCHEMA = {"CREATE", "DROP", "ALTER"}
+_WRITES_FILES = {"COPY", "ATTACH", "EXPORT", "VACUUM", "INSTALL"}
 _DRIVERS = {"duckdb": "duckdb duckdb-engine", "postgresql": "'psycopg[binary]'"}
 # Errors of the database itself, not of the statement: SQLSTATE classes, SQLite's codes and DuckDB's classes.
 _BROKEN = (
@@ -115,8 +116,12 @@ class Sql(Adapter):
         from sqlalchemy.exc import DBAPIError
 
         statements = self._checked(split(_script(case), self._dialect))
+        if not context.repeat_requests and any(each.verb in _WRITES_FILES for each in statements):
+            if context.repeating:  # A shrunk statement could name any other file.
+                raise Unsupported("a statement that may write a file is not repeated without --repeat-requests")
+            self.repeatable = False
         connection = self._begin()
-        results = []
+        results, settings_changed = [], False
         try:
             for number, statement in enumerate(statements, 1):
                 try:
@@ -125,9 +130,10 @@ class Sql(Adapter):
                     # Scripts that stop at different statements, or after different answers, do not agree.
                     progress = Parts(statement=number, results=results) if len(statements) > 1 else None
                     raise self._outcome(error, progress) from None
+                settings_changed |= statement.verb not in QUERIES | WRITES | _SCHEMA
         finally:
             # Settings, such as a PRAGMA or a SET, can outlive a rollback, but not the connection.
-            if self._connection and all(each.verb in QUERIES | WRITES | _SCHEMA for each in statements):
+            if self._connection and not settings_changed:
                 connection.rollback()
             else:
                 self.teardown()

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -34,8 +35,7 @@ def act(order: str) -> CallToolResult:
 async def hang(pipe: str) -> str:
     with open(pipe, "w") as file:
         print("hanging", file=file, flush=True)
-        while True:
-            pass
+        time.sleep(600)
 
 
 server.run()

@@ -160,6 +160,14 @@ def test_a_request_that_writes_is_repeated_only_if_allowed(start, monkeypatch, m
     assert side.repeatable is repeatable
 
 
+def test_a_write_that_shrinking_made_up_is_not_sent_and_does_not_stop_the_shrinking(start, server, monkeypatch):
+    monkeypatch.setattr(context, "repeating", True)
+    side = start()
+    with pytest.raises(Unsupported, match="not repeated"):
+        side.run({})
+    assert (side.repeatable, server.seen) == (True, [])
+
+
 def test_a_token_is_sent_but_masked_where_the_server_echoes_it(start, monkeypatch):
     monkeypatch.setenv("TOKEN", TOKEN)
     side = start("/header/authorization", headers={"Authorization": "Bearer ${TOKEN}"})

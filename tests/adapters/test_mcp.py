@@ -1,12 +1,11 @@
 import os
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from oracle import Crashed, Failed, OracleError, Rejected, Unsupported
+from oracle import Crashed, Failed, OracleError, Rejected, Unsupported, compare
 from oracle.adapters.mcp import Mcp
 from tests.adapters.sides import running
 
@@ -83,16 +82,10 @@ def test_a_server_that_does_not_start_is_quoted():
         Mcp("sh -c 'echo no config >&2'#tool").setup()
 
 
-def test_a_hung_server_dies_with_the_process_that_called_it(tmp_path):
+def test_a_hung_server_is_a_timeout_and_is_killed_without_a_second_call(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    code = (
-        "import sys; from oracle.adapters.mcp import Mcp; side = Mcp(sys.argv[1]); side.setup();"
-        "print(side.repeatable, flush=True); side.run(sys.argv[2])"
-    )
-    command = [sys.executable, "-c", code, f"{SERVER}#hang", pipe]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}) as caller:
-        assert caller.stdout.readline() == b"False\n"
-        with pipe.open() as server:
-            assert server.readline() == "hanging\n"
-            caller.kill()
-            assert server.read() == ""
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as server:
+        result = compare(f"mcp:{SERVER}#hang", "builtins:str", inputs=[str(pipe)], timeout=1)
+        os.set_blocking(server.fileno(), True)
+        assert server.read() == "hanging\n"  # The pipe ends only once the server is dead.
+    assert "no answer after 1 s" in result.to_json()

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from oracle import Crashed, OracleError, Rejected, Unavailable, Unsupported
+from oracle import Crashed, OracleError, Rejected, Unavailable, Unsupported, context
 from oracle.adapters._statements import split
 from oracle.adapters.sql import Sql
 from tests.adapters.sides import running
@@ -86,6 +86,15 @@ def test_a_setting_does_not_reach_the_next_case():
     with running(Sql("sqlite://")) as side:
         assert side.run("PRAGMA case_sensitive_like = 1; SELECT 'a' LIKE 'A'") == [(0,)]
         assert side.run("SELECT 'a' LIKE 'A'") == [(1,)]
+
+
+def test_a_statement_that_writes_a_file_is_not_repeated(tmp_path, monkeypatch):
+    with running(Sql("duckdb://")) as side:
+        side.run(f"COPY (SELECT 1) TO '{tmp_path}/first.csv'")
+        monkeypatch.setattr(context, "repeating", True)
+        with pytest.raises(Unsupported, match="not repeated"):
+            side.run(f"COPY (SELECT 1) TO '{tmp_path}/f.csv'")
+    assert (side.repeatable, os.listdir(tmp_path)) == (False, ["first.csv"])
 
 
 def test_a_file_is_left_as_it_was(tmp_path):
