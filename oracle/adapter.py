@@ -26,6 +26,12 @@ class Adapter:
     It is read after every batch, so an adapter may turn it off when it first meets such a case.
     """
 
+    in_turn: bool = False
+    """True where `run_batch` yields each output when it has it, and no input can hold up an earlier one.
+
+    A hang or crash is then pinned on the input whose turn it is, without running that input again.
+    """
+
     shrinkable: bool = True
     """False where the side has answers only for the given inputs, as a recording does."""
 

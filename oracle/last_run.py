@@ -45,11 +45,12 @@ def previous(folder: Path) -> dict[str, Any] | None:
         return None
 
 
-def reports(*, latest_only: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
+def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Each report with the folder that its run began in, newest first. The latest run under pytest may have left many."""
     from oracle.report.formats import load_report
 
-    home = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / FOLDER).is_dir()), Path.cwd())
+    start = start or Path.cwd()
+    home = next((folder for folder in (start, *start.parents) if (folder / FOLDER).is_dir()), start)
     own = home / FOLDER / "report.json"
     paths = sorted(
         [*own.parent.glob("report.json"), *own.parent.glob("*/report.json")], key=lambda p: -p.stat().st_mtime_ns
@@ -62,10 +63,10 @@ def reports(*, latest_only: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
         yield home, load_report(path)
 
 
-def find(identity: str) -> tuple[Path, dict[str, Any], dict[str, Any]]:
+def find(identity: str, start: Path | None = None) -> tuple[Path, dict[str, Any], dict[str, Any]]:
     """The newest finding whose id starts so: where its run began, its comparison's entry, and itself."""
     seen = []
-    for home, report in reports(latest_only=False):
+    for home, report in reports(latest_only=False, start=start):
         found = [
             (entry, each) for entry in report["comparisons"] for each in (*entry["findings"], *entry.get("known", ()))
         ]

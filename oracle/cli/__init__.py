@@ -1,5 +1,6 @@
 """The command line. A command's module loads only when it runs, so that `oracle --help` is quick."""
 
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -49,6 +50,9 @@ class _Commands(click.Group):
             click.echo(visible(f"error: {error}"), err=True)
         except KeyboardInterrupt:
             sys.exit(130)
+        except BrokenPipeError:
+            # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from attrs import Factory, frozen
 
+from oracle.engine.pinned import Pinned
 from oracle.engine.sides import Side
 from oracle.errors import OracleError
 from oracle.inputs.source import Source, chain
@@ -32,6 +33,10 @@ class Comparison:
         if len(self.sides) < (3 if self.options.vote else 2):
             need = "--vote needs three or more sides" if self.options.vote else "give a subject and a reference"
             raise OracleError(f"{need}, not {len(self.sides)}", hint="as in: oracle compare orjson:loads json:loads")
+
+    @property
+    def replaying(self) -> bool:
+        return isinstance(self.inputs, Pinned)
 
     @property
     def labels(self) -> list[str]:

@@ -58,6 +58,7 @@ def entry_for(run: Run, subject: int) -> dict[str, Any]:
         entry["reference"].update(_loaded(run, -1))
     entry["recipe"]["source"] = run.source.describe()
     entry["recipe"]["unpack"] = run.source.unpack
+    entry["recipe"]["files"] = bool(run.source.wrap)
     return entry | {
         "counts": {"cases": sum(counts.values()), **counts},
         "findings": result.findings,
@@ -75,6 +76,10 @@ def _hollow(run: Run, subject: int) -> Iterator[Hollow]:
     tally, standard = run.tallies[subject], run.comparison.standard
     if run.interrupted:
         yield Hollow("interrupted", "the run was interrupted")
+        return
+    if run.comparison.replaying:
+        if tally.counts[Standing.UNSUPPORTED]:
+            yield Hollow("min-values", "nothing was compared: a side does not support this input")
         return
     twins = [index for index in range(len(run.launches)) if index != subject and _same_side(run, subject, index)]
     if not standard.same_sides and twins and (run.options.vote or len(run.launches) - 1 in twins):

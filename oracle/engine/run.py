@@ -70,7 +70,9 @@ class Run:
     def start(self, stack: ExitStack) -> None:
         """Load the sides. They end when `stack` closes."""
         comparison, options = self.comparison, self.options
-        known = load_baseline(comparison.baseline) if comparison.standard.uses_baseline else []
+        known = (
+            load_baseline(comparison.baseline) if comparison.standard.uses_baseline and not comparison.replaying else []
+        )
         self.source = comparison.source()
         self.extensions = extensions_for(self)
         self.launches = [
@@ -82,6 +84,7 @@ class Run:
         for extension in self.extensions:
             stack.callback(extension.close)
             self.source = extension.source(self.source)
+        self.launches = [evolve(launch, wrap=(*launch.wrap, *self.source.wrap)) for launch in self.launches]
         self._load()
         self.rules = options.rules
         if options.errors == "auto" and self._one_name_in_two_environments():
@@ -104,6 +107,7 @@ class Run:
             scratch=self.runner.scratch,
             runner=self.runner,
             subject=self.launches[0],
+            others=tuple(self.launches[1:]),
         )
         self._start_pools()
         if not self.source.exhaustive:
@@ -161,8 +165,11 @@ class Run:
         for extension in self.extensions:
             extension.after()
         self.phase = "shrinking"
-        shrink = not self.options.no_shrink and all(hello.shrinkable for hello in self.hellos)
-        effort = Effort(self._repeatable(), shrink, time.monotonic() + self.options.shrink_time)
+        shrink = not (self.options.no_shrink or self.comparison.replaying) and all(
+            hello.shrinkable for hello in self.hellos
+        )
+        debugging = self.comparison.replaying and self.options.in_process
+        effort = Effort(self._repeatable() and not debugging, shrink, time.monotonic() + self.options.shrink_time)
         for triage in self.triages:
             triage.run(effort, f"{self.inputs_digest:x}", whole=self.whole and self.source.exhaustive)
 

@@ -75,10 +75,11 @@ class Hello:
     name: str | None
     version: str | None
     file: str | None
-    python: str
+    python: str | None
     identity: str
     max_workers: int | None
     batched: bool
+    in_turn: bool
     notes: tuple[str, ...]
     repeatable: bool
     shrinkable: bool

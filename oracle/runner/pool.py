@@ -253,6 +253,7 @@ class Pool:
             allowed = self.timeout if worker.span else _TEARDOWN_SECONDS if worker.ready else limits.start_timeout
             if worker.waited > allowed:
                 process.show_stack()
+                process.kill_descendants()
                 self._lose(worker, Kind.TIMED_OUT, f"no answer after {allowed:g} s")
             elif weigh and busy and process.memory(with_children=worker.waited > SLICE) > limits.max_memory:
                 self._lose(worker, Kind.CRASHED, f"used more than {limits.max_memory >> 20:,} MB; see --max-memory")
@@ -278,7 +279,7 @@ class Pool:
         rest, position = span.part(worker.answered), position - worker.answered
         if position < 0 and span.mishaps < _MAX_MISHAPS:
             self._requeue(evolve(rest, mishaps=span.mishaps + 1))
-        elif self.hello and self.hello.batched and self.repeatable and len(rest) > 1:
+        elif self._unclear_whose(len(rest)):
             # Any case of a side's own batch may be to blame. Halving finds a crash, but each hang costs a time limit.
             self._requeue(evolve(rest, limit=1 if kind is Kind.TIMED_OUT else len(rest) // 2))
         else:
@@ -287,6 +288,9 @@ class Pool:
                 outcome = evolve(outcome, stdout="", stderr="")  # other cases printed some of it
             span.feed.deliver(rest.start + position, [outcome])
             self._requeue(rest.part(0, position), rest.part(position + 1))
+
+    def _unclear_whose(self, unanswered: int) -> bool:
+        return bool(self.hello and self.hello.batched and not self.hello.in_turn and self.repeatable and unanswered > 1)
 
 
 def answers_from(raw: list[Any], runner: "Runner") -> list[Answer]:

@@ -138,6 +138,16 @@ class Process:
         if waiting.poll(50):
             time.sleep(0.005)
 
+    def kill_descendants(self) -> None:
+        """A stuck child that left the worker's process group would otherwise spin until the run ends."""
+        import psutil
+
+        with suppress(psutil.Error):
+            psutil.Process(self.pid).suspend()  # or it would see its child die and go on to the next case
+            for child in psutil.Process(self.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+
     def kill(self, *, grace: float = 0.0) -> str:
         """End it and all that it started, and say how it ended."""
         deadline = time.monotonic() + grace

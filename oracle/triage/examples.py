@@ -93,6 +93,8 @@ def _outcome(outcome: Outcome, differences: list[Difference], role: str) -> dict
             first = differences[0]
             part = _from_first_change(first.subject, first.reference, 2_000, 20_000)[role == "reference"]
             shown["text"] = f"{show(first.path)}: " + ("(absent)" if part is ABSENT else lay_out(part, 20_000))
+            if len(first.path) == 1 and type(part) in (str, bytes):
+                shown["value"] = to_tagged(part)
         else:
             shown["text"] = lay_out(value, 20_000)
     if outcome.argument is not None:

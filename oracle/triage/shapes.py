@@ -13,6 +13,7 @@ from oracle.core.values.node import ATOM, Node, children
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _ESCAPE = re.compile(r"\\[A-Za-z]")
+_CODE = re.compile(r"\\[uUx][0-9A-Fa-f]+")
 _KINDS = {"(": "()", ")": "()", "[": "[]", "]": "[]", "{": "{}", "}": "{}", "'": '"', "+": "-", "\t": " ", "\n": "\n"}
 
 
@@ -44,7 +45,9 @@ def _of_number(value: float) -> set[str]:
 
 
 def _of_text(text: str) -> set[str]:
-    found = {word.lower() for word in _WORD.findall(text) if len(set(word)) > 1} | set(_ESCAPE.findall(text))
+    found = {word.lower() for word in _WORD.findall(_CODE.sub(" ", text)) if len(set(word)) > 1} | set(
+        _ESCAPE.findall(text)
+    )
     for character in set(text):
         if character.isascii() and character.isalnum():
             continue

@@ -22,7 +22,7 @@ _WORDS = 12
 _NAME = re.compile(r"[A-Za-z_][\w -]{2,40}", re.ASCII)
 _CATEGORY = re.compile(r"[A-Za-z_ -]{3,24}\d{0,2}")
 _PLACE = re.compile(
-    r"[ ,:]*\(?(?:\b(?:at|on|in|near) )?\b(?:line|position|pos|offset|index|char|column|col|byte)s? \d+(?:-\d+)?\)?"
+    r"[ ,:]*\(?(?:\b(?:at|on|in|near) )?\b(?:line|position|pos|offset|index|char|column|col|byte)s? \d+(?:-\d+)?\b\)?"
     r"| \(at end of document\)"
 )
 _PARTICULAR = re.compile(
@@ -134,7 +134,9 @@ def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
         (name, kind == "key" and _echoes(name, payload))
         for kind, name in difference.path
         if type(name) is str
-        and (kind != "key" or _NAME.fullmatch(name) or (name.isidentifier() and not _echoes(name, payload)))
+        and (
+            kind != "key" or _NAME.fullmatch(name) or (name.isascii() and name.isalpha() and not _echoes(name, payload))
+        )
     ]
     what = [change] if ours is ABSENT or theirs is ABSENT else [change, _sort(ours), _sort(theirs)]
     loose = [*dict.fromkeys(name for name, echo in names if not echo), *what]

@@ -85,7 +85,7 @@ class Triage:
                 self._notes.append(
                     "shrinking ran out of time, so examples may be large and causes merged; see --shrink-time"
                 )
-        elif groups and not effort.rerun:
+        elif groups and not effort.rerun and effort.shrink:
             self._notes.append(
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )

@@ -65,6 +65,15 @@ class Mapped(Wrapper):
         return run_one(self.inner, self._mapping(input))
 
 
+class Debugged(Wrapper):
+    """Stops in the debugger at the side's first line."""
+
+    def run(self, input: Any, /) -> Any:
+        import pdb
+
+        return pdb.Pdb(skip=["oracle.worker.*"]).runcall(run_one, self.inner, input)
+
+
 def overrides(adapter: Adapter, method: str) -> bool:
     return getattr(type(adapter), method) is not getattr(Adapter, method) or method in vars(adapter)
 

@@ -1,0 +1,20 @@
+"""oracle replay"""
+
+import sys
+
+import click
+
+from oracle import last_run
+from oracle.cli.shared import conclude
+from oracle.replay import replay, replay_under_pytest
+
+
+@click.command("replay")
+@click.argument("identity", metavar="ID")
+@click.option("--pdb", is_flag=True, help="Stop in the debugger at the subject's first line.")
+def command(identity: str, pdb: bool) -> None:
+    """Run one finding of the last run again, from its stored input. Exits 1 while it still disagrees."""
+    home, entry, finding = last_run.find(identity)
+    if "test" in entry["recipe"]:
+        sys.exit(replay_under_pytest(home, entry, finding, pdb=pdb))
+    conclude(replay(home, entry, finding, pdb=pdb), {}, keep=False)

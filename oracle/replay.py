@@ -1,0 +1,119 @@
+"""Runs a finding's stored input again, in the comparison that found it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from oracle import last_run
+from oracle.config import Table, find_config
+from oracle.current_test import Test
+from oracle.engine.comparison import Comparison
+from oracle.engine.pinned import pinned
+from oracle.engine.result import Result
+from oracle.engine.session import run_all
+from oracle.engine.sides import from_table
+from oracle.errors import OracleError
+from oracle.options.declare import read_values
+from oracle.options.record import Options
+from oracle.planning import comparisons_for
+from oracle.triage.findings import ORDER_DEPENDENT
+
+PDB = "ORACLE_REPLAY_PDB"
+
+KEPT = (
+    "name", "vote", "build", "unpack", "seed", "parse", "ignore", "unordered", "rel_tol", "abs_tol", "pixel_tol",
+    "loose_types", "normalize", "errors", "timeout", "start_timeout", "repeat_requests",
+    "max_memory", "max_input", "max_output", "max_capture", "max_depth", "max_items",
+)  # fmt: skip
+"""The options that bear on one case. The others choose cases, or judge a whole run."""
+
+
+def stored_example(finding: Mapping[str, Any]) -> Mapping[str, Any]:
+    example: Mapping[str, Any] = finding.get("example", {})
+    if finding.get("kind") == ORDER_DEPENDENT:
+        raise OracleError(f"finding {finding['id']} needs earlier cases too", hint="run its whole comparison again")
+    if "stored" not in example:
+        raise OracleError(
+            f"finding {finding['id']} has no input that could be stored", hint="run its whole comparison again"
+        )
+    return example
+
+
+def replay(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], *, pdb: bool) -> Result:
+    os.chdir(home)
+    result = _replayed(_rebuilt(entry["recipe"]), entry, finding, pdb=pdb)
+    if result is None:
+        raise OracleError(f"the comparison {entry['name']} no longer exists", hint="run it again under its new name")
+    return result
+
+
+def replay_under_pytest(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], *, pdb: bool) -> int:
+    """A test's sides may be lambdas or fixtures, so the test itself runs, on the stored input."""
+    stored_example(finding)
+    command = [sys.executable, "-m", "pytest", "-q", entry["recipe"]["test"], f"--oracle-replay={finding['id']}"]
+    env = {**os.environ, PDB: "1" if pdb else ""}
+    status = subprocess.run([*command, *["-s"] * pdb], cwd=home, env=env, check=False).returncode
+    return status if status in (0, 1) else 2
+
+
+def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | None:
+    """None where the finding belongs to another call of the test."""
+    assert test.replay
+    _, entry, finding = last_run.find(test.replay, test.root)
+    return _replayed(comparisons, entry, finding, pdb=bool(os.environ.get(PDB)))
+
+
+def _rebuilt(recipe: Mapping[str, Any]) -> list[Comparison]:
+    values = read_values(recipe["options"], Options)
+    if "config" in recipe:
+        config = find_config(recipe["config"], recipe.get("profile"))
+        assert config
+        table = Table(values=values).over(config.select([recipe["table"]])[recipe["table"]])
+        return comparisons_for(evolve(table, values=table.values | {"name": recipe["table"]}), config, config.root)
+    if recipe.get("check"):
+        from oracle.laws.options import Laws
+
+        sides, values = (
+            {"check": [from_table(recipe["check"], "the report")]},
+            values | read_values(recipe["laws"], Laws),
+        )
+        values.pop("name", None)
+    elif recipe["sides"]:
+        *subjects, reference = (from_table(side, "the report") for side in recipe["sides"])
+        sides = {"subject": subjects, "reference": [reference]}
+    else:
+        hint = "put the comparison in oracle.toml, or in a pytest test"
+        raise OracleError(
+            "its sides are not in the report: they are Python objects, or may hold credentials", hint=hint
+        )
+    return comparisons_for(Table(sides, values), None, Path(recipe["root"]).resolve())
+
+
+def _replayed(
+    comparisons: Sequence[Comparison], entry: Mapping[str, Any], finding: Mapping[str, Any], *, pdb: bool
+) -> Result | None:
+    example, recipe = stored_example(finding), entry["recipe"]
+    source = pinned(example["case"], tagged=example["stored"], file=bool(recipe.get("files")))
+    for comparison, subject in ((each, index) for each in comparisons for index in each.subjects):
+        if comparison.name_of(subject) != entry["name"]:
+            continue
+        kept = {name: getattr(comparison.options, name) for name in KEPT} | {
+            "unpack": comparison.options.unpack or recipe["unpack"]
+        }
+        sides = list(comparison.sides)
+        if pdb:
+            sides[subject] = evolve(
+                sides[subject], wrap=(("oracle.worker.wrappers:Debugged", ()), *sides[subject].wrap)
+            )
+        options = Options(**kept, in_process=pdb)
+        result = run_all([evolve(comparison, sides=tuple(sides), options=options, inputs=source)])
+        entries = [each for each in result.report["comparisons"] if each["name"] == entry["name"]]
+        for each in entries[0]["findings"]:
+            each.update(id=finding["id"], commands={})
+        return Result({**result.report, "comparisons": entries, "status": entries[0]["status"], "matrices": []})
+    return None
