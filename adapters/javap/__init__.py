@@ -104,7 +104,7 @@ class Javap(Adapter):
             input = os.fsdecode(input)
         if isinstance(input, bytes | bytearray | memoryview):
             data = bytes(input)
-        elif isinstance(input, str) and self.search_path and not os.path.isabs(input):
+        elif isinstance(input, str) and self.search_path and not (input.endswith(".class") and os.path.isfile(input)):
             name = input.strip().removesuffix(".class").replace(".", "/")
             found = self.search_path.read(f"{name}.class")
             if found is None:

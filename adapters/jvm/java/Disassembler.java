@@ -11,6 +11,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.URI;
 import java.util.List;
+import java.util.regex.Pattern;
 import javax.tools.JavaFileManager;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
@@ -25,6 +26,9 @@ import javax.tools.SimpleJavaFileObject;
 final class Disassembler extends Server {
     private static final int CRASHED = 4;
     private static final URI NAME = URI.create("file:/input.class");
+    // Newer javaps object to class flags that the JVM ignores and jlink itself writes, but still print everything.
+    private static final Pattern STRAY_CLASS_FLAG =
+        Pattern.compile("\nError: Access Flags: Unmatched bit position \\w+ for location CLASS\\b.*");
     // Tasks need one to start, but read nothing through it.
     private static final JavaFileManager FILES = JavapFileManager.create(null, new PrintWriter(System.err));
     private final boolean attributes;
@@ -46,6 +50,10 @@ final class Disassembler extends Server {
         String listing = out.toString();
         if (status == CRASHED) {
             throw new JavapCrash(errors.toString());
+        }
+        if (status != 0 && STRAY_CLASS_FLAG.matcher(listing).find()) {
+            listing = STRAY_CLASS_FLAG.matcher(listing).replaceAll("");
+            status = 0;
         }
         // javap prints some errors among its other lines, and still reports success.
         int error = listing.indexOf("\nError: ");

@@ -8,6 +8,7 @@ from oracle.adapters.javap import VIEWS, Javap
 from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES
 from oracle.adapters.jvm.javac import Javac
 from oracle.adapters.jvm.jdk import find_jdk
+from oracle.fixtures import class_reader
 from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk, renamed, running
 
 pytestmark = needs_jdk
@@ -208,3 +209,14 @@ def test_a_newer_jdk_gives_the_same_views(javap, part):
     with running(Javap("all", jdk=NEWER_JDK)) as newer:
         assert newer.version() != javap.version()
         assert list(newer.run_batch(files)) == list(map(javap.run, files))
+
+
+@needs_newer_jdk
+def test_class_flags_that_the_jvm_ignores_do_not_stop_a_newer_javap(javap):
+    """jlink writes such classes into every java.base."""
+    flags = class_reader.ClassReader().constant_pool(classes()["Bridges"])[1] + 1
+    file = bytearray(classes()["Bridges"])
+    file[flags] |= 0x02
+    with running(Javap("all", jdk=NEWER_JDK)) as newer:
+        assert newer.run(file) == javap.run(file)
+        assert newer.run(file)["header"]["flags"] == 0x23
