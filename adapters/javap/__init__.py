@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from oracle import Adapter, Failed, OracleError, Rejected
+from oracle import Adapter, Cache, Failed, OracleError, Rejected
 from oracle.adapters.javap.listing import Listing
 from oracle.adapters.javap.text import NotUnderstood
 from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES, VIEWS
@@ -16,7 +16,6 @@ from oracle.adapters.jvm.classpath import Entries, SearchPath
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.adapters.jvm.options import split_options
 from oracle.adapters.jvm.warm import SOURCES, WarmJvm, text
-from oracle.cache import Cache
 from oracle.errors import nearest
 
 __all__ = ["VIEWS", "Javap"]

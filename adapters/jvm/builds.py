@@ -12,9 +12,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from oracle import OracleError, context
+from oracle import OracleError, cache_dir, context
 from oracle.adapters.jvm.jdk import Jdk
-from oracle.cache import cache_dir
 
 _SEAL = "sha256.txt"
 _KEPT_BUILDS = 8

@@ -62,7 +62,7 @@ class CompileBack(OnJavap):
         if not family.keys() >= {top, *(other for other in facts["inner-classes"] if other.startswith(f"{top}$"))}:
             raise Unsupported(f"it needs the classes that it is nested with; name their jar, as in {_EXAMPLE}")
         # A class and those nested in it are neighbours in a corpus, and one decompilation serves them all.
-        if self._last is None or self._last[0] != family:
+        if context.repeating or self._last is None or self._last[0] != family:
             try:
                 self._last = family, self._compile(self._decompile(top, family))
             except Failed as error:

@@ -12,7 +12,8 @@ from oracle.adapters.jvm.expected_members import ExpectedMembers
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.adapters.jvm.sources import Sources
 from oracle.fixtures.jvm import build, jars, why_unavailable
-from tests.adapters.jvm.tools import classes, needs, needs_jdk, running
+from tests.adapters.jvm.tools import classes, needs, needs_jdk
+from tests.adapters.sides import running
 
 pytestmark = needs_jdk
 

@@ -10,7 +10,8 @@ from oracle.adapters.javap.listing import Listing
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.fixtures import broken_readers, class_reader
 from oracle.fixtures.jvm import jars
-from tests.adapters.jvm.tools import classes, needs, needs_jdk, renamed, running
+from tests.adapters.jvm.tools import classes, needs, needs_jdk, renamed
+from tests.adapters.sides import running
 
 pytestmark = needs_jdk
 

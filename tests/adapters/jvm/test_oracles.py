@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from oracle import Failed, OracleError, Rejected, Unsupported
+from oracle import Failed, OracleError, Rejected, Unsupported, context
 from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.compile_back import CompileBack
 from oracle.adapters.jvm.expected_members import ExpectedMembers
@@ -14,7 +14,8 @@ from oracle.adapters.jvm.jdk import find_jdk
 from oracle.adapters.jvm.modules import module_jar
 from oracle.adapters.jvm.sources import Sources
 from oracle.fixtures.jvm import jars
-from tests.adapters.jvm.tools import classes, needs, needs_jdk, renamed, running
+from tests.adapters.jvm.tools import classes, needs, needs_jdk, renamed
+from tests.adapters.sides import running
 
 pytestmark = needs_jdk
 
@@ -96,6 +97,7 @@ def test_sources_in_a_folder_with_a_module_a_second_class_in_a_file_and_a_missin
             sources.run(files["q/Library"])
 
 
+@pytest.mark.soak
 def test_the_jdk_s_sources_declare_what_its_classes_have():
     if not (find_jdk().home / "lib" / "src.zip").exists():
         pytest.skip("the JDK has no src.zip")
@@ -124,8 +126,9 @@ def scripted(tmp_path_factory):
 
         def run(text, file):
             script.write_text(text)
-            back._last = None  # It would take the same class for the same source.
-            return back.run(file)
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(context, "repeating", True)  # Otherwise the same class is not decompiled again.
+                return back.run(file)
 
         yield run
 

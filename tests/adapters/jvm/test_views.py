@@ -9,7 +9,8 @@ from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES
 from oracle.adapters.jvm.javac import Javac
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.fixtures import class_reader
-from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk, renamed, running
+from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk, renamed
+from tests.adapters.sides import running
 
 pytestmark = needs_jdk
 STRING = "Ljava/lang/String;"

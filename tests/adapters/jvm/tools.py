@@ -1,7 +1,6 @@
 """What the JVM tests share."""
 
 import os
-from contextlib import contextmanager
 from functools import cache
 from zipfile import ZipFile
 
@@ -33,12 +32,3 @@ def renamed(class_file, old, new):
     before, after = (b"\1" + len(text).to_bytes(2) + text for text in (old, new))
     assert class_file.count(before) == 1
     return class_file.replace(before, after)
-
-
-@contextmanager
-def running(adapter):
-    adapter.setup()
-    try:
-        yield adapter
-    finally:
-        adapter.teardown()
