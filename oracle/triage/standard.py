@@ -1,5 +1,7 @@
 """What a case is held to."""
 
+from typing import Any
+
 from attrs import frozen
 
 from oracle.core import verdict as verdicts
@@ -48,3 +50,10 @@ class Standard:
     def title(self, trial: Trial, usual: str) -> str:
         """A finding's title, which reads on from the subject's name."""
         return usual
+
+    def hints(self, trial: Trial, usual: list[str]) -> list[str]:
+        return usual
+
+    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
+        """The last word on a comparison's entry in the report."""
+        return entry
