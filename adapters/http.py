@@ -72,7 +72,8 @@ class Http(Adapter):
             raise OracleError(f"{self.name} is not a valid URL", hint=hint)
         headers, proxy = self._common_headers(url), _proxy_for(url)
         self._requests = Requests(text, self.method, headers, proxied=bool(proxy))
-        self._digest = hashlib.sha256(repr((text, self.method, headers.raw)).encode()).hexdigest()
+        sent = url.scheme, url.netloc, url.raw_path, self.method, headers.raw, self.follow_redirects
+        self._digest = hashlib.sha256(repr(sent).encode()).hexdigest()
         if not proxy:
             self._check_listening(url)
         # A bare transport, since httpx.Client would carry cookies from one case into the next. Certificates take
@@ -117,7 +118,7 @@ class Http(Adapter):
         self._transport.close()
 
     def identity(self) -> str:
-        return f"{self.name} {self._digest}"
+        return f"http:{self._digest}"
 
     def run(self, case: Any, /) -> bytes | Parts:
         return self._exchange(self._prepare(case))

@@ -140,6 +140,10 @@ def test_a_bad_url_is_refused(url):
         Http(url).setup()
 
 
+def test_two_spellings_of_one_url_have_one_identity(start):
+    assert start("").identity() == start("/").identity() != start("/", headers={"x-version": "2"}).identity()
+
+
 def test_requests_that_read_overlap(start):
     assert list(start().run_batch([{"path": "/meet"}] * 2)) == [b"", b""]
 
