@@ -1,0 +1,1 @@
+"""Guided search: keeps and mutates the inputs that make either side do something new."""

@@ -1,0 +1,194 @@
+"""--search as part of a run. The search only proposes: what it finds is run again on the real sides, and judged there."""
+
+import time
+from collections.abc import Iterable, Sequence
+from random import Random
+from typing import TYPE_CHECKING
+
+from oracle.core.hollow import Hollow
+from oracle.core.outcomes import Answer, Kind, outcome_of
+from oracle.engine.extension import Extension
+from oracle.errors import OracleError
+from oracle.inputs.source import Source
+from oracle.search.grounds import Ground, strategies_in
+from oracle.search.loop import Loop
+from oracle.search.population import Input
+from oracle.search.sides import Sides
+from oracle.search.source import Keeps, Searched
+from oracle.search.store import Store
+from oracle.search.witnesses import Witness
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+_MOST_SEEDS = 5_000
+_SEED_BYTES = 64 << 20
+_LARGEST_SEED = 1 << 20
+_CONFIRM_EVERY = 0.2
+_PLOT_POINTS = 300
+_MOST_RETRIES = 8
+_SAMPLE_SHARE = 0.05
+
+
+class Search(Extension):
+    def __init__(self, run: "Run") -> None:
+        super().__init__(run)
+        self._first_only = bool(run.comparison.origin.get("first_finding"))
+        self._seeds: list[tuple[str, bytes]] = []
+        self._room = _SEED_BYTES
+        self._passed: set[str] = set()
+        """The search's cases on which no real subject disagreed."""
+        self._doubted: list[Witness] = []
+        self._points: list[dict[str, float]] = []
+
+    def source(self, source: Source) -> Source:
+        self._source = Searched(source)
+        return source if self.run.comparison.replaying else self._source
+
+    def loaded(self) -> None:
+        run = self.run
+        if run.comparison.replaying:
+            return
+        for label, hello in zip(run.comparison.labels, run.hellos, strict=True):
+            if not hello.shrinkable:
+                hint = "search against the implementation itself"
+                raise OracleError(f"--search makes new inputs, and {label} has answers only for given ones", hint=hint)
+        if run.comparison.standard.reads_ids:
+            message = "--search makes new inputs, and this check knows what to expect only of the given ones"
+            raise OracleError(message, hint="drop --search, or search against a reference")
+        self._store = Store(run.comparison.root, f"{run.comparison.name} {self._source.describe()}")
+        # These load while the given inputs run.
+        self._grounds = [Ground(strategy, run.supply) for strategy in strategies_in(self._source.inner)]
+        self._sides = Sides(run)
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        source = self._source
+        for case, payload, *row in zip(ids, payloads, *answers, strict=True):
+            if case in source.found:
+                if not any(self._sides.disagreements(payload, list(map(outcome_of, row)))):
+                    self._passed.add(case)
+            elif len(self._seeds) < _MOST_SEEDS and len(payload) <= min(self._room, _LARGEST_SEED):
+                dead = any(outcome_of(answer).kind in (Kind.CRASHED, Kind.TIMED_OUT) for answer in row)
+                if not dead and not strategies_in(source.inner.origin(case)):
+                    self._seeds.append((case, payload))
+                    self._room -= len(payload)
+
+    def after(self) -> None:
+        run = self.run
+        if run.comparison.replaying or self._done() or not self._may_repeat():
+            return
+        run.phase = "searching"
+        given = []
+        if self._seeds:
+            self._grounds.append(listed := Ground(None, run.supply))
+            given = [Input(listed, payload, payload, case) for case, payload in self._seeds]
+        self._sides.limit_patience()
+        # The next search must not make the same tries again, nor one shard those of another.
+        random = Random(f"{run.options.seed} {run.options.shard} {self._store.searches}")
+        loop = self._loop = Loop(run.runner, self._sides, self._grounds, random)
+        stored = self._store.inputs(self._grounds)
+        for pool in self._sides.pools:
+            pool.ready()
+        self._started = time.monotonic()
+        try:
+            loop.begin(given, stored)
+            self._search()
+        finally:
+            loop.stop()
+            useful = [each.input for each in loop.guide.witnesses]
+            useful += [kept.input for kept in loop.guide.population.living() if not kept.given]
+            # A search too short to try all that was stored has not shown any of it to be useless.
+            kept = 0 if self._first_only else self._store.save(useful if loop.opened else [*useful, *stored])
+        seconds = time.monotonic() - self._started
+        if self._may_repeat() and not self._done():
+            self._conclude(useful)
+        self._plot(seconds)
+        self._summarize(seconds, len(stored), kept)
+
+    def _search(self) -> None:
+        loop, budget = self._loop, self.run.options.search or 0
+        confirmed = plotted = 0.0
+        while (now := time.monotonic() - self._started) < budget and loop.step():
+            if not all(pool.repeatable for pool in self._sides.pools):
+                return
+            if loop.guide.news and (self._first_only or now - confirmed > _CONFIRM_EVERY):
+                # A real hang takes the whole of --timeout to confirm, so that waits until the budget is spent.
+                news, loop.guide.news = loop.guide.news, []
+                self._confirm([each for each in news if self._first_only or not each.deadly])
+                confirmed = now
+                if self._done():
+                    return
+            if now - plotted > budget / _PLOT_POINTS:
+                self._plot(plotted := now)
+
+    def _conclude(self, useful: Sequence[Input]) -> None:
+        loop = self._loop
+        self._confirm(list(loop.guide.witnesses))
+        # The kept inputs let --cov and --labels see what was reached. A fair sample lets the hollow floors do so.
+        sample = loop.sample[-1 - int(loop.tried * _SAMPLE_SHARE) :]
+        if not self._first_only:
+            self._compare([*useful, *sample])
+        self._source.hold = self._hold
+
+    def _confirm(self, witnesses: Sequence[Witness]) -> None:
+        cases = self._compare(each.input for each in witnesses)
+        for witness in witnesses:
+            if cases.pop(witness.input, None) in self._passed:
+                self._doubted.append(witness)
+                if sum(each.symptom == witness.symptom for each in self._doubted) <= _MOST_RETRIES:
+                    self._loop.guide.witnesses.forget(witness.symptom)
+
+    def _compare(self, inputs: Iterable[Input]) -> dict[Input, str]:
+        given = {payload for _, payload in self._seeds}
+        cases = {each: case for each in inputs if each.payload not in given and (case := self._source.admit(each))}
+        self.run.compare((case, each.payload) for each, case in cases.items())
+        return cases
+
+    def _hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:
+        """A smaller input must take the same suspect branches, or it could slide to another bug with this symptom."""
+        suspects = self._loop.guide.witnesses.suspects_in(self._sides.branches(case, payload))
+        if not suspects:
+            return keeps
+        return lambda smaller: suspects <= self._sides.branches(case, smaller) and keeps(smaller)
+
+    def _done(self) -> bool:
+        tallies = self.run.tallies
+        stopped = any(reason.check == "timeouts" for tally in tallies for reason in tally.hollow)
+        return stopped or (self._first_only and any(tally.collector.groups for tally in tallies))
+
+    def _may_repeat(self) -> bool:
+        if all(pool.repeatable for pool in (*self.run.pools, *self._sides.pools)):
+            return True
+        self._fall_short("a side's cases change state, and a search runs them again", "allow it with --repeat-requests")
+        return False
+
+    def _fall_short(self, why: str, hint: str) -> None:
+        for tally in self.run.tallies:
+            tally.hollow.append(Hollow("search", f"the search could not be done: {why}", hint))
+            tally.notes.append(f"the search could not be done: {why}; {hint}")
+
+    def _plot(self, seconds: float) -> None:
+        findings = sum(tally.collector.kinds for tally in self.run.tallies)
+        branches = len(self._loop.guide.population.branches)
+        self._points.append({"seconds": round(seconds, 3), "branches": branches, "findings": findings})
+
+    def _summarize(self, seconds: float, resumed: int, kept: int) -> None:
+        loop = self._loop
+        branches = len(loop.guide.population.branches)
+        guided = f"reached {branches:,} branches" if branches else "was guided by outcomes alone"
+        lines = [f"the search tried {loop.tried:,} inputs in {seconds:.1f} s and {guided}"]
+        if kept:
+            lines[0] += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
+        if doubted := sum(not each.deadly for each in self._doubted):
+            lines.append(
+                f"{doubted:,} of the search's inputs disagreed once and agreed when run again;"
+                " a side may depend on earlier cases or on chance"
+            )
+        if loop.tried <= len(self._seeds) and not (self._done() or self._grounds and self._grounds[0].source):
+            self._fall_short(
+                "it made no new input", "give it more time, a strategy, or inputs that hold text or numbers"
+            )
+        for tally in self.run.tallies:
+            tally.notes += lines
+            tally.timing["search"] = self._points
+            tally.timing["search_inputs"] = loop.tried

@@ -1,0 +1,54 @@
+"""Where inputs come from: one ground for each strategy, and one for all the inputs that were listed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from attrs import evolve
+
+from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.values.payload import pack
+from oracle.inputs.drawing import Drawing
+from oracle.inputs.generated import Generated
+from oracle.inputs.source import Source, Supply
+from oracle.runner.feed import Feed
+from oracle.runner.launch import Launch
+from oracle.runner.pool import Pool
+from oracle.search.breeder import Breeder
+
+LISTED = "listed inputs"
+
+
+class Ground(Drawing):
+    """The parent's end of the breeders, which start just as a strategy's drawers do."""
+
+    def __init__(self, source: Generated | None, supply: Supply) -> None:
+        self.source = source
+        self.name = source.describe() if source else LISTED
+        super().__init__(source._given if source else "st.none()", lambda: self.name, supply)
+
+    def order(self, *request: Any) -> Feed:
+        """Ask without waiting. `reply` reads what arrives in the feed."""
+        feed = Feed()
+        self._pool.submit(feed, [""], [pack(request)])
+        return feed
+
+    def reply(self, answer: Answer) -> Any:
+        return self._reply(outcome_of(answer))
+
+    def cancel(self, feed: Feed) -> None:
+        self._pool.cancel(feed)
+
+    def shrink(self, genome: bytes, payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
+        verdicts = b""
+        while len(verdicts) < budget and (candidate := self.ask("candidate", genome, 0, verdicts)) is not None:
+            kept = candidate == payload or keeps(candidate)
+            verdicts += bytes([kept])
+            payload = candidate if kept else payload
+        return payload
+
+    def _start(self, launch: Launch) -> Pool:
+        return super()._start(evolve(launch, target=Breeder if launch.forked else f"{Breeder.__module__}:Breeder"))
+
+
+def strategies_in(source: Source) -> list[Generated]:
+    return [leaf for leaf in getattr(source, "leaves", [source]) if isinstance(leaf, Generated)]

@@ -1,0 +1,96 @@
+"""Learns from each input that was tried: whether to keep it, and whether it is a witness."""
+
+from collections.abc import Hashable, Sequence
+from random import Random
+from typing import Any
+
+from oracle.core.outcomes import DEAD, Kind, Outcome
+from oracle.search.behaviour import behaviour
+from oracle.search.population import Input, Population
+from oracle.search.recorder import Hint
+from oracle.search.sides import Sides, numbers, trace_of
+from oracle.search.witnesses import Witness, Witnesses
+from oracle.triage.symptoms import symptoms_of
+
+_MOST_REMEMBERED = 400_000
+_MOST_BEHAVIOURS = 2_000
+_MOST_WORDS = 2_000
+_MOST_HINTS = 400
+_LONGEST_WORD = 32
+# What a turn costs an input, for each child that only showed a cause found before, in units of a plain child.
+_STALE, _CRASH, _HANG = 8, 100, 2_000
+
+
+class Guide:
+    def __init__(self, sides: Sides, random: Random) -> None:
+        self.population = Population(random)
+        self.witnesses = Witnesses()
+        self.news: list[Witness] = []
+        """Witnesses of something new, until they are taken to be confirmed."""
+        self._sides = sides
+        self._random = random
+        self._smallest: dict[int, int] = {}
+        self._behaviours: set[Hashable] = set()
+        self._words: list[Any] = []
+        self._known_words: set[tuple[type, Any]] = set()
+
+    def learn(self, input: Input, row: Sequence[Outcome], *, given: bool = False) -> int:
+        """Take in one input's outcomes. Returns what it should cost its parent."""
+        payload, traces = input.payload, [trace_of(outcome) for outcome in row]
+        trials = list(self._sides.disagreements(payload, row))
+        symptoms = tuple((subject, each.loose) for subject, trial in trials for each in symptoms_of(trial))
+        acts = tuple(behaviour(outcome, payload, fine=not trace[0]) for outcome, trace in zip(row, traces, strict=True))
+        taken, repeats = b"".join([trace[0] for trace in traces]), b"".join([trace[1] for trace in traces])
+        distances = [each for trace in traces for each in trace[2]]
+        cost = self._cost(row) if trials else 1
+
+        # Most inputs do exactly what a smaller one did.
+        path = hash((taken, repeats, acts, symptoms))
+        if self._smallest.get(path, len(payload) + 1) <= len(payload) and not (distances or given):
+            return cost
+        if len(self._smallest) >= _MOST_REMEMBERED:
+            self._smallest.clear()
+        self._smallest[path] = len(payload)
+
+        branches = numbers(taken)
+        others: list[Hashable] = [*numbers(repeats)]
+        if acts in self._behaviours or len(self._behaviours) < _MOST_BEHAVIOURS:
+            self._behaviours.add(acts)
+            others.append(acts)
+        deadly = any(outcome.kind in DEAD for outcome in row)
+        for symptom in symptoms:
+            witness = Witness(input, symptom, branches or frozenset(payload), deadly)
+            if self.witnesses.add(witness, frozenset() if deadly else branches):
+                self.news.append(witness)
+        if not trials:
+            self.witnesses.clear(branches)
+        if not deadly:  # most of its children would die too, and each death costs a worker
+            self.population.offer(input, branches, others, distances, disagrees=bool(trials), given=given)
+        return cost
+
+    @staticmethod
+    def _cost(row: Sequence[Outcome]) -> int:
+        kinds = {outcome.kind for outcome in row}
+        return _HANG if Kind.TIMED_OUT in kinds else _CRASH if Kind.CRASHED in kinds else _STALE
+
+    def hints_in(self, row: Sequence[Outcome], payload: bytes) -> list[Hint]:
+        """What the sides compared on an inspected input. Operands that it did not supply become words for all."""
+        each = [list(trace_of(outcome)[3])[-_MOST_HINTS:] for outcome in row]
+        ranked = sorted(
+            (-(len(hints) - at) / len(hints), side, at) for side, hints in enumerate(each) for at in range(len(hints))
+        )
+        hints = [each[side][at] for _, side, at in ranked]
+        for word in {(type(word), word) for hint in hints for word in hint} - self._known_words:
+            if len(self._words) < _MOST_WORDS and _is_word(word[1], payload):
+                self._known_words.add(word)
+                self._words.append(word[1])
+        return hints
+
+    def some_words(self, count: int) -> list[Any]:
+        return self._random.sample(self._words, min(count, len(self._words)))
+
+
+def _is_word(operand: Any, payload: bytes) -> bool:
+    if isinstance(operand, str):
+        operand = operand.encode(errors="surrogatepass")
+    return isinstance(operand, bytes) and 0 < len(operand) <= _LONGEST_WORD and operand.lower() not in payload.lower()

@@ -1,0 +1,99 @@
+"""Uses what a side compared to get past that comparison: where the input holds one operand, put the other."""
+
+import re
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+_NUMBER = re.compile(r"-?\d{1,40}", re.ASCII)
+_LONGEST_RUN = 4096
+
+
+def as_text(value: str | bytes, *, binary: bool) -> str:
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return value.encode(errors="surrogatepass").decode("latin-1") if binary else value
+
+
+def follow(leaf: Any, seen: Any, wanted: Any, random: Random) -> Any:
+    """`leaf` changed so that the side may see `wanted` where it saw `seen`. None where this hint has no bearing."""
+    numbers = [isinstance(value, int | float) for value in (seen, wanted)]
+    if type(leaf) in (int, float):
+        return _number(leaf, seen, wanted, random) if all(numbers) else None
+    if type(leaf) not in (str, bytes):
+        return None
+    binary = type(leaf) is bytes
+    text = as_text(leaf, binary=binary)
+    if not any(numbers):
+        changed: str | None = _word(text, as_text(seen, binary=binary), as_text(wanted, binary=binary), random)
+    elif all(numbers) and max(abs(seen), abs(wanted)) < 1e40:
+        changed = _numeral(text, seen, wanted + random.choice((0, 0, 0, 1, -1)), random, binary)
+    else:
+        return None
+    return changed.encode("latin-1") if binary and changed is not None else changed
+
+
+def _number(leaf: float, seen: float, wanted: float, random: Random) -> float | None:
+    wanted += random.choice((0, 0, 0, 1, -1))
+    with suppress(OverflowError, ValueError, ZeroDivisionError):
+        if leaf == seen:
+            return type(leaf)(wanted)
+        # The side may have added to it, subtracted it or scaled it.
+        gap = wanted - seen
+        return type(leaf)(random.choice((leaf + gap, leaf + gap, leaf - gap, leaf * wanted / (seen or 1), wanted)))
+    return None
+
+
+def _swap(text: str, old: str, new: str, random: Random) -> str | None:
+    """Replace one occurrence, in either case, since the side may have folded it."""
+    haystack = text if old in text else text.lower()
+    old = old if old in text else old.lower()
+    at = haystack.find(old, random.choice((0, random.randint(0, len(text)))))
+    at = haystack.rfind(old) if at < 0 else at
+    return None if at < 0 else text[:at] + new + text[at + len(old) :]
+
+
+def _word(text: str, seen: str, wanted: str, random: Random) -> str:
+    if not seen:
+        at = random.choice((len(text), len(text), random.randint(0, len(text))))
+        return text[:at] + wanted + text[at:]
+    # It may have been a test of equality, of a prefix, of a suffix or of what either contains.
+    inside = random.randint(0, len(seen))
+    forms = (wanted + seen, wanted + seen[len(wanted) :], seen + wanted, seen[:inside] + wanted + seen[inside:])
+    new = wanted if random.random() < 0.5 else random.choice((*forms, random.choice(wanted or " ")))
+    swapped = _swap(text, seen, new, random)
+    return text + wanted if swapped is None else swapped
+
+
+def _numeral(text: str, seen: float, wanted: float, random: Random, binary: bool) -> str | None:
+    """A number that came from text was written in it, was a character's code, or was the length of a part."""
+    gap, roll = int(wanted - seen), random.random()
+    if roll < 0.45:
+        spellings = [(str(seen), str(wanted)), (str(int(seen)), str(wanted))]
+        if type(seen) is type(wanted) is int and min(seen, wanted) >= 0:
+            spellings += [(f"{seen:x}", f"{wanted:x}"), *_packed(seen, wanted, binary)]  # type: ignore[arg-type]
+        fitting = [pair for pair in spellings if pair[0] in text.lower() or pair[0] in text]
+        return _swap(text, *random.choice(fitting), random) if fitting else None
+    if roll < 0.6:
+        match = random.choice(list(_NUMBER.finditer(text, 0, _LONGEST_RUN)) or [None])  # type: ignore[list-item]
+        moved = match and int(match[0]) + random.choice((gap, gap, -gap))
+        return match and f"{text[: match.start()]}{moved}{text[match.end() :]}"  # type: ignore[return-value]
+    at = random.choice((len(text), random.randint(0, len(text))))
+    if roll < 0.7 and at < len(text):
+        code = ord(text[at]) + gap
+        return text[:at] + chr(code) + text[at + 1 :] if 0 <= code < (256 if binary else 0xD800) else None
+    if gap < 0:
+        return text[: max(at + gap, 0)] + text[at:]
+    part = text[max(at - random.choice((1, 1, 2, 3)), 0) : at] or "0"
+    return text[:at] + part * gap + text[at:] if gap <= _LONGEST_RUN else None
+
+
+def _packed(seen: int, wanted: int, binary: bool) -> list[tuple[str, str]]:
+    if not binary:
+        return [(chr(seen), chr(wanted))] if max(seen, wanted) < 0xD800 else []
+    return [
+        (seen.to_bytes(width, order).decode("latin-1"), wanted.to_bytes(width, order).decode("latin-1"))
+        for width in (1, 2, 4, 8)
+        for order in ("big", "little")
+        if max(seen, wanted) < 1 << 8 * width
+    ]

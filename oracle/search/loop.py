@@ -1,0 +1,159 @@
+"""Keeps every worker busy with turns. In a turn, one kept input is inspected, bred from, and its children tried."""
+
+from collections.abc import Callable, Generator, Sequence
+from pathlib import PurePosixPath
+from random import Random
+from typing import Any
+
+from oracle.core.outcomes import Outcome, outcome_of
+from oracle.runner.loop import Runner
+from oracle.search.grounds import Ground
+from oracle.search.guide import Guide
+from oracle.search.population import Input, Kept
+from oracle.search.probe import INSPECT
+from oracle.search.sides import Sides
+
+Turn = Generator[Callable[[], bool], None, Any]
+"""Yields what it is waiting for."""
+
+_MOST_CHILDREN = 128
+_TURN_SECONDS = 0.1
+_FRESH_SHARE = 0.05
+_DONORS = 4
+_WORDS = 64
+_MOST_TRIED = 1_000_000
+_SAMPLE = 1_000
+
+
+class Loop:
+    def __init__(self, runner: Runner, sides: Sides, grounds: Sequence[Ground], random: Random) -> None:
+        self.guide = Guide(sides, random)
+        self.tried = 0
+        self.opened = False
+        """Whether every given and stored input has been tried."""
+        self.sample: list[Input] = []
+        """Drawn evenly from those that agreed."""
+        self._runner, self._sides, self._random = runner, sides, random
+        self._strategies = [ground for ground in grounds if ground.source]
+        self._turns: dict[Turn, Callable[[], bool]] = {}
+        self._digests: set[int] = set()
+        self._children = 16
+
+    def begin(self, given: Sequence[Input], stored: Sequence[Input]) -> None:
+        self._advance(self._opening(given, stored))
+
+    def step(self) -> bool:
+        """Do what can be done, or wait a moment. False where there is nothing to search from."""
+        while len(self._turns) < 2 * self._runner.limits.jobs + 1 and (turn := self._next_turn()):
+            self._advance(turn)
+        due = [turn for turn, ready in self._turns.items() if ready()]
+        for turn in due:
+            self._advance(turn)
+        self._runner.step(wait=not due)
+        return bool(self._turns or due)
+
+    def stop(self) -> None:
+        for turn in self._turns:
+            turn.close()
+        self._turns.clear()
+
+    def _advance(self, turn: Turn) -> None:
+        try:
+            self._turns[turn] = next(turn)
+        except StopIteration:
+            self._turns.pop(turn, None)
+
+    def _next_turn(self) -> Turn | None:
+        fresh = self._strategies and self._random.random() < _FRESH_SHARE
+        if not fresh and (kept := self.guide.population.take()):
+            return self._breed(kept)
+        return self._draw(self._random.choice(self._strategies), self._seed()) if self._strategies else None
+
+    def _seed(self) -> int:
+        return self._random.getrandbits(48) + 1
+
+    def _opening(self, given: Sequence[Input], stored: Sequence[Input]) -> Turn:
+        # Probes go into a file only after an input has run it, so the first few run twice.
+        yield from self._rows([*given[:4], *stored[:4]], lambda *_: None)
+        for ground in self._strategies:
+            yield from self._draw(ground, 0)
+        yield from self._try(given, given=True)
+        yield from self._try(stored)
+        self.opened = True
+
+    def _draw(self, ground: Ground, seed: int) -> Turn:
+        children = yield from self._order(ground, "fresh", seed, self._children)
+        yield from self._try([Input(ground, *child) for child in children])
+
+    def _breed(self, kept: Kept) -> Turn:
+        guide, input = self.guide, kept.input
+        if kept.hints is None:
+
+            def inspected(_: Input, row: Sequence[Outcome]) -> None:
+                kept.hints = guide.hints_in(row, input.payload)
+                guide.learn(input, row)
+
+            yield from self._rows([input], inspected, INSPECT)
+        ground, wanted = input.ground, self._children
+        context = guide.population.donors(ground, _DONORS), guide.some_words(_WORDS), kept.hints
+        method = "vary_choices" if ground.source else "vary_value"
+        children = yield from self._order(ground, method, self._seed(), wanted, input.genome, *context)
+        inputs = [Input(ground, *child, input.ancestor) for child in children]
+        cost = yield from self._try(inputs)
+        # An input whose children are mostly repeats or known causes waits longer, and so does a large, slow one.
+        guide.population.put_back(kept, (cost + 2 * (wanted - len(inputs))) * (1 + len(input.genome) / 1000))
+
+    def _order(self, ground: Ground, *request: Any) -> Turn:
+        feed = ground.order(*request)
+        try:
+            yield lambda: bool(feed.ready)
+        finally:
+            ground.cancel(feed)
+        return ground.reply(feed.ready[0])
+
+    def _try(self, inputs: Sequence[Input], *, given: bool = False) -> Turn:
+        """Run those that are new. Returns their cost."""
+        if len(self._digests) > _MOST_TRIED:
+            self._digests.clear()
+        new = list({key: each for each in inputs if (key := hash(each.payload)) not in self._digests or given}.items())
+        self._digests.update(key for key, _ in new)
+        cost = 2 * (len(inputs) - len(new))
+
+        def learn(input: Input, row: Sequence[Outcome]) -> None:
+            nonlocal cost
+            cost += (price := self.guide.learn(input, row, given=given))
+            self.tried += 1
+            if price > 1:
+                return
+            if len(self.sample) < _SAMPLE:
+                self.sample.append(input)
+            elif (at := int(self._random.random() * self.tried)) < _SAMPLE:
+                self.sample[at] = input
+
+        yield from self._rows([each for _, each in new], learn)
+        busy = max(pool.seconds for pool in self._sides.pools)
+        self._children = max(4, min(_MOST_CHILDREN, int(_TURN_SECONDS * self.tried / (busy or 1e-9))))
+        return cost
+
+    def _rows(
+        self, inputs: Sequence[Input], use: Callable[[Input, Sequence[Outcome]], None], name: str = "try"
+    ) -> Turn:
+        if not inputs:
+            return
+        ids = {ancestor: name + suffix_of(ancestor) for ancestor in {each.ancestor for each in inputs}}
+        feeds = self._sides.submit([ids[each.ancestor] for each in inputs], [each.payload for each in inputs])
+        done = 0
+        try:
+            while done < len(inputs):
+                yield lambda: all(feed.ready for feed in feeds)
+                count = min(len(feed.ready) for feed in feeds)
+                for row in zip(*[map(outcome_of, feed.take(count)) for feed in feeds], strict=True):
+                    use(inputs[done], row)
+                    done += 1
+        finally:
+            self._sides.cancel(feeds)
+
+
+def suffix_of(case: str) -> str:
+    suffix = PurePosixPath(case).suffix
+    return suffix if suffix[1:].isalnum() else ""
