@@ -107,9 +107,12 @@ class Template:
             )
         argv = [self.executable]
         for pieces in self._arguments:
+            if len(pieces) == 1 and "{}" not in pieces[0]:
+                argv += pieces
+                continue
             texts = [_FILE.sub(lambda found: file_name if found[0] == "{}" else "{}", text) for text in pieces[::2]]
             keys = pieces[1::2]
-            if not keys or not isinstance(case, dict):
+            if not (keys and isinstance(case, dict)):
                 argv.append(_weave(texts, [f"{{{key}}}" for key in keys]))
                 continue
             values = [field(case, key) for key in keys]

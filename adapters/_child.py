@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-import selectors
+import select
 import signal
 import subprocess
 
@@ -11,75 +11,79 @@ from oracle import Crashed, OracleError, Unsupported, context
 
 _CHUNK = 1 << 16
 _STDERR_KEPT = 1 << 16
-_LINGER = 0.2
+_LINGER_MS = 200
 """How long the pipes of a dead process may stay silent before we conclude that a stray grandchild holds them."""
 
 
 class Child:
-    """It stays in the caller's process group, so a time limit that kills the caller kills it too."""
+    """It stays in the caller's process group, so a time limit that kills the caller kills it too.
+
+    The pipes are bare descriptors: file objects and a selector would add a sixth to the cost of a quick command.
+    """
 
     def __init__(self, argv: list[str], cwd: str) -> None:
-        pipe = subprocess.PIPE
+        (stdin, self._stdin), (self._stdout, stdout), (self._stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
+        self._open = {self._stdin, self._stdout, self._stderr}
         try:
-            self._process = subprocess.Popen(argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
+            self._process = subprocess.Popen(argv, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
         except OSError as error:
+            self._close(*self._open)
             if error.errno == errno.E2BIG:
                 raise Unsupported("the arguments are longer than the system allows") from None
             hint = "if it is a script, check that its first line is #! and an interpreter that exists"
             raise OracleError(f"cannot run {argv[0]}: {error.strerror}", hint=hint) from None
-        assert self._process.stdin
-        assert self._process.stdout
-        assert self._process.stderr
-        self._stdin, self._stdout, self._stderr = self._process.stdin, self._process.stdout, self._process.stderr
-        os.set_blocking(self._stdin.fileno(), False)
-        self._selector = selectors.PollSelector()
-        self._selector.register(self._stdout, selectors.EVENT_READ)
-        self._selector.register(self._stderr, selectors.EVENT_READ)
+        finally:
+            for theirs in (stdin, stdout, stderr):
+                os.close(theirs)
+        os.set_blocking(self._stdin, False)
         self._unsent = bytearray()
         self._last_write = False
         self._errors = bytearray()
         self.output = bytearray()
         """What it wrote on stdout. The caller removes what it has used."""
 
+    def _close(self, *pipes: int) -> None:
+        for pipe in pipes:
+            self._open.remove(pipe)
+            os.close(pipe)
+
     def send(self, data: bytes, *, last: bool = False) -> None:
         """Queue bytes for its stdin, which is closed after the last of them."""
-        if self._stdin.closed:
-            return
-        waiting = bool(self._unsent)
-        self._unsent += data
-        self._last_write = last
-        if not waiting:
-            self._selector.register(self._stdin, selectors.EVENT_WRITE)
+        if self._stdin in self._open:
+            self._unsent += data
+            self._last_write = last
             self._write()
 
     def _write(self) -> None:
         try:
-            del self._unsent[: os.write(self._stdin.fileno(), self._unsent)]
+            del self._unsent[: os.write(self._stdin, self._unsent)]
         except BlockingIOError:
             return
         except BrokenPipeError:
             self._unsent.clear()
             self._last_write = True
-        if not self._unsent:
-            self._selector.unregister(self._stdin)
-            if self._last_write:
-                self._stdin.close()
+        if self._last_write and not self._unsent:
+            self._close(self._stdin)
 
     def pump(self) -> bool:
         """Move whatever is ready, waiting briefly for it. False once no more can come."""
-        if not self._selector.get_map():
+        if not self._unsent and self._open <= {self._stdin}:
             return False
-        ready = self._selector.select(_LINGER)
+        poll = select.poll()
+        for pipe in self._open:
+            if pipe != self._stdin or self._unsent:
+                poll.register(pipe, select.POLLOUT if pipe == self._stdin else select.POLLIN)
+        ready = poll.poll(_LINGER_MS)
         if not ready and self._process.poll() is not None:
-            ready = self._selector.select(0)  # It may have written and died since the first look.
+            ready = poll.poll(0)  # It may have written and died since the first look.
             if not ready:
                 return False
-        for key, _ in ready:
-            if key.fileobj is self._stdin:
+        for pipe, _ in ready:
+            if pipe == self._stdin:
                 self._write()
-            elif not (data := os.read(key.fd, _CHUNK)):
-                self._selector.unregister(key.fileobj)
-            elif key.fileobj is self._stdout:
+            elif not (data := os.read(pipe, _CHUNK)):
+                self._close(pipe)
+            elif pipe == self._stdout:
                 self.output += data
             else:
                 self._errors += data
@@ -103,8 +107,10 @@ class Child:
 
     def kill(self) -> None:
         """End it if it still runs, and free its pipes."""
-        with self._process, self._selector:
+        self._close(*self._open)
+        if self._process.returncode is None:
             self._process.kill()
+            self._process.wait()
 
 
 def too_much_output() -> Crashed:

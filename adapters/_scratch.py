@@ -5,7 +5,7 @@ import stat
 import tempfile
 from typing import Any
 
-from oracle import context
+from oracle import Crashed, context
 from oracle.adapters._child import too_much_output
 
 
@@ -44,19 +44,24 @@ class Scratch:
 
     def changes(self) -> dict[str, Any]:
         """Each file that is new or changed, by relative path. None stands for one that was deleted."""
-        found = self._read()
+        try:
+            found = self._read()
+        except FileNotFoundError:
+            if os.path.isdir(self.path):
+                raise Crashed("files were still being removed from the folder after the command ended") from None
+            return dict.fromkeys(self._given)  # It removed the folder itself.
         changed = {name: None for name in self._given if name not in found}
         changed |= {name: content for name, content in found.items() if content != self._given.get(name)}
-        self._used = bool(changed) or not os.path.isdir(self.path)
+        self._used = bool(changed)
         return dict(sorted(changed.items()))
 
     def _read(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         room = context.max_output + sum(map(len, self._given.values()))
-        folders = [""] if os.path.isdir(self.path) else []
+        folders = [""]
         while folders:
             folder = folders.pop()
-            names = [folder + name for name in os.listdir(os.path.join(self.path, folder))]
+            names = [folder + name for name in os.listdir(f"{self.path}/{folder}")]
             if folder and not names:
                 found[folder] = {"kind": "empty folder"}
             for name in names:

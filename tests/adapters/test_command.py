@@ -2,6 +2,7 @@ import os
 import shlex
 import signal
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -94,6 +95,14 @@ def test_each_case_starts_in_an_empty_folder_even_after_a_crash(start):
     assert side.run("ls -A; touch more")["stdout"] == b""
     assert side.run('ls -A; rmdir "$PWD"') == b""
     assert side.run("ls -A") == b""
+
+
+def test_no_descriptor_is_left_open_however_a_case_ends(start):
+    side, before = start("sh -c 'eval \"$1\"' sh {script}"), os.listdir("/dev/fd")
+    for script in ["echo", "exit 1", "kill -9 $$", "x" * 3_000_000]:
+        with suppress(Rejected, Crashed, Unsupported):
+            side.run({"script": script, "stdin": bytes(1 << 20)})
+    assert os.listdir("/dev/fd") == before
 
 
 def test_the_path_of_the_folder_is_not_a_difference(start):
