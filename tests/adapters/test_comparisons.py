@@ -37,16 +37,16 @@ def found(comparison):
     return {case for finding in comparison["findings"] for case in finding["cases"]}
 
 
-def test_jq_and_gojq_differ_on_big_integers_and_key_order(compare):
-    cases = {"plain": "[1]", "big": "18446744073709551617", "order": '{"b":1,"a":2}', "bad": "["}
-    _, report = compare("cmd:jq -c .", "cmd:gojq -c .", cases=cases)
-    assert found(report) >= {"order"}
-    assert "plain" not in found(report)
+def test_jq_and_gojq_differ_on_key_order_unless_their_output_is_parsed(compare):
+    cases = {"plain": "[1]", "order": '{"b":1,"a":2}'}
+    sides = "cmd:jq -c .", "cmd:gojq -c .", "--no-shrink"
+    status, report = compare(*sides, cases=cases)
+    assert (status, found(report), compare(*sides, "--parse", "json", cases=cases)[0]) == (1, {"order"}, 0)
 
 
 def test_sqlite_and_duckdb_differ_on_division_and_not_on_row_order(compare):
     cases = {"divide": "SELECT 7 / 2", "rows": "SELECT 2 UNION SELECT 3 UNION SELECT 1", "bad": "SELECT nothing_here"}
-    status, report = compare("sql:sqlite://", "sql:duckdb://", cases=cases)
+    status, report = compare("sql:sqlite://", "sql:duckdb://", "--no-shrink", cases=cases)
     assert (status, found(report), report["counts"]["both_raised"]) == (1, {"divide"}, 1)
 
 
