@@ -49,25 +49,25 @@ class Breeder(Drawer):
         """What these choices give now. The strategy may have changed since they were stored."""
         return [drawn and _child(drawn) for drawn in (self._redraw(genome, 0) for genome in genomes)]
 
-    def vary_choices(self, seed: int, count: int, genome: bytes, *context: Any) -> list[Child]:
+    def vary_choices(self, seed: int, count: int, genome: bytes, mending: bool, *context: Any) -> list[Child]:
         chance, choices = random.Random(seed), pickle.loads(genome)
         mutator, donors = self._mutator(chance, *context)
         parts = places(choices)[1:]
         # Booleans mostly say whether a collection goes on, which is the business of `Space.mutate`.
         leaves = [place for place in parts if type(place[0]) is not bool]
-        reshaping = 0.35 if len(parts) > 1 else 0.02
+        reshaping = 0 if mending else 0.35 if len(parts) > 1 else 0.02
         children = []
         for _ in _timely(count):
             if not leaves or chance.random() < reshaping:
                 drawn = self._space.mutate(choices, chance, chance.choice(donors or [choices]))
             else:
-                edited = mutator.hinted(leaves) if chance.random() < 0.5 else None
+                edited = mutator.hinted(leaves) if mending or chance.random() < 0.4 else None
                 drawn = self._space.replay(edited or mutator.edited(leaves), chance)
             if drawn:
                 children.append(_child(drawn))
         return _modest(children, genome)
 
-    def vary_value(self, seed: int, count: int, genome: bytes, *context: Any) -> list[Child]:
+    def vary_value(self, seed: int, count: int, genome: bytes, mending: bool, *context: Any) -> list[Child]:
         chance = random.Random(seed)
         mutator, _ = self._mutator(chance, *context)
         parts: list[Place] = places(unpack(genome))
@@ -75,7 +75,7 @@ class Breeder(Drawer):
             parts = parts[1:] or parts  # the arguments of a call must all stay
         children = []
         for _ in _timely(count):
-            edited = mutator.hinted(parts) if chance.random() < 0.3 else None
+            edited = mutator.hinted(parts) if mending or chance.random() < 0.3 else None
             payload = pack(mutator.edited(parts) if edited is None else edited)
             children.append((payload, payload))
         return _modest(children, genome)

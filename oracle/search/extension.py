@@ -25,6 +25,7 @@ _MOST_SEEDS = 5_000
 _SEED_BYTES = 64 << 20
 _LARGEST_SEED = 1 << 20
 _CONFIRM_EVERY = 0.2
+_REVIEW_EVERY = 2.0
 _PLOT_POINTS = 300
 _MOST_RETRIES = 8
 _SAMPLE_SHARE = 0.05
@@ -95,19 +96,20 @@ class Search(Extension):
             self._search()
         finally:
             loop.stop()
-            useful = [each.input for each in loop.guide.witnesses]
-            useful += [kept.input for kept in loop.guide.population.living() if not kept.given]
+            witnesses = loop.guide.witnesses.reviewed()
+            members = [kept for kept in loop.guide.population.living() if not kept.given]
+            useful = [each.input for each in (*witnesses, *members)]
             # A search too short to try all that was stored has not shown any of it to be useless.
             kept = 0 if self._first_only else self._store.save(useful if loop.opened else [*useful, *stored])
         seconds = time.monotonic() - self._started
         if self._may_repeat() and not self._done():
-            self._conclude(useful)
+            self._conclude(witnesses, [each.input for each in members if not each.rank[0]])
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
     def _search(self) -> None:
         loop, budget = self._loop, self.run.options.search or 0
-        confirmed = plotted = 0.0
+        confirmed = plotted = reviewed = 0.0
         while (now := time.monotonic() - self._started) < budget and loop.step():
             if not all(pool.repeatable for pool in self._sides.pools):
                 return
@@ -120,36 +122,45 @@ class Search(Extension):
                     return
             if now - plotted > budget / _PLOT_POINTS:
                 self._plot(plotted := now)
+            if now - reviewed > _REVIEW_EVERY:
+                loop.guide.witnesses.reviewed()
+                reviewed = now
 
-    def _conclude(self, useful: Sequence[Input]) -> None:
+    def _conclude(self, witnesses: Sequence[Witness], agreeing: Sequence[Input]) -> None:
         loop = self._loop
-        self._confirm(list(loop.guide.witnesses))
+        self._confirm(witnesses)
         # The kept inputs let --cov and --labels see what was reached. A fair sample lets the hollow floors do so.
         sample = loop.sample[-1 - int(loop.tried * _SAMPLE_SHARE) :]
         if not self._first_only:
-            self._compare([*useful, *sample])
+            self._compare([*agreeing, *sample])
         self._source.hold = self._hold
 
     def _confirm(self, witnesses: Sequence[Witness]) -> None:
-        cases = self._compare(each.input for each in witnesses)
+        cases = self._compare((each.input for each in witnesses), apart=True)
         for witness in witnesses:
             if cases.pop(witness.input, None) in self._passed:
                 self._doubted.append(witness)
                 if sum(each.symptom == witness.symptom for each in self._doubted) <= _MOST_RETRIES:
                     self._loop.guide.witnesses.forget(witness.symptom)
 
-    def _compare(self, inputs: Iterable[Input]) -> dict[Input, str]:
+    def _compare(self, inputs: Iterable[Input], *, apart: bool = False) -> dict[Input, str]:
         given = {payload for _, payload in self._seeds}
         cases = {each: case for each in inputs if each.payload not in given and (case := self._source.admit(each))}
+        for tally in self.run.tallies if apart else ():
+            getattr(tally.collector, "apart", set()).update(cases.values())
         self.run.compare((case, each.payload) for each, case in cases.items())
         return cases
 
     def _hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:
-        """A smaller input must take the same suspect branches, or it could slide to another bug with this symptom."""
-        suspects = self._loop.guide.witnesses.suspects_in(self._sides.branches(case, payload))
-        if not suspects:
-            return keeps
-        return lambda smaller: suspects <= self._sides.branches(case, smaller) and keeps(smaller)
+        """A smaller input must keep a blamed branch and gain no suspect ones, or it could slide to another bug."""
+        witnesses, path = self._loop.guide.witnesses, self._sides.branches(case, payload)
+        blame = witnesses.blame(path)
+
+        def holds(smaller: bytes) -> bool:
+            taken = self._sides.branches(case, smaller)
+            return (not blame or bool(blame & taken)) and not witnesses.suspects(taken - path) and keeps(smaller)
+
+        return holds if path else keeps
 
     def _done(self) -> bool:
         tallies = self.run.tallies

@@ -1,12 +1,13 @@
 """Where inputs come from: one ground for each strategy, and one for all the inputs that were listed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from attrs import evolve
 
 from oracle.core.outcomes import Answer, outcome_of
-from oracle.core.values.payload import pack
+from oracle.core.values.payload import pack, unpack
 from oracle.inputs.drawing import Drawing
 from oracle.inputs.generated import Generated
 from oracle.inputs.source import Source, Supply
@@ -14,6 +15,7 @@ from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
 from oracle.search.breeder import Breeder
+from oracle.triage.shrink_values import shrink_value
 
 LISTED = "listed inputs"
 
@@ -39,6 +41,22 @@ class Ground(Drawing):
         self._pool.cancel(feed)
 
     def shrink(self, genome: bytes, payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
+        """The smallest payload of the strategy that `keeps` accepts."""
+        # Hypothesis's shrinker is slow to cut tokens out of text, so the choices are first shrunk as plain values.
+        tries = 0
+        for place in range(len(unpack(genome))):
+            choices = unpack(genome)
+            if place >= len(choices) or not isinstance(choices[place], str | bytes):
+                continue
+            steps, kept = shrink_value(choices[place]), None
+            with suppress(StopIteration):
+                while (tries := tries + 1) < 2 * budget:
+                    choices[place] = steps.send(kept)  # type: ignore[arg-type]
+                    [child] = self.ask("revive", [pack(choices)])
+                    if kept := bool(child and unpack(child[0]) == choices and keeps(child[1])):
+                        genome, payload = child
+        if [type(choice) for choice in unpack(genome)] in ([str], [bytes]):
+            return payload
         verdicts = b""
         while len(verdicts) < budget and (candidate := self.ask("candidate", genome, 0, verdicts)) is not None:
             kept = candidate == payload or keeps(candidate)

@@ -58,14 +58,18 @@ class Guide:
             self._behaviours.add(acts)
             others.append(acts)
         deadly = any(outcome.kind in DEAD for outcome in row)
+        # Where both sides refuse an input, a wrong step on the way there has had no chance to show.
+        if trials or row[0].blob is not None:
+            self.witnesses.count(branches, disagreed=bool(trials))
         for symptom in symptoms:
             witness = Witness(input, symptom, branches or frozenset(payload), deadly)
-            if self.witnesses.add(witness, frozenset() if deadly else branches):
+            if self.witnesses.add(witness):
                 self.news.append(witness)
-        if not trials:
-            self.witnesses.clear(branches)
         if not deadly:  # most of its children would die too, and each death costs a worker
-            self.population.offer(input, branches, others, distances, disagrees=bool(trials), given=given)
+            refused = all(outcome.kind is not Kind.RETURNED for outcome in row)
+            self.population.offer(
+                input, branches, others, distances, disagrees=bool(trials), refused=refused, given=given
+            )
         return cost
 
     @staticmethod

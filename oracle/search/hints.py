@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 _NUMBER = re.compile(r"-?\d{1,40}", re.ASCII)
+_GAP = re.compile(r"(?<!\w)(?!\w)")  # where an empty field may be
 _LONGEST_RUN = 4096
 
 
@@ -55,7 +56,8 @@ def _swap(text: str, old: str, new: str, random: Random) -> str | None:
 
 def _word(text: str, seen: str, wanted: str, random: Random) -> str:
     if not seen:
-        at = random.choice((len(text), len(text), random.randint(0, len(text))))
+        gaps = [gap.start() for gap in _GAP.finditer(text, 0, _LONGEST_RUN)] or [0]
+        at = random.choice((len(text), random.choice(gaps), random.choice(gaps), random.randint(0, len(text))))
         return text[:at] + wanted + text[at:]
     # It may have been a test of equality, of a prefix, of a suffix or of what either contains.
     inside = random.randint(0, len(seen))

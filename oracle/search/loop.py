@@ -1,9 +1,11 @@
 """Keeps every worker busy with turns. In a turn, one kept input is inspected, bred from, and its children tried."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Sequence
+from operator import attrgetter
 from pathlib import PurePosixPath
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from oracle.core.outcomes import Outcome, outcome_of
 from oracle.runner.loop import Runner
@@ -11,7 +13,8 @@ from oracle.search.grounds import Ground
 from oracle.search.guide import Guide
 from oracle.search.population import Input, Kept
 from oracle.search.probe import INSPECT
-from oracle.search.sides import Sides
+from oracle.search.recorder import Hint
+from oracle.search.sides import Sides, trace_of
 
 Turn = Generator[Callable[[], bool], None, Any]
 """Yields what it is waiting for."""
@@ -23,6 +26,22 @@ _DONORS = 4
 _WORDS = 64
 _MOST_TRIED = 1_000_000
 _SAMPLE = 1_000
+_SETTLED = 300
+"""What an input has spent by the time that single edits have had their chance."""
+_WANDERING = 0.6
+_WANDER_ROOM = 48
+_REPAIRS = 12
+_REPAIR_STEPS = 3
+_LAST_HINTS = 4
+_DEPTH = attrgetter("depth")
+
+
+class Result(NamedTuple):
+    input: Input
+    depth: int
+    """How many branches it took."""
+    path: int
+    """A hash of which they were."""
 
 
 class Loop:
@@ -37,7 +56,10 @@ class Loop:
         self._strategies = [ground for ground in grounds if ground.source]
         self._turns: dict[Turn, Callable[[], bool]] = {}
         self._digests: set[int] = set()
+        self._arrivals: Counter[int] = Counter()
         self._children = 16
+        self._mendable = 0.5
+        """How often a repair has worked of late."""
 
     def begin(self, given: Sequence[Input], stored: Sequence[Input]) -> None:
         self._advance(self._opening(given, stored))
@@ -86,22 +108,55 @@ class Loop:
         yield from self._try([Input(ground, *child) for child in children])
 
     def _breed(self, kept: Kept) -> Turn:
-        guide, input = self.guide, kept.input
+        random, wanted = self._random, self._children
         if kept.hints is None:
+            kept.hints, kept.path = yield from self._inspect(kept.input)
+        input, hints = kept.input, kept.hints
+        # The smallest input has nothing in the fields that its path leaves free, so a relative wanders along that path.
+        if kept.relative and random.random() < _WANDERING:
+            input = kept.relative
+            hints, _ = yield from self._inspect(input)
+        cost, results = yield from self._vary(input, hints, wanted)
+        self._arrivals.update(result.path for result in results if result.path != kept.path)
+        # An input waits longer if its children are repeats or known causes, if it is large, or if others lead to it.
+        cost = (cost + 2 * (wanted - len(results))) * (1 + len(input.genome) / 1000)
+        self.guide.population.put_back(kept, cost * (1 + self._arrivals[kept.path]) ** 0.25)
+        if kept.spent < _SETTLED:
+            return
+        fallen = [result for result in results if result.depth < kept.depth]
+        mended = []
+        for _ in range(1 + int(_REPAIRS * self._mendable) if fallen else 0):
+            repaired = yield from self._repair(max(random.choices(fallen, k=4), key=_DEPTH), kept.depth)
+            self._mendable += (any(each.depth >= kept.depth for each in repaired) - self._mendable) / 50
+            mended += repaired
+        for choice in (results, mended):
+            if alike := [each.input for each in choice if each.path == kept.path]:
+                relative = random.choice(alike)
+                kept.relative = relative if len(relative.genome) < len(kept.input.genome) + _WANDER_ROOM else None
 
-            def inspected(_: Input, row: Sequence[Outcome]) -> None:
-                kept.hints = guide.hints_in(row, input.payload)
-                guide.learn(input, row)
+    def _repair(self, broken: Result, depth: int) -> Turn:
+        """An edit often breaks a length or a checksum, and gets nowhere. The failed comparison says how to mend it."""
+        for _ in range(_REPAIR_STEPS):
+            hints, _ = yield from self._inspect(broken.input)
+            _, results = yield from self._vary(broken.input, hints[-_LAST_HINTS:], self._children // 8, mending=True)
+            best = max(results, key=_DEPTH, default=broken)
+            if not broken.depth < best.depth < depth:
+                break
+            broken = best
+        return results
 
-            yield from self._rows([input], inspected, INSPECT)
-        ground, wanted = input.ground, self._children
-        context = guide.population.donors(ground, _DONORS), guide.some_words(_WORDS), kept.hints
+    def _inspect(self, input: Input) -> Turn:
+        rows: list[Sequence[Outcome]] = []
+        yield from self._rows([input], lambda _, row: rows.append(row), INSPECT)
+        self.guide.learn(input, rows[0])
+        return self.guide.hints_in(rows[0], input.payload), _result(input, rows[0]).path
+
+    def _vary(self, input: Input, hints: Sequence[Hint], wanted: int, *, mending: bool = False) -> Turn:
+        guide, ground = self.guide, input.ground
+        material = ([], []) if mending else (guide.population.donors(ground, _DONORS), guide.some_words(_WORDS))
         method = "vary_choices" if ground.source else "vary_value"
-        children = yield from self._order(ground, method, self._seed(), wanted, input.genome, *context)
-        inputs = [Input(ground, *child, input.ancestor) for child in children]
-        cost = yield from self._try(inputs)
-        # An input whose children are mostly repeats or known causes waits longer, and so does a large, slow one.
-        guide.population.put_back(kept, (cost + 2 * (wanted - len(inputs))) * (1 + len(input.genome) / 1000))
+        children = yield from self._order(ground, method, self._seed(), wanted, input.genome, mending, *material, hints)
+        return (yield from self._try([Input(ground, *child, input.ancestor) for child in children]))
 
     def _order(self, ground: Ground, *request: Any) -> Turn:
         feed = ground.order(*request)
@@ -112,17 +167,19 @@ class Loop:
         return ground.reply(feed.ready[0])
 
     def _try(self, inputs: Sequence[Input], *, given: bool = False) -> Turn:
-        """Run those that are new. Returns their cost."""
+        """Run those that are new. Returns their cost and their results."""
         if len(self._digests) > _MOST_TRIED:
             self._digests.clear()
+            self._arrivals.clear()
         new = list({key: each for each in inputs if (key := hash(each.payload)) not in self._digests or given}.items())
         self._digests.update(key for key, _ in new)
-        cost = 2 * (len(inputs) - len(new))
+        cost, results = 0, list[Result]()
 
         def learn(input: Input, row: Sequence[Outcome]) -> None:
             nonlocal cost
             cost += (price := self.guide.learn(input, row, given=given))
             self.tried += 1
+            results.append(_result(input, row))
             if price > 1:
                 return
             if len(self.sample) < _SAMPLE:
@@ -133,7 +190,7 @@ class Loop:
         yield from self._rows([each for _, each in new], learn)
         busy = max(pool.seconds for pool in self._sides.pools)
         self._children = max(4, min(_MOST_CHILDREN, int(_TURN_SECONDS * self.tried / (busy or 1e-9))))
-        return cost
+        return cost, results
 
     def _rows(
         self, inputs: Sequence[Input], use: Callable[[Input, Sequence[Outcome]], None], name: str = "try"
@@ -152,6 +209,11 @@ class Loop:
                     done += 1
         finally:
             self._sides.cancel(feeds)
+
+
+def _result(input: Input, row: Sequence[Outcome]) -> Result:
+    taken = b"".join([trace_of(outcome)[0] for outcome in row])
+    return Result(input, len(taken) // 4, hash((taken, row[0].kind)))
 
 
 def suffix_of(case: str) -> str:

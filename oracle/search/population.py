@@ -11,6 +11,7 @@ from oracle.search.grounds import Ground
 from oracle.search.recorder import Hint
 
 _MOST_KEPT = 20_000
+_WAIT = 3_000
 
 
 @define(eq=False)
@@ -27,14 +28,21 @@ class Kept:
     input: Input
     rank: tuple[bool, int]
     """The lower the better: an input that shows a cause hides what lies behind it, and a small one is quick."""
+    depth: int
+    """How many branches it takes."""
     owns: set[Hashable] = Factory(set)
     """The features that no better input has."""
     branches: int = 0
     """How many of them are branches, and not only counts, distances or outcomes."""
     given: bool = False
     """The user's own inputs are often the richest, so they stay whatever they own."""
+    refused: bool = False
+    """No side gave a value. Its children are further from a disagreement than those of a valid input."""
     spent: float = 0.0
     hints: list[Hint] | None = None
+    path: int = 0
+    relative: Input | None = None
+    """Another input with the same path."""
 
     @property
     def alive(self) -> bool:
@@ -47,6 +55,7 @@ class Population:
         self._owners: dict[Hashable, Kept] = {}
         self._distances: dict[int, float] = {}
         self._queue: list[tuple[float, int, Kept]] = []
+        self._clock = 0.0
         self._numbers = count()
         self._members: dict[Ground, list[Kept]] = {}
         self.branches: set[int] = set()
@@ -62,23 +71,26 @@ class Population:
         distances: Iterable[tuple[int, float]],
         *,
         disagrees: bool,
+        refused: bool,
         given: bool = False,
-    ) -> bool:
-        """Keep the input if it is the first or the best at something. True where it is the first."""
+    ) -> None:
+        """Keep the input if it is the first or the best at something."""
         owners, rank = self._owners, (disagrees, len(input.genome))
         won = [each for each in (*branches, *others) if each not in owners or rank < owners[each].rank]
+        lead = not branches <= self.branches or not branches and any(each not in owners for each in won)
         for site, distance in distances:
             if distance < self._distances.get(site, float("inf")):
                 self._distances[site] = distance
                 won.append(("closest", site))
-        first = any(each not in owners for each in won)
+                lead = True
         if not (won or given) or (len(self._queue) >= _MOST_KEPT and branches <= self.branches):
-            return False
-        kept = Kept(input, rank, set(won), len(branches.intersection(won)), given)
+            return
+        kept = Kept(input, rank, len(branches), set(won), len(branches.intersection(won)), given, refused)
         self.branches |= branches
-        # One that is only smaller carries on where its forerunners were, or shrinking would get all the turns.
-        earlier = [owners[each].spent for each in won if each in owners and type(each) is int]
-        kept.spent = 0.0 if first or not earlier else min(earlier)
+        # A new branch is followed up at once. Lesser gains wait their turn, or they would get all the turns.
+        if not (lead or given):
+            earlier = [owners[each].spent for each in won if each in owners and each in branches]
+            kept.spent = min(earlier, default=self._clock + self._random.random() * _WAIT)
         for each in won:
             if loser := owners.get(each):
                 loser.owns.discard(each)
@@ -86,18 +98,18 @@ class Population:
             owners[each] = kept
         self._members.setdefault(input.ground, []).append(kept)
         self.put_back(kept)
-        return first
 
     def take(self) -> Kept | None:
         """The input that has had least. It is out of the queue until it is put back."""
         while self._queue:
             kept = heapq.heappop(self._queue)[-1]
             if kept.alive:
+                self._clock = max(self._clock, kept.spent)
                 return kept
         return None
 
     def put_back(self, kept: Kept, cost: float = 0.0) -> None:
-        kept.spent += cost * (1 if kept.branches or kept.given else 4)
+        kept.spent += cost * (1 if kept.branches or kept.given else 3) * (3 if kept.refused else 1)
         # The newest goes first among equals, which follows a lead to its end.
         heapq.heappush(self._queue, (kept.spent, -next(self._numbers), kept))
 

@@ -1,73 +1,84 @@
 """Of the many inputs that disagree, the few that are worth a real run: those most likely to have different causes."""
 
-from collections.abc import Hashable, Iterator
+from collections import Counter
+from collections.abc import Hashable
 
-from attrs import frozen
+from attrs import define
 
 from oracle.search.population import Input
 
-_A_SYMPTOM = 6
+_A_SYMPTOM = 12
 _MOST_SYMPTOMS = 400
+_SUSPECT = 0.7
+_NEARLY_AS_SUSPECT = 0.05
 
 
-@frozen
+@define(eq=False)
 class Witness:
     input: Input
     symptom: Hashable
     path: frozenset[int]
     """The branches that it took or, where the sides show none, the bytes that it holds."""
     deadly: bool
+    blame: frozenset[int] = frozenset()
+    """The branches of its path that go most with disagreeing, if any do."""
 
     @property
     def size(self) -> int:
         return len(self.input.payload)
 
+    def explains(self, other: "Witness") -> bool:
+        if self.blame and other.blame:
+            return self.blame <= other.path and other.blame <= self.path
+        return self.path <= other.path and other.blame <= self.path
+
 
 class Witnesses:
-    """Two bugs can have one symptom, but seldom one path too.
-
-    So a symptom keeps its smallest inputs whose paths do not contain each other. And a branch that no agreeing input
-    has taken is *suspect*: it keeps the smallest input that took it, however many others show that symptom.
-    """
+    """Two bugs can have one symptom, but seldom one path too. A symptom keeps the smallest input for each explanation."""
 
     def __init__(self) -> None:
         self._by_symptom: dict[Hashable, list[Witness]] = {}
-        self._suspects: dict[int, Witness] = {}
-        self._cleared: set[int] = set()
+        self._agreed: Counter[int] = Counter()
+        self._disagreed: Counter[int] = Counter()
 
-    def clear(self, branches: frozenset[int]) -> None:
-        """An input agreed after taking these."""
-        for branch in branches - self._cleared:
-            self._cleared.add(branch)
-            self._suspects.pop(branch, None)
+    def count(self, branches: frozenset[int], *, disagreed: bool) -> None:
+        """Note a path that ended in a disagreement, or in values that agree."""
+        (self._disagreed if disagreed else self._agreed).update(branches)
 
-    def add(self, witness: Witness, branches: frozenset[int]) -> bool:
-        """True where it shows something that none before it did."""
-        new = witness.symptom not in self._by_symptom
-        if new and len(self._by_symptom) >= _MOST_SYMPTOMS:
-            new, kept = False, []
-        else:
-            kept = self._by_symptom.setdefault(witness.symptom, [])
-        if not any(other.size <= witness.size and other.path <= witness.path for other in kept):
-            kept[:] = [other for other in kept if not (witness.size <= other.size and witness.path <= other.path)]
-            kept.append(witness)
-            kept.sort(key=lambda each: each.size)
-            del kept[1 if witness.deadly else _A_SYMPTOM :]
-        for branch in branches - self._cleared:
-            other = self._suspects.get(branch)
-            new |= other is None
-            if other is None or witness.size < other.size:
-                self._suspects[branch] = witness
-        return new
+    def add(self, witness: Witness) -> bool:
+        """True where it is the first with its symptom."""
+        first = witness.symptom not in self._by_symptom
+        if first and len(self._by_symptom) >= _MOST_SYMPTOMS:
+            return False
+        kept = self._by_symptom.setdefault(witness.symptom, [])
+        witness.blame = self.blame(witness.path)
+        if any(other.size <= witness.size and other.explains(witness) for other in kept):
+            return False
+        kept[:] = [other for other in kept if not (witness.size <= other.size and witness.explains(other))]
+        kept.append(witness)
+        kept.sort(key=lambda each: (not each.blame, each.size))
+        del kept[1 if witness.deadly else _A_SYMPTOM :]
+        return first
+
+    def reviewed(self) -> list[Witness]:
+        """All of them, chosen again by what is known of the branches now."""
+        earlier = sorted((each for kept in self._by_symptom.values() for each in kept), key=lambda each: each.size)
+        self._by_symptom.clear()
+        for witness in earlier:
+            self.add(witness)
+        return [each for kept in self._by_symptom.values() for each in kept]
 
     def forget(self, symptom: Hashable) -> None:
         """Its witness did not stand, so the next one with this symptom is news again."""
         self._by_symptom.pop(symptom, None)
 
-    def suspects_in(self, branches: frozenset[int]) -> frozenset[int]:
-        return branches - self._cleared
+    def suspects(self, branches: frozenset[int]) -> dict[int, float]:
+        """Those that mostly lead to a disagreement, with how often."""
+        agreed, disagreed = self._agreed.get, self._disagreed.get
+        shares = ((each, (bad := disagreed(each, 0)) / (bad + agreed(each, 0) + 0.25)) for each in branches)
+        return {each: share for each, share in shares if share >= _SUSPECT}
 
-    def __iter__(self) -> Iterator[Witness]:
-        yield from self._suspects.values()
-        for kept in self._by_symptom.values():
-            yield from kept
+    def blame(self, branches: frozenset[int]) -> frozenset[int]:
+        suspects = self.suspects(branches)
+        least = max(suspects.values(), default=0) - _NEARLY_AS_SUSPECT
+        return frozenset(each for each, share in suspects.items() if share >= least)
