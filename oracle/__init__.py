@@ -29,6 +29,13 @@ if TYPE_CHECKING:
     from oracle.inputs.corpus import corpus as corpus
     from oracle.inputs.seeds import seeds as seeds
     from oracle.inputs.source import chain as chain
+    from oracle.laws.api import assert_holds as assert_holds
+    from oracle.laws.api import check as check
+    from oracle.laws.relations import premise as premise
+    from oracle.laws.relations import relation as relation
+    from oracle.scenarios.side import scenario as scenario
+    from oracle.scenarios.steps import steps as steps
+    from oracle.smoke.api import assert_imports as assert_imports
 
 _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
@@ -42,6 +49,11 @@ _HOMES = {
     "oracle.inputs.corpus": ("corpus",),
     "oracle.inputs.seeds": ("seeds",),
     "oracle.inputs.source": ("chain",),
+    "oracle.laws.api": ("assert_holds", "check"),
+    "oracle.laws.relations": ("premise", "relation"),
+    "oracle.scenarios.side": ("scenario",),
+    "oracle.scenarios.steps": ("steps",),
+    "oracle.smoke.api": ("assert_imports",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

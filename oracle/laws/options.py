@@ -61,3 +61,6 @@ class Laws:
     fails_cleanly: bool = option(
         "Law: a value or a rejection with a message; no failure, crash, hang, stack trace or stray file."
     )
+    restore: Any = option(
+        "Law: replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function, "FUNC"
+    )

@@ -1,0 +1,124 @@
+"""Turns a check into comparisons, one for each law."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+
+from oracle.engine.comparison import Comparison
+from oracle.engine.sides import Side, as_side, importable
+from oracle.errors import OracleError
+from oracle.inputs.source import Source
+from oracle.laws.catalogue import Check, Setup, setups
+from oracle.laws.options import Laws
+from oracle.laws.sources import Only, rereadable
+from oracle.options.declare import as_flags, changed, flag_name, specs
+from oracle.options.record import NO_BEARING, Options
+
+_NEED_TWO_SIDES = ("vote", "max_slowdown", "update")
+
+
+@frozen(kw_only=True)
+class LawComparison(Comparison):
+    law: str
+    wanted: Callable[[str], bool] | None = None
+    """Which cases the law is about, by their ids."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.options.name or self.labels[0] + self.variant}: {self.law}"
+
+    @property
+    def reference_label(self) -> str:
+        return self.law
+
+    def source(self) -> Source:
+        source = Comparison.source(self)
+        return Only(source, self.wanted) if self.wanted and not self.replaying else source
+
+
+def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path, **more: Any) -> list[Comparison]:
+    """`more` is passed on to each `Comparison`."""
+    _refuse_misuse(laws, options)
+    whole = Comparison(sides=(side, side), options=options, root=root, inputs=more.get("inputs"))
+    chosen = list(setups(Check(side, laws, options, root, whole.source)))
+    if options.faults and all(setup.changes.get("faults") == () for setup in chosen):
+        hint = "add a law that holds for any input, such as --fails-cleanly"
+        raise OracleError("a corpus's answers say nothing of the inputs that --faults makes", hint=hint)
+    if len(chosen) > 1 and more.get("inputs") is not None:
+        more["inputs"] = rereadable(more["inputs"])
+    if options.max_time:
+        options_of_each = evolve(options, max_time=options.max_time / len(chosen))
+    else:
+        options_of_each = options
+    table, values = _public(side), _as_json(laws)
+    recipe = {"sides": None, "check": table if values else None, "laws": values or {}}
+    more["origin"] = recipe | more.get("origin", {})
+    if rerun := more.get("rerun"):
+        more["rerun"] = rerun.replace("oracle compare", "oracle check", 1) if rerun.startswith("oracle ") else rerun
+    elif table and values and more.get("inputs") is None:
+        more["rerun"] = _command(side, values, options)
+    return [
+        LawComparison(
+            sides=(setup.subject, setup.reference),
+            options=evolve(options_of_each, **setup.changes),
+            standard=setup.law,
+            law=name,
+            wanted=setup.wanted,
+            root=root,
+            **more,
+        )
+        for name, setup in zip(_distinct_names(chosen), chosen, strict=True)
+    ]
+
+
+def _refuse_misuse(laws: Laws, options: Options) -> None:
+    if not changed(laws):
+        what = f"the check {options.name}" if options.name else "the check"
+        raise OracleError(f"{what} has no law", hint=f"choose from: {', '.join(map(flag_name, specs(Laws)))}")
+    for name in _NEED_TWO_SIDES:
+        if getattr(options, name):
+            raise OracleError(f"{flag_name(name)} needs a reference", hint="use it with oracle compare")
+    for name in ("deterministic", "silent") if options.in_process else ():
+        if getattr(laws, name):
+            raise OracleError(f"{flag_name(name)} needs worker processes", hint="drop --in-process")
+
+
+def _distinct_names(chosen: list[Setup]) -> list[str]:
+    seen, names = Counter[str](), []
+    for setup in chosen:
+        seen[setup.law.name] += 1
+        names.append(setup.law.name + f" ({seen[setup.law.name]})" * (seen[setup.law.name] > 1))
+    return names
+
+
+def _public(side: Side) -> dict[str, Any] | None:
+    """The side for a report, unless it lives only in this process or may hold a secret."""
+    hidden = isinstance(side.side, str) and Side(side.side).label != side.side
+    return None if side.env or side.options or hidden else side.as_table()
+
+
+def _as_json(laws: Laws) -> dict[str, Any] | None:
+    """None where a part of them lives only in this process."""
+    values: dict[str, Any] = {}
+    for name, value in changed(laws).items():
+        if name in ("round_trip", "text_in_json"):
+            table = _public(as_side(value))
+            values[name] = table["side"] if table and len(table) == 1 else table
+        elif isinstance(value, tuple):
+            named = list(map(importable, value))
+            values[name] = None if None in named else named
+        else:
+            values[name] = importable(value) if callable(value) else value
+    return None if None in values.values() else values
+
+
+def _command(side: Side, laws: dict[str, Any], options: Options) -> str | None:
+    flags = laws | {name: value for name, value in changed(options).items() if name not in NO_BEARING}
+    words = [item for value in flags.values() for item in (value if isinstance(value, tuple | list) else [value])]
+    if not all(isinstance(word, str | int | float) for word in words):
+        return None
+    return shlex.join(["oracle", "check", side.name or importable(side.side) or "", *as_flags(flags)])
