@@ -1,0 +1,1 @@
+"""Finds where the subject is slower than the reference."""

@@ -1,0 +1,1 @@
+"""Loads every file of a project, whether or not a test does."""

@@ -1,0 +1,96 @@
+import pytest
+
+from oracle import OracleError
+from oracle.smoke.api import assert_imports
+from tests.support import oracle
+
+GOOD = {
+    "pkg/__init__.py": "",
+    "pkg/good.py": "value = 1",
+    "pkg/no_init/deep.py": "from ..good import value",
+    "pkg/__main__.py": "raise SystemExit('the program ran')",
+    "namespace/http.py": "import http.client",
+    "namespace/relative.py": "from . import http",
+    "scripts/a-script.py": "import neighbour",
+    "scripts/neighbour.py": "print('noise')",
+}
+BROKEN = {
+    "pkg/unused.py": ("def f(:", "SyntaxError"),
+    "pkg/lost.py": ("import no_such_module", "ModuleNotFoundError"),
+    "pkg/quits.py": ("import sys; sys.exit(0)", "exits"),
+    "pkg/vanishes.py": ("import os; os._exit(0)", "dies"),
+    "pkg/circle_b.py": ("from pkg.circle_a import a\nb = 1", "ImportError"),
+    "other/__main__.py": ("def f(:", "SyntaxError"),
+    "other/os.py": ("1 / 0", "ZeroDivisionError"),
+    "other/json/__init__.py": ("1 / 0", "ZeroDivisionError"),
+}
+# This one loads, and after it so would circle_b.
+CIRCLE = {"pkg/circle_a.py": "a = 1\nfrom pkg.circle_b import b"}
+NOT_OURS = {"env/pyvenv.cfg": "", "env/lib/x.py": "(", ".tox/x.py": "(", "node_modules/x.py": "("}
+
+
+def plant(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.fixture(scope="module")
+def smoked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    plant(folder, GOOD | CIRCLE | NOT_OURS | {name: text for name, (text, _) in BROKEN.items()})
+    return oracle("smoke", ".", cwd=folder)
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_module_that_does_not_load_is_named_with_the_cause(smoked, name):
+    assert f"{name}: {BROKEN[name][1]}: " in smoked.stdout
+
+
+def test_no_other_module_is_blamed(smoked):
+    assert (smoked.returncode, smoked.stdout.splitlines()[-1]) == (1, "failed: 8 of 17 modules did not load")
+
+
+def test_a_module_that_hangs_is_named(folder):
+    plant(folder, {"stuck.py": "import signal\nsignal.pause()"})
+    with pytest.raises(AssertionError, match=r'(?s)stuck\.py: hangs.*"stuck\.py", line 2'):
+        assert_imports(".", timeout="300ms")
+
+
+@pytest.mark.parametrize(("floor", "status", "said"), [(2, 0, "passed: 2 modules"), (3, 3, "hollow: 2 modules")])
+def test_too_few_modules_are_hollow(folder, floor, status, said):
+    plant(folder, {"a.py": "", "b.py": "", "c.py": "(", "d.py": "import unittest\nraise unittest.SkipTest('no')"})
+    finished = oracle("smoke", ".", "a.py", "--exclude", "c.py", "--min-modules", floor, cwd=folder)
+    assert finished.returncode == status
+    assert said in finished.stdout
+
+
+def test_a_folder_without_modules_is_hollow(folder):
+    with pytest.raises(AssertionError, match="hollow: 0 modules"):
+        assert_imports(folder)
+
+
+def test_a_command_loads_files_of_another_language(folder):
+    plant(folder, {"bin/good one.sh": "echo hi", "bin/bad.sh": "if then", "bin/ignored.py": "("})
+    finished = oracle("smoke", "bin", "--with", "sh -n {}", cwd=folder)
+    assert finished.returncode == 1
+    assert finished.stdout.startswith("bin/bad.sh: fails: the command exited with status 2\n    ")
+    assert finished.stdout.endswith("1 of 2 files did not load\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "said"),
+    [
+        ("nowhere", {}, "there is nothing at nowhere"),
+        ("*.lua", {}, "there is nothing at"),
+        ("a.txt", {}, "not a Python module"),
+        (".", {"command": "sh -n"}, "has no {} for the file"),
+        (".", {"command": "cat {}"}, "which files"),
+        ("a.txt", {"command": "no-such-checker {}"}, "was not found"),
+        (".", {"min_module": 2}, "did you mean 'min_modules'"),
+    ],
+)
+def test_misuse_is_an_error_and_not_a_verdict(folder, path, options, said):
+    plant(folder, {"a.txt": ""})
+    with pytest.raises(OracleError, match=said):
+        assert_imports(path, **options)
