@@ -50,7 +50,7 @@ def _sort(part: Any, payload: bytes) -> Hashable:
         data = part.encode(errors="surrogatepass") if kind is str else part
         # A short answer that the input did not supply is likely one of a few.
         if len(data) <= _SHORT and data.strip().lower()[:3] not in payload.lower():
-            return data
+            return bytes(data)
         return frozenset(data[:_SHORT].translate(_CLASSES)) & _TELLING
     return part if part is None or kind is bool else type_name(part)
 

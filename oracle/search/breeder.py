@@ -12,7 +12,7 @@ import random
 import re
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from oracle.core.values.payload import pack, unpack
@@ -41,13 +41,14 @@ class Breeder(Drawer):
         self._literals = self._recipe.literals()
 
     def fresh(self, seed: int, count: int) -> list[Child]:
+        """New draws. Those of seed 0 start with the simplest value."""
         chance = random.Random(seed)
-        draws = (self._space.draw(chance) if seed or index else next(self._space.each()) for index in _timely(count))
-        return [_child(drawn) for drawn in draws if drawn]
+        simplest = [] if seed else [_attempt(next, self._space.each())]
+        return list(filter(None, simplest + [_attempt(self._space.draw, chance) for _ in _timely(count)]))
 
     def revive(self, genomes: Sequence[bytes]) -> list[Child | None]:
         """What these choices give now. The strategy may have changed since they were stored."""
-        return [drawn and _child(drawn) for drawn in (self._redraw(genome, 0) for genome in genomes)]
+        return [_attempt(self._redraw, genome, 0) for genome in genomes]
 
     def vary_choices(self, seed: int, count: int, genome: bytes, mending: bool, *context: Any) -> list[Child]:
         chance, choices = random.Random(seed), pickle.loads(genome)
@@ -56,15 +57,18 @@ class Breeder(Drawer):
         # Booleans mostly say whether a collection goes on, which is the business of `Space.mutate`.
         leaves = [place for place in parts if type(place[0]) is not bool]
         reshaping = 0 if mending else 0.35 if len(parts) > 1 else 0.02
-        children = []
+        children, made = [], {genome}
         for _ in _timely(count):
             if not leaves or chance.random() < reshaping:
-                drawn = self._space.mutate(choices, chance, chance.choice(donors or [choices]))
+                child = _attempt(self._space.mutate, choices, chance, chance.choice(donors or [choices]))
             else:
                 edited = mutator.hinted(leaves) if mending or chance.random() < 0.4 else None
-                drawn = self._space.replay(edited or mutator.edited(leaves), chance)
-            if drawn:
-                children.append(_child(drawn))
+                edited = edited or mutator.edited(leaves)
+                key = pack(edited)
+                child = None if key in made else _attempt(self._space.replay, edited, chance)
+                made.add(key)
+            if child:
+                children.append(child)
         return _modest(children, genome)
 
     def vary_value(self, seed: int, count: int, genome: bytes, mending: bool, *context: Any) -> list[Child]:
@@ -102,8 +106,12 @@ class Breeder(Drawer):
         return Mutator(chance, words, donors, concrete), donors
 
 
-def _child(drawn: Drawn) -> Child:
-    return pack(list(drawn.choices)), pack(drawn.value)
+def _attempt(draw: Callable[..., Drawn | None], *args: Any) -> Child | None:
+    try:
+        drawn = draw(*args)
+    except Exception:
+        return None  # a strategy may raise on choices that chance never made, and the findings so far must survive it
+    return drawn and (pack(list(drawn.choices)), pack(drawn.value))
 
 
 def _modest(children: list[Child], parent: bytes) -> list[Child]:

@@ -1,20 +1,22 @@
-"""--search as part of a run. The search only proposes: what it finds is run again on the real sides, and judged there."""
+"""--search as part of a run. The search only proposes inputs: the real sides run them again, and that is judged."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from random import Random
 from typing import TYPE_CHECKING
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Kind, outcome_of
+from oracle.core.values.payload import inherit
 from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.inputs.source import Source
+from oracle.search.confirm import Confirmer
 from oracle.search.grounds import Ground, strategies_in
 from oracle.search.loop import Loop
 from oracle.search.population import Input
 from oracle.search.sides import Sides
-from oracle.search.source import Keeps, Searched
+from oracle.search.source import Searched
 from oracle.search.store import Store
 from oracle.search.witnesses import Witness
 
@@ -27,7 +29,6 @@ _LARGEST_SEED = 1 << 20
 _CONFIRM_EVERY = 0.2
 _REVIEW_EVERY = 2.0
 _PLOT_POINTS = 300
-_MOST_RETRIES = 8
 _SAMPLE_SHARE = 0.05
 
 
@@ -37,9 +38,7 @@ class Search(Extension):
         self._first_only = bool(run.comparison.origin.get("first_finding"))
         self._seeds: list[tuple[str, bytes]] = []
         self._room = _SEED_BYTES
-        self._passed: set[str] = set()
-        """The search's cases on which no real subject disagreed."""
-        self._doubted: list[Witness] = []
+        self._confirmer: Confirmer | None = None
         self._points: list[dict[str, float]] = []
 
     def source(self, source: Source) -> Source:
@@ -63,14 +62,17 @@ class Search(Extension):
         self._sides = Sides(run)
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        if self.run.comparison.replaying:
+            return
         source = self._source
         for case, payload, *row in zip(ids, payloads, *answers, strict=True):
-            if case in source.found:
-                if not any(self._sides.disagreements(payload, list(map(outcome_of, row)))):
-                    self._passed.add(case)
+            if self._confirmer:
+                self._confirmer.see(payload, row)
             elif len(self._seeds) < _MOST_SEEDS and len(payload) <= min(self._room, _LARGEST_SEED):
                 dead = any(outcome_of(answer).kind in (Kind.CRASHED, Kind.TIMED_OUT) for answer in row)
-                if not dead and not strategies_in(source.inner.origin(case)):
+                drawn = any(ground.source is source.origin(case) for ground in self._grounds)
+                # What only a fork can carry, such as a lambda, cannot come back from a breeder.
+                if not (dead or drawn or inherit.__module__.encode() in payload):
                     self._seeds.append((case, payload))
                     self._room -= len(payload)
 
@@ -87,27 +89,30 @@ class Search(Extension):
         # The next search must not make the same tries again, nor one shard those of another.
         random = Random(f"{run.options.seed} {run.options.shard} {self._store.searches}")
         loop = self._loop = Loop(run.runner, self._sides, self._grounds, random)
+        payloads = (each.payload for each in given)
+        confirmer = self._confirmer = Confirmer(run, self._source, self._sides, loop.guide.witnesses, payloads)
+        self._source.hold = confirmer.hold
         stored = self._store.inputs(self._grounds)
         for pool in self._sides.pools:
             pool.ready()
         self._started = time.monotonic()
         try:
             loop.begin(given, stored)
-            self._search()
+            self._search(confirmer)
         finally:
             loop.stop()
             witnesses = loop.guide.witnesses.reviewed()
             members = [kept for kept in loop.guide.population.living() if not kept.given]
-            useful = [each.input for each in (*witnesses, *members)]
+            useful = [each.input for each in witnesses] + [each.input for each in members]
             # A search too short to try all that was stored has not shown any of it to be useless.
             kept = 0 if self._first_only else self._store.save(useful if loop.opened else [*useful, *stored])
         seconds = time.monotonic() - self._started
         if self._may_repeat() and not self._done():
-            self._conclude(witnesses, [each.input for each in members if not each.rank[0]])
+            self._conclude(confirmer, witnesses, [each.input for each in members if not each.rank[0]])
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
-    def _search(self) -> None:
+    def _search(self, confirmer: Confirmer) -> None:
         loop, budget = self._loop, self.run.options.search or 0
         confirmed = plotted = reviewed = 0.0
         while (now := time.monotonic() - self._started) < budget and loop.step():
@@ -116,7 +121,7 @@ class Search(Extension):
             if loop.guide.news and (self._first_only or now - confirmed > _CONFIRM_EVERY):
                 # A real hang takes the whole of --timeout to confirm, so that waits until the budget is spent.
                 news, loop.guide.news = loop.guide.news, []
-                self._confirm([each for each in news if self._first_only or not each.deadly])
+                confirmer.confirm([each for each in news if self._first_only or not each.deadly])
                 confirmed = now
                 if self._done():
                     return
@@ -126,41 +131,13 @@ class Search(Extension):
                 loop.guide.witnesses.reviewed()
                 reviewed = now
 
-    def _conclude(self, witnesses: Sequence[Witness], agreeing: Sequence[Input]) -> None:
-        loop = self._loop
-        self._confirm(witnesses)
+    def _conclude(self, confirmer: Confirmer, witnesses: Sequence[Witness], agreeing: Sequence[Input]) -> None:
+        confirmer.confirm(witnesses)
+        if artefacts := confirmer.settle_doubts():
+            self.run.supply.note(f"{artefacts} of the search's inputs disagree only with its probes in the sides' code")
         # The kept inputs let --cov and --labels see what was reached. A fair sample lets the hollow floors do so.
-        sample = loop.sample[-1 - int(loop.tried * _SAMPLE_SHARE) :]
         if not self._first_only:
-            self._compare([*agreeing, *sample])
-        self._source.hold = self._hold
-
-    def _confirm(self, witnesses: Sequence[Witness]) -> None:
-        cases = self._compare((each.input for each in witnesses), apart=True)
-        for witness in witnesses:
-            if cases.pop(witness.input, None) in self._passed:
-                self._doubted.append(witness)
-                if sum(each.symptom == witness.symptom for each in self._doubted) <= _MOST_RETRIES:
-                    self._loop.guide.witnesses.forget(witness.symptom)
-
-    def _compare(self, inputs: Iterable[Input], *, apart: bool = False) -> dict[Input, str]:
-        given = {payload for _, payload in self._seeds}
-        cases = {each: case for each in inputs if each.payload not in given and (case := self._source.admit(each))}
-        for tally in self.run.tallies if apart else ():
-            getattr(tally.collector, "apart", set()).update(cases.values())
-        self.run.compare((case, each.payload) for each, case in cases.items())
-        return cases
-
-    def _hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:
-        """A smaller input must keep a blamed branch and gain no suspect ones, or it could slide to another bug."""
-        witnesses, path = self._loop.guide.witnesses, self._sides.branches(case, payload)
-        blame = witnesses.blame(path)
-
-        def holds(smaller: bytes) -> bool:
-            taken = self._sides.branches(case, smaller)
-            return (not blame or bool(blame & taken)) and not witnesses.suspects(taken - path) and keeps(smaller)
-
-        return holds if path else keeps
+            confirmer.compare([*agreeing, *self._loop.sample[-1 - int(self._loop.tried * _SAMPLE_SHARE) :]])
 
     def _done(self) -> bool:
         tallies = self.run.tallies
@@ -190,15 +167,9 @@ class Search(Extension):
         lines = [f"the search tried {loop.tried:,} inputs in {seconds:.1f} s and {guided}"]
         if kept:
             lines[0] += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
-        if doubted := sum(not each.deadly for each in self._doubted):
-            lines.append(
-                f"{doubted:,} of the search's inputs disagreed once and agreed when run again;"
-                " a side may depend on earlier cases or on chance"
-            )
-        if loop.tried <= len(self._seeds) and not (self._done() or self._grounds and self._grounds[0].source):
-            self._fall_short(
-                "it made no new input", "give it more time, a strategy, or inputs that hold text or numbers"
-            )
+        if loop.tried <= len(self._seeds) and not (self._done() or any(ground.source for ground in self._grounds)):
+            hint = "give it more time, a strategy, or inputs that hold text or numbers"
+            self._fall_short("it made no new input", hint)
         for tally in self.run.tallies:
             tally.notes += lines
             tally.timing["search"] = self._points

@@ -17,6 +17,7 @@ _MOST_BEHAVIOURS = 2_000
 _MOST_WORDS = 2_000
 _MOST_HINTS = 400
 _LONGEST_WORD = 32
+_FEW_BRANCHES = 12 * 4  # in bytes; a side that takes fewer does its real work out of sight, as in C
 # What a turn costs an input, for each child that only showed a cause found before, in units of a plain child.
 _STALE, _CRASH, _HANG = 8, 100, 2_000
 
@@ -39,7 +40,10 @@ class Guide:
         payload, traces = input.payload, [trace_of(outcome) for outcome in row]
         trials = list(self._sides.disagreements(payload, row))
         symptoms = tuple((subject, each.loose) for subject, trial in trials for each in symptoms_of(trial))
-        acts = tuple(behaviour(outcome, payload, fine=not trace[0]) for outcome, trace in zip(row, traces, strict=True))
+        acts = tuple(
+            behaviour(outcome, payload, fine=len(trace[0]) < _FEW_BRANCHES)
+            for outcome, trace in zip(row, traces, strict=True)
+        )
         taken, repeats = b"".join([trace[0] for trace in traces]), b"".join([trace[1] for trace in traces])
         distances = [each for trace in traces for each in trace[2]]
         cost = self._cost(row) if trials else 1
@@ -62,7 +66,7 @@ class Guide:
         if trials or row[0].blob is not None:
             self.witnesses.count(branches, disagreed=bool(trials))
         for symptom in symptoms:
-            witness = Witness(input, symptom, branches or frozenset(payload), deadly)
+            witness = Witness(input, symptom, branches or frozenset(payload), row)
             if self.witnesses.add(witness):
                 self.news.append(witness)
         if not deadly:  # most of its children would die too, and each death costs a worker

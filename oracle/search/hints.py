@@ -27,7 +27,7 @@ def follow(leaf: Any, seen: Any, wanted: Any, random: Random) -> Any:
     text = as_text(leaf, binary=binary)
     if not any(numbers):
         changed: str | None = _word(text, as_text(seen, binary=binary), as_text(wanted, binary=binary), random)
-    elif all(numbers) and max(abs(seen), abs(wanted)) < 1e40:
+    elif all(numbers) and abs(seen) < 1e40 and abs(wanted) < 1e40:
         changed = _numeral(text, seen, wanted + random.choice((0, 0, 0, 1, -1)), random, binary)
     else:
         return None
@@ -73,13 +73,13 @@ def _numeral(text: str, seen: float, wanted: float, random: Random, binary: bool
     if roll < 0.45:
         spellings = [(str(seen), str(wanted)), (str(int(seen)), str(wanted))]
         if type(seen) is type(wanted) is int and min(seen, wanted) >= 0:
-            spellings += [(f"{seen:x}", f"{wanted:x}"), *_packed(seen, wanted, binary)]  # type: ignore[arg-type]
+            spellings += [(f"{seen:x}", f"{wanted:x}"), *_packed(seen, wanted, binary)]
         fitting = [pair for pair in spellings if pair[0] in text.lower() or pair[0] in text]
         return _swap(text, *random.choice(fitting), random) if fitting else None
     if roll < 0.6:
-        match = random.choice(list(_NUMBER.finditer(text, 0, _LONGEST_RUN)) or [None])  # type: ignore[list-item]
+        match = random.choice(list(_NUMBER.finditer(text, 0, _LONGEST_RUN)) or [None])
         moved = match and int(match[0]) + random.choice((gap, gap, -gap))
-        return match and f"{text[: match.start()]}{moved}{text[match.end() :]}"  # type: ignore[return-value]
+        return match and f"{text[: match.start()]}{moved}{text[match.end() :]}"
     at = random.choice((len(text), random.randint(0, len(text))))
     if roll < 0.7 and at < len(text):
         code = ord(text[at]) + gap

@@ -19,16 +19,16 @@ COUNT_BITS = 4
 """The low bits of a site's number are zero, to take how often it was reached."""
 
 _BLOCKS = ("FunctionDef", "AsyncFunctionDef", "If", "For", "AsyncFor", "While", "Try", "ExceptHandler", "match_case")
-_LOOKUPS = frozenset(
-    "startswith endswith removeprefix removesuffix find rfind index rindex count split rsplit partition rpartition "
-    "replace get match fullmatch search findall finditer".split()
-)
+_LOOKUPS = {
+    "startswith", "endswith", "removeprefix", "removesuffix", "find", "rfind", "index", "rindex", "count", "split",
+    "rsplit", "partition", "rpartition", "replace", "get", "match", "fullmatch", "search", "findall", "finditer",
+}  # fmt: skip
 
 
 def probed(source: str, file: str, salt: int) -> dict[CodeType, CodeType]:
     """For each function that `source` compiles to, the same with probes.
 
-    Code objects compare by value. So a function that is not what its file says, such as a mutant, is not among the keys.
+    Code objects compare by value. So a function that is not what its file says, such as a mutant, is not a key.
     """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -84,7 +84,7 @@ class _Probes(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        if not isinstance(node.ops[0], (ast.Is, ast.IsNot)):  # noqa: UP038
+        if not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
             node.left, *node.comparators = self._operands(node.left, *node.comparators)
         return node
 

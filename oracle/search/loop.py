@@ -156,7 +156,7 @@ class Loop:
         material = ([], []) if mending else (guide.population.donors(ground, _DONORS), guide.some_words(_WORDS))
         method = "vary_choices" if ground.source else "vary_value"
         children = yield from self._order(ground, method, self._seed(), wanted, input.genome, mending, *material, hints)
-        return (yield from self._try([Input(ground, *child, input.ancestor) for child in children]))
+        return (yield from self._try([Input(ground, genome, payload, input.ancestor) for genome, payload in children]))
 
     def _order(self, ground: Ground, *request: Any) -> Turn:
         feed = ground.order(*request)

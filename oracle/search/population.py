@@ -77,7 +77,7 @@ class Population:
         """Keep the input if it is the first or the best at something."""
         owners, rank = self._owners, (disagrees, len(input.genome))
         won = [each for each in (*branches, *others) if each not in owners or rank < owners[each].rank]
-        lead = not branches <= self.branches or not branches and any(each not in owners for each in won)
+        lead = not branches <= self.branches or (not branches and any(each not in owners for each in won))
         for site, distance in distances:
             if distance < self._distances.get(site, float("inf")):
                 self._distances[site] = distance

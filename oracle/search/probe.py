@@ -1,4 +1,4 @@
-"""Stands around a side during a search, and adds to each answer what its code did. The standard library of Python 3.9 only."""
+"""Stands around a side during a search, and adds to each answer what its code did. Python 3.9's library only."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ _WATCHED = 32
 _LARGEST_FILE = 400_000
 _OURS = os.path.dirname(oracle.__file__) + os.sep
 # These run differently the first time, or by the clock, whatever the input is.
-_MACHINERY = frozenset(
-    "_weakrefset abc asyncio codecs contextlib copyreg encodings enum functools importlib inspect linecache logging os "
-    "random re selectors socket sre_compile sre_parse subprocess tempfile threading tokenize traceback typing warnings "
-    "weakref _distutils_hack _pytest coverage".split()
-)
+_MACHINERY = {
+    "_weakrefset", "abc", "asyncio", "codecs", "contextlib", "copyreg", "encodings", "enum", "functools", "importlib",
+    "inspect", "linecache", "logging", "os", "random", "re", "selectors", "socket", "sre_compile", "sre_parse",
+    "subprocess", "tempfile", "threading", "tokenize", "traceback", "typing", "warnings", "weakref", "coverage",
+}  # fmt: skip
 
 
 class Probe(Wrapper):
@@ -60,6 +60,7 @@ class Probe(Wrapper):
         inspecting = (context.case_id or "").startswith(INSPECT)
         self._cases += 1
         watching = inspecting or self._cases < _WATCHED or not self._cases % _WATCHED
+        answer: Any
         self._recorder.start(logging=inspecting)
         if watching:
             sys.setprofile(self._watch)

@@ -58,10 +58,17 @@ class Sides:
         for pool, feed in zip(self.pools, feeds, strict=True):
             pool.cancel(feed)
 
-    def branches(self, case: str, payload: bytes) -> frozenset[int]:
+    def restart(self) -> None:
+        for pool in self.pools:
+            pool.close()
+
+    def outcomes(self, case: str, payload: bytes) -> list[Outcome]:
         feeds = self.submit([case], [payload])
         self._run.runner.run_until(lambda: all(feed.ready for feed in feeds))
-        return numbers(b"".join(trace_of(outcome_of(feed.ready[0]))[0] for feed in feeds))
+        return [outcome_of(feed.ready[0]) for feed in feeds]
+
+    def branches(self, case: str, payload: bytes) -> frozenset[int]:
+        return numbers(b"".join(trace_of(outcome)[0] for outcome in self.outcomes(case, payload)))
 
     def disagreements(self, payload: bytes, row: Sequence[Outcome]) -> Iterator[tuple[int, Trial]]:
         """Each subject that fails the comparison's standard on this input."""

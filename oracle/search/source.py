@@ -24,9 +24,13 @@ class Searched(Source):
     def unpack(self) -> bool:  # type: ignore[override]
         return self.inner.unpack
 
+    @staticmethod
+    def name(input: Input, *more: str) -> str:
+        return "-".join(("search", input_digest(input.payload), *more)) + suffix_of(input.ancestor)
+
     def admit(self, input: Input) -> str | None:
         """A case id for the input, or None where it has one already."""
-        case = f"search-{input_digest(input.payload)}{suffix_of(input.ancestor)}"
+        case = self.name(input)
         if case in self.found:
             return None
         self.found[case] = input

@@ -105,7 +105,7 @@ class Mutator:
                 text = self._texts[str if kind is str else bytes].mutate(
                     part if kind is str else part.decode("latin-1")
                 )
-                part = text if kind is str else kind(text, "latin-1")
+                part = text if isinstance(part, str) else type(part)(text, "latin-1")
         elif kind is bool:
             part = not part
         elif kind in (int, float):

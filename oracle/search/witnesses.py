@@ -1,10 +1,11 @@
 """Of the many inputs that disagree, the few that are worth a real run: those most likely to have different causes."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from attrs import define
 
+from oracle.core.outcomes import DEAD, Outcome
 from oracle.search.population import Input
 
 _A_SYMPTOM = 12
@@ -19,13 +20,17 @@ class Witness:
     symptom: Hashable
     path: frozenset[int]
     """The branches that it took or, where the sides show none, the bytes that it holds."""
-    deadly: bool
+    row: Sequence[Outcome]
     blame: frozenset[int] = frozenset()
     """The branches of its path that go most with disagreeing, if any do."""
 
     @property
     def size(self) -> int:
         return len(self.input.payload)
+
+    @property
+    def deadly(self) -> bool:
+        return any(outcome.kind in DEAD for outcome in self.row)
 
     def explains(self, other: "Witness") -> bool:
         if self.blame and other.blame:
@@ -34,7 +39,7 @@ class Witness:
 
 
 class Witnesses:
-    """Two bugs can have one symptom, but seldom one path too. A symptom keeps the smallest input for each explanation."""
+    """Two bugs can have one symptom, but seldom one path too. A symptom keeps one input for each explanation."""
 
     def __init__(self) -> None:
         self._by_symptom: dict[Hashable, list[Witness]] = {}

@@ -1,0 +1,58 @@
+"""--search against plain Hypothesis and atheris, with the same time on the same two cores."""
+
+import ast
+import importlib
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import strategies as st
+
+import oracle
+from oracle.fixtures.planted import shown_by
+
+pytestmark = [pytest.mark.bench, pytest.mark.usefixtures("folder")]
+
+SECONDS = 15
+SEEDS = {
+    "array.toml": 'ports = [8001, 8002]\nmixed = [[1, 2], ["a", "b"]]\n',
+    "dates.toml": "when = 1979-05-27T07:32:00Z\nday = 1979-05-27\n",
+    "numbers.toml": "count = 1_000\nratio = -0.5e3\nmask = 0xff\non = true\n",
+    "strings.toml": 'basic = "tab\\there \\u00e9"\nliteral = \'C:\\dir\'\nlong = """two\nlines"""\n',
+    "tables.toml": '# servers\n[owner]\nname = {first = "A"}\n\n[[hosts]]\nip.v4 = "10.0.0.1"\n',
+}
+
+
+def found_by(tool, module):
+    script = Path(__file__).with_name("rival_searches.py")
+    commands = [[sys.executable, script, tool, module.__name__, str(SECONDS), seed] for seed in "12"]
+    both = [subprocess.Popen(each, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) for each in commands]
+    printed = [process.communicate()[0] for process in both]
+    assert [process.returncode for process in both] == [0, 0]
+    return set(" ".join(printed).split())
+
+
+@pytest.mark.parametrize("name", ["frames", "stack", "links"])
+def test_search_reports_twice_the_planted_bugs_that_hypothesis_finds(name):
+    module = importlib.import_module(f"oracle.fixtures.planted.{name}")
+    result = oracle.compare(module.subject, module.reference, inputs=st.text(), search=SECONDS, jobs=2)
+    findings = result.report["comparisons"][0]["findings"]
+    ours = set().union(*(shown_by(module, ast.literal_eval(finding["example"]["input"])) for finding in findings))
+    rivals = {tool: found_by(tool, module) for tool in ("hypothesis", "atheris") if importlib.util.find_spec(tool)}
+    print(f"\n{name}: {len(findings)} findings")
+    for tool, bugs in {"oracle": ours, **rivals}.items():
+        print(f"  {tool}: {len(bugs)} of {len(module.BUGS)}; missed {sorted(set(module.BUGS) - bugs)}")
+    assert len(ours) >= 2 * len(rivals["hypothesis"]) > 0
+
+
+def test_search_finds_causes_in_real_toml_parsers_that_five_files_do_not_show():
+    sides = "toml:loads", "tomllib:loads"
+    before = oracle.compare(*sides, inputs=SEEDS).report["comparisons"][0]["findings"]
+    after = oracle.compare(*sides, inputs=SEEDS, search=120, timeout=2).report["comparisons"][0]["findings"]
+    new = [finding for finding in after if not set(finding["cases"]) & set(SEEDS)]
+    print(f"\n{len(before)} findings from the files, and {len(new)} more from the search")
+    for finding in new:
+        print(f"  {finding['example']['input']:.60}  {finding['title']}")
+    assert len(new) >= 10
