@@ -63,11 +63,11 @@ def refusal(found: Found) -> str | None:
 
 def accept(chosen: Sequence[Found], reason: str, link: str | None, expires: str | None) -> None:
     def add(entries: dict[Key, Entry], found: Found) -> None:
-        terms = {"reason": reason, "link": link, "expires": expires}
+        terms: dict[str, Any] = {"reason": reason, "link": link, "expires": expires}
         if "accepted" in found.finding and found.key in entries:
             entries[found.key] = evolve(entries[found.key], **terms)
         else:
-            entries[found.key] = entry_from(found.finding, found.comparison, **terms)  # type: ignore[arg-type]
+            entries[found.key] = entry_from(found.finding, found.comparison, **terms)
 
     _edit(chosen, add)
 
@@ -88,7 +88,7 @@ def _edit(chosen: Sequence[Found], change: Callable[[dict[Key, Entry], Found], o
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """Two commands at once must not lose each other's entries. The file itself gets replaced, so its folder is locked."""
+    """Two commands at once must not lose each other's entries. The file gets replaced, so its folder is locked."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         folder = os.open(path.parent, os.O_RDONLY)

@@ -46,7 +46,7 @@ def previous(folder: Path) -> dict[str, Any] | None:
 
 
 def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Each report with the folder that its run began in, newest first. The latest run under pytest may have left many."""
+    """Each report with the folder that its run began in, newest first. A pytest run may leave many."""
     from oracle.report.formats import load_report
 
     start = start or Path.cwd()

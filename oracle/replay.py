@@ -102,7 +102,7 @@ def _replayed(
     for comparison, subject in ((each, index) for each in comparisons for index in each.subjects):
         if comparison.name_of(subject) != entry["name"]:
             continue
-        kept = {name: getattr(comparison.options, name) for name in KEPT} | {
+        kept: dict[str, Any] = {name: getattr(comparison.options, name) for name in KEPT} | {
             "unpack": comparison.options.unpack or recipe["unpack"]
         }
         sides = list(comparison.sides)

@@ -42,7 +42,7 @@ def command(
         accept.prune(fixed)
         _tell("pruned", fixed)
     if ids or everything:
-        accept.accept(chosen, reason or "", link, expires and expires.date().isoformat())
+        accept.accept(chosen, reason or "", link, expires.date().isoformat() if expires else None)
         _tell("accepted", chosen)
     for found in latest:
         if everything and (why := accept.refusal(found)) and not (prune and found.finding["kind"] == FIXED):

@@ -72,7 +72,7 @@ class Comparison:
         if options.corpus:
             from oracle.inputs.corpus import corpus
 
-            sources.append(corpus(*options.corpus, include=options.include or None, read=options.read))  # type: ignore[arg-type]
+            sources.append(corpus(*options.corpus, include=options.include or None, read=options.read))
         elif options.include or options.read != "bytes":
             flag = "--include" if options.include else "--read"
             raise OracleError(f"{flag} goes with --corpus", hint="in Python, pass it to corpus(...)")

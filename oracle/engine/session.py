@@ -25,7 +25,7 @@ def run_all(
     progress: TextIO | None = None,
     keep_going: bool = False,
 ) -> Result:
-    """`last` is the report of the run before. With `keep_going`, an error goes in the report instead of being raised."""
+    """`last` is the report of the run before. With `keep_going`, an error is reported and not raised."""
     started = time.monotonic()
     report: dict[str, Any] = {"oracle": REPORT_VERSION, "status": "", "timing": {"comparisons": {}}, "comparisons": []}
     for comparison in comparisons:

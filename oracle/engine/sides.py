@@ -100,10 +100,10 @@ def importable(thing: Any) -> str | None:
     if isinstance(thing, Adapter):
         return None if vars(thing) or type(thing).__init__ is not Adapter.__init__ else importable(type(thing))
     module, name = sys.modules.get(getattr(thing, "__module__", "")), getattr(thing, "__qualname__", "")
-    if (
-        module is None
-        or functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), module) is not thing
-    ):
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if module is None or found is not thing:
         return None
     from oracle.worker.identity import is_library
 

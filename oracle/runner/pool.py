@@ -252,8 +252,7 @@ class Pool:
             worker.position = position
             allowed = self.timeout if worker.span else _TEARDOWN_SECONDS if worker.ready else limits.start_timeout
             if worker.waited > allowed:
-                process.show_stack()
-                process.kill_descendants()
+                process.abandon()
                 self._lose(worker, Kind.TIMED_OUT, f"no answer after {allowed:g} s")
             elif weigh and busy and process.memory(with_children=worker.waited > SLICE) > limits.max_memory:
                 self._lose(worker, Kind.CRASHED, f"used more than {limits.max_memory >> 20:,} MB; see --max-memory")
@@ -266,7 +265,7 @@ class Pool:
             self._lose(worker, Kind.CRASHED, None)
 
     def _lose(self, worker: Worker, kind: Kind, why: str | None) -> None:
-        position = worker.process.position
+        position = worker.position if why else worker.process.position
         ending, printed = self._remove(worker, grace=0.0 if why else 1.0)
         span, outcome = worker.span, Outcome(kind, message=why or ending, **printed)  # type: ignore[arg-type]
         if not worker.ready and not worker.leaving:
@@ -278,7 +277,7 @@ class Pool:
             return
         rest, position = span.part(worker.answered), position - worker.answered
         if position < 0 and span.mishaps < _MAX_MISHAPS:
-            self._requeue(evolve(rest, mishaps=span.mishaps + 1))
+            self._requeue(evolve(rest, mishaps=span.mishaps + 1, limit=1 if span.mishaps else span.limit))
         elif self._unclear_whose(len(rest)):
             # Any case of a side's own batch may be to blame. Halving finds a crash, but each hang costs a time limit.
             self._requeue(evolve(rest, limit=1 if kind is Kind.TIMED_OUT else len(rest) // 2))

@@ -4,7 +4,6 @@ import gc
 import mmap
 import os
 import pickle
-import select
 import signal
 import socket
 import subprocess
@@ -22,7 +21,7 @@ from oracle.runner.launch import Launch, Limits, worker_settings
 from oracle.runner.reaper import Reaper
 from oracle.worker import boot
 from oracle.worker.identity import is_library
-from oracle.worker.serve import HEADER, SHOW_STACK, framed, serve
+from oracle.worker.serve import HEADER, LAST_WORDS, framed, serve
 from oracle.worker.session import BETWEEN_CASES
 
 # The parent's ends of every live worker's pipes. A forked worker closes them, or no other would see its own close.
@@ -129,24 +128,19 @@ class Process:
             self._baseline = psutil.Process().memory_info().rss
         return total - self._baseline
 
-    def show_stack(self) -> None:
-        """Have a stuck worker write where it is to stderr."""
-        with suppress(OSError):
-            os.kill(self.pid, SHOW_STACK)
-        waiting = select.poll()
-        waiting.register(self.stderr.fd)
-        if waiting.poll(50):
-            time.sleep(0.005)
-
-    def kill_descendants(self) -> None:
-        """A stuck child that left the worker's process group would otherwise spin until the run ends."""
+    def abandon(self) -> None:
+        """Have a stuck worker write where it is to stderr and die, and end the children that left its group."""
         import psutil
 
+        children = []
         with suppress(psutil.Error):
-            psutil.Process(self.pid).suspend()  # or it would see its child die and go on to the next case
-            for child in psutil.Process(self.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    child.kill()
+            children = psutil.Process(self.pid).children(recursive=True)
+        with suppress(OSError):
+            os.kill(self.pid, LAST_WORDS)
+        self.kill(grace=0.1)
+        for child in children:
+            with suppress(psutil.Error):
+                child.kill()
 
     def kill(self, *, grace: float = 0.0) -> str:
         """End it and all that it started, and say how it ended."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from attrs import Factory, asdict, field, frozen
-from attrs.validators import deep_iterable, deep_mapping, instance_of, matches_re, min_len, optional
+from attrs.validators import and_, deep_iterable, deep_mapping, instance_of, matches_re, min_len, optional
 
 from oracle.core.values.tagged import from_tagged
 from oracle.errors import OracleError
@@ -33,7 +33,7 @@ class Entry:
     id: str = field(validator=matches_re("[0-9a-f]{8}"))
     comparison: str = field(validator=_TEXT)
     title: str = field(validator=_TEXT)
-    reason: str = field(validator=[_TEXT, min_len(1)])
+    reason: str = field(validator=and_(_TEXT, min_len(1)))
     link: str | None = field(default=None, validator=optional(_TEXT))
     expires: str | None = field(default=None, validator=optional(_date))
     example: dict[str, Any] | None = field(default=None, validator=optional(_example))

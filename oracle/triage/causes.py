@@ -28,6 +28,8 @@ class Cause:
     members: list[Member] = Factory(list)
     ids: list[str] = Factory(list)
     """Its own id first, and then those of the causes that were merged into it."""
+    symptoms: set[str] = Factory(set)
+    """The symptoms of those causes."""
 
     def take(self, group: Group, cases: Iterable[str], members: Iterable[Member] = ()) -> None:
         if group not in self.groups:
@@ -42,6 +44,7 @@ class Cause:
             self.cases.setdefault(case, []).extend(groups)
         self.members += other.members
         self.ids += other.ids
+        self.symptoms.add(other.example.symptom.loose)
 
 
 Shrunk = dict[Group, list[tuple[Member, Member]]]
@@ -107,7 +110,7 @@ def find_causes(
 
 
 def _trusted(member: Member, shrunk_well: bool) -> bool:
-    """Whether the names in a symptom are the side's own. Those that text supplies are data, unless shrinking kept them."""
+    """Whether a symptom's names are the side's own. Those that text supplies are data, unless shrinking kept them."""
     return shrunk_well or bool(member.symptom.differences and not isinstance(_text(member), str | bytes))
 
 
@@ -121,7 +124,7 @@ def _text(member: Member) -> object:
 
 
 def merged(causes: Sequence[Cause]) -> Iterator[Cause]:
-    """Causes whose smallest inputs each show the other's symptom are one, such as a key that is added and one that is lost."""
+    """Causes whose smallest inputs each show the other's symptom are one, such as a key added and a key lost."""
     kept: list[tuple[Cause, set[str]]] = []
     for cause in sorted(causes, key=lambda cause: (cause.example.size[0], cause.key)):
         shows = {symptom.loose for symptom in symptoms_of(cause.example.trial)}

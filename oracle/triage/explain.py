@@ -1,4 +1,4 @@
-"""DeepDiff's account of a disagreement. It has no say in the verdict, and sees only a small part around the difference."""
+"""DeepDiff's account of a disagreement. It has no say in the verdict, and sees only a small part of it."""
 
 from typing import Any
 

@@ -18,14 +18,12 @@ def pictures(subject: Node, reference: Node) -> dict[str, str]:
     for role, node in (("subject", subject), ("reference", reference)):
         mode, width, height = node.attrs["frames"][0]
         shown[role] = Image.frombytes(mode, (width, height), node.content).convert("RGBA")
-    size = tuple(map(max, shown["subject"].size, shown["reference"].size))
-    bands = ImageChops.difference(*(image.crop((0, 0, *size)) for image in shown.values())).split()
+    box = (0, 0, max(image.width for image in shown.values()), max(image.height for image in shown.values()))
+    bands = ImageChops.difference(*(image.crop(box) for image in shown.values())).split()
     changed = bands[0]
     for band in bands[1:]:
         changed = ImageChops.lighter(changed, band)
-    faded = Image.blend(
-        shown["reference"].crop((0, 0, *size)).convert("RGB"), Image.new("RGB", changed.size, "white"), 0.75
-    )
+    faded = Image.blend(shown["reference"].crop(box).convert("RGB"), Image.new("RGB", changed.size, "white"), 0.75)
     faded.paste((220, 0, 60), mask=changed.point(lambda level: 255 if level else 0))
     return {role: _png(image) for role, image in {**shown, "difference": faded}.items() if min(image.size)}
 

@@ -127,7 +127,8 @@ def _node(node: Node, build: Build, depth: int) -> Shrinker[Any]:
         return node  # its parts may depend on each other in ways that cannot be seen
 
     def rebuilt(part: Any) -> Node:
-        return Node(node.kind, node.type, *((None, part) if node.content is None else (part, None)), node.home)
+        content, attrs = (None, part) if node.content is None else (part, None)
+        return Node(node.kind, node.type, content, attrs, node.home)
 
     whole = node.attrs if node.content is None else node.content
     part = yield from _shrink(whole, lambda part: build(rebuilt(part)), depth + 1, node.content is None)

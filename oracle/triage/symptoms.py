@@ -65,10 +65,8 @@ def digest(*parts: object) -> str:
 
 def particulars(trial: Trial, symptom: Symptom) -> str:
     """A digest of exactly how this input shows the symptom."""
-    if not symptom.differences:
-        returned = [side.value for side in (trial.subject, trial.reference) if side.kind is Kind.RETURNED]
-        with headroom():
-            return digest(symptom.tight, trial.subject.kind, trial.reference.kind, fingerprint(returned))
+    if not symptom.differences or symptom.tight == LAST_DIGITS:  # last digits change from machine to machine
+        return digest(symptom.tight, trial.subject.kind, trial.reference.kind)
     with headroom():
         places = [(show(d.path), _print(d.subject), _print(d.reference)) for d in symptom.differences]
     return digest(symptom.tight, sorted(places))

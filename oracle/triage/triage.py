@@ -76,7 +76,7 @@ class Triage:
         if rerun:
             again = bench.warm([_case(group.first) for group in groups if not _hangs(group.first)])
             checked = zip([group for group in groups if not _hangs(group.first)], again, strict=True)
-            odd = [group for group, trial in checked if not unsteady.shows_again(group.first, trial)]
+            odd = [group for group, trial in checked if not unsteady.shown_again(group.first, trial)]
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
         if effort.rerun and effort.shrink and groups:
             shrinking = Shrinking(bench, self._source, self._supply, effort.deadline)
@@ -163,10 +163,12 @@ class Triage:
         kept = causes[_MAX_FRESH:]
         checked = causes[:_MAX_FRESH]
         for cause, trial in zip(checked, self._bench.fresh([_case(cause.example) for cause in checked]), strict=True):
-            if not unsteady.shows_again(cause.example, trial) and cause.example is not cause.lead:
+            if (
+                not unsteady.shown_again(cause.example, trial)
+                and cause.example.trial.payload != cause.lead.trial.payload
+            ):
                 cause.example, [trial] = cause.lead, self._bench.fresh([_case(cause.lead)])
-            if unsteady.shows_again(cause.example, trial):
-                symptom = next(each for each in symptoms_of(trial) if each.tight == cause.example.symptom.tight)
+            if symptom := unsteady.shown_again(cause.example, trial):
                 cause.example = Member(trial, symptom)
             elif self._set_aside(cause.groups[0], list(cause.cases)):
                 continue
@@ -180,11 +182,12 @@ class Triage:
             rounding = {
                 flag: max(group.rounding.get(flag, 0), rounding.get(flag, 0)) for flag in {*rounding, *group.rounding}
             }
-        witnesses = {}
+        witnesses: dict[str, str] = {}
         for case, groups in cause.cases.items():
             if len(witnesses) < MAX_WITNESSES and (shown := [g.witnesses[case] for g in groups if case in g.witnesses]):
                 witnesses[case] = shown[0][0] + "".join(digests for _, digests in shown)
-        shows = [particulars(trial, each) for each in symptoms_of(trial)]
+        own = {symptom.loose, *cause.symptoms}
+        shows = [particulars(trial, each) for each in symptoms_of(trial) if each.loose in own]
         others = {member.trial.case: member for member in cause.members if member.trial.case != cause.lead.trial.case}
         return Finding(
             cause.ids[0],

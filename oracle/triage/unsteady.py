@@ -1,28 +1,33 @@
 """Explains a disagreement that does not come again as it was: a flaky side, or one that remembers earlier cases."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from attrs import evolve
-
-from oracle.core.paths import without_indexes
+from oracle.core.outcomes import Outcome
+from oracle.core.paths import show, without_indexes
 from oracle.core.verdict import judge
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Case, Group, Member
 from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Finding
 from oracle.triage.shrink_text import without_chunks
 from oracle.triage.standard import Trial
-from oracle.triage.symptoms import digest, particulars, symptoms_of
+from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
 from oracle.triage.titles import rule, title
 
-_RERUNS = 4
+_RERUNS = 6
 _SEQUENCES = 80
+_PATHS = 5
 
 
-def shows_again(member: Member, trial: Trial) -> bool:
-    wanted = particulars(member.trial, member.symptom)
-    return any(
-        particulars(trial, symptom) == wanted for symptom in symptoms_of(trial) if symptom.tight == member.symptom.tight
-    )
+def shown_again(member: Member, trial: Trial) -> Symptom | None:
+    """The member's symptom in another trial of its input, if that differs in the very same way."""
+    symptoms = symptoms_of(trial)
+    if member.symptom.differences:
+        wanted = particulars(member.trial, member.symptom)
+        return next((each for each in symptoms if particulars(trial, each) == wanted), None)
+    # An error's message may hold anything, such as a request's id.
+    errors = [(side.kind, side.error) for each in (member.trial, trial) for side in (each.subject, each.reference)]
+    return symptoms[0] if symptoms and errors[:2] == errors[2:] else None
 
 
 def explain(bench: Bench, group: Group, cases: Sequence[str], name: str) -> Finding | None:
@@ -30,73 +35,47 @@ def explain(bench: Bench, group: Group, cases: Sequence[str], name: str) -> Find
     member = group.first
     case = (member.trial.case, member.trial.payload)
     reruns = bench.fresh([case] * 2)
-    if (finding := _flaky(bench, reruns, cases, name)) or all(shows_again(member, trial) for trial in reruns):
-        return finding
-    # A side that is right by chance half the time would pass for steady after only two reruns.
-    if finding := _flaky(bench, reruns + bench.fresh([case] * _RERUNS), cases, name):
-        return finding
-    before = _shortest_history(bench, group.before_first(), member)
-    if before is not None:
+    if all(shown_again(member, trial) for trial in reruns):
+        return None
+    if not _unstable(bench, reruns):
+        # A side that is right by chance half the time would often pass for steady after two reruns.
+        reruns += bench.fresh([case] * _RERUNS)
+    if not _unstable(bench, reruns) and (before := _shortest_history(bench, group.before_first(), member)):
         text = f"only after earlier cases, {title(member.trial, member.symptom)}"
-        hint = "a side keeps state between cases; fresh = true gives each case a new process"
-        identity = digest(name, ORDER_DEPENDENT, member.symptom.loose)
-        return Finding(
-            identity,
-            ORDER_DEPENDENT,
-            text,
-            "other",
-            list(cases),
-            [hint],
-            member,
-            member,
-            after=[case for case, _ in before],
-        )
-    return _flaky(bench, [member.trial, *reruns], cases, name) or _flaky(bench, [member.trial], cases, name, sure=True)
+        hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
+        identity, after = digest(name, ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
+        return Finding(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)
+    unstable = _unstable(bench, reruns) or _unstable(bench, [member.trial, *reruns])
+    return unstable and _flaky(bench, member, cases, name, *unstable)
+
+
+def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outcome] | None:
+    """A side that differs from itself, with two of its outcomes."""
+    for role in ("subject", "reference"):
+        once, *others = (getattr(trial, role) for trial in trials)
+        for again in others:
+            # Two crashes never agree, and neither do two opaque values, but they are steady.
+            alike = all(getattr(once, part) == getattr(again, part) for part in ("kind", "blob", "error", "argument"))
+            if not alike and judge(once, again, bench.rules).disagreed:
+                return role, once, again
+    return None
 
 
 def _flaky(
-    bench: Bench, trials: Sequence[Trial], cases: Sequence[str], name: str, *, sure: bool = False
-) -> Finding | None:
-    first = trials[0]
-    for role in ("subject", "reference"):
-        for trial in trials[not sure :]:
-            once, again = getattr(first, role), getattr(trial, role)
-            if not sure and (once.kind, once.blob, once.error, once.argument) == (
-                again.kind,
-                again.blob,
-                again.error,
-                again.argument,
-            ):
-                continue
-            verdict = judge(once, again, bench.rules)
-            if not (verdict.disagreed or sure):
-                continue
-            who = (
-                ""
-                if role == "subject"
-                else f"cannot be judged, as {bench.launches[-1].name if len(bench.sides) == 2 else 'another side'} "
-            )
-            paths = list({rule("ignore", d.path): without_indexes(d.path) for d in verdict.differences}.items())[:5]
-            places = [flag for flag, path in paths if len(path) > 1]
-            where = f" at {', '.join(flag.partition(' ')[2][1:-1] for flag in places)}" if places else ""
-            hints = [f"the same input gave {once.summary} and then {again.summary}"]
-            hints += [f"to leave it out: {' '.join(places)}"] if places else []
-            shown = next(
-                (each for each in trials if each.verdict.disagreed), evolve(first, reference=again, verdict=verdict)
-            )
-            member = Member(shown, symptoms_of(shown)[0])
-            identity = digest(name, FLAKY, role, places)
-            return Finding(
-                identity,
-                FLAKY,
-                f"{who}is flaky: it differs from itself{where}",
-                "other",
-                list(cases),
-                hints,
-                member,
-                member,
-            )
-    return None
+    bench: Bench, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
+) -> Finding:
+    differences = judge(once, again, bench.rules).differences
+    paths = list({show(without_indexes(each.path)): each.path for each in differences if each.path[1:]}.items())[
+        :_PATHS
+    ]
+    where = f" at {', '.join(text for text, _ in paths)}" if paths else ""
+    reference = bench.launches[-1].name if len(bench.sides) == 2 else "another side"
+    text = "is flaky: it" if role == "subject" else f"cannot be judged: {reference} is flaky, and"
+    hints = [f"the same input gave {once.summary} and then {again.summary}"]
+    if paths:
+        hints.append(f"to leave it out: {' '.join(rule('ignore', path) for _, path in paths)}")
+    identity = digest(name, FLAKY, role, where)
+    return Finding(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
 
 
 def _shortest_history(bench: Bench, before: list[Case], member: Member) -> list[Case] | None:
@@ -107,12 +86,10 @@ def _shortest_history(bench: Bench, before: list[Case], member: Member) -> list[
     if not before or not shows(before):
         return None
     steps = without_chunks(before, lambda kept: kept)
-    try:
+    with suppress(StopIteration):
         candidate = next(steps)
         for _ in range(_SEQUENCES):
             keeps = bool(candidate) and shows(candidate)
             before = candidate if keeps else before
             candidate = steps.send(keeps)
-    except StopIteration:
-        pass
     return before if all(shows(before) for _ in range(2)) else None

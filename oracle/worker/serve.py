@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 HEADER = 8
-SHOW_STACK = signal.SIGUSR2
+LAST_WORDS = signal.SIGUSR2
+"""It must end the worker too: a signal cuts short a sleep in C, and the worker would go on to other cases."""
 
 
 def framed(message: Any) -> bytes:
@@ -67,7 +68,8 @@ class _Server:
         sys.stdout, sys.stderr = self._streams
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.enable(2, all_threads=False)
-        faulthandler.register(SHOW_STACK, 2, all_threads=False)
+        signal.signal(LAST_WORDS, signal.SIG_DFL)
+        faulthandler.register(LAST_WORDS, 2, all_threads=False, chain=True)
 
     def run(self, counter: Any, settings: dict[str, Any] | None) -> None:
         try:

@@ -61,7 +61,7 @@ def test_tagged_json_is_plain_where_json_can_say_it():
 
 @pytest.mark.parametrize("data", [{"$what": 1}, {"$bytes": "!"}, {"$set": [[]]}, {"$part": 3}, {"$int": 1, "x": 2}])
 def test_malformed_tagged_json_is_a_value_error(data):
-    with pytest.raises(ValueError, match="."):
+    with pytest.raises(ValueError, match=r"tag|base64|unpack"):
         from_tagged(data)
 
 
@@ -74,7 +74,7 @@ def test_malformed_tagged_json_is_a_value_error(data):
     ],
 )
 def test_thawing_calls_nothing_that_stored_data_names(node):
-    with pytest.raises(TypeError, match="not a class|cannot be rebuilt"):
+    with pytest.raises(TypeError, match=r"not a class|cannot be rebuilt"):
         thaw(node)
 
 

@@ -86,7 +86,7 @@ class Freezer:
         return Node(OPAQUE, type(value).__name__, why)
 
     def _object(self, value: Any) -> Any:
-        cls = type(value)
+        cls: Any = type(value)
         base, handler, attributes = _plan(cls)
         frozen = handler(self, value)
         if cls is base:
@@ -132,7 +132,8 @@ class Freezer:
             return self.opaque(value, "its state is hidden in native code")
         if isinstance(recipe, str):
             return Node(OBJECT, cls.__name__, recipe)
-        maker, args, state, items, pairs = (*recipe, None, None, None)[:5]
+        padded: Any = (*recipe, None, None, None)
+        maker, args, state, items, pairs = padded[:5]
         parts = {
             "made_by": None if maker is cls else getattr(maker, "__name__", None),
             "owner": getattr(maker, "__self__", None) if hasattr(maker, "__func__") else None,

@@ -76,10 +76,11 @@ class _Writer:
             mode, width, height = node.attrs["frames"][0]
             self._write(f"<{mode} image, {width}x{height}>")
         else:
-            content = elements(node) if node.kind == ARRAY else node.content
+            content: Any = elements(node) if node.kind == ARRAY else node.content
             attrs = dict(node.attrs)
             if "_fields" in attrs and type(content) is tuple:
-                content, attrs = None, dict(zip(attrs.pop("_fields"), content)) | attrs
+                attrs = dict(zip(attrs.pop("_fields"), content)) | attrs
+                content = None
             members = [] if content is None and node.kind != ATOM else [("", content)]
             members += [(f"{name}=", item) for name, item in attrs.items()]
             self._members(node, f"{node.type}(", members, ")", depth)

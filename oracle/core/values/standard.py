@@ -31,7 +31,7 @@ def whole_handler(cls: type) -> Handler | None:
 
 def _member(freeze: Freezer, value: Any) -> Node:
     name = type(value).__name__
-    if isinstance(value, (int, str, float, bytes)):
+    if issubclass(type(value), (int, str, float, bytes)):
         return Node(SUBCLASS, name, freeze(value._value_), {"name": value._name_})
     return Node(OBJECT, name, None, {"name": value._name_, "value": freeze(value._value_)})
 

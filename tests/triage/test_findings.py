@@ -1,0 +1,206 @@
+import dataclasses
+import json
+import os
+import random
+import time
+import tomllib
+
+import pytest
+import toml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from oracle import Adapter, compare
+from oracle.triage.shrink_values import shrink_value
+
+
+def same(n):
+    return n
+
+
+def examples(result):
+    return sorted(finding.example.input for finding in result.findings)
+
+
+def test_a_large_file_shrinks_to_its_one_odd_line():
+    lines = [f'key{n} = "value number {n}"\n' for n in range(300)]
+    text = "".join([*lines[:170], "when = 07:32:00.5\n", *lines[170:]])
+    [finding] = compare(toml.loads, tomllib.loads, inputs={"big.toml": text}).findings
+    assert (finding.example.input, finding.example.case, finding.example.shrunk) == ("'a=00:00:00.1'", "big.toml", True)
+    assert finding.example.original.startswith("'key0 = ")
+
+
+def test_shrinking_does_not_slide_into_another_bug():
+    def parse(text):
+        if not text.startswith("ok"):
+            raise KeyError(text[:0])
+        return "!" in text
+
+    assert examples(compare(parse, lambda text: False, inputs=["ok, well! then"])) == ["'ok!'"]
+
+
+def test_records_shrink_by_structure_and_keep_their_types():
+    def total(order):
+        return sum(min(line["price"], 100) for line in order["lines"])
+
+    order = {"id": "A-17", "lines": [{"price": 5, "sku": "x"}, {"price": 730, "sku": "y"}], "paid": True}
+    result = compare(total, lambda order: sum(line["price"] for line in order["lines"]), inputs=[order])
+    assert examples(result) == ["{'lines': [{'price': 101}]}"]
+
+
+@dataclasses.dataclass
+class Point:
+    x: int
+    label: str
+
+
+def test_objects_shrink_by_their_fields():
+    assert examples(compare(lambda p: min(p.x, 9), lambda p: p.x, inputs=[Point(500, "far")])) == [
+        "Point(label='', x=10)"
+    ]
+
+
+def test_generated_values_shrink_inside_their_strategy():
+    evens = st.lists(st.integers(10, 99).map(lambda n: 2 * n), min_size=2)
+    assert examples(compare(lambda xs: len(set(xs)), len, inputs=evens, max_examples=200)) == ["[20, 20]"]
+
+
+@pytest.mark.parametrize("die", [os.abort, lambda: time.sleep(99)])
+def test_crashes_and_hangs_shrink_too(die):
+    result = compare(lambda text: die() if "!" in text else text, same, inputs=["well! then"], timeout=0.3)
+    assert examples(result) == ["'!'"]
+
+
+def test_one_symptom_with_two_causes_is_two_findings():
+    def valid(text):
+        return "@" not in text and "\t" not in text
+
+    inputs = [f"{word}{mark}{word}" for word in ("one", "three", "seventeen") for mark in "@\t-"]
+    result = compare(valid, lambda text: True, inputs=inputs)
+    assert {finding.example.input: finding.count for finding in result.findings} == {"'@'": 3, "'\\t'": 3}
+
+
+def test_messages_that_echo_the_input_are_one_finding():
+    def strict(word):
+        raise ValueError(f"no such column: {word}")
+
+    result = compare(strict, same, inputs=[f"name{chr(97 + n % 26) * (n // 26 + 1)}" for n in range(300)])
+    assert [finding.count for finding in result.findings] == [300]
+
+
+def test_two_wrong_fields_are_two_findings_even_in_one_case():
+    def priced(n):
+        return {"net": n + (n % 2 == 1), "tax": n + (n >= 6)}
+
+    result = compare(priced, lambda n: {"net": n, "tax": n}, inputs=range(9))
+    assert {f.example.differences[0].path: f.cases for f in result.findings} == {
+        "root['net']": ("1", "3", "5", "7"),
+        "root['tax']": ("6", "7", "8"),
+    }
+    assert result.counts.disagreed == 6
+
+
+def test_ids_hold_across_seeds_and_as_inputs_grow():
+    def ids(inputs, **options):
+        return [
+            finding.id for finding in compare(lambda xs: sorted(set(xs)), sorted, inputs=inputs, **options).findings
+        ]
+
+    lists = st.lists(st.integers(0, 9))
+    first = ids(lists, max_examples=50)
+    assert len(first) == 1
+    assert first == ids(lists, max_examples=200, seed=7) == ids([[4, 4]]) == ids([[4, 4], [1, 7, 7, 2]])
+
+
+def test_last_digits_are_one_finding_with_the_flag_that_allows_them():
+    sides = (lambda n: {"a": n * 0.1, "b": [n * 0.7]}, lambda n: {"a": n / 10, "b": [n * 7 / 10]})
+    [finding] = compare(*sides, inputs=range(200)).findings
+    assert finding.title == "differs in the last digits of floats"
+    assert finding.hints[0].endswith("--rel-tol 1e-15 would allow it")
+    assert compare(*sides, inputs=range(200), rel_tol=1e-15)
+
+
+def test_a_private_attribute_comes_with_its_ignore_rule():
+    def made(cache):
+        return lambda n: [type("Row", (), {"__init__": lambda row: vars(row).update(n=n, _cache=cache)})()]
+
+    [finding] = compare(made(1), made(2), inputs=range(3)).findings
+    assert finding.hints[0].endswith('--ignore "root[*]._cache"')
+
+
+@pytest.mark.parametrize("flaky", ["subject", "reference"])
+def test_a_flaky_side_is_named_with_its_unstable_path(flaky):
+    class Stamped(Adapter):
+        def run(self, n):
+            return {"n": n, "at": [time.monotonic_ns()]}
+
+    sides = [Stamped, lambda n: {"n": n, "at": [0]}][:: 1 if flaky == "subject" else -1]
+    result = compare(*sides, inputs=range(30))
+    [finding] = result.findings
+    assert (result.status, finding.kind, result.counts.flaky, result.counts.disagreed) == ("disagree", "flaky", 30, 0)
+    assert f"{finding.subject} {finding.title}".count("Stamped is flaky") == 1
+    assert finding.hints[-1].endswith("--ignore \"root['at'][*]\"")
+    assert compare(*sides, inputs=range(30), ignore="root['at'][*]")
+
+
+def test_a_rarely_wrong_side_is_flaky_and_not_order_dependent(tmp_path):
+    def once(n):
+        if n == 5 and not (tmp_path / "done").exists():
+            (tmp_path / "done").touch()
+            return -1
+        return n
+
+    assert [finding.kind for finding in compare(once, same, inputs=range(9)).findings] == ["flaky"]
+
+
+def test_an_order_dependent_finding_has_the_shortest_run_of_cases():
+    seen = set()
+
+    def remembers(n):
+        seen.add(n)
+        return -1 if n == 80 and {11, 47} <= seen else n
+
+    [finding] = compare(remembers, same, inputs=range(100)).findings
+    assert (finding.kind, finding.example.case, finding.example.after) == ("order-dependent", "80", ("11", "47"))
+
+
+def test_the_calls_for_triage_do_not_grow_with_the_disagreements(tmp_path):
+    def calls(cases):
+        def wrong(n):
+            with (tmp_path / str(cases)).open("a") as log:
+                log.write(".")
+            return n + 1
+
+        [finding] = compare(wrong, same, inputs=range(cases)).findings
+        assert finding.count == cases
+        return (tmp_path / str(cases)).stat().st_size - cases
+
+    assert calls(5000) == calls(500)
+
+
+def test_the_number_of_workers_does_not_change_the_report():
+    class Slow(Adapter):
+        def run(self, text):
+            time.sleep(random.random() / 2000)
+            return json.loads(text.replace("-0", "0").replace("NaN", "?"))
+
+    inputs = [json.dumps([n, (-0.0, float("nan"), 1.5)[n % 3]]) for n in range(300)]
+    one, two = (compare(Slow, json.loads, inputs=inputs, jobs=jobs).report | {"timing": None} for jobs in (1, 2))
+    assert one == two
+    assert len(one["comparisons"][0]["findings"]) == 2
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(
+    st.recursive(st.text(max_size=9) | st.integers() | st.floats() | st.binary(max_size=5), st.lists, max_leaves=5),
+    st.integers(2, 5),
+)
+def test_a_shrinker_ends_on_an_input_that_still_fails(value, modulus):
+    def fails(candidate):
+        return len(repr(candidate)) % modulus == len(repr(value)) % modulus
+
+    steps, answer = shrink_value(value), None
+    with pytest.raises(StopIteration) as end:  # noqa: PT012
+        for _ in range(20_000):
+            answer = fails(steps.send(answer))
+    assert fails(end.value.value)
