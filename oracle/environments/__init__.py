@@ -1,0 +1,1 @@
+"""Sides under another interpreter, release or revision: @python=, @pip= and @git=."""

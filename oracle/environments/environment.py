@@ -1,0 +1,113 @@
+"""What a side's `@python=`, `@pip=` and `@git=` come to."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from oracle.environments import imports
+from oracle.environments.interpreters import Interpreter, find_interpreter, inspect
+from oracle.environments.releases import Release, install
+from oracle.environments.revisions import Revision, check_out
+from oracle.errors import OracleError
+
+_STARTUP = Path(__file__).with_name("startup")
+
+
+@frozen
+class Environment:
+    root: Path
+    """Where the side's relative paths would start without it."""
+    interpreter: Interpreter | None = None
+    release: Release | None = None
+    revision: Revision | None = None
+
+    @property
+    def label(self) -> str:
+        parts = (
+            self.interpreter and self.interpreter.executable,
+            self.release and self.release.folder,
+            self.revision and self.revision.folder,
+        )
+        return " ".join(str(part) for part in parts if part)
+
+    @property
+    def python(self) -> str | None:
+        if self.release:
+            return str(self.release.programs / "python")
+        return self.interpreter.executable if self.interpreter else None
+
+    @property
+    def foreign(self) -> bool:
+        """Whether its Python is another than the one that oracle runs in."""
+        return self.interpreter is not None and not self.interpreter.is_ours
+
+    def moved(self, path: str | Path) -> Path:
+        return (self.revision and self.revision.moved(path)) or Path(path)
+
+    def path_today(self) -> list[str]:
+        """The import path that the side would have with this interpreter alone."""
+        inherited = [] if self.foreign else map(os.path.abspath, sys.path)
+        return [str(self.root), *inherited, *_source_folder(self.root)]
+
+    def path(self) -> list[str]:
+        """The front of a Python side's import path."""
+        front = [self.release.packages] if self.release else []
+        if self.revision:
+            # Ahead of an installed copy, and whichever layout the project had then.
+            front += [self.moved(self.root), *map(Path, _source_folder(self.moved(self.root)))]
+        return list(dict.fromkeys(map(str, [*front, *map(self.moved, self.path_today())])))
+
+    def variables(self, own: Mapping[str, str]) -> dict[str, str]:
+        """What holds the programs that a side starts to this environment. `own` is the side's `env`."""
+        given, found = {**os.environ, **own}, {}
+        programs = [self.release.programs] if self.release else []
+        programs += [self.interpreter.programs()] if self.interpreter else []
+        modules = [_STARTUP]
+        if self.release:
+            found[imports.PACKAGES] = str(self.release.packages)
+        if revision := self.revision:
+            found |= {imports.WORK_TREE: str(revision.work_tree), imports.CHECKOUT: str(revision.folder)}
+            programs += filter(None, map(revision.moved, os.get_exec_path(given)))
+            modules += [Path(entry) for entry in self.path() if imports.within(entry, str(revision.folder))]
+        for name, front in (("PATH", programs), ("PYTHONPATH", modules)):
+            found[name] = os.pathsep.join(filter(None, [*map(str, front), given.get(name)]))
+        return found
+
+    def changes(self) -> tuple[object, ...]:
+        """What really sets it apart from no environment at all."""
+        python = self.interpreter if self.foreign else None
+        return (
+            python and (os.path.realpath(python.prefix), os.path.realpath(python.executable)),
+            self.release.changes(self.path_today()) if self.release else (),
+            self.revision.changes() if self.revision else (),
+        )
+
+
+def prepare(asked: Mapping[str, list[str]], root: Path, build: str | None, own: Mapping[str, str]) -> Environment:
+    """Find, install, check out and build what is asked for, unless the cache has it."""
+    for kind, values in asked.items():
+        if not all(value.strip() for value in values):
+            raise OracleError(f"@{kind}= has no value", hint="as in @python=3.12, @pip=packaging==21.3 or @git=main")
+        if kind != "pip" and len(values) > 1:
+            raise OracleError(f"a side has @{kind}= {len(values)} times", hint="give one side for each")
+    found = Environment(root)
+    if "python" in asked:
+        found = evolve(found, interpreter=find_interpreter(asked["python"][0], root))
+    if "pip" in asked:
+        found = evolve(found, release=install(asked["pip"], found.interpreter or inspect(sys.executable), root))
+    if "git" in asked:
+
+        def variables(revision: Revision) -> dict[str, str]:
+            return {**own, **evolve(found, revision=revision).variables(own)}
+
+        tools = found.python or sys.executable, sorted(own.items())
+        found = evolve(found, revision=check_out(asked["git"][0], root, build, tools, variables))
+    return found
+
+
+def _source_folder(root: Path) -> list[str]:
+    source = root / "src"
+    return [str(source)] if source.is_dir() and not (source / "__init__.py").exists() else []

@@ -1,0 +1,133 @@
+"""Says what each side really loaded, and makes a run hollow where an environment changed nothing."""
+
+import filecmp
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import evolve
+
+from oracle.core.hollow import Hollow
+from oracle.engine.extension import Extension
+from oracle.environments.environment import Environment
+from oracle.environments.imports import LOADED, within
+from oracle.environments.interpreters import Interpreter
+from oracle.environments.resolve import IMPORTS, Placed
+from oracle.report.words import plural, some
+from oracle.runner.launch import Launch
+
+
+class SameFiles(Extension):
+    def launches(self, launches: list[Launch]) -> list[Launch]:
+        for index, launch in enumerate(launches):
+            if isinstance(launch, Placed):
+                self._record(index).mkdir(exist_ok=True)
+                hook = f"{IMPORTS}:export", ({LOADED: str(self._record(index))},)
+                launches[index] = evolve(launch, before=(hook, *launch.before))
+        return launches
+
+    def loaded(self) -> None:
+        for index, launch in self._placed():
+            place, hello = launch.place, self.run.hellos[index]
+            version = hello.version or (place.release.describe() if place.release else None)
+            if place.revision:
+                version = " at ".join(filter(None, [version, place.revision.commit[:10]]))
+            python = place.interpreter.version if place.interpreter else hello.python
+            self.run.hellos[index] = evolve(hello, version=version, file=hello.file or launch.program, python=python)
+
+    def finish(self) -> None:
+        run, last = self.run, len(self.run.launches) - 1
+        used = {index: self._used(index, launch) for index, launch in self._placed()}
+        for subject, tally in enumerate(run.tallies):
+            sides = range(last + 1) if run.options.vote else (subject, last)
+            reasons: list[Hollow] = []
+            for index, launch in self._placed():
+                if index in sides:
+                    tally.notes += _account(launch, used[index])
+                    reasons += _unused(launch, used[index])
+            if not run.comparison.standard.same_sides:
+                reasons += [reason for other in sides if other != subject for reason in self._alike(subject, other)]
+            tally.hollow += reasons[:1]
+
+    def _placed(self) -> list[tuple[int, Placed]]:
+        return [(index, launch) for index, launch in enumerate(self.run.launches) if isinstance(launch, Placed)]
+
+    def _record(self, index: int) -> Path:
+        return self.run.runner.scratch / f"loaded-{index}"
+
+    def _used(self, index: int, launch: Placed) -> set[str]:
+        """The files that the side loaded or named, and the prefix of each Python that it ran."""
+        own = [self.run.hellos[index].file] if self.run.hellos[index].file else []
+        target = str(launch.target)
+        recorded = [launch.root / target.removeprefix("golden:")] if launch.root and target[:7] == "golden:" else []
+        return {*map(os.readlink, self._record(index).iterdir()), *launch.named_files, *map(str, [*own, *recorded])}
+
+    def _alike(self, a: int, b: int) -> Iterator[Hollow]:
+        run = self.run
+        ours, theirs = run.launches[a], run.launches[b]
+        if ours.environment == theirs.environment:
+            return  # the engine's own check covers these
+        for launch, other, file in ((ours, theirs, run.hellos[b].file), (theirs, ours, run.hellos[a].file)):
+            revision = _place(launch).revision
+            if revision and file and within(file, str(revision.folder)) and not _place(other).revision:
+                hint = "a build may have installed that copy in your environment; install your own again"
+                yield Hollow("same-sides", f"{other.name} also loaded {revision.describe()}: {file}", hint)
+        given = [run.comparison.sides[index] for index in (a, b)]
+        settings = [(side.target, side.options, side.env, side.cwd, side.map, side.fresh) for side in given]
+        same_code = settings[0] == settings[1] or (
+            settings[0][1:] == settings[1][1:] and run.hellos[a].identity == run.hellos[b].identity
+        )
+        if same_code and _place(ours).changes() == _place(theirs).changes():
+            why, hint = _sameness(_place(theirs if isinstance(theirs, Placed) else ours))
+            yield Hollow("same-sides", f"{ours.name} and {theirs.name} are the same code: {why}", hint)
+
+
+def _place(launch: Launch) -> Environment:
+    return launch.place if isinstance(launch, Placed) else Environment(Path())
+
+
+def _sameness(place: Environment) -> tuple[str, str]:
+    if place.revision:
+        hint = "name the revision from before your change, such as @git=HEAD~1"
+        return f"both are {place.revision.describe()}, with no tracked file changed", hint
+    if place.release:
+        return f"both have {place.release.describe()}", "name another release, as in @pip=NAME==VERSION"
+    return f"both run under {place.python}", "name another interpreter"
+
+
+def _under(used: set[str], folder: Path) -> list[str]:
+    return sorted(file for file in used if within(file, str(folder)) and file != str(folder))
+
+
+def _unused(launch: Placed, used: set[str]) -> Iterator[Hollow]:
+    place = launch.place
+    if place.revision and not _under(used, place.revision.folder):
+        hint = "it runs something installed; name the project's own module, script or built program"
+        yield Hollow("same-sides", f"{launch.name} loaded no file of {place.revision.describe()}", hint)
+    if place.release and not set(_under(used, place.release.folder)) - _interpreters(place.release.programs):
+        hint = "name the package that the side imports or runs"
+        yield Hollow("same-sides", f"{launch.name} loaded no file of {place.release.describe()}", hint)
+    if place.interpreter and not place.release and not _ran(place.interpreter, used):
+        hint = "start the command with `python`; a script's #! line may name another interpreter"
+        yield Hollow("same-sides", f"{launch.name} never ran {place.interpreter.executable}", hint)
+
+
+def _ran(interpreter: Interpreter, used: set[str]) -> bool:
+    started = os.path.realpath(interpreter.prefix) in map(os.path.realpath, used)
+    return started or bool(_under(used, interpreter.programs()))
+
+
+def _interpreters(folder: Path) -> set[str]:
+    return {str(program) for program in folder.glob("python*") if program.is_symlink()}
+
+
+def _account(launch: Placed, used: set[str]) -> Iterator[str]:
+    release, revision = launch.place.release, launch.place.revision
+    if release and _under(used, release.packages):
+        yield f"{launch.name} loaded {release.describe()} from {release.packages}"
+    if revision and (files := [file for file in _under(used, revision.folder) if os.path.isfile(file)]):
+        names = [os.path.relpath(file, revision.folder) for file in files]
+        _, changed, absent = filecmp.cmpfiles(revision.folder, revision.work_tree, names, shallow=False)
+        differing = sorted(changed + absent)
+        verdict = f"changed since: {some(differing, len(differing), 5)}" if differing else "NONE has changed since"
+        yield f"{launch.name} loaded {plural(len(files), 'file')} of {revision.describe()}; {verdict}"

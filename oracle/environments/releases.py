@@ -1,0 +1,116 @@
+"""The virtual environment that `@pip=` asks for. It holds the named releases, in front of all that is installed."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from importlib.machinery import PathFinder
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+from attrs import frozen
+
+from oracle.environments.interpreters import Interpreter
+from oracle.environments.store import Site, files_in, provide, stamp
+from oracle.errors import Missing
+
+_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")
+
+
+@frozen
+class Release:
+    requirements: tuple[str, ...]
+    folder: Path
+    base: Interpreter
+
+    @property
+    def programs(self) -> Path:
+        return self.folder / "bin"
+
+    @property
+    def packages(self) -> Path:
+        return _packages(self.folder)
+
+    def named(self) -> list[Distribution]:
+        """What the requirements name, or all that was installed where one of them is a file or a URL."""
+        installed = {_canonical(each.name): each for each in distributions(path=[str(self.packages)])}
+        names = [_canonical(found[1]) if (found := _NAME.match(text)) else "" for text in self.requirements]
+        return [installed[name] for name in (names if installed.keys() >= set(names) else sorted(installed))]
+
+    def describe(self) -> str:
+        return ", ".join(f"{each.name} {each.version}" for each in self.named())
+
+    def changes(self, path: Sequence[str]) -> tuple[str, ...]:
+        """The named releases, less those that a side with this import path would load in any case."""
+        return tuple(
+            f"{each.name} {each.version} {self.folder if each.read_text('direct_url.json') else ''}"
+            for each in self.named()
+            if not self._is_installed(each, path)
+        )
+
+    def _is_installed(self, release: Distribution, path: Sequence[str]) -> bool:
+        installed = next(iter(distributions(name=release.name, path=self.base.sites)), None)
+        if installed is None or installed.version != release.version:
+            return False
+        # A work tree keeps its version number while its code changes.
+        modules = {file.parts[0].partition(".")[0] for file in release.files or ()} - {""}
+        local = [entry for entry in path if entry not in self.base.sites]
+        shadowed = any(spec and spec.has_location for spec in (PathFinder.find_spec(name, local) for name in modules))
+        return not (shadowed or installed.read_text("direct_url.json") or release.read_text("direct_url.json"))
+
+
+def install(requirements: Sequence[str], base: Interpreter, root: Path) -> Release:
+    local = {text: path for text in requirements if (path := _local(text, root))}
+    lists = [f"--requirements={path}" for path in local.values() if path.suffix == ".txt"]
+    named = [text for text in requirements if text not in local or local[text].suffix != ".txt"]
+    wanted = " ".join(requirements)
+
+    def make(site: Site) -> list[Path]:
+        def uv(*arguments: str) -> None:
+            argv = [_uv(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
+            hint = "check the requirement; uv takes its index from UV_DEFAULT_INDEX or uv.toml"
+            site.run(argv, cwd=root, env=os.environ, failure=f"cannot install {wanted}", hint=hint)
+
+        uv("venv", "--no-project", "--python", base.executable, str(site.folder))
+        # uv would not notice that a folder's code has changed.
+        rebuild = ["--reinstall"] if local else []
+        uv("pip", "install", "--python", str(site.folder / "bin" / "python"), *rebuild, *lists, "--", *named)
+        line = f"import site; [*map(site.addsitedir, {base.sites!a})]\n"
+        (_packages(site.folder) / "zz_oracle_base.pth").write_text(line)
+        return files_in(site.folder)
+
+    key = requirements, base, [(path, _contents(path)) for path in local.values()]
+    return Release(tuple(requirements), provide("pip", key, make, doing=f"installing {wanted}"), base)
+
+
+def _local(requirement: str, root: Path) -> Path | None:
+    """The file or folder that a requirement names. A bare name means the index, even beside a folder of that name."""
+    text = re.sub(r"^[\w.-]+(\[.*\])?\s*@\s*|\[[^/]*\]$", "", requirement).removeprefix("file://")
+    path = root / os.path.expanduser(text)
+    is_path = os.sep in text or text.startswith(".") or text.endswith((".whl", ".tar.gz", ".zip", ".txt"))
+    return path.resolve() if is_path and os.path.exists(path) else None
+
+
+def _contents(path: Path) -> object:
+    def is_output(name: str) -> bool:
+        return name.startswith(".") or name.endswith(".egg-info") or name in ("build", "target")
+
+    return [(file, stamp(file)) for file in (files_in(path, skip=is_output) if path.is_dir() else [path])]
+
+
+def _packages(folder: Path) -> Path:
+    return next(folder.glob("lib/*/site-packages"))
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _uv() -> str:
+    try:
+        from uv import find_uv_bin
+    except ImportError:
+        if program := shutil.which("uv"):
+            return program
+        raise Missing("@pip= needs uv", hint="pip install 'oracle-difftest[pip]'") from None
+    return find_uv_bin()

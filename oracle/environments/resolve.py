@@ -1,0 +1,174 @@
+"""Moves a side's launch into its environment."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attrs import asdict, evolve, frozen
+
+from oracle.engine.sides import importable
+from oracle.environments.environment import Environment, prepare
+from oracle.environments.imports import within
+from oracle.environments.revisions import Revision
+from oracle.errors import OracleError
+from oracle.runner.launch import Hook, Launch
+from oracle.worker.loading import BUNDLED
+
+IMPORTS = "oracle.environments.imports"
+_COMMANDS = ("cmd", "worker", "mcp")
+_MAPPED = "oracle.worker.wrappers:Mapped"
+
+
+@frozen(kw_only=True)
+class Placed(Launch):
+    """A launch with an environment."""
+
+    place: Environment
+    program: str | None = None
+    """For a command: the program that it runs."""
+    named_files: tuple[str, ...] = ()
+    """For a command: the program and the files that its arguments name."""
+
+
+def in_environment(launch: Launch, environment: dict[str, list[str]], *, root: Path, build: str | None) -> Launch:
+    place = prepare(environment, launch.root or root, build, launch.env)
+    variables = place.variables(launch.env)
+    placed = Placed(**asdict(launch, recurse=False), place=place)
+    placed = evolve(placed, environment=place.label, before=((f"{IMPORTS}:export", (variables,)), *launch.before))
+    if place.revision:
+        home = place.moved(place.root)
+        home.mkdir(parents=True, exist_ok=True)
+        placed = evolve(placed, root=home, cwd=home)
+    if str(launch.target).partition(":")[0] in _COMMANDS:
+        # Our adapter stays in our own interpreter. Only what it starts is moved.
+        placed = _as_command(evolve(placed, path=tuple(Environment(place.root).path_today())), variables["PATH"])
+    else:
+        placed = _as_python(placed)
+    return _with_todays_helpers(placed) if place.revision else placed
+
+
+def _as_python(launch: Placed) -> Placed:
+    place, target = launch.place, str(launch.target)
+    home, _, name = target.rpartition(":")
+    if target.partition(":")[0] not in BUNDLED and (file := _file_of(home, place.root, place.path_today())):
+        module = _module_name(file) if home.endswith(".py") else home
+        if place.release and "." in module and (place.release.packages / module.partition(".")[0]).is_dir():
+            target = f"{module}:{name}"  # by its path, it would be today's file whatever the release holds
+        elif place.revision and (moved := place.revision.moved(file)):
+            if home.endswith(".py"):
+                target = f"{moved}:{name}"
+                _require(moved, home, place.revision)
+            elif not _file_of(home, place.root, [*place.path(), str(moved.parent)]):
+                _require_compiled(moved, home, place.revision)
+    before = (launch.before[0], (f"{IMPORTS}:install", ()), *launch.before[1:])
+    launch = evolve(launch, target=target, python=place.python, path=tuple(place.path()), before=before)
+    return _map_helpers(launch, _by_name) if place.foreign else launch
+
+
+def _as_command(launch: Placed, search_path: str) -> Placed:
+    place = launch.place
+    scheme, _, command = str(launch.target).partition(":")
+    try:
+        words = shlex.split(command.rpartition("#")[0] if scheme == "mcp" else command)
+    except ValueError:
+        return launch  # the adapter says what is wrong with it
+    files = []
+    for position, word in enumerate(words):
+        name = word.partition("=")[2] if word.startswith("-") else word
+        if position == 0 and os.sep not in word:
+            file = Path(shutil.which(word, path=search_path) or os.devnull)
+        else:
+            file = place.root / os.path.expanduser(name)
+        moved = place.moved(file)
+        if not (file.is_file() if len(name) < 256 else False) and not os.path.isfile(moved):
+            continue
+        if place.revision and moved != file and (position == 0 or not os.path.isabs(name) or moved.exists()):
+            _require(moved, name, place.revision)
+            file = moved
+        if place.revision and (position or os.sep in word) and file != place.moved(place.root) / name:
+            command = _respelled(command, name, str(file))
+        files.append((position, str(file)))
+    program = next((file for position, file in files if position == 0), None)
+    return evolve(launch, target=f"{scheme}:{command}", program=program, named_files=tuple(file for _, file in files))
+
+
+def _respelled(command: str, old: str, new: str) -> str:
+    """The command with one path changed. The rest keeps its quotes, which decide what is a placeholder."""
+    if old == new:
+        return command
+    spellings = "|".join(map(re.escape, [f'"{old}"', f"'{old}'", old.replace(" ", "\\ ")]))
+    changed, count = re.subn(rf"(?<![^\s=])(?:{spellings})(?![^\s#])", lambda _: shlex.quote(new), command)
+    if not count and new not in shlex.split(command):
+        raise OracleError(f"cannot move {old} to its revision", hint="write that path as an argument of its own")
+    return changed
+
+
+def _require(file: Path, name: str, revision: Revision) -> None:
+    if not file.exists():
+        built = "the build did not make it" if revision.build else "if it is built, add --build COMMAND"
+        hint = f"today's file cannot stand in, or both sides would run it; name a revision that has it, or, {built}"
+        raise OracleError(f"{name} does not exist at {revision.describe()}", hint=hint)
+
+
+def _require_compiled(file: Path, name: str, revision: Revision) -> None:
+    _require(next(file.parent.glob(f"{file.stem}.*so"), file), name, revision)
+
+
+def _file_of(home: str, root: Path, path: list[str]) -> Path | None:
+    """The source file of "a.b" or "a/b.py", found without importing it."""
+    if home.endswith(".py"):
+        candidates = [root / home]
+    else:
+        stem = home.replace(".", os.sep)
+        candidates = [Path(entry, name) for entry in path for name in (f"{stem}/__init__.py", f"{stem}.py") if stem]
+    return next((file for file in candidates if os.path.isfile(file)), None)
+
+
+def _module_name(file: Path) -> str:
+    parts = [file.stem]
+    for folder in file.resolve().parents:
+        if not (folder / "__init__.py").is_file():
+            break
+        parts.insert(0, folder.name)
+    return ".".join(parts)
+
+
+def _map_helpers(launch: Placed, change: Callable[[Any], Any]) -> Placed:
+    """Change each function that serves the comparison and is no part of the side."""
+    return evolve(
+        launch,
+        normalize=tuple(map(change, launch.normalize)),
+        labels=launch.labels and change(launch.labels),
+        wrap=tuple((hook, (change(args[0]),) if hook == _MAPPED else args) for hook, args in launch.wrap),
+    )
+
+
+def _by_name(function: Any) -> str:
+    if name := importable(function):
+        return name
+    hint = "define it at the top of a file that this Python can import, and name it as 'file.py:name'"
+    raise OracleError(f"cannot send {function!r} to another Python", hint=hint)
+
+
+def _with_todays_helpers(launch: Placed) -> Placed:
+    """Both sides need one and the same normalizer, and the revision may have another, or none."""
+    place, loads = launch.place, dict[Path, Hook]()
+    assert place.revision
+    own = _file_of(str(launch.target).rpartition(":")[0], place.root, place.path())
+
+    def todays(function: Any) -> Any:
+        home, _, name = function.rpartition(":") if isinstance(function, str) else ("", "", "")
+        file = _file_of(home, place.root, place.path_today())
+        if file is None or place.moved(file) == file or within(str(file), str(Path(__file__).parents[1])):
+            return function
+        if place.moved(file) == own:
+            return f"{own}:{name}"  # a second copy of the side's module would have other classes
+        hook = f"{IMPORTS}:load_helper", (f"_helper_{len(loads)}", str(file), _module_name(file).rpartition(".")[0])
+        return f"{loads.setdefault(file, hook)[1][0]}:{name}"
+
+    launch = _map_helpers(launch, todays)
+    return evolve(launch, before=(*launch.before, *loads.values()))

@@ -1,0 +1,104 @@
+"""Folders in the cache that are made once, however many runs ask at the same time or are killed halfway."""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from oracle.cache import cache_dir
+from oracle.errors import OracleError
+from oracle.report.escape import one_line
+
+_LAYOUT = "environments-v1"
+_LAST_LINES = 15
+
+
+class Site:
+    """A folder that is being made. It is made in its final place, since builds write that place into their files."""
+
+    def __init__(self, folder: Path, lock: int) -> None:
+        self.folder = folder
+        self._lock = lock
+
+    def run(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], failure: str, hint: str) -> None:
+        """Run a tool, and raise with its last lines if it fails."""
+        # A file, since a daemon that the tool leaves behind would keep a pipe open. The tool shares the lock, so
+        # that if we are killed, no other run begins while it still writes.
+        with tempfile.TemporaryFile() as log:
+            status = subprocess.call(
+                argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[self._lock]
+            )
+            if status:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - 8192))
+                said = log.read().decode(errors="replace").strip().splitlines()[-_LAST_LINES:]
+                raise OracleError("\n".join([f"{failure} (exit {status})", *said]), hint=hint)
+
+
+def provide(kind: str, key: object, make: Callable[[Site], Iterable[Path]], *, doing: str | None = None) -> Path:
+    """The folder for `key`. `make` fills it, and gives the files that must stay as they are for it to be used again."""
+    folder = cache_dir().resolve() / _LAYOUT / f"{kind}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:16]}"
+    ready = folder.with_suffix(".ready")
+    if _intact(ready):
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with folder.with_suffix(".lock").open("w") as lock:
+            _acquire(lock.fileno(), folder)
+            try:
+                if not _intact(ready):
+                    ready.unlink(missing_ok=True)
+                    _say(doing)
+                    _fill(Site(folder, lock.fileno()), make, ready)
+            finally:
+                fcntl.flock(lock, fcntl.LOCK_UN)
+    except OSError as error:
+        raise OracleError(f"cannot make {folder}: {error}", hint="set ORACLE_CACHE_DIR to another folder") from None
+    return folder
+
+
+def _fill(site: Site, make: Callable[[Site], Iterable[Path]], ready: Path) -> None:
+    if site.folder.exists():
+        shutil.rmtree(site.folder)
+    site.folder.mkdir()
+    stamps = {str(file): stamp(file) for file in make(site)}
+    ready.write_text(json.dumps(stamps))  # half of it is not JSON, and so means not ready
+
+
+def _acquire(lock: int, folder: Path) -> None:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        _say(f"waiting for another process to finish {folder}")
+        fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+def _intact(ready: Path) -> bool:
+    # A side may write where it runs, and people edit the file that a traceback names.
+    try:
+        return all(stamp(file) == recorded for file, recorded in json.loads(ready.read_bytes()).items())
+    except (OSError, ValueError):
+        return False
+
+
+def stamp(file: str | Path) -> list[int]:
+    status = os.lstat(file)
+    return [status.st_size, status.st_mtime_ns]
+
+
+def files_in(folder: Path, *, skip: Callable[[str], bool] = lambda name: False) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name != "__pycache__" and not skip(name))
+        found += [Path(parent, name) for name in sorted(names)]
+    return found
+
+
+def _say(line: str | None) -> None:
+    if line:
+        print(one_line(line), file=sys.stderr, flush=True)

@@ -1,0 +1,178 @@
+"""What a run does about its goldens besides comparing: missing ones, orphans and --update."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from oracle import current_test
+from oracle.core.hollow import Floors
+from oracle.core.outcomes import DEAD, Answer, Kind, Outcome, outcome_of
+from oracle.core.values.wire import load_frozen
+from oracle.core.verdict import NORMALIZE, Standing, judge
+from oracle.engine.extension import Extension
+from oracle.engine.run import Run
+from oracle.engine.tally import Tally
+from oracle.errors import OracleError
+from oracle.golden.adapter import MISSING, STALE
+from oracle.golden.changes import Changes, refuse_under_ci, shown, unannounced
+from oracle.golden.folder import Folder, file_name
+from oracle.golden.format import Golden
+from oracle.inputs.listing import matcher
+from oracle.triage.findings import plain_finding
+
+_SCHEME = "golden:"
+_UNFAITHFUL = "unfaithful"
+_ORPHAN = "orphan"
+_PROBLEMS = {
+    MISSING: ("missing-golden", "has no golden in {folder}", "to record what it gives now, add {update}"),
+    STALE: (
+        "stale-golden",
+        "has a golden in {folder} that was recorded for another input",
+        "the input changed, or its id now belongs to another one; to record it anew, add {update}",
+    ),
+    _UNFAITHFUL: (
+        "unrecordable",
+        "gives an output that cannot be compared, so it was not recorded",
+        "turn it into plain data with normalize",
+    ),
+    _ORPHAN: ("orphan-golden", "has no case for an orphan golden in {folder}", "to remove it, add {update}"),
+}
+_SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no golden to compare with")
+
+
+class Goldens(Extension):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        sides = run.comparison.sides
+        self._indexes = [i for i, side in enumerate(sides) if str(side.target).startswith(_SCHEME)]
+        self._seen: set[str] = set()
+        self._problems: dict[int, dict[str, list[str]]] = {index: {} for index in self._indexes}
+        if run.options.update:
+            if len(sides) != 2 or len(self._indexes) != 1 or sides[self._indexes[0]].environment:
+                hint = "as in: oracle compare SUBJECT golden:DIR --update"
+                raise OracleError("--update needs one subject, and one golden:DIR to write to", hint=hint)
+            if not run.options.force:
+                refuse_under_ci(_flag("update"), _flag("force"))
+
+    def loaded(self) -> None:
+        run, self._folders = self.run, {}
+        for index in self._indexes:
+            launch = run.launches[index]
+            path = os.path.expanduser(str(launch.target).removeprefix(_SCHEME))
+            self._folders[index] = Folder(Path(launch.root or run.comparison.root, path))
+        self._changes = Changes(self._folders[self._indexes[0]], run.runner.scratch / "goldens")
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        self._seen.update(ids)
+        for index in self._indexes:
+            recorded, live = answers[index], answers[0 if index else -1]
+            for position, (case, answer) in enumerate(zip(ids, recorded, strict=True)):
+                golden = outcome_of(answer)
+                if self.run.options.update:
+                    recorded[position] = self._update(index, case, outcome_of(live[position]), golden)
+                elif _is_absent(golden) and _is_answer(outcome_of(live[position])):
+                    recorded[position] = self._set_aside(index, golden.error, case)
+                elif golden.kind is Kind.RETURNED and golden.blob and golden.argument is None:
+                    recorded[position] = golden.blob  # bare bytes agree without being looked at
+
+    def finish(self) -> None:
+        run = self.run
+        for index, problems in self._problems.items():
+            orphans = self._orphans(index)
+            if run.options.update:
+                self._write(orphans)
+            elif orphans:
+                problems[_ORPHAN] = orphans
+            for tally in self._tallies(index):
+                self._report(tally, problems, self._folders[index])
+
+    def _update(self, index: int, case: str, live: Outcome, golden: Outcome) -> Answer:
+        if not _is_answer(live):
+            return golden
+        if not live.faithful:
+            return self._set_aside(index, _UNFAITHFUL, case)
+        rules = self.run.rules if self.run.rules.errors == "message" else evolve(self.run.rules, errors="type")
+        if _is_absent(golden):
+            shown_input, input_hash = golden.labels
+        elif judge(live, golden, rules).disagreed:
+            old = self._folders[index].read(case) or {}
+            shown_input, input_hash = old.get("input", ""), old.get("input_sha256", "")
+        else:
+            return golden  # so an ignored timestamp does not rewrite every file
+        self._changes.record({"case": case, "input": shown_input, "input_sha256": input_hash, **_as_golden(live)})
+        return live
+
+    def _set_aside(self, index: int, problem: str, case: str) -> Outcome:
+        """Keep a case from being judged, where one finding for all such cases says more."""
+        self._problems[index].setdefault(problem, []).append(case)
+        return _SET_ASIDE
+
+    def _tallies(self, index: int) -> list[Tally]:
+        tallies = self.run.tallies
+        return tallies if self.run.options.vote or index >= len(tallies) else [tallies[index]]
+
+    def _orphans(self, index: int) -> list[str]:
+        run, tally = self.run, self._tallies(index)[0]
+        if not run.whole or run.comparison.replaying:
+            return []
+        # A file that could not be read as an input is still a case, though no side saw it.
+        cases = self._seen.union(*(entry["cases"] for entry in tally.unsupported.values()))
+        included: Callable[[str], object] = matcher(run.options.include) if run.options.include else lambda _: True
+        others = self._folders[index].others({file_name(case) for case in cases})
+        orphans = [golden["case"] for golden in others if "input" in golden and included(golden["case"])]
+        if orphans and len(cases) < tally.evidence.cases:
+            tally.notes.append(f"{len(orphans):,} goldens were not used; they may belong to the unsupported cases")
+            return []
+        return orphans
+
+    def _write(self, orphans: list[str]) -> None:
+        run, changes = self.run, self._changes
+        [tally] = run.tallies
+        floors = run.comparison.standard.floors(Floors(run.options.min_cases, run.options.min_values))
+        if reason := next(iter([*tally.hollow, *tally.evidence.reasons(floors)]), None):
+            # One wrong flag would otherwise replace every golden with the same error, or remove them all.
+            tally.notes.append(f"{shown(changes.folder.path)} was left as it was: {reason.message}")
+            return
+        for case in orphans:
+            changes.remove(case)
+        changes.apply()
+        tally.notes.append(changes.describe())
+        if changes and current_test.running():
+            unannounced.append(changes.describe())
+
+    def _report(self, tally: Tally, problems: dict[str, list[str]], folder: Folder) -> None:
+        for problem, cases in problems.items():
+            kind, *texts = _PROBLEMS[problem]
+            title, hint = (text.format(folder=shown(folder.path), update=_flag("update")) for text in texts)
+            tally.findings.append(plain_finding(kind, kind, title, cases, hint))
+        for key, entry in list(tally.unsupported.items()):
+            if entry["reason"] == _SET_ASIDE.message:
+                del tally.unsupported[key]
+                tally.counts[Standing.UNSUPPORTED] -= entry["count"]
+                tally.counts[Standing.DISAGREED] += entry["count"]
+        if self.run.options.normalize:
+            tally.applied.add(NORMALIZE)  # a golden holds what the normalizer gave, so its effect cannot be seen
+
+
+def _is_absent(golden: Outcome) -> bool:
+    return golden.error in (MISSING, STALE) and bool(golden.labels)
+
+
+def _is_answer(outcome: Outcome) -> bool:
+    return outcome.kind not in DEAD and outcome.kind is not Kind.UNSUPPORTED
+
+
+def _as_golden(outcome: Outcome) -> Golden:
+    golden: Golden = {"outcome": str(outcome.kind)}
+    if outcome.kind is not Kind.RETURNED:
+        golden |= {"error": outcome.error, "message": outcome.message}
+    if outcome.answers_in is not None:
+        golden["answers_in"] = outcome.answers_in
+    blobs = {"value": outcome.blob, "argument": outcome.argument}
+    return golden | {key: load_frozen(blob) for key, blob in blobs.items() if blob is not None}
+
+
+def _flag(name: str) -> str:
+    return f"--oracle-{name}" if current_test.running() else f"--{name}"
