@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from oracle import Unsupported
+from oracle import Unsupported, context
 
 FIELD = r"(?<!\$)\{([A-Za-z_][A-Za-z0-9_]*)\}"
 """A `{key}` placeholder, which a dict case fills. `${NAME}` is not one."""
@@ -15,6 +15,8 @@ def as_bytes(value: Any) -> bytes:
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, os.PathLike):
+        if context.in_place:
+            raise Unsupported("this fault needs a side that is given the file's path, and not its content")
         with open(value, "rb") as file:
             return file.read()
     try:

@@ -63,9 +63,12 @@ class Command(Adapter):
 
     def run(self, case: Any, /) -> bytes | Parts:
         template, scratch = self._template, self._scratch
-        file_name = self._file_name(case) if template.takes_file else ""
-        argv = template.fill(case, file_name)
-        data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
+        if context.in_place and template.takes_file and isinstance(case, os.PathLike):
+            file_name, argv, data = "", template.fill(case, os.fspath(case)), b""
+        else:
+            file_name = self._file_name(case) if template.takes_file else ""
+            argv = template.fill(case, file_name)
+            data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
         scratch.prepare({file_name: data} if file_name else {})
         child = Child(argv, scratch.path)
         try:

@@ -127,9 +127,13 @@ def _example(example: Json) -> Iterator[Line]:
         yield _field("after", words.some(after, len(after), _ROWS))
     for role, style in (("subject", "red"), ("reference", "green")):
         result = example[role]
-        yield _field(role, words.outcome(result), style)
+        if result.get("caption") == "":
+            continue
+        yield _field(result.get("caption", role), words.outcome(result), style)
         if "argument" in result:
             yield _field("", f"and left its argument as {result['argument']}", style)
+    for topic, text in example.get("remarks", ()):
+        yield _field(topic, text)
     yield from _differences(example)
     for role in ("subject", "reference"):
         for stream in ("stdout", "stderr"):

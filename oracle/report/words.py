@@ -71,13 +71,14 @@ def headline(report: Json) -> str:
     known = sum(len(comparison.get("known", ())) for comparison in comparisons)
     aside = f", apart from {plural(known, 'known finding')}" if known else ""
     skipped = sum(status_of(comparison, report) == "skipped" for comparison in comparisons)
+    laws = all("law" in comparison for comparison in comparisons)
     return {
         "interrupted": f"Interrupted, with {findings} so far",
         "error": "The run could not be done",
-        "disagree": f"The sides disagree: {findings}",
+        "disagree": f"A law is broken: {findings}" if laws else f"The sides disagree: {findings}",
         "hollow": "Hollow: too little was compared",
         "partial": f"{plural(skipped, 'comparison')} skipped; the rest agree{aside}",
-        "agree": f"The sides agree{aside}",
+        "agree": f"The laws hold{aside}" if laws else f"The sides agree{aside}",
     }[verdict(report)]
 
 
@@ -85,7 +86,8 @@ def counts(comparison: Json) -> list[tuple[str, int]]:
     """The parts that the cases fall into, without the empty ones."""
     counted = comparison["counts"]
     keys = [*COUNTED, *(key for key in counted if key != "cases" and key not in COUNTED)]
-    return [(key.replace("_", " "), counted[key]) for key in keys if counted[key]]
+    names = {"agreed": "held", "both_raised": "rejected", "disagreed": "broke it"} if "law" in comparison else {}
+    return [(names.get(key) or key.replace("_", " "), counted[key]) for key in keys if counted[key]]
 
 
 def timing(comparison: Json, report: Json) -> Json:
