@@ -136,6 +136,9 @@ class Context:
     repeating: bool = False
     """True while a case is rerun, shrunk or replayed."""
 
+    in_place: bool = False
+    """True where a fault lies in the input's path or beside it, so that a copy of the file would not do."""
+
     case_ids: Sequence[str] = ()
     """The ids of the inputs that `run_batch` was given. A shrunk input keeps the id of the case that it came from."""
 

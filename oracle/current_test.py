@@ -20,6 +20,8 @@ class Test:
         self.replay = replay
         """The id of the finding to replay, in place of the test's own inputs."""
         self.known = 0
+        self.golden_changes: list[str] = []
+        """What --oracle-update changed, for the terminal summary."""
         self._calls = 0
 
     @property

@@ -8,6 +8,7 @@ from oracle.engine.comparison import Comparison
 from oracle.errors import OracleError
 from oracle.options.declare import build
 from oracle.options.record import Options
+from oracle.scenarios.standard import stepwise
 
 
 def comparisons_for(table: Table, config: Config | None, root: Path, **more: Any) -> list[Comparison]:
@@ -23,4 +24,5 @@ def comparisons_for(table: Table, config: Config | None, root: Path, **more: Any
         if not sides.get(role):
             what = f"comparison {options.name}" if options.name else "the comparison"
             raise OracleError(f"{what} has no {role}", hint="give a subject and a reference, or three sides and vote")
-    return [Comparison(sides=(*sides["subject"], *sides.get("reference", ())), options=options, root=root, **more)]
+    comparison = Comparison(sides=(*sides["subject"], *sides.get("reference", ())), options=options, root=root, **more)
+    return [stepwise(comparison)]

@@ -18,6 +18,7 @@ from oracle.engine.result import Result
 from oracle.engine.session import run_all
 from oracle.engine.sides import from_table
 from oracle.errors import OracleError
+from oracle.laws.options import Laws
 from oracle.options.declare import read_values
 from oracle.options.record import Options
 from oracle.planning import comparisons_for
@@ -27,7 +28,7 @@ PDB = "ORACLE_REPLAY_PDB"
 
 KEPT = (
     "name", "vote", "build", "unpack", "seed", "parse", "ignore", "unordered", "rel_tol", "abs_tol", "pixel_tol",
-    "loose_types", "normalize", "errors", "timeout", "start_timeout", "repeat_requests",
+    "loose_types", "normalize", "errors", "timeout", "start_timeout", "repeat_requests", "faults",
     "max_memory", "max_input", "max_output", "max_capture", "max_depth", "max_items",
 )  # fmt: skip
 """The options that bear on one case. The others choose cases, or judge a whole run."""
@@ -70,19 +71,15 @@ def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | 
 
 def _rebuilt(recipe: Mapping[str, Any]) -> list[Comparison]:
     values = read_values(recipe["options"], Options)
+    if "laws" in recipe:
+        values |= read_values(recipe["laws"], Laws)
     if "config" in recipe:
         config = find_config(recipe["config"], recipe.get("profile"))
         assert config
         table = Table(values=values).over(config.select([recipe["table"]])[recipe["table"]])
         return comparisons_for(evolve(table, values=table.values | {"name": recipe["table"]}), config, config.root)
     if recipe.get("check"):
-        from oracle.laws.options import Laws
-
-        sides, values = (
-            {"check": [from_table(recipe["check"], "the report")]},
-            values | read_values(recipe["laws"], Laws),
-        )
-        values.pop("name", None)
+        sides = {"check": [from_table(recipe["check"], "the report")]}
     elif recipe["sides"]:
         *subjects, reference = (from_table(side, "the report") for side in recipe["sides"])
         sides = {"subject": subjects, "reference": [reference]}

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import oracle, write
 
+pytestmark = pytest.mark.integration
+
 TESTS = """
 from hypothesis import strategies as st
 from oracle import Adapter, assert_agree, corpus

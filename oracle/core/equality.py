@@ -1,6 +1,7 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain, zip_longest
 from typing import Any
 
 from attrs import frozen
@@ -119,6 +120,9 @@ class _Walk:
             elif kind is list or kind is tuple:
                 self._sequences(a, b, trail, live)
             elif kind is set or kind is frozenset:
+                if not (live or self.rules.loose_types or self.rules.rel_tol or self.rules.abs_tol):
+                    shared = _exact(a) & _exact(b)
+                    a, b = a - shared, b - shared
                 order = self._keys(live)
                 self._bags(sorted(a, key=order), sorted(b, key=order), trail, live)
             elif a != b:
@@ -310,11 +314,10 @@ class _Walk:
         pairs, extra, missing = self._nearest(a, b, live) if tolerant else pair_by_key(a, b, self._keys(live))
         if len(extra) == len(missing) == 1:
             pairs, extra, missing = [*pairs, (extra[0], missing[0])], [], []
-        for x, y in (
-            *[(a[i], b[j]) for i, j in pairs if not self._identical(a[i], b[j])],
-            *[(a[i], ABSENT) for i in extra],
-            *[(ABSENT, b[j]) for j in missing],
-        ):
+        # Taken in turns, so that the first few differences show both what is extra and what is missing.
+        lone = zip_longest([(a[i], ABSENT) for i in extra], [(ABSENT, b[j]) for j in missing])
+        paired = [(a[i], b[j]) for i, j in pairs if not self._identical(a[i], b[j])]
+        for x, y in (*paired, *filter(None, chain.from_iterable(lone))):
             self.member(x, y, trail, live, ("index", ANY))
 
     def _nearest(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> Pairing:
@@ -341,3 +344,11 @@ class _Walk:
                     extra.remove(i)
                     missing.remove(match)
         return pairs, extra, missing
+
+
+_EXACT = frozenset({str, bytes, int, type(None)})
+
+
+def _exact(items: Any) -> set[Any]:
+    """The members for which `==` is our own equality: no bool, no float, nothing deeper than one tuple."""
+    return {x for x in items if type(x) in _EXACT or (type(x) is tuple and _EXACT.issuperset(map(type, x)))}

@@ -46,6 +46,8 @@ class Outcome:
     """The function that raised the error."""
     traceback: str = ""
     labels: tuple[str, ...] = ()
+    remarks: tuple[tuple[str, str], ...] = ()
+    """What a law's wrapper saw in the case, as (topic, text)."""
     stdout: str = ""
     stderr: str = ""
     seconds: float = field(default=0.0, eq=False)

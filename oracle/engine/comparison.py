@@ -1,6 +1,8 @@
 """The one description of work that the command line, the config file and Python all build."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from attrs import Factory, frozen
 
@@ -28,6 +30,8 @@ class Comparison:
     """What else `replay` needs to build it again, such as the test that it belongs to."""
     variant: str = ""
     """Sets it apart from others with the same sides, as a test's parameters do."""
+    extensions: tuple[Callable[[Any], Any], ...] = ()
+    """Each is called with the run and gives an `Extension`, beside those that the options ask for."""
 
     def __attrs_post_init__(self) -> None:
         if len(self.sides) < (3 if self.options.vote else 2):

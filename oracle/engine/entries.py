@@ -59,7 +59,7 @@ def entry_for(run: Run, subject: int) -> dict[str, Any]:
     entry["recipe"]["source"] = run.source.describe()
     entry["recipe"]["unpack"] = run.source.unpack
     entry["recipe"]["files"] = bool(run.source.wrap)
-    return entry | {
+    entry |= {
         "counts": {"cases": sum(counts.values()), **counts},
         "findings": result.findings,
         "known": result.known,
@@ -70,6 +70,7 @@ def entry_for(run: Run, subject: int) -> dict[str, Any]:
         "replays": result.replays,
         **tally.extra,
     }
+    return comparison.standard.reported(entry)
 
 
 def _hollow(run: Run, subject: int) -> Iterator[Hollow]:

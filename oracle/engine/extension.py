@@ -66,4 +66,5 @@ _EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
 
 def extensions_for(run: "Run") -> list[Extension]:
     wanted = [name.split(":") for name, asks in _EXTENSIONS.items() if asks(run.comparison)]
-    return [getattr(import_module(module), name)(run) for module, name in wanted]
+    makers = [*(getattr(import_module(module), name) for module, name in wanted), *run.comparison.extensions]
+    return [make(run) for make in makers]

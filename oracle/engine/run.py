@@ -141,8 +141,9 @@ class Run:
         ]
 
     def _one_name_in_two_environments(self) -> bool:
-        targets = [launch.target for launch in self.launches]
-        return all(isinstance(target, str) and target == targets[0] for target in targets)
+        targets = [side.target if isinstance(side.target, str) else None for side in self.comparison.sides]
+        # A golden is the subject itself, as it was.
+        return any(name and (name.startswith("golden:") or targets.count(name) == len(targets)) for name in targets)
 
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from oracle.adapter import Adapter
 from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
@@ -181,7 +182,8 @@ def import_path(launch: Launch, limits: Limits) -> list[str]:
 def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:
     """The settings for a fresh interpreter. A function of the caller's own goes by value, since it may be a lambda."""
     hooks = [part for hook, args in (*launch.before, *launch.wrap) for part in (hook, *args)]
-    functions = [item for item in (*launch.normalize, launch.labels, *launch.args, *hooks) if callable(item)]
+    given = (*launch.normalize, launch.labels, *launch.args, *launch.options.values(), *hooks)
+    functions = [item for item in given if callable(item) or isinstance(item, Adapter)]
     modules = {sys.modules.get(getattr(function, "__module__", "")) for function in functions}
     own = [m for m in modules if m and not is_library(m) and m.__name__.split(".")[0] not in ("builtins", "oracle")]
     try:

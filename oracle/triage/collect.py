@@ -85,6 +85,8 @@ class Collector:
         self.groups: dict[tuple[str, ...], Group] = {}
         self.known: dict[str, Group] = {}
         """By entry: the cases that differ exactly as they did when it was accepted."""
+        self.apart: set[str] = set()
+        """Cases that are likely to have causes of their own, so each is shrunk whatever shares its symptom."""
         self._history = history
         self._variants: dict[str, int] = {}
         self._held = 0
@@ -125,7 +127,7 @@ class Collector:
 
     def _group(self, member: Member, changed: Entry | None) -> Group:
         loose, tight, mark = member.symptom.loose, member.symptom.tight, changed.id if changed else ""
-        key = (loose, tight, mark)
+        key: tuple[str, ...] = (loose, tight, mark)
         if key not in self.groups:
             if len(self.groups) >= _MAX_GROUPS:
                 key = (member.trial.subject.kind, member.trial.reference.kind, mark)
@@ -133,6 +135,8 @@ class Collector:
                 key = (loose, "", mark)
             else:
                 self._variants[loose] = self._variants.get(loose, 0) + 1
+        if member.trial.case in self.apart and key in self.groups:
+            key = (*key, member.trial.case)
         if key not in self.groups:
             self.groups[key] = Group(member, self._history.snapshot(), changed=changed)
         return self.groups[key]

@@ -99,6 +99,8 @@ def _outcome(outcome: Outcome, differences: list[Difference], role: str) -> dict
             shown["text"] = lay_out(value, 20_000)
     if outcome.argument is not None:
         shown["argument"] = render(load_frozen(outcome.argument), 2_000)
+    if outcome.remarks:
+        shown["remarks"] = [list(remark) for remark in outcome.remarks]
     if outcome.kind in RAISED:
         shown["error"] = {"type": outcome.error, "message": outcome.message, "traceback": outcome.traceback}
     return shown | {stream: text for stream in ("stdout", "stderr") if (text := getattr(outcome, stream))}

@@ -101,6 +101,11 @@ def _of_outcomes(trial: Trial) -> Symptom:
             words = (
                 side.message if side.kind is Kind.CRASHED and len(side.message) < 40 else masked(side.message)
             ).split()
+            if (
+                trial.subject.kind is trial.reference.kind is Kind.REJECTED
+                and trial.subject.error != trial.reference.error
+            ):
+                words = []  # both refuse the input, and the whole difference is in how they say so
             head = [role, side.kind, side.error, side.where]
             kept = _without_echo(words, trial.payload)
             loose += [*head, *kept[:_WORDS]]

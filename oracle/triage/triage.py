@@ -195,7 +195,7 @@ class Triage:
             self._bench.standard.title(trial, titles.title(trial, symptom)),
             titles.severity(trial, symptom),
             sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
-            [*self._known.hints(cause), *titles.hints(symptom, rounding)],
+            [*self._known.hints(cause), *self._bench.standard.hints(trial, titles.hints(symptom, rounding))],
             cause.example,
             cause.lead,
             sorted(others.values(), key=lambda member: member.size)[:_MORE],

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from oracle.adapter import Parts, Rejected, Unavailable
 from oracle.core.values import payload as payloads
 from oracle.core.values.fingerprint import fingerprint
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from oracle.adapter import Adapter
 
 _MAIN_PARTS = ("stdout", "body")
+
+remarks: list[tuple[str, str]] = []
+"""A wrapper adds to this while a case runs, and it leaves with that case's answer."""
 
 
 class Recorded:
@@ -86,6 +91,10 @@ class Answers:
         fields = {"kind": "returned", "blob": answer} if type(answer) is bytes else answer
         return {**fields, "argument": after[0], "faithful": after[1] and fields.get("faithful", True)}
 
+    def with_remarks(self, answer: Any) -> dict[str, Any]:
+        said, remarks[:] = tuple(remarks), []
+        return {**({"kind": "returned", "blob": answer} if type(answer) is bytes else answer), "remarks": said}
+
     def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:
         """The value's bytes, and whether they are faithful."""
         try:
@@ -142,9 +151,12 @@ class Answers:
             elif self._normalizers:
                 output = self._normalized_if_possible(output)
             if self._label and kind == "returned":
-                step, labels = "the label function", self._label(output)
-                many = isinstance(labels, (list, tuple, set, frozenset))
-                fields["labels"] = tuple(sorted({str(x) for x in (labels if many else [labels]) if x is not None}))
+                step = "the label function"
+                fields["labels"] = self._labels(output)
+            elif self._label and isinstance(output, dict) and output.get("stdout"):
+                # A linter exits 1 with its warnings. What else comes with a refusal need not suit the function.
+                with suppress(Exception):
+                    fields["labels"] = self._labels(output["stdout"])
         except Exception as error:
             why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
             return {"kind": kind, "blob": _opaque(output, why), "faithful": False}
@@ -152,6 +164,11 @@ class Answers:
         if not faithful:
             fields["faithful"] = False
         return fields
+
+    def _labels(self, output: Any) -> tuple[str, ...]:
+        labels = self._label(output)
+        many = isinstance(labels, (list, tuple, set, frozenset))
+        return tuple(sorted({str(x) for x in (labels if many else [labels]) if x is not None}))
 
     def _normalized_if_possible(self, output: Any) -> Any:
         # A normalizer is written for answers. What comes with a refusal may be anything, and is then compared as it is.

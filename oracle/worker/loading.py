@@ -25,6 +25,7 @@ BUNDLED = {
     "java-sources": "oracle.adapters.jvm.sources:Sources",
     "javap": "oracle.adapters.javap:Javap",
     "mcp": "oracle.adapters.mcp:Mcp",
+    "scenario": "oracle.scenarios.side:Scenario",
     "sql": "oracle.adapters.sql:Sql",
     "worker": "oracle.adapters.worker:Worker",
 }

@@ -10,7 +10,7 @@ from oracle.adapter import Unavailable, context
 from oracle.core.values.node import SCALARS, headroom
 from oracle.core.values.payload import unpack
 from oracle.errors import OracleError
-from oracle.worker.answers import Answers
+from oracle.worker.answers import Answers, remarks
 from oracle.worker.errors import message_of
 from oracle.worker.identity import identify, implementation, module_of, package_version, stateful
 from oracle.worker.loading import load_side, resolve
@@ -93,7 +93,7 @@ class Session:
                 os._exit(0)  # the side forked and this is its child, which must not answer too
             if type(argument) not in SCALARS:
                 answer = answers.with_argument(answer, payload, argument)
-            results.append(answer)
+            results.append(answers.with_remarks(answer) if remarks else answer)
             if perf_counter() > deadline:
                 break
         return results

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 SIDES = """
 import os
 def double(n): return 2 * n

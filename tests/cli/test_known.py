@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 COMPARE = ("compare", "new.py:price", "old.py:price", "--cases", "cases.json")
 
 
