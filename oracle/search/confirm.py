@@ -18,25 +18,24 @@ _MOST_RETRIES = 8
 
 
 class Confirmer:
-    def __init__(
-        self, run: "Run", source: Searched, sides: Sides, witnesses: Witnesses, given: Iterable[bytes]
-    ) -> None:
+    def __init__(self, run: "Run", source: Searched, sides: Sides, witnesses: Witnesses) -> None:
         self._run, self._source, self._sides, self._witnesses = run, source, sides, witnesses
-        self._given = set(given)
+        self._judged: set[bytes] = set()
         self._passed: set[bytes] = set()
         self._doubted: list[Witness] = []
 
     def see(self, payload: bytes, row: Sequence[Answer]) -> None:
-        """The real sides' answers to an input that `compare` sent."""
+        """The real sides' answers to an input that the search starts from or has found."""
+        self._judged.add(payload)
         if not any(self._sides.disagreements(payload, list(map(outcome_of, row)))):
             self._passed.add(payload)
 
     def compare(self, inputs: Iterable[Input], *, apart: bool = False) -> None:
         """With `apart`, each is shrunk by itself, whatever shares its symptom."""
         admit = self._source.admit
-        cases = {case: each.payload for each in inputs if each.payload not in self._given and (case := admit(each))}
+        cases = {case: each.payload for each in inputs if each.payload not in self._judged and (case := admit(each))}
         for tally in self._run.tallies if apart else ():
-            getattr(tally.collector, "apart", set[str]()).update(cases)
+            tally.collector.apart.update(cases)
         self._run.compare(cases.items())
 
     def confirm(self, witnesses: Sequence[Witness]) -> None:
@@ -48,7 +47,7 @@ class Confirmer:
                     self._witnesses.forget(witness.symptom)
 
     def settle_doubts(self) -> int:
-        """Report the disagreements that the real sides did not repeat, unless probes cause them. Returns how many do."""
+        """Report what the real sides did not repeat, unless the probes cause it. Returns how often they do."""
         first = {each.symptom: each for each in reversed(self._doubted) if not _timed_out(each)}
         artefacts = 0
         for witness in list(first.values())[:_MOST_RETRIES]:

@@ -1,5 +1,6 @@
 """--search as part of a run. The search only proposes inputs: the real sides run them again, and that is judged."""
 
+import math
 import time
 from collections.abc import Sequence
 from random import Random
@@ -14,7 +15,7 @@ from oracle.inputs.source import Source
 from oracle.search.confirm import Confirmer
 from oracle.search.grounds import Ground, strategies_in
 from oracle.search.loop import Loop
-from oracle.search.population import Input
+from oracle.search.population import Input, Kept
 from oracle.search.sides import Sides
 from oracle.search.source import Searched
 from oracle.search.store import Store
@@ -38,7 +39,7 @@ class Search(Extension):
         self._first_only = bool(run.comparison.origin.get("first_finding"))
         self._seeds: list[tuple[str, bytes]] = []
         self._room = _SEED_BYTES
-        self._confirmer: Confirmer | None = None
+        self._searching = False
         self._points: list[dict[str, float]] = []
 
     def source(self, source: Source) -> Source:
@@ -60,13 +61,18 @@ class Search(Extension):
         # These load while the given inputs run.
         self._grounds = [Ground(strategy, run.supply) for strategy in strategies_in(self._source.inner)]
         self._sides = Sides(run)
+        # The next search must not make the same tries again, nor one shard those of another.
+        random = Random(f"{run.options.seed} {run.options.shard} {self._store.searches}")
+        self._loop = Loop(run.runner, self._sides, self._grounds, random)
+        self._confirmer = Confirmer(run, self._source, self._sides, self._loop.guide.witnesses)
+        self._source.hold = self._confirmer.hold
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
         if self.run.comparison.replaying:
             return
         source = self._source
         for case, payload, *row in zip(ids, payloads, *answers, strict=True):
-            if self._confirmer:
+            if self._searching:
                 self._confirmer.see(payload, row)
             elif len(self._seeds) < _MOST_SEEDS and len(payload) <= min(self._room, _LARGEST_SEED):
                 dead = any(outcome_of(answer).kind in (Kind.CRASHED, Kind.TIMED_OUT) for answer in row)
@@ -74,6 +80,7 @@ class Search(Extension):
                 # What only a fork can carry, such as a lambda, cannot come back from a breeder.
                 if not (dead or drawn or inherit.__module__.encode() in payload):
                     self._seeds.append((case, payload))
+                    self._confirmer.see(payload, row)
                     self._room -= len(payload)
 
     def after(self) -> None:
@@ -86,19 +93,14 @@ class Search(Extension):
             self._grounds.append(listed := Ground(None, run.supply))
             given = [Input(listed, payload, payload, case) for case, payload in self._seeds]
         self._sides.limit_patience()
-        # The next search must not make the same tries again, nor one shard those of another.
-        random = Random(f"{run.options.seed} {run.options.shard} {self._store.searches}")
-        loop = self._loop = Loop(run.runner, self._sides, self._grounds, random)
-        payloads = (each.payload for each in given)
-        confirmer = self._confirmer = Confirmer(run, self._source, self._sides, loop.guide.witnesses, payloads)
-        self._source.hold = confirmer.hold
+        loop, self._searching = self._loop, True
         stored = self._store.inputs(self._grounds)
         for pool in self._sides.pools:
             pool.ready()
         self._started = time.monotonic()
         try:
             loop.begin(given, stored)
-            self._search(confirmer)
+            self._search()
         finally:
             loop.stop()
             witnesses = loop.guide.witnesses.reviewed()
@@ -108,11 +110,11 @@ class Search(Extension):
             kept = 0 if self._first_only else self._store.save(useful if loop.opened else [*useful, *stored])
         seconds = time.monotonic() - self._started
         if self._may_repeat() and not self._done():
-            self._conclude(confirmer, witnesses, [each.input for each in members if not each.rank[0]])
+            self._conclude(witnesses, [each for each in members if not each.rank[0]])
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
-    def _search(self, confirmer: Confirmer) -> None:
+    def _search(self) -> None:
         loop, budget = self._loop, self.run.options.search or 0
         confirmed = plotted = reviewed = 0.0
         while (now := time.monotonic() - self._started) < budget and loop.step():
@@ -121,7 +123,7 @@ class Search(Extension):
             if loop.guide.news and (self._first_only or now - confirmed > _CONFIRM_EVERY):
                 # A real hang takes the whole of --timeout to confirm, so that waits until the budget is spent.
                 news, loop.guide.news = loop.guide.news, []
-                confirmer.confirm([each for each in news if self._first_only or not each.deadly])
+                self._confirmer.confirm([each for each in news if self._first_only or not each.deadly])
                 confirmed = now
                 if self._done():
                     return
@@ -131,13 +133,18 @@ class Search(Extension):
                 loop.guide.witnesses.reviewed()
                 reviewed = now
 
-    def _conclude(self, confirmer: Confirmer, witnesses: Sequence[Witness], agreeing: Sequence[Input]) -> None:
-        confirmer.confirm(witnesses)
-        if artefacts := confirmer.settle_doubts():
+    def _conclude(self, witnesses: Sequence[Witness], agreeing: Sequence[Kept]) -> None:
+        self._confirmer.confirm(witnesses)
+        if artefacts := self._confirmer.settle_doubts():
             self.run.supply.note(f"{artefacts} of the search's inputs disagree only with its probes in the sides' code")
-        # The kept inputs let --cov and --labels see what was reached. A fair sample lets the hollow floors do so.
-        if not self._first_only:
-            confirmer.compare([*agreeing, *self._loop.sample[-1 - int(self._loop.tried * _SAMPLE_SHARE) :]])
+        if self._first_only:
+            return
+        # These let --cov, --labels and the hollow floors see what was reached. A search makes invalid inputs on
+        # purpose, so it adds too few of them to bring a run below --min-values.
+        valued = [each.input for each in agreeing if not each.refused]
+        valued += self._loop.sample[: math.ceil(self._loop.tried * _SAMPLE_SHARE)]
+        refused = [each.input for each in agreeing if each.refused and each.branches]
+        self._confirmer.compare([*valued, *refused[: len(valued)]])
 
     def _done(self) -> bool:
         tallies = self.run.tallies

@@ -51,7 +51,7 @@ class Loop:
         self.opened = False
         """Whether every given and stored input has been tried."""
         self.sample: list[Input] = []
-        """Drawn evenly from those that agreed."""
+        """Drawn from those whose values agreed."""
         self._runner, self._sides, self._random = runner, sides, random
         self._strategies = [ground for ground in grounds if ground.source]
         self._turns: dict[Turn, Callable[[], bool]] = {}
@@ -180,7 +180,7 @@ class Loop:
             cost += (price := self.guide.learn(input, row, given=given))
             self.tried += 1
             results.append(_result(input, row))
-            if price > 1:
+            if price > 1 or row[0].blob is None:
                 return
             if len(self.sample) < _SAMPLE:
                 self.sample.append(input)
