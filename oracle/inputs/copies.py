@@ -20,32 +20,40 @@ class InputFile:
         self.name = name
         self.content = content
 
+    def write(self, folder: str) -> Path:
+        """Make it the only file in a folder."""
+        shutil.rmtree(folder, ignore_errors=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        # An archive may name its entries "../x" or "/x".
+        parts = [part for part in self.name.split("/") if part not in ("", ".", "..")]
+        path = Path(folder, *parts or ["input"])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.content or b"")
+        return path
+
+
+def input_folder() -> str:
+    """Its name is the same in every worker, since error messages quote it."""
+    return os.path.join(context.scratch or tempfile.mkdtemp(), "oracle-input")
+
 
 class OwnCopy(Wrapper):
     """Gives a side an `InputFile` as the path of a real file."""
-
-    _folder: str | None = None
 
     def run(self, input: Any, /) -> Any:
         if not isinstance(input, InputFile):
             return run_one(self.inner, input)
         # The last case's file is removed only now, since its output may have been a generator that read from it.
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-        self._folder = self._folder or os.path.join(tempfile.mkdtemp(dir=context.scratch), "input")
-        # An archive may name its entries "../x" or "/x".
-        parts = [part for part in input.name.split("/") if part not in ("", ".", "..")]
-        path = Path(self._folder, *parts or ["input"])
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(input.content or b"")
+        folder = input_folder()
+        path = input.write(folder)
         try:
-            return _without(self._folder + os.sep, run_one(self.inner, path), {})
+            return without_folder(folder + os.sep, run_one(self.inner, path), {})
         finally:
             # A change to the file is a change to the argument, and is compared as one.
             input.content = path.read_bytes() if path.is_file() else None
 
 
-def _without(folder: str, value: Any, seen: dict[int, Any], depth: int = 0) -> Any:
+def without_folder(folder: str, value: Any, seen: dict[int, Any], depth: int = 0) -> Any:
     """`value` with paths made relative to `folder`, which differs between the sides through no fault of theirs."""
     kind = type(value)
     if kind is str:
@@ -59,11 +67,11 @@ def _without(folder: str, value: Any, seen: dict[int, Any], depth: int = 0) -> A
     seen[id(value)] = value
 
     def inner(item: Any) -> Any:
-        return _without(folder, item, seen, depth + 1)
+        return without_folder(folder, item, seen, depth + 1)
 
     result = value
     if kind.__name__ in ("generator", "map", "filter"):
-        result = map(lambda item: _without(folder, item, {}), value)  # noqa: C417
+        result = map(lambda item: without_folder(folder, item, {}), value)  # noqa: C417
     elif isinstance(value, dict):
         pairs = [(inner(key), inner(item)) for key, item in value.items()]
         if any(new[0] is not old[0] or new[1] is not old[1] for new, old in zip(pairs, value.items())):  # noqa: B905

@@ -1,0 +1,1 @@
+"""Broken inputs, derived from good ones."""

@@ -1,0 +1,82 @@
+"""`--faults`: adds broken inputs to a run, and makes it hollow where a fault that was asked for never happened."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from oracle.core import outcomes
+from oracle.core.hollow import Hollow
+from oracle.core.outcomes import Answer
+from oracle.engine.extension import Extension
+from oracle.faults.kinds import STAGED, parse
+from oracle.faults.source import INTACT, Faulted
+from oracle.inputs.source import Source
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+
+class Faults(Extension):
+    def __init__(self, run: "Run") -> None:
+        super().__init__(run)
+        self._asked = parse(run.options.faults)
+        self._ran = [Counter[str]() for _ in run.comparison.subjects]
+        self._search_path = os.environ.get("PATH", os.defpath)
+        self._faulted: Faulted | None = None
+
+    def source(self, source: Source) -> Source:
+        run, kinds = self.run, [kind for kinds in self._asked.values() for kind in kinds]
+        tools = sorted({kind.tool for kind in kinds if kind.tool})
+        if tools:
+            # A side may look its tool up when it is imported, long before the case that breaks it.
+            hook = ("oracle.faults.tools:install", (tools,))
+            run.launches = [evolve(launch, before=(*launch.before, hook)) for launch in run.launches]
+        if not run.comparison.replaying:  # a stored input is broken already
+            source = self._faulted = Faulted(source, self._asked)
+        # A wrapper ends a side's own batching, so only the faults that need one get it.
+        if tools or any(kind.name in STAGED for kind in kinds):
+            source.wrap = tuple(dict.fromkeys([*source.wrap, ("oracle.faults.staging:Staging", ())]))
+        return source
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        if self._faulted is None:
+            return
+        for case, *row in zip(ids, *answers, strict=True):
+            kind = self._faulted.split(case)[0]
+            for subject, ran in enumerate(self._ran):
+                reason = _unsupported(row[subject]) or _unsupported(row[-1])
+                if reason:
+                    self._faulted.reasons.setdefault(kind, reason)
+                else:
+                    ran[kind] += 1
+
+    def after(self) -> None:
+        run, faulted = self.run, self._faulted
+        if faulted is None or not faulted.intact:
+            return
+        # Broken inputs are there to be refused, so the floor on values is a share of the good ones.
+        share = faulted.intact / (faulted.intact + faulted.broken)
+        run.options = evolve(run.options, min_values=float(f"{run.options.min_values * share:.2g}"))
+        for tally, ran in zip(run.tallies, self._ran, strict=True):
+            ran.pop(INTACT, None)
+            tally.extra["faults"] = dict(sorted(ran.items()))
+            for word, kinds in self._asked.items():
+                # A slice of the cases may lack one kind by chance, but must hold some fault.
+                if any(ran[kind.name] for kind in kinds) or (ran and not run.whole):
+                    continue
+                reasons = (faulted.reasons[kind.name] for kind in kinds if kind.name in faulted.reasons)
+                hint = next(reasons, "check any --sample, --shard or --max-time")
+                tally.hollow.append(Hollow("faults", f"no case was run with the fault {word}", hint))
+
+    def close(self) -> None:
+        if self.run.options.in_process:
+            os.environ["PATH"] = self._search_path
+
+
+def _unsupported(answer: Answer) -> str | None:
+    if isinstance(answer, bytes) or answer.kind is not outcomes.Kind.UNSUPPORTED:
+        return None
+    return answer.summary or "a side does not support it"
