@@ -1,20 +1,20 @@
 """Groups cases by cause: shrink some of each symptom's cases, and see what is left."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import Factory, define
 
-from oracle.triage.bench import Bench
+from oracle.core.equality import LAST_DIGITS
+from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.collect import Collector, Group, Member
-from oracle.triage.shapes import shape
-from oracle.triage.shrink import Shrinking
+from oracle.triage.shrink import Shrinking, Small
 from oracle.triage.symptoms import digest, symptoms_of
 
 _TOTAL_CALLS = 120_000
 _WAVES = (1, 3, 12, 48)
 _GENERATED_WAVES = 3
 _MAX_SHRUNK = 400
-_SHRUNK_WELL = 120  # bytes of payload; past this, what is left of an input is mostly not its cause
 
 
 @define(eq=False)
@@ -47,28 +47,30 @@ class Cause:
         self.symptoms.add(other.example.symptom.loose)
 
 
-Shrunk = dict[Group, list[tuple[Member, Member]]]
-"""By group: each member that was shrunk, and what it became."""
+Shrunk = dict[Group, list[Small]]
 
 
 def shrink_groups(groups: Sequence[Group], shrinking: Shrinking, generated: bool) -> Shrunk:
     """Every group's smallest case goes first, so that a budget which runs out has been spent evenly."""
     shrunk: Shrunk = {group: [] for group in groups}
+
+    def promising(group: Group, wave: int) -> bool:
+        if group.first.symptom.loose == LAST_DIGITS:
+            return wave == 0
+        # Drawing again is slow, and cases that have all shrunk alike promise little more.
+        return not generated or wave < 2 or len({small.shape for small in shrunk[group] if small.finished}) > 1
+
     for wave, size in enumerate(_WAVES[: _GENERATED_WAVES if generated else None]):
         chosen = [
             (group, member)
             for group in groups
-            # Drawing again is slow, and cases that have all shrunk to one input promise little more.
-            if not (generated and wave > 1 and len({small.trial.payload for _, small in shrunk[group]}) == 1)
+            if promising(group, wave)
             for member in _spread(group.members)[len(shrunk[group]) :][:size]
         ][: max(_MAX_SHRUNK - sum(map(len, shrunk.values())), 0)]
         if shrinking.calls > _TOTAL_CALLS or shrinking.out_of_time:
             break
-        results = shrinking.shrink([member for _, member in chosen])
-        if shrinking.out_of_time and wave:
-            break  # half-shrunk cases would each look like a cause of their own
-        for (group, member), small in zip(chosen, results, strict=True):
-            shrunk[group].append((member, small))
+        for (group, _), small in zip(chosen, shrinking.shrink([member for _, member in chosen]), strict=True):
+            shrunk[group].append(small)
     return shrunk
 
 
@@ -78,49 +80,49 @@ def _spread(members: Sequence[Member]) -> list[Member]:
     return [ordered[-1 - turn // 2] if turn % 2 else ordered[turn // 2] for turn in range(len(ordered))]
 
 
-def find_causes(
-    groups: Sequence[Group], shrunk: Shrunk, collector: Collector, bench: Bench | None, name: str
-) -> list[Cause]:
+def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, name: str) -> list[Cause]:
     causes: dict[tuple[str, ...], Cause] = {}
-    shapes: dict[tuple[str, ...], frozenset[str]] = {}
     for group in groups:
-        placed = []
         smallest = min(group.members, key=lambda member: member.size)
-        for member, small in shrunk.get(group) or [(smallest, smallest)]:
-            well = bench and shrunk.get(group) and len(small.trial.payload) <= _SHRUNK_WELL
-            kinds = shape(bench.describe(small.trial.payload)[0]) if bench and well else frozenset()
-            symptom = small.symptom
-            named = (
-                symptom.tight
-                if (well or not collector.crowded(symptom.loose)) and _trusted(small, bool(well))
-                else symptom.loose
-            )
-            key = (named, group.changed.id if group.changed else "", *(() if named == "last digits" else sorted(kinds)))
-            cause = causes.setdefault(key, Cause(key, member, small, ids=[digest(name, key)]))
-            shapes[key] = kinds
-            if (small.size[0], member.size) < (cause.example.size[0], cause.lead.size):
-                cause.lead, cause.example = member, small
-            cause.take(group, [member.trial.case], [member])
-            placed.append((cause, member.trial.case))
-        commonest = max((cause for cause, _ in placed), key=[cause for cause, _ in placed].count)
-        done = {case for _, case in placed}
-        others = [member for member in group.members if member.trial.case not in done]
-        commonest.take(group, (case for case in group.cases if case not in done), others)
+        smalls = shrunk.get(group) or [Small(smallest, smallest, None, finished=False)]
+        placed: dict[str, Cause] = {}
+        for small in smalls:
+            key = _key(_standing_for(small, smalls), group, collector)
+            cause = causes.setdefault(key, Cause(key, small.original, small.best, ids=[digest(name, key)]))
+            if (small.best.size[0], small.original.size) < (cause.example.size[0], cause.lead.size):
+                cause.lead, cause.example = small.original, small.best
+            cause.take(group, [small.original.trial.case], [small.original])
+            placed[small.original.trial.case] = cause
+        [(commonest, _)] = Counter(placed.values()).most_common(1)
+        others = [member for member in group.members if member.trial.case not in placed]
+        commonest.take(group, (case for case in group.cases if case not in placed), others)
     return list(causes.values())
 
 
-def _trusted(member: Member, shrunk_well: bool) -> bool:
-    """Whether a symptom's names are the side's own. Those that text supplies are data, unless shrinking kept them."""
-    return shrunk_well or bool(member.symptom.differences and not isinstance(_text(member), str | bytes))
+def _standing_for(small: Small, smalls: Sequence[Small]) -> Small:
+    """A half-shrunk case would look like a cause of its own, so it goes with a finished one whose shape it holds."""
+    if small.finished:
+        return small
+    within = [each for each in smalls if each.shape is not None and (small.shape is None or each.shape <= small.shape)]
+    return min(within, key=lambda each: (not each.finished, each.best.size), default=small)
 
 
-def _text(member: Member) -> object:
-    from oracle.core.values.payload import Foreign, unpack_builtin
+def _key(small: Small, group: Group, collector: Collector) -> tuple[str, ...]:
+    symptom, changed = small.best.symptom, group.changed.id if group.changed else ""
+    if symptom.loose == LAST_DIGITS:
+        return symptom.loose, changed
+    if small.shape is not None:
+        return symptom.tight, changed, *sorted(small.shape)
+    # Names that shrinking could not take out are the side's own. Without that test, those that text supplies are data.
+    fields = symptom.differences and not collector.crowded(symptom.loose) and not _is_text(small.best.trial.payload)
+    return symptom.tight if fields else symptom.loose, changed
 
+
+def _is_text(payload: bytes) -> bool:
     try:
-        return unpack_builtin(member.trial.payload)
+        return isinstance(unpack_builtin(payload), str | bytes)
     except Foreign:
-        return None
+        return False
 
 
 def merged(causes: Sequence[Cause]) -> Iterator[Cause]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from attrs import define
+from attrs import define, frozen
 
 from oracle.core.outcomes import DEAD, Kind
 from oracle.core.values.payload import pack, pack_frozen
@@ -12,6 +12,7 @@ from oracle.core.values.wire import Dumper
 from oracle.inputs.source import Source, Supply
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Member
+from oracle.triage.shapes import shape
 from oracle.triage.shrink_text import Shrinker
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.standard import Trial
@@ -20,7 +21,20 @@ from oracle.triage.symptoms import Symptom, symptoms_of
 _CALLS = 1_500
 _GENERATED_CALLS = 400
 _DEATHS = {Kind.CRASHED: 25, Kind.TIMED_OUT: 10}  # each costs a new worker, or a wait
+_SHRUNK_WELL = 160  # bytes of payload
 _CACHED_BYTES = 2_000
+
+
+@frozen
+class Small:
+    """What shrinking made of a case."""
+
+    original: Member
+    best: Member
+    shape: frozenset[str] | None
+    """None where the input is still so large that most of it is not the cause."""
+    finished: bool
+    """False where a budget ran out first."""
 
 
 @define
@@ -30,12 +44,13 @@ class _Job:
     steps: Shrinker[Any] | None = None
     calls: int = 0
     deaths: int = 0
+    cut: bool = True
     candidate: bytes | None = None
 
 
-def payload_of(frozen: Any) -> bytes:
-    plain = type(frozen) in (str, bytes, int) or Dumper().dumps(frozen) is not None
-    return pack(frozen) if plain else pack_frozen(frozen)
+def payload_of(value: Any) -> bytes:
+    plain = type(value) in (str, bytes, int) or Dumper().dumps(value) is not None
+    return pack(value) if plain else pack_frozen(value)
 
 
 class Shrinking:
@@ -51,18 +66,22 @@ class Shrinking:
         # Waiting out the whole limit for each candidate that hangs would take minutes.
         self._hasty = bench.impatient(max(bench.runner.limits.timeout / 20, min(0.25, bench.runner.limits.timeout)))
 
-    def shrink(self, members: Sequence[Member]) -> list[Member]:
+    def shrink(self, members: Sequence[Member]) -> list[Small]:
         jobs = [_Job(member, member) for member in members]
         for job in jobs:
             if not self._late() and not self._by_its_source(job):
-                frozen, storable = self._bench.describe(job.member.trial.payload)
+                value, storable = self._bench.describe(job.member.trial.payload)
                 if storable:
-                    job.steps = shrink_value(frozen, fixed_top=self._supply.unpack or self._source.unpack)
+                    job.steps = shrink_value(value, fixed_top=self._supply.unpack or self._source.unpack)
                     self._advance(job, None)
         while (waiting := [job for job in jobs if job.candidate is not None]) and not self._late():
             for job, keeps in zip(waiting, self._try(waiting), strict=True):
                 self._advance(job, keeps)
-        return [job.best for job in jobs]
+        return [Small(job.member, job.best, self._shape(job.best), not (job.cut or self._spent(job))) for job in jobs]
+
+    def _shape(self, member: Member) -> frozenset[str] | None:
+        payload = member.trial.payload
+        return shape(self._bench.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
 
     def _late(self) -> bool:
         self.out_of_time = self.out_of_time or time.monotonic() > self._deadline
@@ -85,7 +104,7 @@ class Shrinking:
             if final != trial.payload:
                 job.candidate = final
                 next(self._try([job]))
-        job.candidate = None
+        job.candidate, job.cut = None, final is None or job.calls >= _GENERATED_CALLS - 1 or self.out_of_time
         return final is not None
 
     def _advance(self, job: _Job, keeps: bool | None) -> None:
@@ -96,7 +115,7 @@ class Shrinking:
                 if (keeps := self._recall(job)) is None:
                     return
         except StopIteration:
-            pass
+            job.cut = False
         job.candidate = None
 
     @staticmethod

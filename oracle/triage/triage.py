@@ -89,7 +89,7 @@ class Triage:
             self._notes.append(
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
-        causes = self._known.sort_out(find_causes(groups, shrunk, self._collector, bench, self._name), inputs)
+        causes = self._known.sort_out(find_causes(groups, shrunk, self._collector, self._name), inputs)
         causes = list(merged(causes))
         if rerun:
             causes = self._confirmed(causes)
@@ -110,7 +110,7 @@ class Triage:
         """`others` are the findings of features. After an interrupt, this groups by symptom and runs nothing."""
         findings = self._findings
         if findings is None:
-            causes = find_causes(list(self._collector.groups.values()), {}, self._collector, None, self._name)
+            causes = find_causes(list(self._collector.groups.values()), {}, self._collector, self._name)
             findings = [self._finding(cause, "") for cause in merged(causes)]
         flaky = {case for finding in findings if finding.kind == FLAKY for case in finding.cases}
         failing = {

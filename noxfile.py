@@ -1,0 +1,96 @@
+"""The project's jobs. `nox -l` lists them."""
+
+import json
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_existing_virtualenvs = True
+nox.options.sessions = ["tests", "lint", "differential"]
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+JUNIT = "build/junit.xml"
+
+
+def install(session: nox.Session, group: str, extras: str = "[all]") -> None:
+    session.install("-e", f".{extras}", *nox.project.dependency_groups(PROJECT, group))
+
+
+def run_tiers(session: nox.Session, tiers: str, *flags: str, group: str = "test") -> None:
+    install(session, group)
+    session.run("pytest", f"--oracle-tier={tiers}", *flags, *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The unit and integration tests."""
+    run_tiers(session, "unit,integration", "-n", "auto", "--dist=loadfile", f"--junitxml={JUNIT}")
+
+
+@nox.session
+def unit(session: nox.Session) -> None:
+    """The tests that need no other program."""
+    run_tiers(session, "unit", "-n", "auto")
+
+
+@nox.session
+def soak(session: nox.Session) -> None:
+    """The long tests."""
+    run_tiers(session, "soak")
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """The benchmarks, each against its alternative in the same run."""
+    session.env["PYTHONDONTWRITEBYTECODE"] = None  # or every process would compile its imports anew
+    run_tiers(session, "bench", "-s", group="bench")
+
+
+@nox.session
+def gate(session: nox.Session) -> None:
+    """After `tests`: enough of them ran, and every module imports."""
+    install(session, "test")
+    session.run("oracle", "gate", JUNIT, "--min-tests", "1200")
+    session.run("oracle", "smoke", "oracle", "--min-modules", "150")
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, types and the direction of imports."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def differential(session: nox.Session) -> None:
+    """The comparisons of oracle.toml, after a proof that they can fail. The report is .oracle/report.html."""
+    install(session, "differential", extras="")
+    strict = ["--no-skip"] if os.environ.get("CI") else []
+    planted = Path(session.create_tmp(), "planted.json")
+    session.run(
+        *("oracle", "compare", "--config", "fixtures/planted.toml", "--json", str(planted), *strict),
+        success_codes=[1, 3],
+        silent=True,
+    )
+    for entry in json.loads(planted.read_text())["comparisons"]:
+        if entry["status"] not in ("disagree", "skipped"):
+            session.error(f"a planted bug was not caught: {entry['name']}")
+        session.log(f"{entry['name']}: {entry.get('skipped') or 'caught'}")
+    session.run("oracle", "compare", *strict, *session.posargs)
+
+
+@nox.session(venv_backend="uv")
+def oldest(session: nox.Session) -> None:
+    """The unit tests on the oldest release that each dependency may have."""
+    session.install(*nox.project.dependency_groups(PROJECT, "test"))
+    extras = [
+        need for name, needs in PROJECT["project"]["optional-dependencies"].items() if name != "all" for need in needs
+    ]
+    floors = [need.split(",")[0].replace(">=", "==") for need in (*PROJECT["project"]["dependencies"], *extras)]
+    session.install("-e", ".", *floors)
+    session.run("pytest", "--oracle-tier=unit", "-n", "auto", *session.posargs)
