@@ -175,6 +175,14 @@ class _Constants:
         return random.choice(random.choice(pools_that_fit)) if pools_that_fit else None
 
 
+def _permitted(choice: Choice, constraints: Any) -> bool:
+    if not isinstance(choice, str):
+        return choice_permitted(choice, constraints)
+    # Hypothesis looks up every character, which is most of the cost of replaying a long string.
+    sized = constraints["min_size"] <= len(choice) <= constraints["max_size"]
+    return sized and choice_permitted("".join(set(choice)), {**constraints, "min_size": 0})
+
+
 class _Provider(HypothesisProvider):
     """Hypothesis's own distributions, with a fixed pool of constants."""
 
@@ -254,7 +262,7 @@ class _Data(ConjectureData):
         choice = self._script.pop() if self._script else None
         if forced is not None:
             choice = forced
-        elif choice is None or _KINDS[type(choice)] != choice_type or not choice_permitted(choice, constraints):
+        elif choice is None or _KINDS[type(choice)] != choice_type or not _permitted(choice, constraints):
             choice = self._fresh(choice_type, constraints)
         self.made.append(choice)
         return choice

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Kind, outcome_of
-from oracle.core.values.payload import inherit
 from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.inputs.source import Source
@@ -31,6 +30,8 @@ _CONFIRM_EVERY = 0.2
 _REVIEW_EVERY = 2.0
 _PLOT_POINTS = 300
 _SAMPLE_SHARE = 0.05
+# Payloads name these for what only a fork can carry, such as a lambda, and for a fault that a worker has to stage.
+_UNBREEDABLE = (b"oracle.core.values.payload", b"oracle.faults.")
 
 
 class Search(Extension):
@@ -77,8 +78,7 @@ class Search(Extension):
             elif len(self._seeds) < _MOST_SEEDS and len(payload) <= min(self._room, _LARGEST_SEED):
                 dead = any(outcome_of(answer).kind in (Kind.CRASHED, Kind.TIMED_OUT) for answer in row)
                 drawn = any(ground.source is source.origin(case) for ground in self._grounds)
-                # What only a fork can carry, such as a lambda, cannot come back from a breeder.
-                if not (dead or drawn or inherit.__module__.encode() in payload):
+                if not (dead or drawn or any(module in payload for module in _UNBREEDABLE)):
                     self._seeds.append((case, payload))
                     self._confirmer.see(payload, row)
                     self._room -= len(payload)

@@ -69,4 +69,5 @@ class Ground(Drawing):
 
 
 def strategies_in(source: Source) -> list[Generated]:
+    source = getattr(source, "good", source)  # under --faults, a search starts from the inputs as they were
     return [leaf for leaf in getattr(source, "leaves", [source]) if isinstance(leaf, Generated)]

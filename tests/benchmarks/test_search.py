@@ -44,7 +44,7 @@ def test_search_reports_twice_the_planted_bugs_that_hypothesis_finds(name):
     print(f"\n{name}: {len(findings)} findings")
     for tool, bugs in {"oracle": ours, **rivals}.items():
         print(f"  {tool}: {len(bugs)} of {len(module.BUGS)}; missed {sorted(set(module.BUGS) - bugs)}")
-    assert len(ours) >= 2 * len(rivals["hypothesis"]) > 0
+    assert len(ours) >= max(2 * len(rivals["hypothesis"]), len(module.BUGS) / 2)
 
 
 def test_search_finds_causes_in_real_toml_parsers_that_five_files_do_not_show():
