@@ -1,0 +1,1 @@
+"""Which of the subject's lines and branches the compared cases ran."""

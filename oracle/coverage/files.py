@@ -1,0 +1,50 @@
+"""Finds the source that a path or a package's name stands for, without importing it. Workers use this too."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+
+def locate(name: str, root: str, nearby: Sequence[str] = ()) -> list[str]:
+    """The real paths of its file or folders. `nearby` are folders that will be on the import path."""
+    path = os.path.join(root, name)
+    if os.path.exists(path):
+        return [os.path.realpath(path)]
+    package, *inner = name.split(".")
+    if not all(part.isidentifier() for part in (package, *inner)):
+        return []
+    try:
+        spec = PathFinder.find_spec(package, [*nearby, root, *sys.path]) or find_spec(package)
+    except ValueError:
+        return []
+    places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
+    for part in inner:
+        places = [os.path.join(place, part + suffix) for place in places for suffix in ("", ".py")]
+    return [os.path.realpath(place) for place in places if os.path.exists(place)]
+
+
+def python_files(path: str) -> Iterator[str]:
+    """A folder's hidden folders, environments and build output are not its source."""
+    if os.path.isfile(path) and path.endswith(".py"):
+        yield path
+    for folder, folders, files in os.walk(path):
+        folders[:] = sorted(name for name in folders if not _foreign(os.path.join(folder, name)))
+        yield from (os.path.realpath(os.path.join(folder, name)) for name in sorted(files) if _is_source(name))
+
+
+def _is_source(name: str) -> bool:
+    return name.endswith(".py") and not name.startswith(".")
+
+
+def _foreign(folder: str) -> bool:
+    name = os.path.basename(folder)
+    if name in ("build", "node_modules", "site-packages"):
+        return not os.path.exists(os.path.join(folder, "__init__.py"))
+    return name.startswith(".") or os.path.exists(os.path.join(folder, "pyvenv.cfg"))
