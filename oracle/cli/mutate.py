@@ -1,0 +1,43 @@
+"""oracle mutate"""
+
+import shlex
+import sys
+from functools import partial
+from typing import Any
+
+import click
+from attrs import evolve
+
+from oracle.cli.shared import flags_of, plan, run_and_exit
+from oracle.laws.options import Laws
+from oracle.mutation.extension import Mutation
+from oracle.mutation.options import Mutating
+from oracle.options.declare import build, read_values, specs
+from oracle.options.record import Options
+
+
+@click.command("mutate")
+@click.argument("sides", nargs=-1, metavar="[SUBJECT [REFERENCE]]")
+@flags_of(Mutating, Options, Laws)
+def command(sides: tuple[str, ...], **flags: Any) -> None:
+    """Plant small bugs in the subject, in memory, and count how many the comparison catches.
+
+    Give a subject and a reference, one subject and its laws, or no sides for the configured comparisons. Each bug that
+    survives is shown as a diff. With --search, the time goes to finding inputs that catch the survivors.
+    """
+    own = {name: value for name in specs(Mutating) if (value := flags.pop(name))}
+    asked = build(Mutating, read_values(own, Mutating, where="{flag}"))
+    roles = {"check": sides} if len(sides) == 1 else {"subject": sides[:-1], "reference": sides[-1:]}
+    if len(sides) > 1 and any(flags[name] for name in specs(Laws)):
+        raise click.UsageError("a law takes one subject, and no reference")
+    run_and_exit(
+        [
+            evolve(
+                comparison,
+                options=evolve(comparison.options, search=None),
+                extensions=(partial(Mutation, asked=asked, search=comparison.options.search),),
+                rerun=shlex.join(["oracle", *sys.argv[1:]]),
+            )
+            for comparison in plan(roles, flags, Options, Laws)
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Plants small bugs in a subject, to measure what a green comparison is worth."""

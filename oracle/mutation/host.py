@@ -1,0 +1,152 @@
+"""A worker that never loads the side itself. For each job it forks a child, which loads the side afresh and runs cases.
+
+So a mutant costs a fork instead of an interpreter, may change what runs on import, and leaves nothing to the next.
+This needs only the standard library of Python 3.9.
+"""
+
+from __future__ import annotations
+
+import gc
+import mmap
+import os
+import pickle
+import resource
+import select
+import signal
+import sys
+from contextlib import suppress
+from functools import lru_cache
+from importlib import import_module
+from time import monotonic
+
+from oracle.adapter import Adapter, context
+from oracle.mutation.child import DIED, DONE, ENDED, HUNG, INVALID, LOADING, Child
+from oracle.mutation.program import Program, forget, packages_of, substitute
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, NoReturn
+
+_POLL = 0.05
+
+
+def records(log: str) -> Iterator[Any]:
+    """A child that is killed may leave half a record, or no file."""
+    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(log, "rb") as file:
+        while True:
+            yield pickle.load(file)
+
+
+class _Untouchable(BaseException):
+    """A library imports the code under test, so it cannot be loaded ahead."""
+
+
+class Host(Adapter):
+    def __init__(self, side: dict[str, Any], sources: dict[str, bytes]) -> None:
+        self.side = side
+        self.programs = {path: Program(path, source) for path, source in sources.items()}
+        self.position = memoryview(mmap.mmap(-1, 8)).cast("q")
+        self._mutated = lru_cache(1)(lambda path, edit: self.programs[path].mutated(edit))
+        self._load = lru_cache(2)(lambda log: next(records(log)))
+        self._warm = lru_cache(1)(self._warm_up)
+
+    def identity(self) -> str:
+        return "a host of mutants"
+
+    def setup(self) -> None:
+        """Children inherit all this."""
+        forget(packages_of(self.programs))
+        self.scratch = os.path.join(context.scratch or "", "child")
+        os.mkdir(self.scratch)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)  # this ends even a loop in C, and a busy machine cannot trip it
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (self.side["max_memory"],) * 2)
+        for fd in (1, 2):
+            sink = f"{self.scratch}.{fd}" if self.side["detailed"] else os.devnull
+            os.dup2(os.open(sink, os.O_RDWR | os.O_CREAT | os.O_APPEND), fd)
+
+    def run(self, job: dict[str, Any], /) -> tuple[str, int, str]:
+        """How the child ended, at which of the job's cases, and by what."""
+        codes = {}
+        if job["ahead"]:
+            self._warm(job["ahead"])
+        if job["mutant"]:
+            try:
+                codes[job["mutant"][0]] = self._mutated(*job["mutant"])
+            except SyntaxError as error:
+                return INVALID, LOADING, str(error)
+        cases, every = self._load(job["table"]), range(len(job["cases"]))
+        for positions in [every[n : n + 1] for n in every] if self.side["fresh"] and every else [every]:
+            ending = self._forked(Child(self, job, codes, cases, positions))
+            if ending[0] != DONE:
+                break
+        return ending
+
+    def _warm_up(self, ahead: str) -> None:
+        """Do once what every child would: compile the source, and import the libraries that it uses."""
+        paths, modules = self._load(ahead)
+        for path in paths:
+            self.programs[path].code  # noqa: B018 - it is kept
+
+        def refuse(_: str) -> NoReturn:
+            raise _Untouchable
+
+        substitute(self.programs, refuse)
+        failed: set[str] = set()
+        for name in modules:
+            if (package := name.partition(".")[0]) not in failed:
+                new = package not in sys.modules
+                try:
+                    import_module(name)
+                except _Untouchable:
+                    failed.add(package)
+                    forget([package] if new else [])
+                except Exception:
+                    continue  # an alias that only its package's own code can set up
+        gc.freeze()  # or a collection in a child would copy every page
+
+    def _forked(self, child: Child) -> tuple[str, int, str]:
+        self.position[0] = LOADING
+        alive, held = os.pipe()
+        pid = os.fork()
+        if not pid:
+            child.live()
+        os.close(held)
+        try:
+            status = self._wait(pid, alive)
+        finally:
+            os.close(alive)
+            self._tidy()
+        position = self.position[0]
+        if position in ENDED:
+            return ENDED[position], LOADING, ""
+        if status is None or status == -signal.SIGPROF:
+            return HUNG, position, "no answer in time"
+        return DIED, position, f"exited with status {status}" if status >= 0 else f"killed by signal {-status}"
+
+    def _tidy(self) -> None:
+        if not os.path.isdir(self.scratch) or os.listdir(self.scratch):
+            import shutil  # each library that is loaded makes every fork slower
+
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            os.makedirs(self.scratch, exist_ok=True)
+
+    def _wait(self, pid: int, alive: int) -> int | None:
+        """The exit status, or None where the child was killed for staying too long in one case."""
+        position, since, pause = LOADING, monotonic(), 0.00005
+        while True:
+            # The side may close the pipe early, or a child of its own may hold it open.
+            closed = select.select([alive], [], [], _POLL)[0]
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                return os.waitstatus_to_exitcode(status)
+            if closed:
+                select.select([], [], [], pause)
+                pause = min(2 * pause, _POLL)
+            if position != self.position[0]:
+                position, since = self.position[0], monotonic()
+            if monotonic() - since > (self.side["start_timeout"] if position == LOADING else context.timeout):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+                return None

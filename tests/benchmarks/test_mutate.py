@@ -1,0 +1,79 @@
+"""`oracle mutate` against mutmut, which drives the same comparison as a pytest test. Start-up counts on both sides."""
+
+import colorsys
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from random import Random
+
+import pytest
+
+from tests.support import last_report, oracle, write
+
+pytestmark = pytest.mark.bench
+
+SIDES = """
+import colorsys
+import colours
+
+def subject(case):
+    return getattr(colours, case[0])(*case[1:])
+
+def reference(case):
+    return getattr(colorsys, case[0])(*case[1:])
+"""
+# The quickest form that such a test can take: one process, one loop, and a stop at the first difference.
+TEST = """
+import json
+from sides import reference, subject
+
+def test_agree():
+    with open("cases.jsonl") as file:
+        for case in map(json.loads, file):
+            assert subject(case) == reference(case)
+"""
+SETTINGS = """
+[tool.mutmut]
+source_paths = ["colours"]
+also_copy = ["sides.py", "cases.jsonl", "test_agree.py"]
+
+[tool.pytest.ini_options]
+pythonpath = ["."]
+"""
+
+
+def timed(run):
+    """Wall and CPU seconds."""
+    start, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    done = run()
+    assert done.returncode == 0, done.stdout + done.stderr
+    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+
+
+def test_mutants_are_tried_five_times_as_fast_as_by_mutmut(tmp_path):
+    random = Random(0)
+    cases = [[random.choice(colorsys.__all__), *(random.randint(1, 9) / 10 for _ in "rgb")] for _ in range(1000)]
+    (tmp_path / "colours").mkdir()
+    shutil.copy(colorsys.__file__, tmp_path / "colours" / "__init__.py")
+    lines = "\n".join(map(json.dumps, cases))
+    write(tmp_path, sides_py=SIDES, test_agree_py=TEST, pyproject_toml=SETTINGS, cases_jsonl=lines)
+    flags = "--cases", "cases.jsonl", "--source", "colours", "-j", 2
+    env = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    mutmut = [sys.executable, "-m", "mutmut", "run", "--max-children", "2"]
+
+    ours = timed(lambda: oracle("mutate", "sides:subject", "sides:reference", *flags, cwd=tmp_path))
+    theirs = timed(lambda: subprocess.run(mutmut, cwd=tmp_path, env=env, capture_output=True, text=True, check=False))
+
+    score = last_report(tmp_path)["comparisons"][0]["mutation"]
+    codes = list(json.loads((tmp_path / "mutants/colours/__init__.py.meta").read_text())["exit_code_by_key"].values())
+    wall, cpu = ((score["total"] / a) / (len(codes) / b) for a, b in zip(ours, theirs, strict=True))
+    print(f"\noracle: {score['caught']} of {score['total']} caught in {ours[0]:.2f} s")
+    print(f"mutmut: {codes.count(1)} of {len(codes)} caught in {theirs[0]:.2f} s")
+    print(f"mutants a second: {wall:.1f}x by the clock, {cpu:.1f}x by CPU time")
+    assert score["caught"] > score["total"] / 2
+    assert codes.count(1) > len(codes) / 2
+    assert wall >= 5
