@@ -1,0 +1,1 @@
+"""Shows that new tests fail on the source from before the fix."""
