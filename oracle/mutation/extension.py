@@ -91,11 +91,12 @@ class Mutation(Extension):
                 hint = f"it was loaded from {run.hellos[subject].file}; name the code that it runs with --source PATH"
                 raise Unscorable("the subject imports none of the source", hint)
             mutants = [mutant for mutant in sources.mutants if not trials.only_in_reference(mutant)]
+            count = min(self._asked.max_mutants or len(mutants), len(mutants))
 
             def progress(done: int) -> None:
-                run.phase = f"mutant {done:,} of {len(mutants):,}"
+                run.phase = f"mutant {done:,} of {count:,}"
 
-            fates = trials.fates(self._chosen(mutants), progress)
+            fates = trials.fates(self._chosen(mutants, count), progress)
         parts = [*sources.parts, *self._other_files(subject, trials)]
         if len(fates) < len(mutants):
             parts.append(f"a sample of {len(fates):,} of its {len(mutants):,} mutants")
@@ -103,10 +104,10 @@ class Mutation(Extension):
         valid = {mutant: fates[mutant] for mutant in mutants if fates.get(mutant, Fate.INVALID) is not Fate.INVALID}
         self._report(subject, valid, parts, list(trials.surveys))
 
-    def _chosen(self, mutants: list[Mutant]) -> Iterator[Mutant]:
+    def _chosen(self, mutants: list[Mutant], count: int) -> Iterator[Mutant]:
         """In a seeded order, so that any first few are a fair sample."""
         options = self.run.options
-        shuffled = Random(options.seed).sample(mutants, min(self._asked.max_mutants or len(mutants), len(mutants)))
+        shuffled = Random(options.seed).sample(mutants, count)
         deadline = time.monotonic() + (options.max_time or float("inf"))
         return takewhile(lambda mutant: mutant is shuffled[0] or time.monotonic() < deadline, shuffled)
 

@@ -76,6 +76,10 @@ class Checkout:
     def _copy(self, name: str, target: Path) -> None:
         origin, copy = self.root / name, target / name
         try:
+            for folder in (target / parent for parent in reversed(Path(name).parents)):
+                # What is a folder today may once have been a link, and nothing may be written through that.
+                if folder.is_symlink() or folder.is_file():
+                    folder.unlink()
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.unlink(missing_ok=True)
             if origin.is_symlink():
