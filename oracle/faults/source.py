@@ -6,12 +6,10 @@ from contextlib import closing
 
 from oracle.faults.archive import Inapplicable
 from oracle.faults.good import Good
-from oracle.faults.jars import MAGIC
 from oracle.faults.kinds import ALL, GROUPS, Kind
 from oracle.inputs.source import Offer, Payload, Source, Supply, Unusable, too_large
 
 INTACT = "intact"
-_PICKLE_HEADER = 32  # bytes of a payload within which its value begins
 
 
 class Faulted(Source):
@@ -90,5 +88,4 @@ class Faulted(Source):
         if kind == INTACT:
             return self.good.shrink(case, payload, keeps, budget, supply)
         # A fault of structure is the example. Cutting bytes out of it would only make another fault.
-        is_class = case.endswith(".class") or MAGIC in payload[:_PICKLE_HEADER]
-        return None if kind in GROUPS["bytes"] and not is_class else payload
+        return None if kind in GROUPS["bytes"] else payload

@@ -23,6 +23,8 @@ def some(names: list[str], total: int, limit: int = 3) -> str:
 
 
 def duration(seconds: float) -> str:
+    if 0 < seconds < 0.0001:
+        return f"{seconds * 1e6:.2g} µs" if seconds < 0.00001 else f"{seconds * 1e6:.0f} µs"
     if seconds < 0.001:
         return f"{seconds * 1000:.2f} ms"
     if seconds < 1:

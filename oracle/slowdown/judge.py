@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from statistics import median
 
 from attrs import frozen
 
@@ -45,11 +44,13 @@ class Judge:
     def screen(self, cases: Sequence[Case]) -> None:
         times = [Times() for _ in cases]
         self._race.run(cases, times, rounds=2)
-        if not self._race.cold and _remembers(times):
-            self._race.cold = True
+        # The very first call may load what the side needs, and a batch would share that time out.
+        firsts = sorted({payload: index for index, (_, payload) in reversed(list(enumerate(cases)))}.values())
+        if not (self._race.primers or self._race.batched) and _remembers([times[index] for index in firsts[1:]]):
+            self._race.primers = cases[firsts[0]], cases[firsts[1]]
             return self.screen(cases)
         passes = _passes(cases, sum(max(each.usual) for each in times if each.valid))
-        if passes > 1 and not self._race.cold:
+        if passes > 1 and not self._race.primers:
             # So few calls of so fast a function are mostly warming up.
             times = [Times() for _ in cases]
             self._race.run(cases, times, rounds=3, passes=passes)
@@ -128,10 +129,10 @@ def _unsteady(times: Times) -> bool:
 
 
 def _remembers(times: Sequence[Times]) -> bool:
-    """Whether a side's second call on an input is far quicker than its first, by more than warming up explains."""
-    least = 2e-6 if len(times) >= 20 else 200e-6
+    """Whether a side's second call on nearly any input is far quicker than its first, more than a JIT explains."""
+    least = 2e-6 if len(times) >= 20 else 100e-6
     return any(
-        median(first > 4 * again and first - again > least for first, again in side) > 0.5
+        sum(first > 10 * again and first - again > least for first, again in side) >= 0.8 * len(side) > 0
         for side in ([each.subject for each in times], [each.reference for each in times])
     )
 

@@ -51,8 +51,9 @@ def total(times: Sequence[Times]) -> Times:
 
 class Race:
     def __init__(self, runner: Runner, sides: Sequence[tuple[Launch, Hello]]) -> None:
-        self.cold = False
-        """Give every round new workers, for a side that remembers its answers."""
+        self.batched = any(hello.batched for _, hello in sides)
+        self.primers: tuple[Case, Case] | None = None
+        """Set where a side remembers its answers. Each round then gets new workers, warmed up on one of these."""
         self._runner = runner
         self._pools = [runner.pool(_timed(launch, hello), workers=1) for launch, hello in sides]
         self._rounds = 0
@@ -64,25 +65,37 @@ class Race:
 
     def run(self, cases: Sequence[Case], times: Sequence[Times], *, rounds: int, passes: int = 1) -> None:
         """Add rounds to each case's `times`. A round holds the mean of `passes` calls."""
-        passes = 1 if self.cold else passes
         for _ in range(rounds if cases else 0):
-            if self.cold:
-                self.renew()
-            for pool in self._pools:
-                pool.start()
-            for pool in self._pools:
-                self._runner.run_until(lambda pool=pool: all(worker.ready for worker in pool.workers))  # type: ignore[misc]
             self._rounds += 1
-            for side in (0, 1) if self._rounds % 2 else (1, 0):
-                seconds = self._time(self._pools[side], [*cases] * passes)
-                for index, each in enumerate(times):
-                    (each.subject, each.reference)[side].append(sum(seconds[index :: len(cases)]) / passes)
+            found = self._first_calls(cases, *self.primers) if self.primers else self._in_turns(cases, passes)
+            for each, (subject, reference) in zip(times, found, strict=True):
+                each.subject.append(subject)
+                each.reference.append(reference)
 
-    def _time(self, pool: Pool, cases: Sequence[Case]) -> list[float]:
+    def _first_calls(self, cases: Sequence[Case], primer: Case, spare: Case) -> list[tuple[float, float]]:
+        distinct = {case[1]: case for case in cases}
+        lots = [(spare, [distinct.pop(primer[1])])] if primer[1] in distinct else []
+        found: dict[bytes, tuple[float, float]] = {}
+        for first, lot in [*lots, (primer, list(distinct.values()))]:
+            self.renew()
+            found |= dict(zip((payload for _, payload in lot), self._in_turns([first, *lot], 1)[1:], strict=True))
+        return [found[payload] for _, payload in cases]
+
+    def _in_turns(self, cases: Sequence[Case], passes: int) -> list[tuple[float, float]]:
+        for pool in self._pools:
+            pool.start()
+        # A side that is still loading would take the processor from the other.
+        self._runner.run_until(lambda: all(worker.ready for pool in self._pools for worker in pool.workers))
+        order = 1 if self._rounds % 2 else -1
+        subject, reference = [self._time(pool, cases, passes) for pool in self._pools[::order]][::order]
+        return list(zip(subject, reference, strict=True))
+
+    def _time(self, pool: Pool, cases: Sequence[Case], passes: int) -> list[float]:
         feed = Feed(repeating=True)
-        pool.submit(feed, [case for case, _ in cases], [payload for _, payload in cases])
-        self._runner.run_until(lambda: len(feed.ready) == len(cases))
-        return [_seconds(answer, pool.timeout) for answer in feed.take(len(cases))]
+        pool.submit(feed, [case for case, _ in cases] * passes, [payload for _, payload in cases] * passes)
+        self._runner.run_until(lambda: len(feed.ready) == feed.submitted)
+        seconds = [_seconds(answer, pool.timeout) for answer in feed.take(feed.submitted)]
+        return [sum(seconds[index :: len(cases)]) / passes for index in range(len(cases))]
 
 
 def _timed(launch: Launch, hello: Hello) -> Launch:

@@ -61,7 +61,7 @@ def test_start_up_and_a_slow_first_call_do_not_count():
             self.warm = self.warm or work(True, 1_000_000)
             return work(n)
 
-    assert entry(SlowToStart)["status"] == "agree"
+    assert [entry(SlowToStart, inputs=inputs)["status"] for inputs in ([1], range(40))] == ["agree", "agree"]
 
 
 def test_the_time_to_copy_a_large_input_and_output_hides_nothing():
@@ -75,7 +75,9 @@ def test_a_side_that_remembers_its_answers_is_timed_on_first_calls():
 
 
 def test_a_cache_in_the_reference_alone_raises_no_alarm():
-    assert entry(slow, functools.cache(lambda n: slow(n)))["status"] == "agree"
+    start_up = functools.cache(lambda: work(0, 1_000_000))
+    inputs = [*range(30), *range(30)]
+    assert entry(lambda n: start_up() + slow(n), functools.cache(lambda n: slow(n)), inputs)["status"] == "agree"
 
 
 def test_work_that_a_generator_puts_off_counts():
