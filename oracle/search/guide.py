@@ -30,6 +30,7 @@ class Guide:
         """Witnesses of something new, until they are taken to be confirmed."""
         self._sides = sides
         self._random = random
+        self._deepest = [0] * len(sides.pools)
         self._smallest: dict[int, int] = {}
         self._behaviours: set[Hashable] = set()
         self._words: list[Any] = []
@@ -40,9 +41,10 @@ class Guide:
         payload, traces = input.payload, [trace_of(outcome) for outcome in row]
         trials = list(self._sides.disagreements(payload, row))
         symptoms = tuple((subject, each.loose) for subject, trial in trials for each in symptoms_of(trial))
+        self._deepest = [max(depth, len(trace[0])) for depth, trace in zip(self._deepest, traces, strict=True)]
         acts = tuple(
-            behaviour(outcome, payload, fine=len(trace[0]) < _FEW_BRANCHES)
-            for outcome, trace in zip(row, traces, strict=True)
+            behaviour(outcome, payload, fine=depth < _FEW_BRANCHES)
+            for outcome, depth in zip(row, self._deepest, strict=True)
         )
         taken, repeats = b"".join([trace[0] for trace in traces]), b"".join([trace[1] for trace in traces])
         distances = [each for trace in traces for each in trace[2]]

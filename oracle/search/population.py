@@ -11,7 +11,7 @@ from oracle.search.grounds import Ground
 from oracle.search.recorder import Hint
 
 _MOST_KEPT = 20_000
-_WAIT = 3_000
+_MOST_FOR_OTHERS = 0.35
 
 
 @define(eq=False)
@@ -38,6 +38,8 @@ class Kept:
     """The user's own inputs are often the richest, so they stay whatever they own."""
     refused: bool = False
     """No side gave a value. Its children are further from a disagreement than those of a valid input."""
+    lead: bool = False
+    """It was the first to take a branch or to come so close in a comparison, and is followed up at once."""
     spent: float = 0.0
     hints: list[Hint] | None = None
     path: int = 0
@@ -49,14 +51,33 @@ class Kept:
         return self.given or bool(self.owns)
 
 
+class _Queue:
+    """Whoever has had least goes first, and among equals the newest, which follows a lead to its end."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int, Kept]] = []
+        self._numbers = count()
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def put(self, kept: Kept) -> None:
+        heapq.heappush(self._heap, (kept.spent, -next(self._numbers), kept))
+
+    def take(self) -> Kept | None:
+        while self._heap:
+            kept = heapq.heappop(self._heap)[-1]
+            if kept.alive:
+                return kept
+        return None
+
+
 class Population:
     def __init__(self, random: Random) -> None:
         self._random = random
         self._owners: dict[Hashable, Kept] = {}
         self._distances: dict[int, float] = {}
-        self._queue: list[tuple[float, int, Kept]] = []
-        self._clock = 0.0
-        self._numbers = count()
+        self._leads, self._others = _Queue(), _Queue()
         self._members: dict[Ground, list[Kept]] = {}
         self.branches: set[int] = set()
 
@@ -77,20 +98,19 @@ class Population:
         """Keep the input if it is the first or the best at something."""
         owners, rank = self._owners, (disagrees, len(input.genome))
         won = [each for each in (*branches, *others) if each not in owners or rank < owners[each].rank]
-        lead = not branches <= self.branches or (not branches and any(each not in owners for each in won))
+        lead = not branches <= self.branches
         for site, distance in distances:
             if distance < self._distances.get(site, float("inf")):
                 self._distances[site] = distance
                 won.append(("closest", site))
                 lead = True
-        if not (won or given) or (len(self._queue) >= _MOST_KEPT and branches <= self.branches):
+        if not (won or given) or (len(self._others) >= _MOST_KEPT and branches <= self.branches):
             return
-        kept = Kept(input, rank, len(branches), set(won), len(branches.intersection(won)), given, refused)
+        kept = Kept(input, rank, len(branches), set(won), len(branches.intersection(won)), given, refused, lead)
         self.branches |= branches
-        # A new branch is followed up at once. Lesser gains wait their turn, or they would get all the turns.
         if not (lead or given):
-            earlier = [owners[each].spent for each in won if each in owners and each in branches]
-            kept.spent = min(earlier, default=self._clock + self._random.random() * _WAIT)
+            # One that is only smaller carries on where its forerunners were, or shrinking would get all the turns.
+            kept.spent = min((owners[each].spent for each in won if each in owners), default=0.0)
         for each in won:
             if loser := owners.get(each):
                 loser.owns.discard(each)
@@ -100,18 +120,15 @@ class Population:
         self.put_back(kept)
 
     def take(self) -> Kept | None:
-        """The input that has had least. It is out of the queue until it is put back."""
-        while self._queue:
-            kept = heapq.heappop(self._queue)[-1]
-            if kept.alive:
-                self._clock = max(self._clock, kept.spent)
-                return kept
-        return None
+        """The input whose turn it is. It waits for no other until it is put back."""
+        # Counts and outcomes come in far more varieties than branches do, and must not drown them out.
+        share = min(len(self._others) / (3 * len(self._leads) + len(self._others) + 1), _MOST_FOR_OTHERS)
+        first, second = (self._others, self._leads) if self._random.random() < share else (self._leads, self._others)
+        return first.take() or second.take()
 
     def put_back(self, kept: Kept, cost: float = 0.0) -> None:
-        kept.spent += cost * (1 if kept.branches or kept.given else 3) * (3 if kept.refused else 1)
-        # The newest goes first among equals, which follows a lead to its end.
-        heapq.heappush(self._queue, (kept.spent, -next(self._numbers), kept))
+        kept.spent += cost * (3 if kept.refused else 1)
+        (self._leads if kept.branches or kept.given or (kept.lead and not cost) else self._others).put(kept)
 
     def donors(self, ground: Ground, wanted: int) -> list[bytes]:
         members, chosen = self._members[ground], list[bytes]()
