@@ -61,6 +61,7 @@ _EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
     "oracle.search.extension:Search": lambda c: c.options.search,
     "oracle.slowdown.extension:Slowdown": lambda c: c.options.max_slowdown,
     "oracle.cluster.extension:Dask": lambda c: c.options.dask,
+    "oracle.merge.evidence:ShardEvidence": lambda c: c.options.shard,
 }
 
 

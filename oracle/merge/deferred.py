@@ -1,0 +1,84 @@
+"""Findings that a shard prepares and only the whole run can confirm."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
+
+from oracle.report.words import Json
+from oracle.triage.findings import FIXED, Finding, plain_finding
+from oracle.triage.known import Known
+from oracle.triage.present import as_json
+from oracle.triage.symptoms import digest
+from oracle.triage.triage import Triage
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+
+def ranks(triage: Triage) -> dict[str, Any]:
+    """By finding: the order in which one run would prefer its example, and its largest rounding error."""
+    error = max((error for group in triage._collector.groups.values() for error in group.rounding.values()), default=0)
+    return {
+        finding.id: {
+            "size": [finding.example.size[0], *(finding.original or finding.example).size],
+            "error": error if finding.example.trial.verdict.rounding else 0,
+        }
+        for finding in triage._findings or ()
+        if finding.example
+    }
+
+
+def if_same_inputs(run: "Run", subject: int) -> list[Json]:
+    """Cases that pass only for looking like a known finding. On the inputs it was accepted from, they are new."""
+    triage, entries = run.triages[subject], run.tallies[subject].collector.entries
+    taken = {cause for entry in entries for cause in (entry.id, *entry.causes)}
+    doubts = []
+    for entry in entries:
+        for cause in triage._known._covered.get(entry.id, ()):
+            ids = list(cause.ids)
+            while ids[0] in taken:
+                ids[0] = digest(ids[0])
+            finding = triage._finding(evolve(cause, ids=ids), "")
+            finding.hints.insert(
+                0, f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
+            )
+            terms = {"known": entry.id, "inputs": entry.inputs, "allowed": entry.count - len(entry.cases)}
+            doubts.append(terms | {"finding": _shown(run, subject, finding)})
+    return doubts
+
+
+def if_everywhere(run: "Run", subject: int, goldens: Sequence[int], cases: Collection[str]) -> list[Json]:
+    """Orphan goldens, and the known findings without an example to rerun that this shard did not meet."""
+    tally = run.tallies[subject]
+    orphans = [] if run.options.update else list(_orphans(run, subject, goldens, cases))
+    known, rerun = Known(tally.collector, run.comparison.name_of(subject)), all(pool.repeatable for pool in run.pools)
+    known.check([], whole=run.source.exhaustive)
+    replayed = {entry.id for entry in tally.collector.entries if rerun and "stored" in (entry.example or {})}
+    failing, passing = known.with_others([], [], [*tally.findings, *orphans])
+    return [
+        _shown(run, subject, finding)
+        for finding in (*failing, *passing)
+        if (finding.id not in replayed if finding.kind == FIXED else finding.kind in {each.kind for each in orphans})
+    ]
+
+
+def _orphans(run: "Run", subject: int, goldens: Sequence[int], cases: Collection[str]) -> Iterator[Finding]:
+    for index in (index for index in goldens if run.options.vote or index in (subject, len(run.launches) - 1)):
+        from oracle.golden.changes import shown
+        from oracle.golden.folder import Folder, file_name
+        from oracle.inputs.listing import matcher
+
+        launch, include = run.launches[index], run.options.include
+        path = Path(launch.root or run.comparison.root, os.path.expanduser(str(launch.target).partition(":")[2]))
+        others = [golden["case"] for golden in Folder(path).others(set(map(file_name, cases))) if "input" in golden]
+        if orphans := list(filter(matcher(include), others)) if include else others:
+            title, hint = f"has no case for an orphan golden in {shown(path)}", "to remove it, add --update"
+            yield plain_finding("orphan-golden", "orphan-golden", title, orphans, hint)
+
+
+def _shown(run: "Run", subject: int, finding: Finding) -> Json:
+    triage = run.triages[subject]
+    return as_json(finding, run.comparison.labels[subject], lambda case: triage._describe(case, live=True), full=True)

@@ -1,0 +1,82 @@
+"""What a shard's report carries under "shard", so that a merge can judge what no one shard can."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, cast
+
+from attrs import asdict
+
+from oracle import __version__
+from oracle.cluster.probe import file_digest
+from oracle.core.hollow import Floors
+from oracle.engine.extension import Extension
+from oracle.inputs.source import Offer, Source, Supply
+from oracle.merge.coverage import regions_of
+from oracle.merge.deferred import if_everywhere, if_same_inputs, ranks
+from oracle.merge.hollow import stored
+from oracle.triage.symptoms import digest
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+VERSION = 1
+
+
+class Census:
+    """Stands in for a source, and notes the id of every case, the other shards' too."""
+
+    def __init__(self, source: Source, *, keep: bool) -> None:
+        self.digest: str | None = None
+        """None until the last case has been offered."""
+        self.ids: set[str] = set()
+        self._source, self._keep = source, keep
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._source, name)
+
+    def offers(self, supply: Supply) -> Iterator[Offer]:
+        offers, count, checksum = self._source.offers(supply), 0, 0
+        try:
+            for offer in offers:
+                count, checksum = count + 1, zlib.crc32(f"{offer[0]}\0".encode(errors="surrogatepass"), checksum)
+                if self._keep:
+                    self.ids.add(offer[0])
+                yield offer
+        finally:
+            getattr(offers, "close", lambda: None)()
+        self.digest = f"{count:,} cases ({checksum:08x})"
+
+
+class ShardEvidence(Extension):
+    def __init__(self, run: "Run") -> None:
+        super().__init__(run)
+        self._goldens = [i for i, side in enumerate(run.comparison.sides) if str(side.target).startswith("golden:")]
+
+    def source(self, source: Source) -> Source:
+        self._census = Census(source, keep=bool(self._goldens))
+        return cast(Source, self._census)
+
+    def finish(self) -> None:
+        run, options = self.run, self.run.options
+        complete = not (run.cut_short or options.sample)
+        code = [file_digest(hello.file) if hello.file and hello.file.endswith(".py") else None for hello in run.hellos]
+        for subject, tally in enumerate(run.tallies):
+            known = json.dumps([asdict(entry) for entry in tally.collector.entries], sort_keys=True)
+            tally.extra["shard"] = {
+                "version": VERSION,
+                "run": {
+                    "oracle's version": __version__,
+                    "the inputs": self._census.digest,
+                    "the sides' source": code,
+                    "the known findings": digest(known),
+                },
+                "complete": complete,
+                "inputs": run.inputs_digest,
+                "floors": asdict(run.comparison.standard.floors(Floors(options.min_cases, options.min_values))),
+                "seen": stored(tally.evidence),
+                "ranks": ranks(run.triages[subject]),
+                "if_same_inputs": if_same_inputs(run, subject),
+                "if_everywhere": if_everywhere(run, subject, self._goldens, self._census.ids) if complete else [],
+                "regions": regions_of(run, subject) if "coverage" in tally.extra else None,
+            }

@@ -1,0 +1,97 @@
+"""Whether the whole run is hollow. A shard may be so by itself, and shards that are not may add up to one that is."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from attrs import asdict
+
+from oracle.core.hollow import Evidence, Floors, Hollow, Variety
+from oracle.core.outcomes import Kind, Outcome
+from oracle.core.values.tagged import from_tagged, to_tagged
+from oracle.core.values.wire import dump_frozen, load_frozen
+from oracle.options.record import Options
+from oracle.report.words import Json, percent
+
+_JUDGED_AGAIN = {"min-cases", "min-values", "rules", "no-output", "one-value", "labels", "faults", "min-cov"}
+"""Any other reason of a shard's, such as two sides being one, holds for the whole."""
+_VARIETIES = ("outputs", "generated")
+_BLOBS = ("blob", "argument")
+
+
+def stored(evidence: Evidence) -> Json:
+    return {
+        **{name: getattr(evidence, name) for name in ("cases", "values", "rejections")},
+        "errors": dict(evidence.errors),
+        "any_output": evidence._any_output,
+        **{name: _stored_variety(getattr(evidence, name)) for name in _VARIETIES},
+    }
+
+
+def _stored_variety(variety: Variety) -> Json:
+    kept: dict[str, Any] = {name: getattr(variety, name) for name in ("count", "varied", "varied_before_rules")}
+    if (first := variety.first) and not variety.varied:
+        blobs = {name: to_tagged(load_frozen(blob)) for name in _BLOBS if (blob := getattr(first, name)) is not None}
+        raw = first.raw and first.raw.hex()
+        kept["first"] = {"kind": str(first.kind), "error": first.error, "message": first.message, "raw": raw, **blobs}
+    return kept
+
+
+def _evidence(shards: Sequence[Json], options: Options) -> Evidence:
+    whole = Evidence(options.rules)
+    for seen in shards:
+        whole.cases += seen["cases"]
+        whole.values += seen["values"]
+        whole.rejections += seen["rejections"]
+        whole.errors.update(seen["errors"])
+        whole._any_output |= seen["any_output"]
+        for name in _VARIETIES:
+            _add_variety(getattr(whole, name), seen[name])
+    return whole
+
+
+def _add_variety(whole: Variety, part: Json) -> None:
+    count = whole.count + part["count"]
+    if first := part.get("first"):
+        blobs: dict[str, Any] = {name: dump_frozen(from_tagged(first[name])) for name in _BLOBS if name in first}
+        raw = first["raw"] and bytes.fromhex(first["raw"])
+        whole.see(Outcome(first["kind"], error=first["error"], message=first["message"], raw=raw, **blobs))
+    elif part["varied"]:
+        whole.first, whole.varied = whole.first or Outcome(Kind.RETURNED), True
+    whole.varied_before_rules |= part["varied_before_rules"]
+    whole.count = count
+
+
+def hollow_reasons(entry: Json, shards: Sequence[Json], options: Options) -> list[Json]:
+    """`entry` is the whole run's so far. It has no findings, so no shard had any, and each gave its reasons."""
+    reasons = [reason for shard in shards for reason in shard["hollow"] if reason["check"] not in _JUDGED_AGAIN]
+    reasons += map(asdict, _unmet(entry, options, complete=all(shard["shard"]["complete"] for shard in shards)))
+    floors = [Floors(**shard["shard"]["floors"]) for shard in shards]
+    evidence = _evidence([shard["shard"]["seen"] for shard in shards], options)
+    own = list(map(asdict, evidence.reasons(max(floors, key=lambda each: each.min_values))))
+    # A standard may ask more than the floors do. What it says of every shard that had a case is true of them all.
+    starved = [
+        [reason for reason in shard["hollow"] if reason["check"] == "min-values"]
+        for shard in shards
+        if shard["counts"]["cases"]
+    ]
+    reasons += own or (starved[0] if starved and all(starved) else [])
+    return list({reason["message"]: reason for reason in reasons}.values())
+
+
+def _unmet(entry: Json, options: Options, *, complete: bool) -> Iterator[Hollow]:
+    if "faults" in entry:
+        from oracle.faults.kinds import parse
+
+        ran = entry["faults"]
+        for word, kinds in parse(options.faults).items():
+            if not any(ran.get(kind.name) for kind in kinds) and (complete or not ran):
+                yield Hollow("faults", f"no case was run with the fault {word}", "check that the inputs allow it")
+    if silent := [label for label in options.require_label if not entry["labels"][label]]:
+        hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
+        yield Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint)
+    if options.cov and "coverage" not in entry:
+        message = f"--cov {' '.join(options.cov)} has no function that could be measured"
+        yield Hollow("min-cov", message, "name the package that does the work")
+    elif options.min_cov is not None and (share := entry["coverage"]["percent"]) < options.min_cov:
+        message = f"the cases ran {percent(share)} of the code, under --min-cov {options.min_cov:g}"
+        yield Hollow("min-cov", message, "add cases that reach the missing lines, or try --search")
