@@ -17,6 +17,7 @@ from oracle.laws.options import Laws
 from oracle.laws.sources import Only, rereadable
 from oracle.options.declare import as_flags, changed, flag_name, specs
 from oracle.options.record import NO_BEARING, Options
+from oracle.scenarios.standard import is_scenario, shrinking_steps
 
 _NEED_TWO_SIDES = ("vote", "max_slowdown", "update")
 
@@ -24,6 +25,7 @@ _NEED_TWO_SIDES = ("vote", "max_slowdown", "update")
 @frozen(kw_only=True)
 class LawComparison(Comparison):
     law: str
+    of_scenarios: bool = False
     wanted: Callable[[str], bool] | None = None
     """Which cases the law is about, by their ids."""
 
@@ -37,6 +39,7 @@ class LawComparison(Comparison):
 
     def source(self) -> Source:
         source = Comparison.source(self)
+        source = shrinking_steps(source) if self.of_scenarios else source
         return Only(source, self.wanted) if self.wanted and not self.replaying else source
 
 
@@ -50,10 +53,7 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
         raise OracleError("a corpus's answers say nothing of the inputs that --faults makes", hint=hint)
     if len(chosen) > 1 and more.get("inputs") is not None:
         more["inputs"] = rereadable(more["inputs"])
-    if options.max_time:
-        options_of_each = evolve(options, max_time=options.max_time / len(chosen))
-    else:
-        options_of_each = options
+    shared = evolve(options, max_time=options.max_time and options.max_time / len(chosen))
     table, values = _public(side), _as_json(laws)
     recipe = {"sides": None, "check": table if values else None, "laws": values or {}}
     more["origin"] = recipe | more.get("origin", {})
@@ -64,9 +64,10 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
     return [
         LawComparison(
             sides=(setup.subject, setup.reference),
-            options=evolve(options_of_each, **setup.changes),
+            options=evolve(shared, **setup.changes),
             standard=setup.law,
             law=name,
+            of_scenarios=is_scenario(side),
             wanted=setup.wanted,
             root=root,
             **more,

@@ -86,7 +86,7 @@ class _UsersLaw(Trying):
             if error is self.sides_error:
                 raise
             return breach(f"{title}, which raises {type(error).__name__}", described(error))
-        if isinstance(result, Iterator) or (isinstance(result, Collection) and getattr(result, "ndim", 1)):
+        if isinstance(result, Iterator) or (isinstance(result, Collection) and getattr(result, "ndim", None) != 0):
             # (False, "why") and a generator of False are both true.
             hint = "return True or False: put it in all(...), any(...) or bool(...)"
             raise OracleError(f"the {self.law_name} returned a {type(result).__name__}", hint=hint)

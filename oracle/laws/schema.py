@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
@@ -34,13 +35,13 @@ class Fits(Law):
             return
         try:
             with headroom():
-                errors = list(islice(self._validator.iter_errors(_as_json(subject.value)), _MOST_ERRORS))
-        except _NotJson as error:
-            yield broken(f"gives what JSON cannot hold: {error.args[0]}", *error.args[1:])
+                errors = list(islice(self._validator.iter_errors(self._document(subject.value)), _MOST_ERRORS))
+        except _NotJson as stray:
+            yield broken(f"gives what JSON cannot hold: {stray.args[0]}", *stray.args[1:])
             return
-        except Unresolvable as error:
+        except Unresolvable as lost:
             hint = "a $ref may name a part of the schema, or a file beside it; nothing is downloaded"
-            raise OracleError(f"the schema's $ref {error.ref} cannot be resolved", hint=hint) from None
+            raise OracleError(f"the schema's $ref {lost.ref} cannot be resolved", hint=hint) from None
         for error in errors:
             # A key that the schema does not name is data, as an index is.
             named = set(error.absolute_schema_path)
@@ -51,6 +52,14 @@ class Fits(Law):
                 error.message if error.validator == "required" else f"{error.validator} {error.validator_value!r:.60}"
             )
             yield broken(f"does not fit the schema at {show([*ROOT, *steps])}: {rule}", error.message[-250:])  # type: ignore[list-item]
+
+    def _document(self, output: Any) -> Any:
+        # JSON text would pass as a string, of which "properties" and "items" ask nothing.
+        if type(output) is str and "string" not in self._validator.schema.get("type", ()):
+            with suppress(ValueError):
+                if isinstance(document := json.loads(output), dict | list):
+                    return _as_json(document)
+        return _as_json(output)
 
 
 class _NotJson(Exception):
@@ -96,7 +105,7 @@ def _validator(given: str | dict[str, Any], root: Path) -> Any:
     if not (schema.keys() - _REMARKS) & draft.VALIDATORS.keys():
         hint = "it needs a keyword such as type or properties; is this a sample of the data, and not its schema?"
         raise OracleError(f"{name} allows anything, so it would check nothing", hint=hint)
-    dialect = referencing.jsonschema.specification_with(draft.ID_OF(draft.META_SCHEMA) or "")
+    dialect = referencing.jsonschema.specification_with(draft.META_SCHEMA["$schema"])
     loaded: dict[str, Any] = {}
 
     def retrieve(uri: str) -> Any:

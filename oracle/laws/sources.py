@@ -20,36 +20,50 @@ def _leaves(source: Source) -> list[Source]:
     return source.leaves if isinstance(source, Chain) else [source]
 
 
-class Only(Source):
-    """The cases whose ids pass a test."""
+class Relay(Source):
+    """Passes everything on to another source."""
 
-    def __init__(self, source: Source, wanted: Callable[[str], bool]) -> None:
-        self._source, self._wanted = source, wanted
+    def __init__(self, source: Source) -> None:
+        self.source = source
         self.generated, self.wrap, self.numbered = source.generated, source.wrap, source.numbered
 
     @property
     def unpack(self) -> bool:  # type: ignore[override]
-        return self._source.unpack
+        return self.source.unpack
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
-        yield from (offer for offer in self._source.offers(supply) if self._wanted(offer[0]))
+        return self.source.offers(supply)
 
     def count(self, supply: Supply) -> int | None:
-        if isinstance(self._source, Corpus):
-            return sum(self._wanted(entry.id) for entry in self._source.listing(supply))
-        self._source.count(supply)  # a strategy starts to draw here
-        return None
+        return self.source.count(supply)
 
     def describe(self) -> str:
-        return self._source.describe()
+        return self.source.describe()
 
     def origin(self, case_id: str) -> Source:
-        return self._source.origin(case_id)
+        return self.source.origin(case_id)
 
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply
     ) -> bytes | None:
-        return self._source.shrink(case_id, payload, keeps, budget, supply)
+        return self.source.shrink(case_id, payload, keeps, budget, supply)
+
+
+class Only(Relay):
+    """The cases whose ids pass a test."""
+
+    def __init__(self, source: Source, wanted: Callable[[str], bool]) -> None:
+        super().__init__(source)
+        self._wanted = wanted
+
+    def offers(self, supply: Supply) -> Iterator[Offer]:
+        yield from (offer for offer in self.source.offers(supply) if self._wanted(offer[0]))
+
+    def count(self, supply: Supply) -> int | None:
+        if isinstance(self.source, Corpus):
+            return sum(self._wanted(entry.id) for entry in self.source.listing(supply))
+        self.source.count(supply)  # a strategy starts to draw here
+        return None
 
 
 def rereadable(source: Source) -> Source:
@@ -58,22 +72,20 @@ def rereadable(source: Source) -> Source:
     return Chain(leaves) if isinstance(source, Chain) else leaves[0]
 
 
-class _Spooled(Source):
+class _Spooled(Relay):
     """Keeps on disk what an iterator has given, since it may be far larger than memory, or endless."""
 
-    numbered = True
-
     def __init__(self, source: Source) -> None:
-        self._source = source
+        super().__init__(source)
         self._rest: Iterator[Offer] | None = None
         self._kept = 0
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
-        if self._source.count(supply) is not None:
-            yield from self._source.offers(supply)
+        if self.source.count(supply) is not None:
+            yield from self.source.offers(supply)
             return
         if self._rest is None:
-            self._rest, self._file = self._source.offers(supply), tempfile.TemporaryFile()  # noqa: SIM115
+            self._rest, self._file = self.source.offers(supply), tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         self._file.seek(0)
         for _ in range(self._kept):
@@ -82,12 +94,6 @@ class _Spooled(Source):
             pickle.dump(offer, self._file)
             self._kept += 1
             yield offer
-
-    def count(self, supply: Supply) -> int | None:
-        return self._source.count(supply)
-
-    def describe(self) -> str:
-        return self._source.describe()
 
 
 class AnswerFiles(Adapter):

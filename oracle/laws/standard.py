@@ -48,6 +48,8 @@ class Law(Standard):
         kinds = {subject.kind, reference.kind}
         if kinds & DEAD:
             return Verdict(Standing.DISAGREED)
+        if not self.captions[1]:
+            kinds = {subject.kind}  # the reference only stands by, and never meets a fault that is staged for the side
         if found := [broken(*text.split("\n", 1)) for topic, text in subject.remarks if topic == BROKEN]:  # type: ignore[arg-type]
             return Verdict(Standing.DISAGREED, tuple(dict.fromkeys(found)))
         if Kind.UNSUPPORTED in kinds:

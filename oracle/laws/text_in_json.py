@@ -54,6 +54,9 @@ class TextInJson(Law):
         verdict = _broken("says in its text what its JSON leaves out", ", ".join(words[:_SHOWN]) + more)
         return evolve(verdict, excused_by=compared.excused_by)
 
+    def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
+        return subject.kind is Kind.RETURNED and bool(_TOKEN.search(str(subject.value or "")))
+
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         found = trial.verdict.differences
         word = found[0].subject.partition(",")[0] if found and found[0].change.endswith("leaves out") else ""

@@ -34,7 +34,8 @@ class Listening(Trying):
     """Notes warnings and log records, which a filter or a handler may keep off stderr on this machine alone."""
 
     def run(self, input: Any, /) -> Any:
-        make_record, records = logging.getLogRecordFactory(), []
+        make_record = logging.getLogRecordFactory()
+        records: list[logging.LogRecord] = []
 
         def recording(*args: Any, **kwargs: Any) -> logging.LogRecord:
             record = make_record(*args, **kwargs)

@@ -144,7 +144,10 @@ class _Findings:
             diffs.append(("The argument afterwards", "", diff.lines(after[0], after[1], self._aligner)))
         return {
             "data": example,
-            "sides": [("subject", names[0], subject["kind"]), ("reference", names[1], reference["kind"])],
+            "sides": [
+                (role, example[role].get("caption", role) or "wanted", name, example[role]["kind"])
+                for role, name in zip(("subject", "reference"), names, strict=True)
+            ],
             "differences": words.telling_differences(example)[:20],
             "logs": _logs(example),
             "diffs": [(caption, kind, markup.diff_rows(parts)) for caption, kind, parts in diffs],

@@ -1,5 +1,7 @@
 """The law --restore: saving and restoring a scenario's object, at any step, changes nothing."""
 
+from typing import Any
+
 from oracle.core.outcomes import Outcome
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
@@ -27,6 +29,9 @@ class SurvivesRestore(Equality):
 
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
         return self._steps.gave_values(subject, reference)
+
+    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
+        return self._steps.reported(super().reported(entry))
 
     def title(self, trial: Trial, usual: str) -> str:
         return super().title(trial, self._steps.title(trial, usual))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-from collections.abc import MappingView
+from collections.abc import ItemsView, KeysView, ValuesView
 from contextlib import contextmanager, suppress
+from typing import cast
 
 from oracle.adapter import Adapter, Failed, Rejected, context
 from oracle.core.values.freeze import Freezer
@@ -48,13 +49,14 @@ class Scenario(Adapter):
 
     def __init__(self, target: Any, *, reset: Any = None, **options: Any) -> None:
         self._target, self._reset, self._options = target, reset, options
+        self._was_repeatable = True
         self.parse: str | None = None
         named = target if isinstance(target, str) else getattr(target, "__name__", type(target).__name__)
-        self.name = f"scenario:{named.name if isinstance(named, Adapter) else named}"
-        if "://" in self.name:
+        if "://" in named:
             from oracle.adapters._secrets import hide_in_url
 
-            self.name = f"scenario:{hide_in_url(named)}"
+            named = hide_in_url(named)
+        self.name = f"scenario:{named}"
         self.run = _Play(self)  # type: ignore[method-assign]
 
     @functools.cached_property
@@ -68,20 +70,22 @@ class Scenario(Adapter):
 
     @property
     def repeatable(self) -> bool:  # type: ignore[override]
-        return self._reset is not None or self.inner.repeatable
+        return self._reset is not None or (self._was_repeatable and self.inner.repeatable)
 
     @property
     def max_workers(self) -> int | None:  # type: ignore[override]
         return 1 if self._reset is not None else self.inner.max_workers
 
     def setup(self) -> None:
+        if (self.inner.name or "").startswith("sql:"):
+            raise OracleError("a database forgets each case", hint="drop scenario:, and make each case a whole script")
+        if self._reset is not None:
+            context.repeat_requests = True  # whoever can reset the server may change it again
         self.inner.setup()
         self._used = False
         self._outputs = Outputs(self.inner, self.parse)
         self.notes = [] if self.maker else list(self.inner.notes)
-        if self._reset is not None:
-            context.repeat_requests = True
-        elif not self.maker and not hasattr(self.inner, "session"):
+        if self._reset is None and not self.maker and not hasattr(self.inner, "session"):
             self.notes.append("it is set up anew for each scenario; state that a server keeps needs the option reset")
 
     def teardown(self) -> None:
@@ -123,13 +127,11 @@ class Scenario(Adapter):
         except (*NOT_A_VERDICT, _Miscalled):
             raise
         except Exception as error:
-            if not self.maker and not isinstance(error, Rejected):
-                raise  # a service that is down or broken has not answered
             return Raised(error, self._outputs.parsed(error.output) if isinstance(error, Rejected) else None)
         if type(result) not in SCALARS:
             # Later steps may change what this one returned.
             with suppress(Exception):
-                return copy.deepcopy(list(result) if isinstance(result, MappingView) else result)
+                return copy.deepcopy(list(result) if isinstance(result, (KeysView, ValuesView, ItemsView)) else result)
         return result
 
     @contextmanager
@@ -145,6 +147,7 @@ class Scenario(Adapter):
                 yield call
             return
         elif self._used:
+            self._was_repeatable = self.repeatable
             inner.teardown()
             self.inner = inner = load_side(self._target, (), self._options)
             inner.setup()
@@ -213,7 +216,7 @@ class Restoring(Wrapper):
 
     def __init__(self, inner: Adapter, restore: Any, rules: Any) -> None:
         super().__init__(inner)
-        self._scenario: Any = innermost(inner)
+        self._scenario = cast("Scenario", innermost(inner))
         self._function, self._rules = resolve(restore), rules
         if not self._scenario.maker:
             raise OracleError("--restore is for a scenario of a class", hint="for a service, make restoring a step")
@@ -248,7 +251,7 @@ class Restoring(Wrapper):
 
     def _differ(self, found: Any, wanted: Any) -> bool:
         if self._rules is None:
-            return bool(found != wanted) or dump_frozen(found) != dump_frozen(wanted)
+            return True
         from oracle.core.equality import compare_values
 
         return bool(compare_values(found, wanted, self._rules).differences)

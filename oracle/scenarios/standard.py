@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from attrs import evolve
+from attrs import asdict, evolve, frozen
 
+from oracle.core.equality import TYPE, VALUE, Difference, compare_values
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.values.node import Node
@@ -12,9 +13,11 @@ from oracle.core.values.render import render
 from oracle.core.verdict import Verdict
 from oracle.engine.comparison import Comparison
 from oracle.engine.sides import Side
+from oracle.inputs.source import Source
 from oracle.triage.standard import Standard, Trial
 
 _SHORT = 40
+_RESULT = "result"
 
 
 def is_scenario(side: Side) -> bool:
@@ -28,7 +31,20 @@ def stepwise(comparison: Comparison) -> Comparison:
     if not any(map(is_scenario, comparison.sides)):
         return comparison
     sides = tuple(parsing_steps(side, comparison.options.parse) for side in comparison.sides)
-    return evolve(comparison, sides=sides, standard=Stepwise())
+    fields: dict[str, Any] = asdict(comparison, recurse=False) | {"sides": sides, "standard": Stepwise()}
+    return _OfScenarios(**fields)
+
+
+@frozen(kw_only=True)
+class _OfScenarios(Comparison):
+    def source(self) -> Source:
+        return shrinking_steps(Comparison.source(self))
+
+
+def shrinking_steps(source: Source) -> Source:
+    from oracle.scenarios.shrink import Scenarios
+
+    return Scenarios(source)
 
 
 def parsing_steps(side: Side, parse: str | None) -> Side:
@@ -42,8 +58,15 @@ class Stepwise(Standard):
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         # Once the states have parted, later steps differ for the same reason.
         verdict = super().judge(subject, reference, rules)
-        first = [each for each in verdict.differences if each.path[:2] == verdict.differences[0].path[:2]]
-        return evolve(verdict, differences=tuple(first))
+        if not verdict.differences:
+            return verdict
+        ours, theirs, found = subject.value, reference.value, verdict.differences
+        if type(ours) is type(theirs) is list and any(len(each.path) < 3 for each in found):
+            # The traces were taken for one list in two orders, but steps pair up by position.
+            prefixes = (compare_values(ours[:n], theirs[:n], rules).differences for n in range(1, len(ours) + 1))
+            found = next(filter(None, prefixes), found)
+        first = [each for each in found if each.path[:2] == found[0].path[:2]]
+        return evolve(verdict, differences=tuple(map(_whatever_the_values, first)))
 
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
         """Steps that only give None or raise show nothing of the state."""
@@ -73,10 +96,21 @@ class Stepwise(Standard):
         return usual
 
     def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
+        for example in filter(None, (finding.get("example") for finding in (*entry["findings"], *entry["known"]))):
+            example["differences"] = [each for each in example["differences"] if each["change"] != _RESULT]
         for reason in entry["hollow"]:
             if reason["check"] == "min-values":
                 reason["hint"] = "a scenario counts once a step returns a value; include steps that read the state"
         return entry
+
+
+def _whatever_the_values(difference: Difference) -> Difference:
+    """A wrong state gives None for 1 here and 1 for None there. Both are one finding about that method."""
+    sides = difference.subject, difference.reference
+    if len(difference.path) != 3 or difference.change not in (TYPE, VALUE) or any(map(_raised, sides)):
+        return difference
+    texts = [render(side, _SHORT + 1) for side in sides]
+    return Difference(difference.path, _RESULT, *texts) if max(map(len, texts)) <= _SHORT else difference
 
 
 def _raised(result: Any) -> bool:

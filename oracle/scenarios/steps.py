@@ -132,8 +132,9 @@ def _values(hint: Any) -> Strategy:
     anything = st.from_type(hint)
     few = _FEW.get(hint) if isinstance(hint, type) else None
     if few is None:
-        few = st.integers(0, 2).flatmap(lambda slot: st.shared(anything, key=(repr(hint), slot)))
-    return st.integers(0, 7).flatmap(lambda roll: anything if roll == 7 else few)
+        few = st.one_of([st.shared(anything, key=(repr(hint), slot)) for slot in range(3)])
+    # one_of counts a strategy once however often it is given, so these are copies.
+    return st.one_of(*(few.map(lambda value: value) for _ in range(5)), anything)
 
 
 def _unbounded(variable: Any) -> bool:
