@@ -6,7 +6,7 @@ from attrs import frozen
 
 from oracle.core import verdict as verdicts
 from oracle.core.hollow import Floors
-from oracle.core.outcomes import Outcome
+from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 
@@ -20,6 +20,15 @@ class Trial:
     subject: Outcome
     reference: Outcome
     verdict: Verdict
+
+    @property
+    def hung(self) -> bool:
+        return Kind.TIMED_OUT in (self.subject.kind, self.reference.kind)
+
+    @property
+    def weight(self) -> int:
+        """About how many bytes it takes to keep."""
+        return len(self.payload) + len(self.subject.blob or b"") + len(self.reference.blob or b"")
 
 
 class Standard:
