@@ -79,6 +79,8 @@ def _strategy(function: Callable[..., Any], name: str, parameter: Parameter) -> 
         hint = typing.get_type_hints(holder, _namespace(function), {}, include_extras=True)["hint"]
         strategy = st.from_type(hint)
         strategy.validate()
+    except OracleError:
+        raise
     except Exception as error:
         message = f"cannot generate values for {where}: {type(error).__name__}: {error}"
         raise OracleError(message, hint=f"register a strategy with st.register_type_strategy, {_NAME_INPUTS}") from None

@@ -7,11 +7,12 @@ from typing import Any
 from attrs import Factory, evolve, frozen
 
 from oracle.core.outcomes import Kind
-from oracle.engine.sides import Side, as_side, importable
+from oracle.engine.sides import Side, as_side
 from oracle.errors import OracleError
 from oracle.inputs.listing import matcher
 from oracle.inputs.source import Source
 from oracle.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
+from oracle.laws.fresh import in_fresh_interpreter
 from oracle.laws.options import Laws
 from oracle.laws.sources import AnswerFiles
 from oracle.laws.standard import Deterministic, Equality, Law, RoundTrips
@@ -80,14 +81,7 @@ def _name(function: Any) -> str:
 def _deterministic(check: Check, _: bool) -> Setup:
     side, options = parsing_steps(check.side, check.options.parse), check.options
     side = evolve(side, env={key: value for key, value in side.env.items() if key != "PYTHONHASHSEED"})
-    if not isinstance(side.side, str):
-        # A forked worker would keep this process's hash seed.
-        in_script = (side.side.__module__ if hasattr(side.side, "__module__") else "") == "__main__"
-        if name := not in_script and importable(side.side):
-            side = evolve(side, side=name, name=side.label)
-        else:
-            shipped = {"side": side.side, "options": dict(side.options)}
-            side = evolve(side, side="oracle.laws.wrappers:Shipped", options=shipped, name=side.label)
+    side = in_fresh_interpreter(side)
     first, second = (evolve(side, hash_seed=options.seed + offset) for offset in (0, 1))
     errors = "message" if options.errors == "auto" else options.errors
     return Setup(Deterministic("deterministic"), first, second, {"errors": errors, "no_cache": True})
@@ -154,7 +148,9 @@ def _text_in_json(check: Check, other: Any) -> Setup:
 
 
 def _must(check: Check, glob: str, verb: str, kind: Kind) -> Setup:
-    setup = check.alone(Must(f"must {verb} {glob}", kind, glob), check.side, f"it {verb}s", **_AS_GIVEN)
+    setup = check.alone(
+        Must(f"must {verb} {glob}", kind, glob), check.wrapped("wrappers:finishing"), f"it {verb}s", **_AS_GIVEN
+    )
     return evolve(setup, wanted=matcher([glob]))
 
 

@@ -89,7 +89,7 @@ class Law(Standard):
         if entry["status"] == "agree" and counts["cases"] == counts["unsupported"]:
             entry |= {"status": "hollow", "hollow": [asdict(Hollow("min-values", ""))]}
         entry["hollow"] = [self.hollow(reason, entry) for reason in entry["hollow"]]
-        return entry | {"law": self.name}
+        return entry | {"law": self.name, "reference": {"name": entry["reference"]["name"]}}
 
     def hollow(self, reason: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
         if reason["check"] != "min-values":

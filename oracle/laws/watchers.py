@@ -89,7 +89,7 @@ class Fenced(Trying):
     _watching = False
 
     def setup(self) -> None:
-        outermost = os.path.realpath(tempfile.mkdtemp(dir=context.scratch))
+        outermost = os.path.realpath(os.path.join(context.scratch or tempfile.mkdtemp(), "in"))
         self._fences = [os.path.join(outermost, *["in"] * depth) for depth in range(_FENCES)]
         self._scratch = context.scratch = os.path.join(self._fences[-1], "in")
         self._temporary = os.path.join(self._scratch, "tmp")
@@ -121,8 +121,7 @@ class Fenced(Trying):
             return
         path = os.fsdecode(args[place])
         if not self._allowed(path) and not (event == "os.mkdir" and os.path.isdir(path)):
-            _stray(path)
-            raise PermissionError(f"{path} is outside the scratch folder")
+            raise PermissionError(f"{_stray(path)} is outside the scratch folder")
 
     def _allowed(self, path: str) -> bool:
         real = os.path.realpath(path)
@@ -152,7 +151,10 @@ class Fenced(Trying):
         return name.startswith(("oracle-", "tmp")) and os.lstat(path).st_mode & 0o170777 == 0o40700
 
 
-def _stray(path: str) -> None:
+def _stray(path: str) -> str:
+    """Record the breach, and give the path as the report shows it."""
     # The names of temporary folders differ from run to run.
     inside = path.startswith(context.scratch or "\0") and f"{os.sep}..{os.sep}" in path
-    breach("writes outside its scratch folder", path[path.index(f"..{os.sep}") :] if inside else path)
+    path = path[path.index(f"..{os.sep}") :] if inside else path
+    breach("writes outside its scratch folder", path)
+    return path

@@ -108,6 +108,16 @@ class Trying(Wrapper):
         return self.outputs.parsed(output)
 
 
+class _Finishing(Trying):
+    def run(self, input: Any, /) -> Any:
+        return self.output(input)
+
+
+def finishing(adapter: Adapter) -> Adapter:
+    """A generator may refuse its input only at the end. A side with batches of its own keeps them."""
+    return adapter if overrides(adapter, "run_batch") else _Finishing(adapter)
+
+
 class Answering(Trying):
     def run(self, input: Any, /) -> Any:
         return self.answer(copied(input))
@@ -147,7 +157,7 @@ class Idle(Wrapper):
         return None
 
     def identity(self) -> str:
-        return "idle"
+        return "idle"  # faults are not staged for a side of this identity
 
     def run(self, input: Any, /) -> Any:
         return self._answer
@@ -234,7 +244,8 @@ class Passes(Trying):
 class Shipped(Wrapper):
     """A Python object as the side of a fresh interpreter, which alone can have a hash seed of its own."""
 
-    def __init__(self, side: Any, options: dict[str, Any]) -> None:
+    def __init__(self, pickled: bytes) -> None:
+        side, options = unpack(pickled)
         super().__init__(load_side(side, (), options))
         if overrides(self.inner, "run"):
             self.run = self.inner.run  # type: ignore[method-assign]  # keeps its type hints and its parameters

@@ -126,6 +126,8 @@ LAWS = {
         "says in its text what its JSON leaves out"),
     "must accept": (
         {"must_accept": "good/*"}, {"good/a": "1.5", "bad/b": "x"}, float, int, "rejects what it must accept: invalid"),
+    "must accept lazily": (
+        {"must_accept": "*"}, ["1x"], iter, lambda text: map(int, text), "rejects what it must accept: invalid"),
     "must reject": ({"must_reject": "bad/*"}, {"good/a": "1", "bad/b": "x"}, int, str, "accepts what it must reject"),
     "failure": ({"fails_cleanly": True}, ["", "1"], int, lambda text: text[0], "fails with IndexError"),
     "crash": ({"fails_cleanly": True}, [3], str, os._exit, "crashes: exited with status 3"),
@@ -159,6 +161,13 @@ def test_a_finding_shows_the_shrunk_input_and_no_reference():
     assert "input      [0, -1]" in str(raised.value)
     assert "outcome    returned [0, -1]" in str(raised.value)
     assert "reference" not in str(raised.value).replace("no_reference", "")
+
+
+def test_a_local_function_gets_its_inputs_from_hints_in_fresh_interpreters():
+    def unique(words: list[str]):
+        return list(set(words))
+
+    assert check(unique, deterministic=True, max_examples=20, no_shrink=True).status == "disagree"
 
 
 def test_a_stray_file_is_never_written(folder):
