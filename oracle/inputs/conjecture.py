@@ -180,7 +180,7 @@ def _permitted(choice: Choice, constraints: Any) -> bool:
         return choice_permitted(choice, constraints)
     # Hypothesis looks up every character, which is most of the cost of replaying a long string.
     sized = constraints["min_size"] <= len(choice) <= constraints["max_size"]
-    return sized and choice_permitted("".join(set(choice)), {**constraints, "min_size": 0})
+    return sized and all(ord(character) in constraints["intervals"] for character in set(choice))
 
 
 class _Provider(HypothesisProvider):
