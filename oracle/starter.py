@@ -1,0 +1,132 @@
+"""The files that `oracle init` writes. It only ever creates a file, and never changes one."""
+
+import json
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from oracle import __version__
+from oracle.errors import OracleError
+
+Settings = Mapping[str, Sequence[str]]
+"""A comparison's keys, each with one value or more."""
+
+_DISTRIBUTION = "oracle-difftest"
+_EXAMPLE = {
+    "subject": ["json:loads"],
+    "reference": ["ast:literal_eval"],
+    "generate": ["st.lists(st.integers()).map(str)"],
+}
+_EXTRAS = {"http:": "http", "https:": "http", "mcp:": "mcp", "sql:": "sql"}
+
+_CONFIG = """\
+# `oracle compare` runs every comparison here, and `oracle compare -k NAME` one of them.
+# The keys are its long flags; `oracle compare --help` lists them.
+
+{comment}{table}
+
+# A subject is your code, and its reference is what it must agree with:
+#
+# [comparisons.refactor]
+# subject = "mypackage.parser:parse"
+# reference = "mypackage.parser:parse@git=main"
+# corpus = "tests/samples"
+# read = "text"
+# min-cases = 20
+"""
+
+_SESSION = '''\
+@nox.session
+def differential(session: nox.Session) -> None:
+    """Run oracle's comparisons. The report is .oracle/report.html."""
+    session.install({requirements})
+    session.run("oracle", "compare", *session.posargs)
+'''
+
+
+def start(folder: Path, settings: Settings) -> Iterator[str]:
+    """Write what is lacking, and say what was done. Without `settings`, the comparison is an example."""
+    project = _project(folder / "pyproject.toml")
+    if "oracle" in project.get("tool", {}) and not (folder / "oracle.toml").exists():
+        yield "left pyproject.toml as it is: it has [tool.oracle], which an oracle.toml would hide"
+    elif _create(folder / "oracle.toml", _config(settings)):
+        yield "wrote oracle.toml" + ("" if settings else "; its comparison is an example, so put yours in its place")
+    else:
+        yield "left oracle.toml as it is" + (
+            f"; to add this comparison, append:\n\n{_table(settings)}\n" * bool(settings)
+        )
+
+    requirements = [_own_requirement(settings), *_project_requirements(folder, project)]
+    session = _SESSION.format(requirements=", ".join(map(_quoted, requirements)))
+    if _create(folder / "noxfile.py", f"import nox\n\n\n{session}"):
+        yield "wrote noxfile.py"
+    elif (folder / "noxfile.py").is_file() and b"def differential(" in (folder / "noxfile.py").read_bytes():
+        yield "left noxfile.py as it is: it has a session named differential"
+    else:
+        yield f"left noxfile.py as it is; to add the session, append:\n\n{session}"
+
+
+def _config(settings: Settings) -> str:
+    comment = "" if settings else "# An example from the standard library. It says nothing of your code.\n"
+    return _CONFIG.format(comment=comment, table=_table(settings or _EXAMPLE, "main" if settings else "example"))
+
+
+def _table(settings: Settings, name: str = "main") -> str:
+    def shown(values: Sequence[str]) -> str:
+        items = list(map(_quoted, values))
+        return items[0] if len(items) == 1 else f"[{', '.join(items)}]"
+
+    return "\n".join([f"[comparisons.{name}]", *(f"{key} = {shown(value)}" for key, value in settings.items())])
+
+
+def _quoted(text: str) -> str:
+    """As a string of both TOML and Python."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
+
+
+def _project(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise OracleError(f"cannot read {path.name}: {error}", hint="fix it first; nothing was written") from None
+
+
+def _project_requirements(folder: Path, project: Mapping[str, Any]) -> list[str]:
+    if project.keys() & {"project", "build-system"} or (folder / "setup.py").is_file():
+        return ["-e", "."]
+    return ["-r", "requirements.txt"] if (folder / "requirements.txt").is_file() else []
+
+
+def _own_requirement(settings: Settings) -> str:
+    """Oracle from where this copy came, with the extras that the sides need."""
+    sides = [*settings.get("subject", ()), *settings.get("reference", ())]
+    extras = {extra for scheme, extra in _EXTRAS.items() for side in sides if side.startswith(scheme)}
+    extras |= {"pip" for side in sides if "@pip=" in side}
+    name = _DISTRIBUTION + (f"[{','.join(sorted(extras))}]" if extras else "")
+    records = (each.read_text("direct_url.json") for each in metadata.distributions(name=_DISTRIBUTION))
+    origin = json.loads(next(filter(None, records), "{}"))
+    if vcs := origin.get("vcs_info"):
+        return f"{name} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    return f"{name} @ {origin['url']}" if origin else f"{name}>={__version__}"
+
+
+def _create(path: Path, text: str) -> bool:
+    """False where something has that name already, even a broken link."""
+    try:
+        data = text.encode()
+        file = path.open("xb")
+    except FileExistsError:
+        return False
+    except (OSError, UnicodeError) as error:
+        raise OracleError(f"cannot write {path.name}: {error}", hint="check the folder and the arguments") from None
+    try:
+        with file:
+            file.write(data)
+    except OSError as error:
+        path.unlink()
+        raise OracleError(f"cannot write {path.name}: {error.strerror}", hint="free some space") from None
+    return True

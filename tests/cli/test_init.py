@@ -1,0 +1,65 @@
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from tests.support import last_report, oracle, write
+
+
+def test_the_starter_config_runs_as_it_is(tmp_path):
+    assert oracle("init", cwd=tmp_path).returncode == 0
+    assert oracle("compare", "-n", 30, cwd=tmp_path).returncode == 0
+    assert last_report(tmp_path)["comparisons"][0]["counts"]["agreed"] == 30
+
+
+def test_given_sides_and_inputs_become_the_comparison(tmp_path):
+    write(tmp_path, cases_jsonl="1\n-2\n")
+    oracle("init", "builtins:abs", "builtins:int", "--cases", "cases.jsonl", cwd=tmp_path)
+    assert oracle("compare", cwd=tmp_path).returncode == 1
+    assert last_report(tmp_path)["comparisons"][0]["findings"][0]["cases"] == ["cases.jsonl:2"]
+
+
+def test_a_side_stays_text_in_the_config(tmp_path):
+    side = 'cmd:jq ".a\\n" {}\n[comparisons.é😀]\x7f'
+    oracle("init", side, "a:b", "sql:sqlite://", cwd=tmp_path)
+    config = tomllib.loads((tmp_path / "oracle.toml").read_text())
+    assert config == {"comparisons": {"main": {"subject": [side, "a:b"], "reference": "sql:sqlite://"}}}
+    assert "oracle-difftest[sql]" in (tmp_path / "noxfile.py").read_text()
+
+
+def test_files_that_exist_are_left_and_the_session_is_printed(tmp_path):
+    write(tmp_path, oracle_toml="# mine", noxfile_py="import nox")
+    done = oracle("init", cwd=tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "oracle.toml": "# mine",
+        "noxfile.py": "import nox",
+    }
+    assert "def differential(" in done.stdout
+
+
+def test_a_broken_link_is_not_written_through(tmp_path):
+    (tmp_path / "oracle.toml").symlink_to("elsewhere")
+    assert "left oracle.toml" in oracle("init", cwd=tmp_path).stdout
+    assert not (tmp_path / "elsewhere").exists()
+
+
+def test_comparisons_in_pyproject_are_not_hidden_by_a_new_file(tmp_path):
+    write(tmp_path, pyproject_toml='[project]\nname = "p"\n[tool.oracle.comparisons.a]\nsubject = "a:b"\n')
+    oracle("init", cwd=tmp_path)
+    assert not (tmp_path / "oracle.toml").exists()
+    assert '"-e", "."' in (tmp_path / "noxfile.py").read_text()
+
+
+def test_one_side_is_refused_and_nothing_is_written(tmp_path):
+    done = oracle("init", "json:loads", cwd=tmp_path)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+
+
+@pytest.mark.integration
+def test_the_nox_session_runs_the_comparison(tmp_path):
+    oracle("init", cwd=tmp_path)
+    command = [sys.executable, "-m", "nox", "-s", "differential", "--no-venv", "--no-install", "--", "-n", "30"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert last_report(tmp_path)["status"] == "agree"
