@@ -72,6 +72,8 @@ class Environment:
             found |= {imports.WORK_TREE: str(revision.work_tree), imports.CHECKOUT: str(revision.folder)}
             programs += filter(None, map(revision.moved, os.get_exec_path(given)))
             modules += [Path(entry) for entry in self.path() if imports.within(entry, str(revision.folder))]
+        elif self.foreign:
+            modules += map(Path, self.path_today())  # the project is not installed there
         for name, front in (("PATH", programs), ("PYTHONPATH", modules)):
             found[name] = os.pathsep.join(filter(None, [*map(str, front), given.get(name)]))
         return found

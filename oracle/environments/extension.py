@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from oracle.environments.environment import Environment
 from oracle.environments.imports import LOADED, within
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.resolve import IMPORTS, Placed
+from oracle.environments.revisions import Revision
 from oracle.report.words import plural, some
 from oracle.runner.launch import Launch
 
@@ -33,7 +35,10 @@ class SameFiles(Extension):
             if place.revision:
                 version = " at ".join(filter(None, [version, place.revision.commit[:10]]))
             python = place.interpreter.version if place.interpreter else hello.python
-            self.run.hellos[index] = evolve(hello, version=version, file=hello.file or launch.program, python=python)
+            file = hello.file or launch.program
+            if version == f"Python {python}":
+                version, file = None, place.python
+            self.run.hellos[index] = evolve(hello, version=version, file=file, python=python)
 
     def finish(self) -> None:
         run, last = self.run, len(self.run.launches) - 1
@@ -67,11 +72,8 @@ class SameFiles(Extension):
         ours, theirs = run.launches[a], run.launches[b]
         if ours.environment == theirs.environment:
             return  # the engine's own check covers these
-        for launch, other, file in ((ours, theirs, run.hellos[b].file), (theirs, ours, run.hellos[a].file)):
-            revision = _place(launch).revision
-            if revision and file and within(file, str(revision.folder)) and not _place(other).revision:
-                hint = "a build may have installed that copy in your environment; install your own again"
-                yield Hollow("same-sides", f"{other.name} also loaded {revision.describe()}: {file}", hint)
+        yield from self._not_todays(a, b)
+        yield from self._not_todays(b, a)
         given = [run.comparison.sides[index] for index in (a, b)]
         settings = [(side.target, side.options, side.env, side.cwd, side.map, side.fresh) for side in given]
         same_code = settings[0] == settings[1] or (
@@ -80,6 +82,41 @@ class SameFiles(Extension):
         if same_code and _place(ours).changes() == _place(theirs).changes():
             why, hint = _sameness(_place(theirs if isinstance(theirs, Placed) else ours))
             yield Hollow("same-sides", f"{ours.name} and {theirs.name} are the same code: {why}", hint)
+
+    def _not_todays(self, then: int, now: int) -> Iterator[Hollow]:
+        """Where the side that stands for the work tree runs the revision's code as well."""
+        launch, other, file = self.run.launches[then], self.run.launches[now], self.run.hellos[now].file
+        if not isinstance(launch, Placed) or not (revision := launch.place.revision) or other.environment:
+            return
+        hint = "install the project again, best with pip install -e ."
+        if file and within(file, str(revision.folder)):
+            yield Hollow("same-sides", f"{other.name} also loaded {revision.describe()}: {file}", hint)
+        site = sysconfig.get_path("platlib")
+        if self.run.comparison.sides[then].target != other.target or (file and not within(file, site)):
+            return
+        # An install that is not editable keeps running the code of the day that it was made.
+        modules = {link.name: link.readlink() for link in self._record(then).iterdir() if link.is_file()}
+        copies = {old: Path(site, *old.parts[-_depth(name, old) :]) for name, old in modules.items()}
+        stale = copies and all(_identical(old, copy) for old, copy in copies.items())
+        if stale and _changed(revision, _files(revision, {str(old) for old in copies})):
+            message = f"{other.name} runs an installed copy that is still {revision.describe()}, not the work tree"
+            yield Hollow("same-sides", message, hint)
+
+
+def _depth(module: str, file: Path) -> int:
+    return module.count(".") + 1 + file.name.startswith("__init__.")
+
+
+def _identical(a: Path, b: Path) -> bool:
+    return b.is_file() and filecmp.cmp(a, b, shallow=False)
+
+
+def _files(revision: Revision, used: set[str]) -> list[str]:
+    return [os.path.relpath(file, revision.folder) for file in _under(used, revision.folder) if os.path.isfile(file)]
+
+
+def _changed(revision: Revision, names: list[str]) -> list[str]:
+    return [name for name in names if not _identical(revision.folder / name, revision.work_tree / name)]
 
 
 def _place(launch: Launch) -> Environment:
@@ -125,9 +162,7 @@ def _account(launch: Placed, used: set[str]) -> Iterator[str]:
     release, revision = launch.place.release, launch.place.revision
     if release and _under(used, release.packages):
         yield f"{launch.name} loaded {release.describe()} from {release.packages}"
-    if revision and (files := [file for file in _under(used, revision.folder) if os.path.isfile(file)]):
-        names = [os.path.relpath(file, revision.folder) for file in files]
-        _, changed, absent = filecmp.cmpfiles(revision.folder, revision.work_tree, names, shallow=False)
-        differing = sorted(changed + absent)
+    if revision and (files := _files(revision, used)):
+        differing = _changed(revision, files)
         verdict = f"changed since: {some(differing, len(differing), 5)}" if differing else "NONE has changed since"
         yield f"{launch.name} loaded {plural(len(files), 'file')} of {revision.describe()}; {verdict}"

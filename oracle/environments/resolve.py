@@ -10,6 +10,7 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
+from oracle.adapters._argv import _CLASS_PATH_OPTIONS
 from oracle.engine.sides import importable
 from oracle.environments.environment import Environment, prepare
 from oracle.environments.imports import within
@@ -31,7 +32,7 @@ class Placed(Launch):
     program: str | None = None
     """For a command: the program that it runs."""
     named_files: tuple[str, ...] = ()
-    """For a command: the program and the files that its arguments name."""
+    """For a command: the program, and the files and folders that its arguments name."""
 
 
 def in_environment(launch: Launch, environment: dict[str, list[str]], *, root: Path, build: str | None) -> Launch:
@@ -76,33 +77,32 @@ def _as_command(launch: Placed, search_path: str) -> Placed:
         words = shlex.split(command.rpartition("#")[0] if scheme == "mcp" else command)
     except ValueError:
         return launch  # the adapter says what is wrong with it
-    files = []
+    files = {}
     for position, word in enumerate(words):
         name = word.partition("=")[2] if word.startswith("-") else word
+        # `today` is what the word means without the revision, and `meant` is what the adapter will take it for.
+        today, meant = (root / os.path.expanduser(name) for root in (place.root, place.moved(place.root)))
         if position == 0 and os.sep not in word:
-            file = Path(shutil.which(word, path=search_path) or os.devnull)
-        else:
-            file = place.root / os.path.expanduser(name)
-        moved = place.moved(file)
-        if not (file.is_file() if len(name) < 256 else False) and not os.path.isfile(moved):
+            today = meant = Path(shutil.which(word, path=search_path) or os.devnull)
+        file = place.moved(today)
+        may_be_folder = os.sep in name or (position and words[position - 1] in _CLASS_PATH_OPTIONS)
+        if not any(map(os.path.exists if may_be_folder else os.path.isfile, (today, file))):
             continue
-        if place.revision and moved != file and (position == 0 or not os.path.isabs(name) or moved.exists()):
-            _require(moved, name, place.revision)
-            file = moved
-        if place.revision and (position or os.sep in word) and file != place.moved(place.root) / name:
+        if position and os.path.isabs(name) and not file.exists():
+            file = today  # data that git does not track
+        elif place.revision and file != today:
+            _require(file, name, place.revision)
+        if place.revision and file != meant:
             command = _respelled(command, name, str(file))
-        files.append((position, str(file)))
-    program = next((file for position, file in files if position == 0), None)
-    return evolve(launch, target=f"{scheme}:{command}", program=program, named_files=tuple(file for _, file in files))
+        files[position] = str(file)
+    return evolve(launch, target=f"{scheme}:{command}", program=files.get(0), named_files=tuple(files.values()))
 
 
 def _respelled(command: str, old: str, new: str) -> str:
     """The command with one path changed. The rest keeps its quotes, which decide what is a placeholder."""
-    if old == new:
-        return command
     spellings = "|".join(map(re.escape, [f'"{old}"', f"'{old}'", old.replace(" ", "\\ ")]))
-    changed, count = re.subn(rf"(?<![^\s=])(?:{spellings})(?![^\s#])", lambda _: shlex.quote(new), command)
-    if not count and new not in shlex.split(command):
+    changed, count = re.subn(rf"(?<![^\s=])(?:{spellings})(?![^\s#])", lambda _: shlex.quote(new), command, count=1)
+    if not count:
         raise OracleError(f"cannot move {old} to its revision", hint="write that path as an argument of its own")
     return changed
 

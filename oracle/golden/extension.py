@@ -139,7 +139,7 @@ class Goldens(Extension):
             changes.remove(case)
         changes.apply()
         tally.notes.append(changes.describe())
-        if changes and current_test.running():
+        if changes and (test := current_test.running()) and test.options.get("update"):
             unannounced.append(changes.describe())
 
     def _report(self, tally: Tally, problems: dict[str, list[str]], folder: Folder) -> None:

@@ -1,0 +1,83 @@
+import pytest
+
+from oracle import OracleError, compare
+from tests.environments.projects import CHANGED, PACKAGE, WORDS, editable_finder, wheel
+from tests.support import last_report, oracle, write
+
+pytestmark = pytest.mark.integration
+
+MAIN = {"pkg/cli.py": "import sys, pkg\ndef main(): print(pkg.f(sys.stdin.read()))\n"}
+
+
+def differing(subject, reference):
+    result = compare(subject, reference, inputs=WORDS, no_shrink=True, jobs=1)
+    return [case for finding in result.findings for case in finding.cases]
+
+
+@pytest.fixture
+def release(project, tmp_path):
+    """The wheel of an earlier release, while the project has changed."""
+    project.write(PACKAGE | MAIN | {"pkg/util.py": CHANGED})
+    return wheel(tmp_path, "1.0", PACKAGE | MAIN, "tool = pkg.cli:main")
+
+
+def test_packaging_differs_from_its_release_21_3_and_the_second_run_installs_nothing(folder):
+    write(folder, versions_txt="1.0\nnot a version\n")
+    sides = "packaging.version:parse", "packaging.version:parse@pip=packaging==21.3"
+    flags = "--cases", "versions.txt", "--normalize", "builtins:str", "--no-shrink"
+    first, second = (oracle("compare", *sides, *flags, cwd=folder) for _ in range(2))
+    assert (first.returncode, first.stderr) == (1, "installing packaging==21.3\n")
+    assert (second.returncode, second.stderr) == (1, "")
+    [entry] = last_report(folder)["comparisons"]
+    assert [finding["cases"] for finding in entry["findings"]] == [["versions.txt:2"]]
+    assert (entry["reference"]["version"], "/pip-" in entry["reference"]["file"]) == ("21.3", True)
+
+
+@pytest.mark.parametrize("side", ["pkg:f", "pkg/__init__.py:f", "side.py:f", "cmd:python side.py"])
+def test_the_release_wins_over_the_projects_own_package(project, release, side):
+    source = "import attrs, pkg, sys\nf = lambda x: pkg.f(x)\nif __name__ == '__main__': print(f(sys.stdin.read()))"
+    project.write({"side.py": source})
+    assert differing(side, f"{side}@pip={release}") == ["2"]
+
+
+def test_a_releases_own_program_runs(release, tmp_path):
+    newer = wheel(tmp_path, "2.0", PACKAGE | MAIN | {"pkg/util.py": CHANGED}, "tool = pkg.cli:main")
+    assert differing(f"cmd:tool@pip={newer}", f"cmd:tool@pip={release}") == ["2"]
+
+
+def test_a_wheel_that_was_built_again_is_installed_again(release, tmp_path):
+    assert differing("pkg:f", f"pkg:f@pip={release}") == ["2"]
+    wheel(tmp_path, "1.0", PACKAGE | {"pkg/util.py": "def size(x): return 1\n"})
+    assert differing("pkg:f", f"pkg:f@pip={release}") == ["1", "2"]
+
+
+def test_an_editable_install_does_not_add_its_modules_to_the_release(project, release):
+    project.write(
+        {"pkg/new.py": "f = len\n", "side.py": editable_finder(project.path / "pkg") + "from pkg.new import f"}
+    )
+    with pytest.raises(OracleError, match=r"No module named 'pkg\.new' in the release"):
+        differing("side:f", f"side:f@pip={release}")
+
+
+def test_a_side_that_uses_nothing_of_the_release_is_hollow(release):
+    [entry] = compare("json:dumps", f"json:dumps@pip={release}", inputs=WORDS).comparisons
+    assert (entry.status, "loaded no file of pkg 1.0" in entry.hollow[0].message) == ("hollow", True)
+
+
+def test_the_release_that_is_installed_already_is_hollow(folder):
+    import packaging
+
+    side = "packaging.utils:canonicalize_name"
+    [entry] = compare(side, f"{side}@pip=packaging=={packaging.__version__}", inputs=WORDS).comparisons
+    assert (entry.status, "both have packaging" in entry.hollow[0].message) == ("hollow", True)
+
+
+def test_a_release_installs_under_another_python(release):
+    [entry] = compare("pkg:f", f"pkg:f@python=3.9@pip={release}", inputs=WORDS, no_shrink=True).comparisons
+    assert (entry.counts.disagreed, entry.reference.version, entry.reference.python[:4]) == (1, "pkg 1.0", "3.9.")
+
+
+def test_a_failed_install_is_an_error_with_the_installers_words(folder):
+    write(folder, **{"pkg-1.0-py3-none-any_whl": "not a zip"})
+    with pytest.raises(OracleError, match=r"(?s)cannot install .*\nerror: "):
+        differing("json:dumps", "json:dumps@pip=./pkg-1.0-py3-none-any.whl")

@@ -1,0 +1,132 @@
+"""The `golden` fixture, through pytest itself."""
+
+import subprocess
+import sys
+
+import pytest
+
+TESTS = """
+import pytest
+
+def test_one(golden):
+    golden({"id": 1, "text": "a\\nb"})
+    golden(2.0, "named")
+
+class TestClass:
+    @pytest.mark.parametrize("word", ["a", "A"])
+    def test_two(self, golden, word):
+        golden(word)
+"""
+
+
+@pytest.fixture
+def run(pytester):
+    def run(*flags, source=None):
+        if source is not None:
+            pytester.makepyfile(test_it=source)
+        return pytester.runpytest_inprocess("-p", "no:hypothesispytest", *flags)
+
+    return run
+
+
+@pytest.fixture
+def recorded(run, pytester):
+    assert run("--oracle-update", source=TESTS).ret == 0
+    return lambda: sorted(path.name for path in (pytester.path / "goldens" / "test_it").iterdir())
+
+
+def test_a_missing_golden_fails_until_it_is_recorded(run):
+    result = run(source=TESTS)
+    result.assert_outcomes(failed=3)
+    result.stdout.fnmatch_lines(["*there is no golden goldens/test_it/test_one.golden.json"])
+    run("--oracle-update").stdout.fnmatch_lines(["*added test_one.named.golden.json"])
+    result = run()
+    assert (result.ret, result.parseoutcomes()["passed"]) == (0, 3)
+
+
+def test_a_changed_value_fails_with_a_diff_and_types_count(run, recorded):
+    result = run(source=TESTS.replace("2.0", "2"))
+    result.assert_outcomes(failed=1, passed=2)
+    result.stdout.fnmatch_lines(['*-  "value": 2.0', '*+  "value": 2'])
+
+
+def test_rules_loosen_the_comparison(run, recorded):
+    run(source=TESTS.replace('2.0, "named"', '2.001, "named", rel_tol=0.01')).assert_outcomes(passed=3)
+
+
+@pytest.mark.parametrize("gone", ['    golden(2.0, "named")', ', "A"'])
+def test_an_orphan_fails_the_run_until_update_removes_it(run, recorded, gone):
+    result = run(source=TESTS.replace(gone, ""))
+    assert (result.ret, result.stdout.str().count("orphan golden:")) == (1, 1)
+    assert (run("--oracle-update").ret, len(recorded()), run().ret) == (0, 3, 0)
+
+
+def test_the_goldens_of_a_deleted_test_file_are_orphans(run, recorded, pytester):
+    (pytester.path / "test_it.py").rename(pytester.path / "test_renamed.py")
+    assert (run("--oracle-update").ret, recorded()) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "source"),
+    [
+        (["-k", "one"], TESTS),
+        (["test_it.py::test_one"], TESTS),
+        (["--collect-only"], TESTS),
+        (["--setup-only"], TESTS),
+        ([], TESTS.replace("    golden(2.0", "    pytest.skip()\n    golden(2.0")),
+        ([], TESTS.replace("    golden(2.0", "    assert False\n    golden(2.0")),
+        ([], TESTS + "\npytest.importorskip('absent')"),
+        (["--continue-on-collection-errors"], TESTS.replace('"word", [', '"typo", [')),
+    ],
+)
+def test_a_test_that_did_not_run_to_its_end_keeps_its_goldens(run, recorded, flags, source):
+    run("--oracle-update", *flags, source=source)
+    assert len(recorded()) == 4
+
+
+def test_update_is_refused_under_ci_unless_forced(run, monkeypatch):
+    monkeypatch.setenv("CI", "1")
+    run("--oracle-update", source=TESTS).assert_outcomes(failed=3)
+    run("--oracle-update", "--oracle-force").assert_outcomes(passed=3)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("golden(__import__('threading').Lock())", "cannot be compared"),
+        ("golden(1, 'a'); golden(2, 'a')", "has used the golden"),
+        ("golden(1, reltol=1)", "did you mean 'rel_tol'"),
+        ("golden(1, ignore='root')", "leaves nothing to compare"),
+        ("assert 1 != golden", "call it"),
+    ],
+)
+def test_misuse_fails_even_under_update(run, body, message):
+    result = run("--oracle-update", source=f"def test(golden): {body}")
+    assert (result.ret, message in result.stdout.str()) == (1, True)
+
+
+def test_a_changed_picture_is_drawn_with_its_difference(run, pytester):
+    source = "from PIL import Image\ndef test(golden): golden(Image.new('RGB', (4, 4), 'red'))"
+    __import__("PIL.PngImagePlugin")  # pytester would unload it between runs
+    run("--oracle-update", source=source)
+    run(source=source.replace("red", "blue")).assert_outcomes(failed=1)
+    assert {path.stem for path in pytester.path.glob(".oracle/*/*.png")} == {"subject", "reference", "difference"}
+
+
+def test_under_xdist_changes_are_shown_and_only_real_orphans_removed(recorded, pytester):
+    pytester.makepyfile(test_it=TESTS.replace("2.0", "3.0").replace(', "A"', ""))
+    result = pytester.runpytest_subprocess("-n", "2", "--oracle-update")
+    assert (result.ret, len(recorded())) == (0, 3)
+    result.stdout.fnmatch_lines(['*+  "value": 3.0', "*1 removed"])
+
+
+def test_update_reaches_a_golden_side_and_says_what_it_changed(pytester):
+    pytester.makepyfile("import oracle\ndef test(): oracle.assert_agree(len, 'golden:g', inputs=['a', 'bb'])")
+    result = pytester.runpytest_subprocess("--oracle-update")
+    assert (result.ret, "updated g: 2 added" in result.stdout.str()) == (0, True)
+
+
+def test_loading_the_plugin_imports_nothing_of_the_engine():
+    code = "import sys, oracle.pytest_plugin.golden; print(*(m for m in sys.modules if m.startswith('oracle.')))"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {name.split(".")[1] for name in loaded} == {"current_test", "pytest_plugin"}
