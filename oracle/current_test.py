@@ -19,9 +19,8 @@ class Test:
         self.profile = profile
         self.replay = replay
         """The id of the finding to replay, in place of the test's own inputs."""
+        self.replayed = False
         self.known = 0
-        self.golden_changes: list[str] = []
-        """What --oracle-update changed, for the terminal summary."""
         self._calls = 0
 
     @property

@@ -66,7 +66,9 @@ def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | 
     """None where the finding belongs to another call of the test."""
     assert test.replay
     _, entry, finding = last_run.find(test.replay, test.root)
-    return _replayed(comparisons, entry, finding, pdb=bool(os.environ.get(PDB)))
+    result = _replayed(comparisons, entry, finding, pdb=bool(os.environ.get(PDB)))
+    test.replayed |= result is not None
+    return result
 
 
 def _rebuilt(recipe: Mapping[str, Any]) -> list[Comparison]:

@@ -50,6 +50,9 @@ def test_a_failure_shows_the_findings_and_how_to_rerun_and_can_be_replayed_and_a
     assert report.with_suffix(".html").exists()
     [finding] = json.loads(report.read_text())["comparisons"][0]["findings"]
     assert oracle("replay", finding["id"], cwd=project).returncode == 1
+    write(project, test_mine_py=TESTS.replace("Mine", "Renamed"))
+    assert oracle("replay", finding["id"], cwd=project).returncode == 2
+    write(project, test_mine_py=TESTS)
     assert oracle("accept", "--all", "--reason", "capped", cwd=project).returncode == 0
     output = run_pytest(project)
     assert "2 passed, 1 skipped" in output

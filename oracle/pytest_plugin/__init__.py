@@ -39,9 +39,12 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
     )
     current_test.tests.append(test)
     try:
-        return (yield)
+        result = yield
     finally:
         current_test.tests.pop()
+    if test.replay and not test.replayed:
+        pytest.exit(f"{test.id} no longer makes the comparison that found {test.replay}", pytest.ExitCode.USAGE_ERROR)
+    return result
 
 
 @pytest.hookimpl(wrapper=True)

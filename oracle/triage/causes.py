@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
 
 from attrs import Factory, define
 
 from oracle.core.equality import LAST_DIGITS
 from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.collect import Collector, Group, Member
+from oracle.triage.shapes import without_words
 from oracle.triage.shrink import Shrinking, Small
 from oracle.triage.symptoms import digest, symptoms_of
 
@@ -65,7 +67,7 @@ def shrink_groups(groups: Sequence[Group], shrinking: Shrinking, generated: bool
             (group, member)
             for group in groups
             if promising(group, wave)
-            for member in _spread(group.members)[len(shrunk[group]) :][:size]
+            for member in _spread(group)[len(shrunk[group]) :][:size]
         ][: max(_MAX_SHRUNK - sum(map(len, shrunk.values())), 0)]
         if shrinking.calls > _TOTAL_CALLS or shrinking.out_of_time:
             break
@@ -74,10 +76,12 @@ def shrink_groups(groups: Sequence[Group], shrinking: Shrinking, generated: bool
     return shrunk
 
 
-def _spread(members: Sequence[Member]) -> list[Member]:
-    """The smallest, the largest, and then by turns from both ends."""
-    ordered = sorted(members, key=lambda member: member.size)
-    return [ordered[-1 - turn // 2] if turn % 2 else ordered[turn // 2] for turn in range(len(ordered))]
+def _spread(group: Group) -> list[Member]:
+    """The smallest, and then by turns one of another shape and the next from either end by size."""
+    ordered = sorted(group.members, key=lambda member: member.size)
+    ends = [ordered[-1 - turn // 2] if turn % 2 else ordered[turn // 2] for turn in range(len(ordered))]
+    turns = chain.from_iterable(zip_longest(ends, sorted(group.novel, key=lambda member: member.size)))
+    return list({member.trial.case: member for member in turns if member}.values())
 
 
 def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, name: str) -> list[Cause]:
@@ -93,10 +97,24 @@ def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, n
                 cause.lead, cause.example = small.original, small.best
             cause.take(group, [small.original.trial.case], [small.original])
             placed[small.original.trial.case] = cause
-        [(commonest, _)] = Counter(placed.values()).most_common(1)
-        others = [member for member in group.members if member.trial.case not in placed]
-        commonest.take(group, (case for case in group.cases if case not in placed), others)
+        _place_the_rest(group, placed, smalls)
     return list(causes.values())
+
+
+def _place_the_rest(group: Group, placed: dict[str, Cause], smalls: Sequence[Small]) -> None:
+    """A case that was not shrunk goes to the cause that needs the most of what its input holds."""
+    votes = Counter(placed.values())
+    needs = {placed[small.original.trial.case]: without_words(small.shape or frozenset()) for small in smalls[::-1]}
+    homes: dict[str, Cause] = {}
+    for kinds, cases in group.outlines.items() if len(votes) > 1 else ():
+        alike = Counter(placed[case] for case in cases if case in placed)
+        home = max(votes, key=lambda c: (alike[c], needs[c] <= kinds, len(needs[c] & kinds), votes[c]))
+        homes |= dict.fromkeys(cases, home)
+    [(commonest, _)] = votes.most_common(1)
+    members = {member.trial.case: member for member in group.members}
+    for case in group.cases:
+        if case not in placed:
+            homes.get(case, commonest).take(group, [case], [members[case]] if case in members else ())
 
 
 def _standing_for(small: Small, smalls: Sequence[Small]) -> Small:

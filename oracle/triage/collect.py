@@ -6,7 +6,9 @@ from hashlib import blake2b
 
 from attrs import Factory, define, frozen
 
+from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.baseline import Entry
+from oracle.triage.shapes import shape
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, particulars, symptoms_of
 
@@ -14,6 +16,8 @@ Case = tuple[str, bytes]
 
 MAX_WITNESSES = 1_000
 _MEMBERS = 64
+_OUTLINED = 20_000
+_OUTLINED_BYTES = 2_000
 _MEMBER_BYTES = 128 << 20
 _TIGHT_VARIANTS = 24
 _MAX_GROUPS = 1_000
@@ -68,6 +72,9 @@ class Group:
     history: list[tuple[Sequence[str], Sequence[bytes]]] = Factory(list)
     cases: list[str] = Factory(list)
     members: list[Member] = Factory(list)
+    novel: list[Member] = Factory(list)
+    outlines: dict[frozenset[str], list[str]] = Factory(dict)
+    """Its cases by the shapes of their inputs, before any shrinking."""
     witnesses: dict[str, tuple[str, str]] = Factory(dict)
     """By case: digests of its input and of how it shows the symptom."""
     rounding: dict[str, float] = Factory(dict)
@@ -142,15 +149,29 @@ class Collector:
         return self.groups[key]
 
     def _keep(self, group: Group, member: Member) -> None:
-        """Half of a full group's members are its first cases, and half its smallest."""
+        """Keep a group's first cases, its smallest, and the first of each shape, which may be of a rare cause."""
         trial, members = member.trial, group.members
-        if not members or (len(members) < _MEMBERS and self._held < _MEMBER_BYTES):
-            members.append(member)
-            self._held += len(trial.payload) + len(trial.subject.blob or b"") + len(trial.reference.blob or b"")
+        kinds = _outline(trial.payload) if len(group.cases) <= _OUTLINED else None
+        novel = kinds is not None and kinds not in group.outlines
+        if kinds is not None:
+            group.outlines.setdefault(kinds, []).append(trial.case)
+        if members and self._held > _MEMBER_BYTES:
             return
-        if len(group.cases) == len(members) + 1:
-            members[len(members) // 2 :] = sorted(members[len(members) // 2 :], key=lambda each: each.size)
-        if len(trial.payload) < len(members[-1].trial.payload):
-            members[len(members) // 2 :] = sorted(
-                [*members[len(members) // 2 : -1], member], key=lambda each: each.size
-            )
+        if novel and len(group.novel) < _MEMBERS:
+            group.novel.append(member)
+        elif len(members) >= _MEMBERS:
+            if len(trial.payload) < len(members[-1].trial.payload):
+                members[_MEMBERS // 2 :] = sorted([*members[_MEMBERS // 2 : -1], member], key=lambda each: each.size)
+            return
+        if len(members) < _MEMBERS:
+            members.append(member)
+            if len(members) == _MEMBERS:
+                members[_MEMBERS // 2 :] = sorted(members[_MEMBERS // 2 :], key=lambda each: each.size)
+        self._held += trial.weight
+
+
+def _outline(payload: bytes) -> frozenset[str] | None:
+    try:
+        return shape(unpack_builtin(payload), words=False) if len(payload) <= _OUTLINED_BYTES else None
+    except Foreign:
+        return None

@@ -7,6 +7,7 @@ input, so causes are told apart by which kinds of character and value remain.
 import math
 import re
 import unicodedata
+from functools import cache
 from typing import Any
 
 from oracle.core.values.node import ATOM, Node, children
@@ -15,27 +16,48 @@ _WORD = re.compile(r"[A-Za-z]{3,}")
 _ESCAPE = re.compile(r"\\[A-Za-z]")
 _CODE = re.compile(r"\\[uUx][0-9A-Fa-f]+")
 _KINDS = {"(": "()", ")": "()", "[": "[]", "]": "[]", "{": "{}", "}": "{}", "'": '"', "+": "-", "\t": " ", "\n": "\n"}
+_SUSPECTS = 12
 
 
-def shape(value: Any) -> frozenset[str]:
+def shape(value: Any, *, words: bool = True) -> frozenset[str]:
+    """Without `words`, it suits an input that has not been shrunk, most of whose words mean nothing."""
     found: set[str] = set()
     pending = [value]
     while pending:
         item = pending.pop()
-        kind = type(item)
-        if kind is str:
-            found |= _of_text(item)
-        elif kind in (bytes, bytearray):
-            found |= _of_text(item.decode(errors="surrogateescape"))
-        elif kind in (int, float):
+        if type(item) in (str, bytes, bytearray):
+            text = _text(item)
+            found.update(map(_kind, set(text)), _ESCAPE.findall(text))
+            if words:
+                found |= {f"word {word.lower()}" for word in _WORD.findall(_CODE.sub(" ", text)) if len(set(word)) > 1}
+        elif type(item) in (int, float):
             found |= _of_number(item)
         elif item is None:
             found.add("None")
-        elif kind is Node and item.kind == ATOM:
+        elif type(item) is Node and item.kind == ATOM:
             found.add(item.type)
         else:
             pending += children(item)
-    return frozenset(found)
+    return frozenset(found - {""})
+
+
+def without_words(kinds: frozenset[str]) -> frozenset[str]:
+    return frozenset(kind for kind in kinds if not kind.startswith("word "))
+
+
+def suspects(value: Any) -> list[str]:
+    """The kinds of character in a text, the rarest first."""
+    kinds = [kind for kind in map(_kind, _text(value)) if kind] if type(value) in (str, bytes) else []
+    return sorted(set(kinds), key=lambda kind: (kinds.count(kind), kind))[:_SUSPECTS]
+
+
+def without(value: Any, kind: str) -> Any:
+    text = "".join(character for character in _text(value) if _kind(character) != kind)
+    return text if type(value) is str else text.encode(errors="surrogateescape")
+
+
+def _text(value: str | bytes) -> str:
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
 
 
 def _of_number(value: float) -> set[str]:
@@ -44,16 +66,10 @@ def _of_number(value: float) -> set[str]:
     return {name for name, holds in (("negative", value < 0), ("huge", abs(value) >= 2**31 - 1)) if holds}
 
 
-def _of_text(text: str) -> set[str]:
-    found = {word.lower() for word in _WORD.findall(_CODE.sub(" ", text)) if len(set(word)) > 1} | set(
-        _ESCAPE.findall(text)
-    )
-    for character in set(text):
-        if character.isascii() and character.isalnum():
-            continue
-        if character in _KINDS or (character.isascii() and character.isprintable()):
-            found.add(_KINDS.get(character, character))
-        else:
-            category = unicodedata.category(character)
-            found.add(category if category in ("Cc", "Cs", "Nd", "Zs") else "non-ASCII")
-    return found
+@cache
+def _kind(character: str) -> str:
+    """Empty for the letters and digits of ASCII, which are in every input."""
+    if character in _KINDS or (character.isascii() and character.isprintable()):
+        return "" if character.isalnum() else _KINDS.get(character, character)
+    category = unicodedata.category(character)
+    return category if category in ("Cc", "Cs", "Nd", "No", "Mn", "Zs") else "non-ASCII"

@@ -1,19 +1,20 @@
 """Shrinks cases while holding their symptoms, so that one bug does not slide into another."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from attrs import define, frozen
+from attrs import define, evolve, frozen
 
 from oracle.core.outcomes import DEAD, Kind
 from oracle.core.values.payload import pack, pack_frozen
 from oracle.core.values.wire import Dumper
+from oracle.core.verdict import Standing
 from oracle.inputs.source import Source, Supply
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Member
-from oracle.triage.shapes import shape
-from oracle.triage.shrink_text import Shrinker
+from oracle.triage.shapes import shape, suspects, without
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, symptoms_of
@@ -23,6 +24,10 @@ _GENERATED_CALLS = 400
 _DEATHS = {Kind.CRASHED: 25, Kind.TIMED_OUT: 10}  # each costs a new worker, or a wait
 _SHRUNK_WELL = 160  # bytes of payload
 _CACHED_BYTES = 2_000
+
+Result = tuple[Trial, list[Symptom]]
+Steps = Generator[bytes, Result, Any]
+"""Yields payloads to try, and is told how each went."""
 
 
 @frozen
@@ -41,11 +46,27 @@ class Small:
 class _Job:
     member: Member
     best: Member
-    steps: Shrinker[Any] | None = None
     calls: int = 0
     deaths: int = 0
-    cut: bool = True
-    candidate: bytes | None = None
+    finished: bool = False
+
+    @property
+    def hangs(self) -> bool:
+        return self.member.trial.hung
+
+    @property
+    def spent(self) -> bool:
+        return self.calls >= _CALLS or self.deaths >= _DEATHS[Kind.TIMED_OUT if self.hangs else Kind.CRASHED]
+
+    def count(self, trial: Trial) -> None:
+        self.calls += 1
+        if {trial.subject.kind, trial.reference.kind} & DEAD:
+            self.deaths += 10 if trial.hung and not self.hangs else 1
+
+    def shown_by(self, result: Result) -> Member | None:
+        trial, symptoms = result
+        symptom = self.best.symptom.persists_in(symptoms, trial.payload)
+        return symptom and Member(evolve(trial, case=self.member.trial.case), symptom)
 
 
 def payload_of(value: Any) -> bytes:
@@ -62,106 +83,106 @@ class Shrinking:
         self._bench = bench
         self._source, self._supply = source, supply
         self._deadline = deadline
-        self._seen: dict[tuple[str, bytes], tuple[Trial, list[Symptom]]] = {}
+        self._seen: dict[tuple[str, bytes], Result] = {}
         # Waiting out the whole limit for each candidate that hangs would take minutes.
         self._hasty = bench.impatient(max(bench.runner.limits.timeout / 20, min(0.25, bench.runner.limits.timeout)))
 
     def shrink(self, members: Sequence[Member]) -> list[Small]:
         jobs = [_Job(member, member) for member in members]
-        for job in jobs:
-            if not self._late() and not self._by_its_source(job):
-                value, storable = self._bench.describe(job.member.trial.payload)
-                if storable:
-                    job.steps = shrink_value(value, fixed_top=self._supply.unpack or self._source.unpack)
-                    self._advance(job, None)
-        while (waiting := [job for job in jobs if job.candidate is not None]) and not self._late():
-            for job, keeps in zip(waiting, self._try(waiting), strict=True):
-                self._advance(job, keeps)
-        return [Small(job.member, job.best, self._shape(job.best), not (job.cut or self._spent(job))) for job in jobs]
-
-    def _shape(self, member: Member) -> frozenset[str] | None:
-        payload = member.trial.payload
-        return shape(self._bench.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
+        running = [(job, self._steps(job)) for job in jobs if not self._late() and not self._by_its_source(job)]
+        results: Sequence[Any] = [None] * len(running)
+        while running and not self._late():
+            asked = [
+                (job, steps, self._advance(job, steps, result))
+                for (job, steps), result in zip(running, results, strict=True)
+            ]
+            running = [(job, steps) for job, steps, payload in asked if payload is not None]
+            results = self._try([(job, payload) for job, _, payload in asked if payload is not None])
+        return [Small(job.member, job.best, self._shape(job.best), job.finished) for job in jobs]
 
     def _late(self) -> bool:
         self.out_of_time = self.out_of_time or time.monotonic() > self._deadline
         return self.out_of_time
 
+    def _shape(self, member: Member) -> frozenset[str] | None:
+        payload = member.trial.payload
+        return shape(self._bench.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
+
     def _by_its_source(self, job: _Job) -> bool:
-        """A generated input shrinks within its strategy, and some inputs, such as paths, not at all."""
+        """A generated input shrinks within its strategy, and some inputs not at all."""
+        kept = {job.member.trial.payload: job.member}
 
         def keeps(payload: bytes) -> bool:
-            job.candidate = payload
-            if self._spent(job) or self._late():
-                return False
-            known = self._recall(job)
-            return next(self._try([job])) if known is None else known
+            member = None if job.spent or self._late() else job.shown_by(self._try([(job, payload)])[0])
+            if member:
+                kept[payload] = job.best = member
+            return member is not None
 
         trial = job.member.trial
         final = self._source.shrink(trial.case, trial.payload, keeps, _GENERATED_CALLS, self._supply)
-        if final is not None and final != job.best.trial.payload:
-            job.best = job.member
-            if final != trial.payload:
-                job.candidate = final
-                next(self._try([job]))
-        job.candidate, job.cut = None, final is None or job.calls >= _GENERATED_CALLS - 1 or self.out_of_time
+        if final is not None:
+            job.best = kept.get(final, job.member)
+            job.finished = not (job.spent or job.calls >= _GENERATED_CALLS - 1 or self.out_of_time)
         return final is not None
 
-    def _advance(self, job: _Job, keeps: bool | None) -> None:
-        assert job.steps
-        try:
-            while not self._spent(job):
-                job.candidate = payload_of(job.steps.send(keeps))  # type: ignore[arg-type]
-                if (keeps := self._recall(job)) is None:
-                    return
-        except StopIteration:
-            job.cut = False
-        job.candidate = None
+    def _steps(self, job: _Job) -> Steps:
+        value, storable = self._bench.describe(job.member.trial.payload)
+        if not storable:
+            return
+        trigger = yield from self._trigger(job, value)
+        shrinker = shrink_value(value, fixed_top=self._supply.unpack or self._source.unpack)
+        with suppress(StopIteration):
+            candidate = next(shrinker)
+            while True:
+                member = None
+                if trigger is None or (repaired := without(candidate, trigger)) != candidate:
+                    member = job.shown_by((yield payload_of(candidate)))
+                if member and trigger is not None and job.shown_by((yield payload_of(repaired))):
+                    member = None  # it fails without the trigger too, so another bug has crept in
+                job.best = member or job.best
+                candidate = shrinker.send(member is not None)
+        job.finished = True
 
     @staticmethod
-    def _spent(job: _Job) -> bool:
-        trial = job.member.trial
-        deaths = min(_DEATHS.get(side.kind, _DEATHS[Kind.CRASHED]) for side in (trial.subject, trial.reference))
-        return job.calls >= _CALLS or job.deaths >= deaths
+    def _trigger(job: _Job, value: Any) -> Steps:
+        """A kind of character without which the sides agree. A wrong True or False has no other mark of its cause."""
+        if all(type(difference.subject) is not bool for difference in job.member.symptom.differences):
+            return None
+        for kind in suspects(value):
+            trial, _ = yield payload_of(without(value, kind))
+            # Taking out a separator makes both sides say no, which shows nothing.
+            if trial.verdict.standing is Standing.AGREED and trial.subject.value is not False:
+                return kind
+        return None
 
-    def _key(self, job: _Job) -> tuple[str, bytes]:
+    def _advance(self, job: _Job, steps: Steps, result: Any) -> bytes | None:
+        """The job's next payload that has not been tried before."""
+        with suppress(StopIteration):
+            while not job.spent:
+                payload = steps.send(result)
+                if (result := self._seen.get(self._key(job, payload))) is None:
+                    return payload
+                job.count(result[0])
+        return None
+
+    def _key(self, job: _Job, payload: bytes) -> tuple[str, bytes]:
         # A side may read the file's extension from the id, and a law what is expected of it.
-        assert job.candidate is not None
         case = job.member.trial.case
-        return case if self._bench.standard.reads_ids else case.rpartition(".")[2] if "." in case else "", job.candidate
+        return case if self._bench.standard.reads_ids else case.rpartition(".")[2] if "." in case else "", payload
 
-    def _recall(self, job: _Job) -> bool | None:
-        seen = self._seen.get(self._key(job))
-        return None if seen is None else self._keeps(job, *seen)
-
-    def _try(self, jobs: Sequence[_Job]) -> Iterator[bool]:
-        results: dict[tuple[str, bytes], tuple[Trial, list[Symptom]]] = {}
-        for hangs in (False, True):
+    def _try(self, asked: Sequence[tuple[_Job, bytes]]) -> list[Result]:
+        keys = [self._key(job, payload) for job, payload in asked]
+        results = {key: self._seen[key] for key in keys if key in self._seen}
+        for bench, hangs in ((self._bench, False), (self._hasty, True)):
             cases = {
-                self._key(job): (job.member.trial.case, job.candidate or b"") for job in jobs if _hangs(job) is hangs
+                key: (job.member.trial.case, payload)
+                for key, (job, payload) in zip(keys, asked, strict=True)
+                if job.hangs is hangs and key not in results
             }
             self.calls += len(cases)
-            trials = (self._hasty if hangs else self._bench).warm(list(cases.values()))
+            trials = bench.warm(list(cases.values()))
             results |= {key: (trial, symptoms_of(trial)) for key, trial in zip(cases, trials, strict=True)}
-        self._seen |= {key: result for key, result in results.items() if _small(result[0])}
-        return iter([self._keeps(job, *results[self._key(job)]) for job in jobs])
-
-    @staticmethod
-    def _keeps(job: _Job, trial: Trial, symptoms: list[Symptom]) -> bool:
-        job.calls += 1
-        kinds = {trial.subject.kind, trial.reference.kind}
-        job.deaths += (10 if Kind.TIMED_OUT in kinds and not _hangs(job) else 1) if kinds & DEAD else 0
-        symptom = job.best.symptom.persists_in(symptoms, trial.payload)
-        if symptom:
-            job.best = Member(
-                Trial(job.member.trial.case, trial.payload, trial.subject, trial.reference, trial.verdict), symptom
-            )
-        return symptom is not None
-
-
-def _hangs(job: _Job) -> bool:
-    return Kind.TIMED_OUT in (job.member.trial.subject.kind, job.member.trial.reference.kind)
-
-
-def _small(trial: Trial) -> bool:
-    return len(trial.payload) + len(trial.subject.blob or b"") + len(trial.reference.blob or b"") < _CACHED_BYTES
+        self._seen |= {key: result for key, result in results.items() if result[0].weight < _CACHED_BYTES}
+        for key, (job, _) in zip(keys, asked, strict=True):
+            job.count(results[key][0])
+        return [results[key] for key in keys]

@@ -66,13 +66,13 @@ def _greedily(
             return text
 
 
-_RANK = str.maketrans(
-    {"\0": "\uffff", "a": "\0", "0": "\1", "1": "\2", "\1": "\ufffe", "\2": "\ufffd", "A": "\3", "\3": "\ufffc"}
-)
+# The simplest characters trade places with the first code points, so that plain comparison puts them first.
+_SIMPLEST = "a01A"
+_RANK = str.maketrans(_SIMPLEST + "\0\1\2\3", "\0\1\2\3" + _SIMPLEST)
 
 
 def _simplicity(text: str) -> tuple[int, str]:
-    return len(text), text.translate(_RANK)
+    return len(text), text.translate(_RANK).replace("é", "\x80")
 
 
 def _unwrapped(text: str) -> Iterator[tuple[int, str]]:
@@ -117,9 +117,15 @@ def _without_pairs(text: str) -> Iterator[tuple[int, str]]:
         yield first, text[:first] + text[first + 1 : second] + text[second + 1 :]
 
 
+def _stand_ins(character: str) -> str:
+    if character in "0123456789":
+        return "01"
+    return ("a0A" if character.isupper() else "a0") + ("" if character.isascii() else "é")
+
+
 def _simpler_characters(text: str) -> Iterator[tuple[int, str]]:
     for position, character in enumerate(text):
-        for simple in "01" if character in "0123456789" else "a0A" if character.isupper() else "a0":
+        for simple in _stand_ins(character):
             if text.count(character) > 1:
                 yield position, text.replace(character, simple)
             yield position, text[:position] + simple + text[position + 1 :]

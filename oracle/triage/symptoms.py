@@ -20,7 +20,7 @@ from oracle.triage.standard import Trial
 _MASK = "…"
 _WORDS = 12
 _NAME = re.compile(r"[A-Za-z_][\w -]{2,40}", re.ASCII)
-_CATEGORY = re.compile(r"[A-Za-z_ -]{3,24}\d{0,2}")
+_CATEGORY = re.compile(r"(?:[A-Za-z][a-z_ -]{2,23}|[A-Z][A-Z_ -]{2,23})\d{0,2}")
 _PLACE = re.compile(
     r"[ ,:]*\(?(?:\b(?:at|on|in|near) )?\b(?:line|position|pos|offset|index|char|column|col|byte)s? \d+(?:-\d+)?\b\)?"
     r"| \(at end of document\)"
@@ -107,16 +107,19 @@ def _of_outcomes(trial: Trial) -> Symptom:
             ):
                 words = []  # both refuse the input, and the whole difference is in how they say so
             head = [role, side.kind, side.error, side.where]
-            kept = _without_echo(words, trial.payload)
-            loose += [*head, *kept[:_WORDS]]
-            tight += [*head, *[word for i, word in enumerate(words) if i < len(kept) or _NAME.fullmatch(word)][:_WORDS]]
+            loose += [*head, *_names(_without_echo(words, trial.payload))]
+            tight += [*head, *_names(words)]
     return Symptom("\0".join(loose), "\0".join(tight))
+
+
+def _names(words: list[str]) -> list[str]:
+    return [name for word in words if _NAME.fullmatch(name := word.strip(".,:;()"))][:_WORDS]
 
 
 def _without_echo(words: list[str], payload: bytes) -> list[str]:
     """Many messages end by quoting the input, without quotes."""
     end = len(words)
-    while end > 1 and (_MASK in words[end - 1] or _echoes(words[end - 1].strip(".,:;"), payload)):
+    while end > 1 and all(_echoes(name, payload) for name in _names([words[end - 1]])):
         end -= 1
     return words[:end]
 
@@ -144,14 +147,16 @@ def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
     what = [change] if ours is ABSENT or theirs is ABSENT else [change, _sort(ours), _sort(theirs)]
     loose = [*dict.fromkeys(name for name, echo in names if not echo), *what]
     tight = [*dict.fromkeys(name for name, _ in names), *what]
-    if (
-        change == VALUE
-        and type(ours) is str
-        and _CATEGORY.fullmatch(ours)
-        and not _echoes(ours.lower()[:3], payload.lower())
-    ):
-        tight += [ours, "!"]  # a word that the input did not supply is likely one of a few answers
+    if change == VALUE and _one_of_a_few(ours, theirs, payload):
+        tight += [ours, "!"]
     return "\0".join(loose), "\0".join(tight)
+
+
+def _one_of_a_few(ours: Any, theirs: Any, payload: bytes) -> bool:
+    """Whether a wrong answer looks like a fixed word, such as "unknown", and not like text made from the input."""
+    if type(ours) is not str or not _CATEGORY.fullmatch(ours) or ours[:2] == theirs[:2] or len(ours) == len(theirs):
+        return False
+    return any(letter.isalpha() and not _echoes(letter, payload.lower()) for letter in set(ours.lower()))
 
 
 def _sort(value: Any) -> str:

@@ -74,8 +74,8 @@ class Triage:
         shrunk: Shrunk = {}
         rerun = effort.rerun and bench.standard.reruns
         if rerun:
-            again = bench.warm([_case(group.first) for group in groups if not _hangs(group.first)])
-            checked = zip([group for group in groups if not _hangs(group.first)], again, strict=True)
+            again = bench.warm([_case(group.first) for group in groups if not group.first.trial.hung])
+            checked = zip([group for group in groups if not group.first.trial.hung], again, strict=True)
             odd = [group for group, trial in checked if not unsteady.shown_again(group.first, trial)]
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
         if effort.rerun and effort.shrink and groups:
@@ -205,7 +205,3 @@ class Triage:
 
 def _case(member: Member) -> Case:
     return member.trial.case, member.trial.payload
-
-
-def _hangs(member: Member) -> bool:
-    return "timed out" in (member.trial.subject.kind, member.trial.reference.kind)

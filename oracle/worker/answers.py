@@ -81,7 +81,7 @@ class Answers:
 
     def with_argument(self, answer: Any, payload: bytes, argument: Any) -> Any:
         """Add the argument to the answer, if the side changed it."""
-        if payloads.pack(argument) == payload and b"inherit" not in payload:
+        if payloads.pack(argument) == payload:
             return answer
         original = payloads.unpack(payload)
         after = self.freeze(argument, consume=False)

@@ -69,11 +69,17 @@ def _mutable(value: Any) -> bool:
     return not (value is None or isinstance(value, (int, float, str, bytes, tuple, frozenset, type, FunctionType)))
 
 
-def identify(thing: Any, depth: int = 0) -> str:
+def identity_of(thing: Any) -> str:
     """Text that two workers share only where they hold the same code with the same settings."""
+    try:
+        return _identify(thing, 0)
+    except Exception:  # a proxy or a mock may answer anything when asked for an attribute
+        return f"#{id(thing)}"
 
+
+def _identify(thing: Any, depth: int) -> str:
     def each(things: Any) -> str:
-        return ",".join(identify(item, depth + 1) for item in things)
+        return ",".join(_identify(item, depth + 1) for item in things)
 
     if depth > _DEPTH:
         return f"#{id(thing)}"

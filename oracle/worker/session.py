@@ -12,7 +12,7 @@ from oracle.core.values.payload import unpack
 from oracle.errors import OracleError
 from oracle.worker.answers import Answers, remarks
 from oracle.worker.errors import message_of
-from oracle.worker.identity import identify, implementation, module_of, package_version, stateful
+from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.loading import load_side, resolve
 from oracle.worker.wrappers import innermost, overrides, run_one
 
@@ -35,7 +35,7 @@ class Session:
             resolve(hook)(*args)
         adapter = load_side(settings["target"], settings["args"], settings["options"])
         self._implementation = implementation(adapter)
-        self._identity = identify(self._implementation)
+        self._identity = identity_of(self._implementation)
         for wrapper, args in settings["wrap"]:
             adapter = resolve(wrapper)(adapter, *args)
         self.adapter = adapter

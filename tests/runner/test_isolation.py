@@ -120,6 +120,11 @@ def test_inputs_that_cannot_be_pickled_reach_forked_sides():
         compare("builtins:bool", "operator:truth", inputs=[threading.Lock()])
 
 
+def test_a_change_to_an_argument_that_cannot_be_pickled_whole_is_seen():
+    [finding] = compare(lambda items: items.pop(), lambda items: items[-1], inputs=[[threading.Lock(), 1]]).findings
+    assert finding.title == "changes its argument"
+
+
 def test_a_stateful_side_gets_its_cases_in_order_on_one_worker():
     class Total:
         value = 0

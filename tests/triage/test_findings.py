@@ -1,7 +1,9 @@
+import contextlib
 import dataclasses
 import json
 import os
 import random
+import re
 import time
 import tomllib
 
@@ -204,3 +206,25 @@ def test_a_shrinker_ends_on_an_input_that_still_fails(value, modulus):
         for _ in range(20_000):
             answer = fails(steps.send(answer))
     assert fails(end.value.value)
+
+
+def test_wrong_booleans_do_not_slide_into_one_cause_and_rare_causes_are_found():
+    def lenient(text):
+        with contextlib.suppress(ValueError):
+            return int(text) >= 0
+        return False
+
+    def strict(text):
+        return re.fullmatch("0|[1-9][0-9]*", text) is not None
+
+    inputs = [*(f"0{n}" for n in range(100, 400)), " 100", "+100", "+207", "1_00"]
+    found = {f.example.input: f.count for f in compare(lenient, strict, inputs=inputs).findings}
+    assert found == {"'00'": 300, "' 0'": 1, "'+0'": 2, "'1_0'": 1}
+
+
+def test_a_fixed_wrong_answer_is_held_while_text_made_from_the_input_is_not():
+    def tagged(text):
+        return "deep" if text.startswith("XYZ") else "shallow" if text.startswith("X") else text
+
+    assert examples(compare(tagged, same, inputs=["XYZ 12", "X 34"])) == ["'X'", "'XYZ'"]
+    assert examples(compare(lambda text: text.replace("ï", "-"), same, inputs=["naïve", "maïs"])) == ["'ï'"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import io
 import pickle
 import sys
@@ -80,6 +81,12 @@ class _LocalsByReference(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, (type, type(pack))) and "<" in obj.__qualname__:
             return inherit, (_bequeath(obj),)
+        if not isinstance(obj, type) and not callable(obj) and type(obj) not in copyreg.dispatch_table:
+            try:
+                return obj.__reduce_ex__(5)
+            except Exception:
+                # Only this part is shared, so that what holds it is still copied, and its changes are seen.
+                return inherit, (_bequeath(obj),)
         return NotImplemented
 
 
