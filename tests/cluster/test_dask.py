@@ -1,0 +1,183 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+
+from oracle import compare
+from oracle.errors import OracleError
+from tests.processes import marked, new_mark, survivors
+from tests.support import last_report, oracle, write
+
+pytestmark = pytest.mark.integration
+
+SIDES = """
+import os, time
+
+def reference(x):
+    return 2 * x
+
+def subject(x):
+    if x == 1500 and os.environ.get("TRIPWIRE") and not os.path.exists("tripped"):
+        open("tripped", "x").close()
+        with open(os.environ["TRIPWIRE"], "w") as wire:
+            wire.write(str(os.getppid()))
+        time.sleep(600)
+    if x == 77:
+        os.abort()
+    if x % 500 == 7:
+        raise KeyError("seven")
+    return float(2 * x) if x % 300 == 1 else 2 * x
+
+def hangs(x):
+    while x == 3:
+        time.sleep(1)
+    return 2 * x
+
+def counter():
+    seen = []
+    def counts(x):
+        seen.append(x)
+        return 2 * (len(seen) - 1)
+    return counts
+
+in_order = counter()
+
+def listening(x):
+    import psutil
+    sockets = psutil.Process(os.getppid()).net_connections()
+    return sorted({each.laddr.ip for each in sockets if each.status == "LISTEN"})
+
+def loopback(x):
+    return ["127.0.0.1"]
+"""
+COMMAND = "compare", "sides:subject", "sides:reference", "--cases", "cases.jsonl", "--timeout", "60"
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    write(folder, sides_py=SIDES, cases_jsonl="".join(f"{n}\n" for n in range(3000)), few_jsonl="0\n1\n2\n3\n4\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def plain(project):
+    assert oracle(*COMMAND, cwd=project).returncode == 1
+    [entry] = last_report(project)["comparisons"]
+    assert [finding["count"] for finding in entry["findings"]] == [6, 1, 10]
+    return entry
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler and two workers on loopback. Only the workers import from `library`."""
+    home, mark = tmp_path_factory.mktemp("cluster"), new_mark()
+    library, wire = home / "library", home / "wire"
+    library.mkdir()
+    os.mkfifo(wire)
+    env = {**os.environ, **mark, "DASK_TEMPORARY_DIRECTORY": str(home), "TMPDIR": str(home)}
+
+    def start(stack, *args, until, **more):
+        command = [sys.executable, "-m", "dask", *args, *LOOPBACK]
+        process = stack.enter_context(subprocess.Popen(command, cwd=home, env=env | more, stderr=subprocess.PIPE))
+        stack.callback(process.kill)
+        said = (re.search(until, line.decode()) for line in process.stderr)
+        return process, lambda: next(filter(None, said))[1]
+
+    with ExitStack() as stack:
+        scheduler, address = start(stack, "scheduler", "--port", "0", until=r"Scheduler at: +(\S+)")
+        arguments = "worker", (address := address()), "--no-nanny", "--nthreads", "1"
+        more = {"PYTHONPATH": str(library), "TRIPWIRE": str(wire)}
+        workers = [start(stack, *arguments, until="(Registered) to", **more) for _ in range(2)]
+        assert all(registered() for _, registered in workers)
+        workers = {process.pid: process for process, _ in workers}
+        own = {scheduler.pid, *workers}
+        yield SimpleNamespace(address=address, workers=workers, library=library, wire=wire, mark=mark, own=own)
+
+
+def test_a_local_cluster_gives_the_comparison_of_a_plain_run_and_leaves_no_process(project, plain):
+    mark = new_mark()
+    assert oracle(*COMMAND, "--dask", "local", cwd=project, env=mark).returncode == 1
+    assert last_report(project)["comparisons"] == [plain]
+    assert survivors(mark) == []
+
+
+@pytest.fixture(scope="module")
+def odd_sides(project):
+    sides = "sides:hangs", "sides:in_order", "sides:reference"
+    flags = "--cases", "few.jsonl", "--timeout", "2", "--no-shrink", "--dask", "local", "-j", "1"
+    oracle("compare", *sides, *flags, cwd=project)
+    return last_report(project)["comparisons"]
+
+
+def test_a_hang_is_pinned_on_its_case(odd_sides):
+    assert [(finding["title"], finding["cases"]) for finding in odd_sides[0]["findings"]] == [
+        ("times out", ["few.jsonl:4"])
+    ]
+
+
+def test_a_side_that_keeps_state_gets_its_cases_in_order_on_this_machine(odd_sides):
+    assert odd_sides[1]["counts"]["agreed"] == 5
+    assert "sides:in_order keeps state or limits its workers, so it ran here and not on Dask" in odd_sides[1]["notes"]
+
+
+def test_a_local_cluster_listens_on_loopback_only(project):
+    flags = "--cases", "few.jsonl", "--dask", "local"
+    assert oracle("compare", "sides:listening", "sides:loopback", *flags, cwd=project).returncode == 0
+
+
+def refusal(cluster, project, folder, side):
+    flags = "--cases", "few.jsonl", "--dask", cluster.address
+    done = oracle("compare", side, "sides:reference", *flags, cwd=project, env={"PYTHONPATH": str(folder)})
+    assert done.returncode == 2
+    return done.stderr
+
+
+def test_a_worker_that_lacks_a_side_is_named(cluster, project, tmp_path):
+    write(tmp_path, only_here_py="def run(x): return 2 * x")
+    said = refusal(cluster, project, tmp_path, "only_here:run")
+    assert re.search(r"on the Dask worker tcp://127.0.0.1:\d+: cannot load only_here:run: no module named", said)
+
+
+def test_a_worker_with_another_version_of_a_sides_helper_is_refused(cluster, project, tmp_path):
+    side = "import helper\ndef run(x): return helper.FACTOR * x"
+    write(tmp_path, drifted_py=side, helper_py="FACTOR = 3")
+    write(cluster.library, drifted_py=side, helper_py="FACTOR = 2")
+    assert "drifted:run is another version there: the module helper" in refusal(
+        cluster, project, tmp_path, "drifted:run"
+    )
+
+
+def test_a_worker_with_another_oracle_is_refused_before_it_reads_the_request():
+    script = "from oracle.cluster.bridge import _entry; print(_entry()[0]('0.0.0', b'')[0])"
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert re.fullmatch(r"a Dask worker has oracle \S+, and this is 0.0.0\n", said)
+
+
+def test_a_worker_killed_midway_loses_no_case_and_counts_none_twice(cluster, project, plain):
+    command = [sys.executable, "-m", "oracle", *COMMAND, "--dask", cluster.address, "--json", "-"]
+    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+        victim = cluster.workers[int(cluster.wire.read_text())]
+        assert len(marked(cluster.mark)) > len(cluster.own)
+        victim.kill()
+        assert json.load(run.stdout)["comparisons"] == [plain]
+    assert survivors(cluster.mark, but=cluster.own) == []
+
+
+@pytest.mark.parametrize(
+    ("side", "options", "message"),
+    [
+        (json.loads, {}, "the side json:loads is a Python object\n  hint: give it as the string 'json:loads'"),
+        ("json:loads", {"normalize": lambda x: x}, "the function <lambda> is a Python object"),
+        ("json:loads", {"in_process": True}, "--dask does not go with --in-process"),
+    ],
+)
+def test_what_cannot_be_sent_by_name_is_refused(side, options, message):
+    with pytest.raises(OracleError, match=re.escape(message)):
+        compare(side, "ast:literal_eval", inputs=["1"], dask="local", **options)
