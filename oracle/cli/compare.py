@@ -21,6 +21,7 @@ def command(sides: tuple[str, ...], **flags: Any) -> None:
       module:function, file.py:Class    a Python callable or Adapter
       javap                             a bundled or installed adapter
       cmd:COMMAND, worker:COMMAND       a process per case, or one for all
+      scenario:SIDE                     a sequence of calls on a class, worker or service
       golden:DIR                        recorded outcomes
       http://..., mcp:COMMAND#TOOL, sql:URL
       SIDE@python=PATH, SIDE@pip=REQUIREMENT, SIDE@git=REV

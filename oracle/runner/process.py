@@ -182,7 +182,7 @@ def import_path(launch: Launch, limits: Limits) -> list[str]:
 def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:
     """The settings for a fresh interpreter. A function of the caller's own goes by value, since it may be a lambda."""
     hooks = [part for hook, args in (*launch.before, *launch.wrap) for part in (hook, *args)]
-    given = (*launch.normalize, launch.labels, *launch.args, *launch.options.values(), *hooks)
+    given = (*launch.normalize, launch.labels, *launch.args, *hooks)
     functions = [item for item in given if callable(item) or isinstance(item, Adapter)]
     modules = {sys.modules.get(getattr(function, "__module__", "")) for function in functions}
     own = [m for m in modules if m and not is_library(m) and m.__name__.split(".")[0] not in ("builtins", "oracle")]

@@ -1,5 +1,7 @@
 """DeepDiff's account of a disagreement. It has no say in the verdict, and sees only a small part of it."""
 
+import sys
+from functools import cache
 from typing import Any
 
 from oracle.core.equality import ABSENT, Difference
@@ -10,6 +12,7 @@ from oracle.core.values.render import render
 _MAX_PARTS = 300
 _MAX_TEXT = 2_000
 _LINES = 10
+_ARRAY_LIBRARIES = ("numpy", "pandas", "polars", "pydantic")
 
 
 def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
@@ -18,11 +21,10 @@ def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
         subject, reference, place = first.subject, first.reference, show(first.path)
     if subject is ABSENT or reference is ABSENT or not (_small(subject) and _small(reference)):
         return []
-    from deepdiff import DeepDiff
-
+    deep_diff = _deep_diff()
     try:
         classes: dict[str, type] = {}
-        found = DeepDiff(
+        found = deep_diff(
             _live(reference, classes),
             _live(subject, classes),
             ignore_private_variables=False,
@@ -34,6 +36,22 @@ def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
     except Exception:  # it raises on bytes keys, surrogates and more; both values are shown regardless
         return []
     return [line.replace("root", place, 1)[:300] for line in lines[:_LINES]]
+
+
+@cache
+def _deep_diff() -> Any:
+    """DeepDiff imports every array library that is installed, which can take longer than the run, and we give it none.
+
+    So it is loaded without them, as a copy that the user's own `import deepdiff` never gets.
+    """
+    hidden = [] if "deepdiff" in sys.modules else [name for name in _ARRAY_LIBRARIES if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        from deepdiff import DeepDiff
+    finally:
+        for name in [name for name in sys.modules if hidden and (name in hidden or name.split(".")[0] == "deepdiff")]:
+            del sys.modules[name]
+    return DeepDiff
 
 
 def _small(value: Any) -> bool:
