@@ -53,7 +53,7 @@ def gate(session: nox.Session) -> None:
     """After `tests`: enough of them ran, and every module imports."""
     install(session, "test")
     session.run("oracle", "gate", JUNIT, "--min-tests", "1200")
-    session.run("oracle", "smoke", "oracle", "--min-modules", "150")
+    session.run("oracle", "smoke", "oracle", "--min-modules", "250")
 
 
 @nox.session

@@ -94,7 +94,7 @@ def load_baseline(path: Path) -> list[Entry]:
     except KeyError as error:
         raise OracleError(f"{path} is damaged: it has no key {error}", hint=hint) from None
     except (ValueError, TypeError, RecursionError) as error:
-        why = error if isinstance(error, UnicodeError) else error.args[0]
+        why = error if isinstance(error, UnicodeError) else str(error.args[0]).replace("Entry.__init__()", "an entry")
         raise OracleError(f"{path} is damaged: {why}", hint=hint) from None
 
 
