@@ -82,11 +82,9 @@ def _plan(
         table = config.profile.over(table)
     more: dict[str, Any] = {"inputs": None if inputs is None else as_source(inputs)}
     if test:
-        flags = {
-            name: value
-            for name, value in test.options.items()
-            if name != "update" or any("golden:" in s for s in strings)
-        }
+        given = [config.named(side) if config else side for role in table.sides.values() for side in role]
+        golden = any(side.golden for side in given)
+        flags = {name: value for name, value in test.options.items() if golden or name != "update"}
         table = Table(values=read_values(flags, Options)).over(table)
         table = evolve(table, values={"baseline": str(test.root / "oracle-known.json"), **table.values})
         more |= {

@@ -1,6 +1,22 @@
+import os
+
 import pytest
 
 from oracle import current_test
+from oracle.errors import Missing
+
+UNDER_CI = bool(os.environ.get("CI"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test whose tool this machine lacks is skipped, except in CI, which installs them all."""
+    try:
+        return (yield)
+    except Missing as error:
+        if UNDER_CI:
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture(autouse=True)

@@ -142,8 +142,8 @@ class Run:
 
     def _one_name_in_two_environments(self) -> bool:
         targets = [side.target if isinstance(side.target, str) else None for side in self.comparison.sides]
-        # A golden is the subject itself, as it was.
-        return any(name and (name.startswith("golden:") or targets.count(name) == len(targets)) for name in targets)
+        recorded = any(side.golden for side in self.comparison.sides)  # a golden is the subject itself, as it was
+        return recorded or (targets[0] is not None and len(set(targets)) == 1)
 
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options

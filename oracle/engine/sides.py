@@ -49,6 +49,10 @@ class Side:
         return found
 
     @property
+    def golden(self) -> bool:
+        return isinstance(self.side, str) and self.side.startswith("golden:")
+
+    @property
     def label(self) -> str:
         return self.name or _name(self.side)
 
