@@ -1,9 +1,10 @@
 """Measures a package under its pytest tests, with the mutants that `oracle mutate` would plant.
 
-    python tests/mutation/measure.py oracle/core tests/core --min-score 80
+    python tests/mutation/measure.py oracle/core tests/core --ignore=tests/core/test_soundness.py --min-score 80
 
 Each mutant runs in a fork and meets only the tests that reach it, quickest first. Most change one function, whose code
-is swapped in a session that has collected its tests already. One that acts on import gets a session of its own.
+is swapped in a session that has collected its tests already. One that acts on import has them collected anew.
+Other flags go to pytest. Property tests are best left out: each survivor would pay for them all.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -24,12 +25,13 @@ from types import CodeType, FunctionType
 
 import pytest
 from _pytest.runner import runtestprotocol
+from attrs import evolve
 
 from oracle.mutation.program import Program, packages_of, record_reach, substitute
 from oracle.mutation.sources import read_sources, shown
 
-CAUGHT, SURVIVED, NEEDS_IMPORT = 40, 41, 42
-LOADED_AHEAD = ("hypothesis.strategies", "numpy", "pandas", "PIL.Image")
+UNTRIED, CAUGHT, SURVIVED, NEEDS_IMPORT = 0, 40, 41, 42
+LOADED_AHEAD = ("numpy", "pandas", "PIL.Image")
 SLOWDOWN = 10
 LEAST_PATIENCE = 1.0
 MOST_MEMORY = 2 << 30
@@ -51,12 +53,9 @@ def status_of(pid):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def confine(seconds):
+def allow(seconds):
     """A loop runs out of CPU time, which a busy machine does not use up."""
     signal.setitimer(signal.ITIMER_PROF, LEAST_PATIENCE + SLOWDOWN * seconds)
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-    for fd in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), fd)
 
 
 def functions_in(code):
@@ -86,16 +85,21 @@ class Survey:
         return result
 
 
-class Loop:
-    """A plugin that runs `work` on the collected tests, in place of pytest's own loop."""
+class Takeover:
+    """A plugin that hands pytest's session to `work` before anything is collected."""
 
     def __init__(self, work):
-        self.work, self.result = work, None
+        self.work = work
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session):
-        self.result = CAUGHT if session.testsfailed else self.work({item.nodeid: item for item in session.items})
-        return True
+    def pytest_collection(self, session):
+        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
+        self.work(session)
+        os._exit(0)
+
+
+def collect(session, paths=None):
+    return {item.nodeid: item for item in session.perform_collect(paths)}
 
 
 class Measure:
@@ -107,9 +111,9 @@ class Measure:
         self.fates = multiprocessing.Array("b", len(self.mutants))
         assert not packages_of(self.programs), "the source was imported before any bug could be planted"
 
-    def pytest(self, plugin, paths=()):
-        options = ["-q", "-p", "no:cacheprovider", "-p", "oracle.pytest_plugin", "--assert=plain", "--tb=line"]
-        return pytest.main([*(paths or self.tests), *options], plugins=[plugin])
+    def pytest(self, plugin, *more):
+        options = ["-q", "-p", "no:cacheprovider", "-p", "oracle.pytest_plugin", "--assert=plain", *more]
+        return pytest.main([*self.tests, *options], plugins=[plugin])
 
     def survey(self):
         def work(file):
@@ -135,7 +139,7 @@ class Measure:
 
     def run_tests(self, names, items):
         for name, following in zip(names, [*names[1:], None], strict=True):
-            confine(self.seconds[name])
+            allow(self.seconds[name])
             reports = runtestprotocol(items[name], log=False, nextitem=items.get(following)) if name in items else []
             if any(report.failed for report in reports):
                 return CAUGHT
@@ -151,8 +155,8 @@ class Measure:
             status = status_of(in_fork(partial(trial, mutant)))
             self.fates[number] = CAUGHT if status < 0 else status
 
-    def swapping(self, items):
-        live = defaultdict(list)
+    def swapping(self, session):
+        items, live = collect(session), defaultdict(list)
         for function in gc.get_objects():
             if type(function) is FunctionType and function.__code__.co_filename in self.programs:
                 live[id(function.__code__)].append(function)
@@ -174,27 +178,40 @@ class Measure:
             substitute(self.programs, lambda path: new[0] if path == mutant.path else self.programs[path].code)
             return self.run_tests(names, items)
 
-        self.each(0, trial)
+        self.each(UNTRIED, trial)
 
-    def importing(self, mutant):
-        confine(LEAST_PATIENCE)
-        code, names = self.programs[mutant.path].mutated(mutant.edit), self.reaching(mutant)
-        substitute(self.programs, lambda path: code if path == mutant.path else self.programs[path].code)
-        loop = Loop(partial(self.run_tests, names))
-        try:
-            self.pytest(loop)
-        except Exception:
-            return CAUGHT  # a plugin imports the source; `run` has seen the unchanged one get past this
-        return loop.result or CAUGHT
+    def importing(self, session):
+        assert not packages_of(self.programs), "a plugin or conftest.py imports the source"
+        gc.freeze()
+        reaching = ((path, name) for (path, _), site in self.sites.items() for name in self.reach.get(site, ()))
+        bearing = Counter((path, name.partition("::")[0]) for path, name in reaching)
+
+        def trial(mutant):
+            code, files = self.programs[mutant.path].mutated(mutant.edit), defaultdict(list)
+            substitute(self.programs, lambda path: code if path == mutant.path else self.programs[path].code)
+            for name in self.reaching(mutant):
+                files[name.partition("::")[0]].append(name)
+            for file in sorted(files, key=lambda file: -bearing[mutant.path, file]):
+                allow(LEAST_PATIENCE / SLOWDOWN)
+                items = collect(session, [str(session.config.rootpath / file)])
+                if session.testsfailed or self.run_tests(files[file], items) == CAUGHT:
+                    return CAUGHT
+            return SURVIVED
+
+        unchanged = evolve(max(self.mutants, key=lambda mutant: len(self.reaching(mutant))), edit=(0, 0, b""))
+        assert status_of(in_fork(partial(trial, unchanged))) == SURVIVED, "the tests need each other's files"
+        self.each(NEEDS_IMPORT, trial)
 
     def run(self, jobs):
         self.survey()
         substitute(self.programs, lambda path: self.programs[path].code)
         for program in self.programs.values():
             assert program.code
-        gc.freeze()
-        for work in (lambda: self.pytest(Loop(self.swapping)), lambda: self.each(NEEDS_IMPORT, self.importing)):
-            if any([status_of(pid) for pid in [in_fork(work) for _ in range(jobs)]]):  # noqa: C419 - wait for all
+        for fate, work in ((UNTRIED, self.swapping), (NEEDS_IMPORT, self.importing)):
+            print(f"{work.__name__}: {list(self.fates).count(fate):,} mutants", flush=True)
+            session = partial(self.pytest, Takeover(work), "--tb=no", "-p", "no:faulthandler", "-p", "no:logging")
+            workers = [in_fork(lambda: session() or 1) for _ in range(jobs) if fate in self.fates]  # noqa: B023
+            if any(list(map(status_of, workers))):
                 sys.exit("no score: the measurement itself failed")
         return [mutant for mutant, fate in zip(self.mutants, self.fates, strict=True) if fate != CAUGHT]
 
@@ -205,11 +222,11 @@ def main():
     parser.add_argument("tests", nargs="+")
     parser.add_argument("--min-score", type=float, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    asked = parser.parse_args()
+    asked, for_pytest = parser.parse_known_args()
     os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     for name in LOADED_AHEAD:
         import_module(name)
-    measure = Measure(asked.source.split(","), asked.tests)
+    measure = Measure(asked.source.split(","), [*asked.tests, *for_pytest])
     survivors, total = measure.run(asked.jobs), len(measure.mutants)
     for mutant in survivors:
         how = "reached, not noticed" if measure.reaching(mutant) else "never reached"
