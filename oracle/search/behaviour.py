@@ -17,8 +17,8 @@ _CLASSES = bytes(
 )
 
 
-def behaviour(outcome: Outcome, payload: bytes, *, fine: bool) -> Hashable:
-    """With `fine`, for a side that shows no branches, a value counts by its outline and not only by its type."""
+def behaviour(outcome: Outcome, payload: bytes, *, fine: bool) -> tuple[Hashable, Hashable, Hashable]:
+    """Its kind, its error and, with `fine`, for a side that shows few branches, the outline of its value."""
     error = outcome.error and (outcome.error, outcome.where, _gist(outcome.message[:200]))
     if outcome.blob is None or not fine:
         return outcome.kind, error, outcome.argument is None
@@ -49,7 +49,7 @@ def _sort(part: Any, payload: bytes) -> Hashable:
     if kind in (str, bytes):
         data = part.encode(errors="surrogatepass") if kind is str else part
         # A short answer that the input did not supply is likely one of a few.
-        if len(data) <= _SHORT and data.strip().lower()[:3] not in payload.lower():
+        if len(data) <= _SHORT and data.strip().isalnum() and data.strip().lower()[:3] not in payload.lower():
             return bytes(data)
         return frozenset(data[:_SHORT].translate(_CLASSES)) & _TELLING
     return part if part is None or kind is bool else type_name(part)

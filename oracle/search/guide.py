@@ -13,7 +13,7 @@ from oracle.search.witnesses import Witness, Witnesses
 from oracle.triage.symptoms import symptoms_of
 
 _MOST_REMEMBERED = 400_000
-_MOST_BEHAVIOURS = 2_000
+_MOST_BEHAVIOURS = 1_000
 _MOST_WORDS = 2_000
 _MOST_HINTS = 400
 _LONGEST_WORD = 32
@@ -32,6 +32,7 @@ class Guide:
         self._random = random
         self._deepest = [0] * len(sides.pools)
         self._smallest: dict[int, int] = {}
+        self._errors: set[Hashable] = set()
         self._behaviours: set[Hashable] = set()
         self._words: list[Any] = []
         self._known_words: set[tuple[type, Any]] = set()
@@ -60,9 +61,11 @@ class Guide:
 
         branches = numbers(taken)
         others: list[Hashable] = [*numbers(repeats)]
-        if acts in self._behaviours or len(self._behaviours) < _MOST_BEHAVIOURS:
-            self._behaviours.add(acts)
-            others.append(acts)
+        # Outlines can be endless, and must leave room for a new combination of errors.
+        for known, combination in ((self._errors, tuple(act[:2] for act in acts)), (self._behaviours, acts)):
+            if combination in known or len(known) < _MOST_BEHAVIOURS:
+                known.add(combination)
+                others.append(combination)
         deadly = any(outcome.kind in DEAD for outcome in row)
         # Where both sides refuse an input, a wrong step on the way there has had no chance to show.
         if trials or row[0].blob is not None:
