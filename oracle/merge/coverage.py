@@ -43,7 +43,7 @@ def joined_coverage(shards: Sequence[Json]) -> Json:
 
 
 def _joined(regions: Sequence[Json]) -> dict[str, Any]:
-    joined = {}
+    joined: dict[str, Any] = {}
     for kind in _KINDS:
         ran, missed = (
             [{tuple(item) if kind == "branches" else item for item in region[key]} for region in regions]

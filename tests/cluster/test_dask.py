@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -106,6 +108,17 @@ def test_a_local_cluster_gives_the_comparison_of_a_plain_run_and_leaves_no_proce
     assert oracle(*COMMAND, "--dask", "local", cwd=project, env=mark).returncode == 1
     assert last_report(project)["comparisons"] == [plain]
     assert survivors(mark) == []
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
+def test_a_run_that_is_stopped_midway_leaves_no_process(project, tmp_path, sent, status):
+    folder, mark = shutil.copytree(project, tmp_path / "project", ignore=lambda *_: ["tripped"]), new_mark()
+    os.mkfifo(wire := tmp_path / "wire")
+    command, env = [sys.executable, "-m", "oracle", *COMMAND, "--dask", "local"], {**mark, "TRIPWIRE": str(wire)}
+    with subprocess.Popen(command, cwd=folder, env=os.environ | env, stdout=subprocess.DEVNULL) as run:
+        wire.read_text()
+        run.send_signal(sent)
+    assert (run.returncode, survivors(mark)) == (status, [])
 
 
 @pytest.fixture(scope="module")
