@@ -16,7 +16,7 @@ from oracle.triage.baseline import load_baseline
 from tests.processes import new_mark, survivors
 from tests.support import last_report, oracle, write
 
-SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(3, 40))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 40))]
 
 SIDES = """
 import subprocess

@@ -110,7 +110,9 @@ def test_a_local_cluster_gives_the_comparison_of_a_plain_run_and_leaves_no_proce
     assert survivors(mark) == []
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGKILL, -signal.SIGKILL), pytest.param(signal.SIGINT, 130, marks=pytest.mark.soak)]
+)
 def test_a_run_that_is_stopped_midway_leaves_no_process(project, tmp_path, sent, status):
     folder, mark = shutil.copytree(project, tmp_path / "project", ignore=lambda *_: ["tripped"]), new_mark()
     os.mkfifo(wire := tmp_path / "wire")
