@@ -16,7 +16,7 @@ from oracle.core.values.wire import dump_frozen
 from oracle.errors import OracleError
 from oracle.laws.wrappers import NOT_A_VERDICT, Outputs, breach, copied, described
 from oracle.worker.answers import remarks
-from oracle.worker.identity import identify
+from oracle.worker.identity import identity_of
 from oracle.worker.loading import Function, load_side, resolve
 from oracle.worker.wrappers import Wrapper, innermost, run_one
 
@@ -95,7 +95,7 @@ class Scenario(Adapter):
         return self.inner.version()
 
     def identity(self) -> str:
-        return f"scenario:{self.inner.identity() or identify(self.maker or self.inner)}"
+        return f"scenario:{self.inner.identity() or identity_of(self.maker or self.inner)}"
 
     def play(self, steps: Any, restore: Callable[[Any], Any] | None = None, at: int = -1) -> list[dict[str, Any]]:
         """With `restore`, the object is replaced before step number `at`."""

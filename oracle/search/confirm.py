@@ -57,7 +57,7 @@ class Confirmer:
                 artefacts += 1
             else:
                 # It depends on chance or on earlier cases, and triage has a finding for that.
-                self._run._judge([case], [payload], [[evolve(outcome, labels=())] for outcome in witness.row])
+                self._run.judge([case], [payload], [[evolve(outcome, labels=())] for outcome in witness.row])
         return artefacts
 
     def hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:

@@ -75,7 +75,7 @@ class Sides:
         run = self._run
         standard = run.comparison.standard
         for subject in run.comparison.subjects:
-            ours, theirs = row[subject], row[run._against(subject, row)]
+            ours, theirs = row[subject], row[run.against(subject, row)]
             verdict = standard.judge(ours, theirs, run.rules)
             if verdict.disagreed:
                 yield subject, Trial("", payload, ours, theirs, verdict)
