@@ -91,7 +91,7 @@ class Run:
             self.rules = evolve(self.rules, errors="type")
         self.matrix = Matrix(len(self.pools), self.rules) if len(self.pools) > 2 else None
         self._bench = Bench(
-            self.runner, self.launches, self._triage_pools(), comparison.standard, self.rules, self._against
+            self.runner, self.launches, self._triage_pools(), comparison.standard, self.rules, self.against
         )
         for subject in comparison.subjects:
             self._add_subject(subject, known)
@@ -153,7 +153,7 @@ class Run:
         self.tallies.append(tally)
         self.triages.append(Triage(self._bench.for_subject(subject), collector, self.source, self.supply, name))
 
-    def _against(self, subject: int, row: Sequence[Answer]) -> int:
+    def against(self, subject: int, row: Sequence[Answer]) -> int:
         return majority_for(subject, row, self.rules) if self.options.vote else len(row) - 1
 
     def _main(self) -> None:
@@ -182,7 +182,7 @@ class Run:
         lots = pump(self.runner, self.pools, iter(cases), self._unusable, detailed=self.comparison.standard.detailed)
         with closing(lots):  # type: ignore[type-var]
             for ids, payloads, answers in lots:
-                self._judge(ids, payloads, answers)
+                self.judge(ids, payloads, answers)
                 if any(tally.double_timeouts >= _DOUBLE_TIMEOUTS for tally in self.tallies):
                     message = f"the run stopped after {_DOUBLE_TIMEOUTS} cases timed out on both sides"
                     hint = "bound the strategy (max_value, max_size), or raise --timeout"
@@ -196,7 +196,7 @@ class Run:
                     return False
         return True
 
-    def _judge(self, ids: list[str], payloads: list[bytes], answers: list[list[Answer]]) -> None:
+    def judge(self, ids: list[str], payloads: list[bytes], answers: list[list[Answer]]) -> None:
         for extension in self.extensions:
             extension.see(ids, payloads, answers)
         self.inputs_digest += sum(map(zlib.crc32, payloads))
@@ -206,7 +206,7 @@ class Run:
         for subject, tally in enumerate(self.tallies):
             reference = answers[-1]
             if self.options.vote:
-                reference = [row[self._against(subject, row)] for row in zip(*answers, strict=True)]
+                reference = [row[self.against(subject, row)] for row in zip(*answers, strict=True)]
             tally.see(ids, payloads, answers[subject], reference)
 
     def _unusable(self, case: str, reason: str) -> None:

@@ -49,5 +49,13 @@ class InProcessPool(Pool):
 
     def leave(self) -> None:
         session, self._session = self._session, None
-        if session:
-            session.adapter.teardown()
+        try:
+            if session:
+                vars(context).update(self._settings["context"])
+                session.adapter.teardown()
+        finally:
+            vars(context).clear()  # this process goes on, and the run's scratch folder does not
+
+    def abort(self) -> None:
+        self._session = None
+        vars(context).clear()

@@ -3,7 +3,8 @@
 import selectors
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -23,6 +24,14 @@ _WEIGH_EVERY = 0.2
 _LONGEST_TICK = 0.25  # while the parent is busy or asleep, a worker may be waiting on it, and that is not its time
 
 
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OracleError(f"cannot start a worker: {error}", hint="free some space, or set TMPDIR") from None
+
+
 class Runner:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -33,7 +42,8 @@ class Runner:
         self._ticked = self._weighed = time.monotonic()
 
     def __enter__(self) -> Self:
-        self.scratch = Path(tempfile.mkdtemp(prefix="oracle-")).resolve()
+        with _needing_room():
+            self.scratch = Path(tempfile.mkdtemp(prefix="oracle-")).resolve()
         self._reaper = Reaper(self.scratch)
         parent_fds.add(self._reaper.fileno())
         self._selector = selectors.PollSelector()  # unlike epoll, it shares nothing with a forked worker
@@ -76,7 +86,8 @@ class Runner:
         return pool
 
     def spawn(self, launch: Launch) -> Process:
-        return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper)
+        with _needing_room():
+            return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper)
 
     def listen(self, pool: Pool, worker: Worker) -> None:
         process = worker.process

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 from contextlib import suppress
 
-from oracle.adapter import Parts, Rejected, Unavailable
+from oracle.adapter import Parts, Rejected, Unavailable, context
 from oracle.core.values import payload as payloads
 from oracle.core.values.fingerprint import fingerprint
 from oracle.core.values.freeze import Freezer
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
     from oracle.adapter import Adapter
 
+# Both sides would fail alike on a full disk, and that says nothing about either.
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MAIN_PARTS = ("stdout", "body")
 
 remarks: list[tuple[str, str]] = []
@@ -72,6 +75,8 @@ class Answers:
     def raised(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, (OracleError, Unavailable)):
             raise error
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
+            raise OracleError(f"case {context.case_id}: {error.strerror}", hint="free some space, or set TMPDIR")
         fields = self._sorter.describe(error, detailed=self.detailed)
         if isinstance(error, Rejected) and getattr(error, "output", None) is not None:
             parts = error.output if type(error.output) is Parts else ()
