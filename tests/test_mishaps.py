@@ -48,7 +48,7 @@ def short_size(path):
 # The command line, with a kill at one of its own moments: just before or after it reads, writes, renames or starts
 # something. Counting those, and not seconds, puts kills inside the writing of a file however fast the machine is.
 KILLER = """
-import atexit, os, random, sys
+import atexit, os, random, re, sys
 import psutil
 from oracle.cli import main
 
@@ -57,7 +57,8 @@ passed = 0
 
 def watch(frame, event, function):
     global passed
-    if event.startswith("c_") and function.__name__ in calls and "importlib" not in frame.f_code.co_filename:
+    ours = not re.search("importlib|click", frame.f_code.co_filename)
+    if event.startswith("c_") and function.__name__ in calls and ours:
         passed += 1
         if passed >= moment > 0 and kill():
             sys.setprofile(None)
@@ -171,7 +172,7 @@ def reasons(project):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_killed_accept_leaves_the_baseline_old_or_new(project, unharmed, seed):
     moments = unharmed(ACCEPT)[1]
-    moment = Random(seed).randint(moments - 12, moments - 2)  # it writes last
+    moment = moments - (seed + 10) % 12  # it writes last, and the first seed falls just before the write
     assert killed("parent", moment, WRITING, ACCEPT, project).returncode == -signal.SIGKILL
     assert reasons(project) in (["first"], ["first", "second"])
 
