@@ -58,7 +58,7 @@ class Mutation(Extension):
                 return
             self._room -= len(payload) + sum(len(outcome_of(answer).blob or b"") for answer in row)
             for subject, kept in enumerate(self._cases):
-                reference = row[run._against(subject, row)]
+                reference = row[run.against(subject, row)]
                 verdict = run.comparison.standard.judge(outcome_of(row[subject]), outcome_of(reference), run.rules)
                 if verdict.standing in (Standing.AGREED, Standing.BOTH_RAISED):
                     kept.append(Case(case, payload, reference))

@@ -104,7 +104,7 @@ class Hunt:
         """An input is worth offering only where the real comparison passes it today and fails it with the bug."""
         run = self._run
         row = [pool.run([case], [payload], detailed=run.comparison.standard.detailed)[0] for pool in run.pools]
-        reference = row[run._against(self._subject, row)]
+        reference = row[run.against(self._subject, row)]
         standing = run.comparison.standard.judge(row[self._subject], reference, run.rules).standing
         if standing is Standing.DISAGREED:
             self._notes.append(
