@@ -15,6 +15,7 @@ JUNIT = "build/junit.xml"
 
 
 def install(session: nox.Session, group: str, extras: str = "[all]") -> None:
+    session.env["PYTHONDONTWRITEBYTECODE"] = None  # or every worker would compile its imports anew
     session.install("-e", f".{extras}", *nox.project.dependency_groups(PROJECT, group))
 
 
@@ -44,7 +45,6 @@ def soak(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """The benchmarks, each against its alternative in the same run."""
-    session.env["PYTHONDONTWRITEBYTECODE"] = None  # or every process would compile its imports anew
     run_tiers(session, "bench", "-s", group="bench")
 
 
@@ -82,6 +82,17 @@ def differential(session: nox.Session) -> None:
             session.error(f"a planted bug was not caught: {entry['name']}")
         session.log(f"{entry['name']}: {entry.get('skipped') or 'caught'}")
     session.run("oracle", "compare", *strict, *session.posargs)
+
+
+@nox.session
+def mutation(session: nox.Session) -> None:
+    """oracle/core under its own tests: 95% of its lines, and 80% of its mutants."""
+    install(session, "test")
+    session.env |= {"COVERAGE_FILE": "build/coverage", "COVERAGE_RCFILE": os.devnull}
+    session.run("coverage", "run", "--source=oracle/core", "-m", "pytest", "-q", "tests/core")
+    session.run("coverage", "report", "--fail-under=95")
+    flags = "--ignore=tests/core/test_soundness.py", "--min-score=80"
+    session.run("python", "tests/mutation/measure.py", "oracle/core", "tests/core", *flags)
 
 
 @nox.session(venv_backend="uv")

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 )
 _MARK = "\0"  # Stands around a placeholder's key. No real argument can hold it.
 _FILE = re.compile(r"\{\{\}\}|\{\}")
-_CLASS_PATH_OPTIONS = ("-cp", "-classpath", "--class-path")
+CLASS_PATH_OPTIONS = ("-cp", "-classpath", "--class-path")
 
 
 def split(command: str) -> list[str]:
@@ -92,7 +92,7 @@ class Template:
         if os.path.isfile(path):
             self.files.append(path)
         # A bare word that matches a folder is more often a subcommand, a module or jq's `.` than that folder.
-        elif not (os.path.isdir(path) and (os.sep in name or previous in _CLASS_PATH_OPTIONS)):
+        elif not (os.path.isdir(path) and (os.sep in name or previous in CLASS_PATH_OPTIONS)):
             return word
         if os.path.isabs(name):
             return word

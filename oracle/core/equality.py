@@ -6,7 +6,8 @@ from typing import Any
 
 from attrs import frozen
 
-from oracle.core.matching import Pairing, as_base, key_under, pair_by_key
+from oracle.core.columns import KEPT_ALIKE, telling_places
+from oracle.core.matching import as_base, key_under, pair_by_key, pair_by_size
 from oracle.core.numbers import close, number, rounding_error, same_number
 from oracle.core.paths import ANY, Path, Step
 from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
@@ -23,9 +24,7 @@ EXTRA = "extra"
 MISSING = "missing"
 ORDER = "order"
 
-_KEPT_ALIKE = 50
 _WIDE = 8
-_MAX_TRIALS = 250_000
 
 Trail = tuple["Trail | None", Step]
 
@@ -103,10 +102,10 @@ class _Walk:
         if self._first_only:
             raise _Differs
         path = _path(trail)
-        # A million differing elements say no more than fifty, but each kind of difference must stay on record.
+        # Each kind of difference stays on record, however many of another came first.
         kind = (change, type_name(a), type_name(b), *[key for sort, key in path if sort != "index"])
         self._alike[kind] = self._alike.get(kind, 0) + 1
-        if self._alike[kind] <= _KEPT_ALIKE:
+        if self._alike[kind] <= KEPT_ALIKE:
             self.found.append(Difference(path, change, a, b))
 
     def values(self, a: Any, b: Any, trail: Trail, live: Live) -> None:
@@ -280,7 +279,10 @@ class _Walk:
             self._unequal_lengths(a, b, trail)
             return
         before, wide = len(self.found), len(a) > _WIDE
-        for index in range(max(len(a), len(b))):
+        places = None
+        if wide and not live and len(a) == len(b):
+            places = telling_places(a, b, self.rules, self.used, single=self._single_precision)
+        for index in range(max(len(a), len(b))) if places is None else places:
             x, y = a[index] if index < len(a) else ABSENT, b[index] if index < len(b) else ABSENT
             if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
                 named: tuple[Step, ...] = (("attr", names[index]),) if index < len(names) else ()
@@ -292,6 +294,9 @@ class _Walk:
     def _reordered(self, a: Sequence[Any], b: Sequence[Any], live: Live, found: list[Difference]) -> bool:
         if len(a) != len(b) or any(difference.change in (UNCOMPARABLE, LAST_DIGITS) for difference in found):
             return False
+        stray = found[0].subject
+        if not live and type(stray) in (int, str, float) and stray == stray and stray not in b and stray in a:
+            return False  # the usual case, seen without a key for every item
         key = self._keys(live)
         return sorted(map(key, a)) == sorted(map(key, b))
 
@@ -311,7 +316,9 @@ class _Walk:
 
     def _bags(self, a: Sequence[Any], b: Sequence[Any], trail: Trail, live: Live) -> None:
         tolerant = self.rules.rel_tol or self.rules.abs_tol
-        pairs, extra, missing = self._nearest(a, b, live) if tolerant else pair_by_key(a, b, self._keys(live))
+        pairs, extra, missing = (
+            pair_by_size(a, b, self.rules, live, self.agrees) if tolerant else pair_by_key(a, b, self._keys(live))
+        )
         if len(extra) == len(missing) == 1:
             pairs, extra, missing = [*pairs, (extra[0], missing[0])], [], []
         # Taken in turns, so that the first few differences show both what is extra and what is missing.
@@ -319,31 +326,6 @@ class _Walk:
         paired = [(a[i], b[j]) for i, j in pairs if not self._identical(a[i], b[j])]
         for x, y in (*paired, *filter(None, chain.from_iterable(lone))):
             self.member(x, y, trail, live, ("index", ANY))
-
-    def _nearest(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> Pairing:
-        """Pairs within a tolerance: in order of size among items of one shape, and then by trial."""
-        inner = advance(live, ("index", ANY))
-
-        def ranked(items: Sequence[Any]) -> list[tuple[str, list[Any], int]]:
-            amounts: list[list[Any]] = [[] for _ in items]
-            return sorted((key_under(self.rules, inner, x, amounts[i]), amounts[i], i) for i, x in enumerate(items))
-
-        left, right = ranked(a), ranked(b)
-        proposed, lone_left, lone_right = pair_by_key(left, right, lambda entry: entry[0])
-        pairs, extra, missing = [], [left[i][2] for i in lone_left], [right[j][2] for j in lone_right]
-        for i, j in ((left[i][2], right[j][2]) for i, j in proposed):
-            if self.agrees(a[i], b[j], inner):
-                pairs.append((i, j))
-            else:
-                extra.append(i)
-                missing.append(j)
-        if len(extra) * len(missing) <= _MAX_TRIALS:
-            for i in list(extra):
-                if (match := next((j for j in missing if self.agrees(a[i], b[j], inner)), None)) is not None:
-                    pairs.append((i, match))
-                    extra.remove(i)
-                    missing.remove(match)
-        return pairs, extra, missing
 
 
 _EXACT = frozenset({str, bytes, int, type(None)})

@@ -48,7 +48,7 @@ class Variety:
         first = self.first = self.first or outcome
         if (first.blob, first.argument, first.error) != (outcome.blob, outcome.argument, outcome.error):
             self.varied = first.error != outcome.error or self._differ(first, outcome, self._rules)
-            self.varied_before_rules = self.varied_before_rules or self._differ(first, outcome, Rules())
+            self.varied_before_rules = self.varied or self.varied_before_rules or self._differ(first, outcome, Rules())
         self.varied_before_rules |= first.raw != outcome.raw
 
     @staticmethod
@@ -73,15 +73,15 @@ class Evidence:
         self.generated = Variety(rules)
         self._rules = rules
         self._blanks: tuple[object, ...] = (None, b"", "", []) if parsed else (None, b"")
-        self._any_output = False
+        self.any_output = False
 
     def settled(self, *, generated: bool) -> bool:
         """Whether further agreeing values can only be counted, not change what is known."""
-        return self._any_output and self.outputs.varied and (self.generated.varied or not generated)
+        return self.any_output and self.outputs.varied and (self.generated.varied or not generated)
 
     def see_value(self, outcome: Outcome, *, generated: bool) -> None:
         self.values += 1
-        self._any_output = self._any_output or outcome.argument is not None or not self.blank(outcome)
+        self.any_output = self.any_output or outcome.argument is not None or not self.blank(outcome)
         self.outputs.see(outcome)
         if generated:
             self.generated.see(outcome)
@@ -130,7 +130,7 @@ class Evidence:
             return Hollow("rules", "the rules leave nothing to compare: every output became one value", hint)
         if self.rejections >= _VALIDATOR_SHARE * self.cases:
             return None  # the sides sort inputs into accepted and refused, and that is their answer
-        if not self._any_output:
+        if not self.any_output:
             hint = "return the result; what a Python side prints, and a command's stderr, is not compared"
             return Hollow("no-output", f"all {self.values:,} cases gave None or no output, and changed nothing", hint)
         if outputs.first.kind is Kind.REJECTED and outputs.count > 1 and not outputs.varied:

@@ -10,6 +10,8 @@ from oracle.core.rules import Live, Rules, advance, applying
 from oracle.core.values.fingerprint import fingerprint
 from oracle.core.values.node import ARRAY, ORDERED, SUBCLASS, Node, elements
 
+_MAX_TRIALS = 250_000
+
 Pairing = tuple[list[tuple[int, int]], list[int], list[int]]
 """Positions: of the pairs, of the rest on the left, and of the rest on the right."""
 
@@ -32,6 +34,33 @@ def pair_by_key(left: Sequence[Any], right: Sequence[Any], key: Callable[[Any], 
         else:
             unpaired.append(position)
     return pairs, unpaired, sorted(position for positions in waiting.values() for position in positions)
+
+
+def pair_by_size(
+    a: Sequence[Any], b: Sequence[Any], rules: Rules, live: Live, agrees: Callable[[Any, Any, Live], bool]
+) -> Pairing:
+    """Pairs within a tolerance: in order of size among items of one shape, and then by trial."""
+    inner = advance(live, ("index", ANY))
+
+    def ranked(items: Sequence[Any]) -> list[tuple[str, list[Any], int]]:
+        amounts: list[list[Any]] = [[] for _ in items]
+        return sorted((key_under(rules, inner, x, amounts[i]), amounts[i], i) for i, x in enumerate(items))
+
+    left, right = ranked(a), ranked(b)
+    proposed, lone_left, lone_right = pair_by_key(left, right, lambda entry: entry[0])
+    pairs, extra, missing = [], [left[i][2] for i in lone_left], [right[j][2] for j in lone_right]
+    for i, j in ((left[i][2], right[j][2]) for i, j in proposed):
+        if agrees(a[i], b[j], inner):
+            pairs.append((i, j))
+        else:
+            extra.append(i)
+            missing.append(j)
+    for i in list(extra) if len(extra) * len(missing) <= _MAX_TRIALS else ():
+        if (match := next((j for j in missing if agrees(a[i], b[j], inner)), None)) is not None:
+            pairs.append((i, match))
+            extra.remove(i)
+            missing.remove(match)
+    return pairs, extra, missing
 
 
 def key_under(rules: Rules, live: Live, value: Any, floats: list[Any] | None = None) -> str:

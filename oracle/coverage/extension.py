@@ -36,7 +36,7 @@ class Coverage(Extension):
         self._subjects = range(0) if run.comparison.replaying else run.comparison.subjects
         if self._subjects and run.options.in_process:
             raise OracleError("--cov cannot tell the sides apart in one process", hint="drop --in-process")
-        self._folders: dict[int, Path] = {}
+        self.folders: dict[int, Path] = {}
         self._again = set(self._subjects if run.options.dask else ())
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
         self._lots = 0
@@ -52,7 +52,7 @@ class Coverage(Extension):
         return launches
 
     def _metered(self, launch: Launch, subject: int) -> Launch:
-        folder = self._folders[subject] = Path(tempfile.mkdtemp(dir=self.run.runner.scratch))
+        folder = self.folders[subject] = Path(tempfile.mkdtemp(dir=self.run.runner.scratch))
         home = launch.target.rpartition(":")[0] if isinstance(launch.target, str) else ""
         start = (
             "oracle.coverage.meter:start",
@@ -78,7 +78,7 @@ class Coverage(Extension):
             tally = run.tallies[subject]
             if subject in self._again or run.cut_short:
                 self._measure_again(subject)
-            coverage = summarize(self._folders[subject]) if subject in self._folders else None
+            coverage = summarize(self.folders[subject]) if subject in self.folders else None
             if coverage is None:
                 message = f"--cov {' '.join(run.options.cov)} has no function that could be measured"
                 tally.hollow.append(Hollow("min-cov", message, "name the package that does the work"))

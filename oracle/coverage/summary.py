@@ -22,7 +22,7 @@ def summarize(folder: Path) -> dict[str, Any] | None:
         done = sum(len(region["executed_branches"]) + region["summary"]["covered_lines"] for region in functions)
         missed = sum(len(region["missing_branches"]) + len(region["missing_lines"]) for region in functions)
         if done or missed:
-            missing = ", ".join(text for _, text in sorted(gap for region in functions for gap in _gaps(region)))
+            missing = ", ".join(text for _, text in sorted(gap for region in functions for gap in gaps(region)))
             files.append({"path": path, "percent": 100 * done / (done + missed), "missing": missing})
             ran, total = ran + done, total + done + missed
     return {"percent": 100 * ran / total, "files": files} if total else None
@@ -47,7 +47,7 @@ def _measured(folder: Path) -> dict[str, Any]:
     return files
 
 
-def _gaps(region: dict[str, Any]) -> Iterator[tuple[int, str]]:
+def gaps(region: dict[str, Any]) -> Iterator[tuple[int, str]]:
     """Runs of lines that were missed, and the branches not taken between lines that were not."""
     missing = set(region["missing_lines"])
     for missed, run in groupby(sorted({*missing, *region["executed_lines"]}), missing.__contains__):

@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from oracle.adapters._argv import _CLASS_PATH_OPTIONS
+from oracle.adapters._argv import CLASS_PATH_OPTIONS
 from oracle.engine.sides import importable
 from oracle.environments.environment import Environment, prepare
 from oracle.environments.imports import within
@@ -85,7 +85,7 @@ def _as_command(launch: Placed, search_path: str) -> Placed:
         if position == 0 and os.sep not in word:
             today = meant = Path(shutil.which(word, path=search_path) or os.devnull)
         file = place.moved(today)
-        may_be_folder = os.sep in name or (position and words[position - 1] in _CLASS_PATH_OPTIONS)
+        may_be_folder = os.sep in name or (position and words[position - 1] in CLASS_PATH_OPTIONS)
         if not any(map(os.path.exists if may_be_folder else os.path.isfile, (today, file))):
             continue
         if position and os.path.isabs(name) and not file.exists():

@@ -41,17 +41,17 @@ class Generated(Source):
     numbered = True
 
     def __init__(self, given: Any) -> None:
-        self._given = given
+        self.given = given
         self._drawing: Drawing | None = None
 
     def describe(self) -> str:
-        if self._given is None:
+        if self.given is None:
             return "the subject's type hints"
-        if isinstance(self._given, str):
-            return self._given
+        if isinstance(self.given, str):
+            return self.given
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Hypothesis warns of a long repr.
-            return re.sub(r" at 0x[0-9a-f]+", "", repr(self._given))[:200]
+            return re.sub(r" at 0x[0-9a-f]+", "", repr(self.given))[:200]
 
     def count(self, supply: Supply) -> int:
         self._workers(supply)
@@ -91,8 +91,8 @@ class Generated(Source):
 
     def _workers(self, supply: Supply) -> Drawing:
         if self._drawing is None or self._drawing.supply is not supply:
-            self._drawing = Drawing(self._given, self.describe, supply)
-            if self._given is None:
+            self._drawing = Drawing(self.given, self.describe, supply)
+            if self.given is None:
                 self.unpack, notes = self._drawing.ask("facts")
                 for note in notes:
                     supply.note(note)

@@ -101,7 +101,7 @@ def _only_asserts(function: Any) -> bool:
     if code is None:
         return False
     steps = list(dis.get_instructions(code))
-    for before, step in zip(steps, steps[1:]):  # noqa: B905, RUF007
+    for before, step in zip(steps, steps[1:]):
         gives = step if step.opname == "RETURN_CONST" else before if step.opname == "RETURN_VALUE" else None
         if gives and (gives.argval is not None or "CONST" not in gives.opname):
             return False

@@ -17,7 +17,7 @@ def regions_of(run: "Run", subject: int) -> Json:
     from oracle.coverage.extension import Coverage
 
     meter = next(extension for extension in run.extensions if isinstance(extension, Coverage))
-    files = json.loads((meter._folders[subject] / "report.json").read_bytes())["files"]
+    files = json.loads((meter.folders[subject] / "report.json").read_bytes())["files"]
     keys = [f"{state}_{kind}" for state in ("executed", "missing") for kind in _KINDS]
     return {
         path: {name: {key: region[key] for key in keys} for name, region in file["functions"].items() if name}
@@ -26,7 +26,7 @@ def regions_of(run: "Run", subject: int) -> Json:
 
 
 def joined_coverage(shards: Sequence[Json]) -> Json:
-    from oracle.coverage.summary import _gaps
+    from oracle.coverage.summary import gaps
 
     files, ran, total = [], 0, 0
     for path, functions in shards[0].items():
@@ -36,7 +36,7 @@ def joined_coverage(shards: Sequence[Json]) -> Json:
             for state in ("executed", "missing")
         )
         if done or missed:
-            missing = ", ".join(text for _, text in sorted(gap for region in regions for gap in _gaps(region)))
+            missing = ", ".join(text for _, text in sorted(gap for region in regions for gap in gaps(region)))
             files.append({"path": path, "percent": 100 * done / (done + missed), "missing": missing})
             ran, total = ran + done, total + done + missed
     return {"percent": 100 * ran / total, "files": files}

@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 def ranks(triage: Triage) -> dict[str, Any]:
     """By finding: the order in which one run would prefer its example, and its largest rounding error."""
-    error = max((error for group in triage._collector.groups.values() for error in group.rounding.values()), default=0)
+    error = max((error for group in triage.collector.groups.values() for error in group.rounding.values()), default=0)
     return {
         finding.id: {
             "size": [finding.example.size[0], *(finding.original or finding.example).size],
             "error": error if finding.example.trial.verdict.rounding else 0,
         }
-        for finding in triage._findings or ()
+        for finding in triage.findings or ()
         if finding.example
     }
 
@@ -37,11 +37,11 @@ def if_same_inputs(run: "Run", subject: int) -> list[Json]:
     taken = {cause for entry in entries for cause in (entry.id, *entry.causes)}
     doubts = []
     for entry in entries:
-        for cause in triage._known._covered.get(entry.id, ()):
+        for cause in triage.known.covered.get(entry.id, ()):
             ids = list(cause.ids)
             while ids[0] in taken:
                 ids[0] = digest(ids[0])
-            finding = triage._finding(evolve(cause, ids=ids), "")
+            finding = triage.finding_for(evolve(cause, ids=ids), "")
             finding.hints.insert(
                 0, f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
             )
@@ -81,4 +81,4 @@ def _orphans(run: "Run", subject: int, goldens: Sequence[int], cases: Collection
 
 def _shown(run: "Run", subject: int, finding: Finding) -> Json:
     triage = run.triages[subject]
-    return as_json(finding, run.comparison.labels[subject], lambda case: triage._describe(case, live=True), full=True)
+    return as_json(finding, run.comparison.labels[subject], lambda case: triage.describe(case, live=True), full=True)

@@ -22,7 +22,7 @@ def stored(evidence: Evidence) -> Json:
     return {
         **{name: getattr(evidence, name) for name in ("cases", "values", "rejections")},
         "errors": dict(evidence.errors),
-        "any_output": evidence._any_output,
+        "any_output": evidence.any_output,
         **{name: _stored_variety(getattr(evidence, name)) for name in _VARIETIES},
     }
 
@@ -43,7 +43,7 @@ def _evidence(shards: Sequence[Json], options: Options) -> Evidence:
         whole.values += seen["values"]
         whole.rejections += seen["rejections"]
         whole.errors.update(seen["errors"])
-        whole._any_output |= seen["any_output"]
+        whole.any_output |= seen["any_output"]
         for name in _VARIETIES:
             _add_variety(getattr(whole, name), seen[name])
     return whole

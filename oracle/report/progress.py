@@ -46,6 +46,8 @@ class Progress:
             return
         self._due = now + (_BAR_SECONDS if self._terminal else _LINE_SECONDS)
         elapsed = now - self._start
+        if self._total is not None and done > self._total:
+            self._total = None  # it was an estimate, or a search is adding cases
         parts = [plural(done, "case") if self._total is None else f"{done:,}/{plural(self._total, 'case')}"]
         if phase == "comparing":
             rate = done / elapsed

@@ -28,7 +28,7 @@ _LONGEST_TICK = 0.25  # while the parent is busy or asleep, a worker may be wait
 def _needing_room() -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except (OSError, ValueError) as error:  # mmap refuses a file that could not be written in full
         raise OracleError(f"cannot start a worker: {error}", hint="free some space, or set TMPDIR") from None
 
 

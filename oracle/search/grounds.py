@@ -26,7 +26,7 @@ class Ground(Drawing):
     def __init__(self, source: Generated | None, supply: Supply) -> None:
         self.source = source
         self.name = source.describe() if source else LISTED
-        super().__init__(source._given if source else "st.none()", lambda: self.name, supply)
+        super().__init__(source.given if source else "st.none()", lambda: self.name, supply)
 
     def order(self, *request: Any) -> Feed:
         """Ask without waiting. `reply` reads what arrives in the feed."""

@@ -48,7 +48,7 @@ def _pairs(plain: CodeType, changed: CodeType) -> Iterator[tuple[CodeType, CodeT
 
     theirs = places(changed)
     for place, ours in places(plain).items():
-        for old, new in zip(ours, theirs[place]) if len(ours) == len(theirs.get(place, ())) else ():  # noqa: B905
+        for old, new in zip(ours, theirs[place]) if len(ours) == len(theirs.get(place, ())) else ():
             if old.co_freevars == new.co_freevars:
                 yield old, new
             yield from _pairs(old, new)

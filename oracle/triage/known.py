@@ -25,7 +25,7 @@ class Known:
         self.notes: list[str] = []
         self._collector, self._name = collector, name
         self._by_cause = {cause: entry for entry in collector.entries for cause in (entry.id, *entry.causes)}
-        self._covered: dict[str, list[Cause]] = {}
+        self.covered: dict[str, list[Cause]] = {}
         self._examples: dict[str, Member] = {}
         self._why: dict[Cause, str] = {}
         self._unseen: list[Entry] = []
@@ -50,13 +50,13 @@ class Known:
                 while cause.ids[0] in self._by_cause:
                     cause.ids[0] = digest(cause.ids[0])
             elif entry:
-                self._covered.setdefault(entry.id, []).append(cause)
+                self.covered.setdefault(entry.id, []).append(cause)
                 continue
             new.append(cause)
         return new
 
     def _has_spread(self, entry: Entry, cause: Cause, inputs: str) -> bool:
-        unlisted = {case for each in (cause, *self._covered.get(entry.id, ())) for case in each.cases}
+        unlisted = {case for each in (cause, *self.covered.get(entry.id, ())) for case in each.cases}
         return entry.inputs == inputs and len(unlisted) > entry.count - len(entry.cases)
 
     def hints(self, cause: Cause) -> list[str]:
@@ -94,7 +94,7 @@ class Known:
 
     def _cases(self, entry: Entry) -> list[str]:
         listed = self._collector.known.get(entry.id)
-        others = (case for cause in self._covered.get(entry.id, ()) for case in cause.cases)
+        others = (case for cause in self.covered.get(entry.id, ()) for case in cause.cases)
         return list(dict.fromkeys([*(listed.cases if listed else ()), *others]))
 
     def findings(self) -> list[Finding]:
@@ -106,7 +106,7 @@ class Known:
 
     def _finding(self, entry: Entry, cases: list[str]) -> Finding:
         listed = self._collector.known.get(entry.id)
-        example = self._examples.get(entry.id) or (listed.first if listed else self._covered[entry.id][0].example)
+        example = self._examples.get(entry.id) or (listed.first if listed else self.covered[entry.id][0].example)
         severity = titles.severity(example.trial, example.symptom)
         return Finding(entry.id, DISAGREEMENT, entry.title, severity, cases, example=example, accepted=entry)
 

@@ -66,7 +66,7 @@ class _Job:
     def shown_by(self, result: Result) -> Member | None:
         trial, symptoms = result
         symptom = self.best.symptom.persists_in(symptoms, trial.payload)
-        return symptom and Member(evolve(trial, case=self.member.trial.case), symptom)
+        return Member(evolve(trial, case=self.member.trial.case), symptom) if symptom else None
 
 
 def payload_of(value: Any) -> bytes:

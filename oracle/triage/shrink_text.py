@@ -67,8 +67,8 @@ def _greedily(
 
 
 # The simplest characters trade places with the first code points, so that plain comparison puts them first.
-_SIMPLEST = "a01A"
-_RANK = str.maketrans(_SIMPLEST + "\0\1\2\3", "\0\1\2\3" + _SIMPLEST)
+_SIMPLEST = "a01A "
+_RANK = str.maketrans(_SIMPLEST + "\0\1\2\3\4", "\0\1\2\3\4" + _SIMPLEST)
 
 
 def _simplicity(text: str) -> tuple[int, str]:
@@ -120,6 +120,8 @@ def _without_pairs(text: str) -> Iterator[tuple[int, str]]:
 def _stand_ins(character: str) -> str:
     if character in "0123456789":
         return "01"
+    if character.isspace():
+        return " "
     return ("a0A" if character.isupper() else "a0") + ("" if character.isascii() else "é")
 
 

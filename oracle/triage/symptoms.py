@@ -10,6 +10,7 @@ from typing import Any
 
 from attrs import frozen
 
+from oracle.core.columns import KEPT_ALIKE
 from oracle.core.equality import ABSENT, LAST_DIGITS, UNCOMPARABLE, VALUE, Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import show
@@ -69,7 +70,10 @@ def particulars(trial: Trial, symptom: Symptom) -> str:
         return digest(symptom.tight, trial.subject.kind, trial.reference.kind)
     with headroom():
         places = [(show(d.path), _print(d.subject), _print(d.reference)) for d in symptom.differences]
-    return digest(symptom.tight, sorted(places))
+        # So many differences are only the first of their kind, and a new one may be among the rest.
+        whole = len(places) >= KEPT_ALIKE and not trial.verdict.excused_by
+        rest = [fingerprint(side.value) for side in (trial.subject, trial.reference) if whole]
+    return digest(symptom.tight, sorted(places), *rest)
 
 
 def _print(value: Any) -> str:

@@ -45,10 +45,10 @@ class Triaged:
 class Triage:
     def __init__(self, bench: Bench, collector: Collector, source: Source, supply: Supply, name: str) -> None:
         self.earlier_rerun = 0
-        self._bench, self._collector, self._name = bench, collector, name
+        self._bench, self.collector, self._name = bench, collector, name
         self._source, self._supply = source, supply
-        self._known = Known(collector, name)
-        self._findings: list[Finding] | None = None
+        self.known = Known(collector, name)
+        self.findings: list[Finding] | None = None
         self._carried: list[Finding] = []
         self._unsteady: dict[str, Finding] = {}
         self._explained = 0
@@ -64,13 +64,13 @@ class Triage:
         for entry, trial in zip(ours, trials, strict=True):
             for symptom in symptoms_of(trial)[:1]:
                 member = Member(trial, symptom)
-                finding = self._finding(Cause((), member, member, ids=entry.causes or [entry.id]), "")
+                finding = self.finding_for(Cause((), member, member, ids=entry.causes or [entry.id]), "")
                 self._carried.append(
                     evolve(finding, id=entry.id, hints=["this input is from the last run", *finding.hints])
                 )
 
     def run(self, effort: Effort, inputs: str, *, whole: bool) -> None:
-        bench, groups = self._bench, list(self._collector.groups.values())
+        bench, groups = self._bench, list(self.collector.groups.values())
         shrunk: Shrunk = {}
         rerun = effort.rerun and bench.standard.reruns
         if rerun:
@@ -89,46 +89,46 @@ class Triage:
             self._notes.append(
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
-        causes = self._known.sort_out(find_causes(groups, shrunk, self._collector, self._name), inputs)
+        causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self._name), inputs)
         causes = list(merged(causes))
         if rerun:
             causes = self._confirmed(causes)
-        findings = [self._finding(cause, inputs) for cause in causes]
-        stored = [entry for entry in self._collector.entries if effort.rerun and "stored" in (entry.example or {})]
+        findings = [self.finding_for(cause, inputs) for cause in causes]
+        stored = [entry for entry in self.collector.entries if effort.rerun and "stored" in (entry.example or {})]
         replays = zip(stored, bench.warm([self._stored_case(entry) for entry in stored]), strict=True)
-        findings += self._known.check(list(replays), whole=whole)
+        findings += self.known.check(list(replays), whole=whole)
         seen = {cause for finding in findings for cause in finding.evidence.get("causes", ())}
-        seen |= {cause for entry in self._collector.entries for cause in entry.causes}
+        seen |= {cause for entry in self.collector.entries for cause in entry.causes}
         carried = [finding for finding in self._carried if not seen & {finding.id, *finding.evidence["causes"]}]
         findings += [*self._unsteady.values(), *carried]
-        for finding in (*findings, *self._known.findings()):
+        for finding in (*findings, *self.known.findings()):
             for member in filter(None, (finding.example, finding.original, *finding.more)):
-                self._describe(member.trial.payload, live=True)
-        self._findings = findings
+                self.describe(member.trial.payload, live=True)
+        self.findings = findings
 
     def result(self, others: Sequence[Finding], subject: str) -> Triaged:
         """`others` are the findings of features. After an interrupt, this groups by symptom and runs nothing."""
-        findings = self._findings
+        findings = self.findings
         if findings is None:
-            causes = find_causes(list(self._collector.groups.values()), {}, self._collector, self._name)
-            findings = [self._finding(cause, "") for cause in merged(causes)]
+            causes = find_causes(list(self.collector.groups.values()), {}, self.collector, self._name)
+            findings = [self.finding_for(cause, "") for cause in merged(causes)]
         flaky = {case for finding in findings if finding.kind == FLAKY for case in finding.cases}
         failing = {
             case for finding in findings if finding.kind in (DISAGREEMENT, ORDER_DEPENDENT) for case in finding.cases
         }
-        known = self._known.findings()
+        known = self.known.findings()
         known_cases = {case for finding in known for case in finding.cases} - failing - flaky
-        findings, known = self._known.with_others(findings, known, others)
+        findings, known = self.known.with_others(findings, known, others)
 
         def presented(chosen: list[Finding]) -> list[dict[str, Any]]:
             chosen.sort(key=lambda f: (titles.SEVERITIES.index(f.severity), -len(f.cases), f.title, f.id))
             return [
-                as_json(finding, subject, self._describe, full=rank < _MAX_FRESH) for rank, finding in enumerate(chosen)
+                as_json(finding, subject, self.describe, full=rank < _MAX_FRESH) for rank, finding in enumerate(chosen)
             ]
 
-        notes = self._notes + self._known.notes
+        notes = self._notes + self.known.notes
         return Triaged(
-            presented(findings), presented(known), len(known_cases), len(flaky - failing), self._known.replays, notes
+            presented(findings), presented(known), len(known_cases), len(flaky - failing), self.known.replays, notes
         )
 
     def _stored_case(self, entry: Entry) -> Case:
@@ -138,7 +138,7 @@ class Triage:
         self._described[payload] = frozen, True
         return entry.example["case"], payload
 
-    def _describe(self, payload: bytes, *, live: bool = False) -> tuple[Any, bool]:
+    def describe(self, payload: bytes, *, live: bool = False) -> tuple[Any, bool]:
         if payload not in self._described:
             try:
                 found = self._bench.describe(payload) if live else describe(lambda: unpack_builtin(payload))
@@ -175,7 +175,7 @@ class Triage:
             kept.append(cause)
         return kept
 
-    def _finding(self, cause: Cause, inputs: str) -> Finding:
+    def finding_for(self, cause: Cause, inputs: str) -> Finding:
         trial, symptom = cause.example.trial, cause.example.symptom
         rounding: dict[str, float] = dict(trial.verdict.rounding)
         for group in cause.groups:
@@ -195,7 +195,7 @@ class Triage:
             self._bench.standard.title(trial, titles.title(trial, symptom)),
             titles.severity(trial, symptom),
             sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
-            [*self._known.hints(cause), *self._bench.standard.hints(trial, titles.hints(symptom, rounding))],
+            [*self.known.hints(cause), *self._bench.standard.hints(trial, titles.hints(symptom, rounding))],
             cause.example,
             cause.lead,
             sorted(others.values(), key=lambda member: member.size)[:_MORE],

@@ -142,3 +142,12 @@ def test_the_largest_rounding_error_is_kept_for_each_tolerance():
 def test_a_malformed_path_is_refused_with_the_reason(text, why):
     with pytest.raises(OracleError, match=why):
         Pattern.parse(text)
+
+
+def test_tolerances_reach_into_long_columns_and_get_their_credit():
+    a = [float(n) for n in range(100)]
+    b = [1e-3, *(x * (1 + 1e-7) for x in a[1:])]
+    assert not agree(a, b, rel_tol=1e-6)
+    assert agree(a, b, rel_tol=1e-6, abs_tol=0.01)
+    assert excuses(a, b, rel_tol=1e-6, abs_tol=0.01) == {"--rel-tol 1e-06", "--abs-tol 0.01"}
+    assert not agree(list(range(100)), [*range(99), 100], abs_tol=5)

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle import Adapter, compare
+from oracle.triage.baseline import entry_from, save_baseline
 from oracle.triage.shrink_values import shrink_value
 
 
@@ -228,3 +229,12 @@ def test_a_fixed_wrong_answer_is_held_while_text_made_from_the_input_is_not():
 
     assert examples(compare(tagged, same, inputs=["XYZ 12", "X 34"])) == ["'X'", "'XYZ'"]
     assert examples(compare(lambda text: text.replace("ï", "-"), same, inputs=["naïve", "maïs"])) == ["'ï'"]
+
+
+def test_a_known_difference_in_a_long_list_does_not_hide_one_beyond_it(folder):
+    def run(last):
+        return compare(lambda n: [n] * 200 + [last], lambda n: [0] * 201, inputs=[1, 2], no_shrink=True, name="long")
+
+    [finding] = run(0).report["comparisons"][0]["findings"]
+    save_baseline(folder / "oracle-known.json", [entry_from(finding, "long", "for now")])
+    assert (run(0).status, run(9).status) == ("agree", "disagree")

@@ -22,6 +22,7 @@ def fingerprint(value: Any) -> str:
         return f"{{{','.join(sorted([f'{fingerprint(key)}:{fingerprint(item)}' for key, item in value.items()]))}}}"
     if kind is Node:
         content = list(value.content.items()) if value.kind == ORDERED else value.content
-        content = elements(value) if value.kind == ARRAY else content
+        if value.kind == ARRAY and type(content) is bytes and "float" in value.attrs["dtype"]:
+            content = repr(elements(value))  # NaNs have many bit patterns
         return f"<{value.kind} {value.type!r} {fingerprint(content)} {fingerprint(value.attrs)}>"
     return repr(value)
