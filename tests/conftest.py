@@ -19,11 +19,13 @@ def pytest_runtest_call():
         pytest.skip(str(error))
 
 
-@pytest.fixture(autouse=True)
-def _as_a_user(monkeypatch):
-    """Each test sees the environment of a user's own machine, and not this test run's."""
-    for name in ("CI", "GITHUB_ACTIONS", "ORACLE_PROFILE", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
-        monkeypatch.delenv(name, raising=False)
+@pytest.fixture(autouse=True, scope="session")
+def _as_a_user():
+    """Tests see the environment of a user's own machine, and not this test run's."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("CI", "GITHUB_ACTIONS", "ORACLE_PROFILE", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
+            patch.delenv(name, raising=False)
+        yield
 
 
 @pytest.fixture

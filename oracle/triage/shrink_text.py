@@ -121,7 +121,7 @@ def _stand_ins(character: str) -> str:
     if character in "0123456789":
         return "01"
     if character.isspace():
-        return " "
+        return "a0 "
     return ("a0A" if character.isupper() else "a0") + ("" if character.isascii() else "é")
 
 

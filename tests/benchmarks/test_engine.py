@@ -1,7 +1,6 @@
 """The engine against what people would otherwise write, each pair side by side, with isolation on."""
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -17,14 +16,11 @@ ORACLE = ("-m", "oracle", "compare")
 
 
 def timed(folder, *args, status=0):
-    """A Python process's seconds, peak memory in any one process, and output."""
+    """A Python process's seconds and output."""
     started = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, args)], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, ending, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(ending)
-    assert process.returncode == status, output[-2000:]
-    return time.perf_counter() - started, usage.ru_maxrss, output
+    run = subprocess.run([sys.executable, *map(str, args)], cwd=folder, capture_output=True, text=True, check=False)
+    assert run.returncode == status, (run.stdout + run.stderr)[-2000:]
+    return time.perf_counter() - started, run.stdout
 
 
 def best(folder, *commands, rounds=3, status=(0, 0)):
@@ -95,9 +91,17 @@ def test_large_equal_outputs_are_twenty_times_as_fast_as_deepdiff(tmp_path):
     assert ratio("DeepDiff loop, oracle", *best(tmp_path, ("records.py",), ours, rounds=1)) >= 20
 
 
+# A child's peak starts at its parent's size, so a small process has to stand between pytest and the one measured.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def test_memory_is_flat_and_time_is_linear_in_the_cases(tmp_path):
-    large, small = (timed(tmp_path, *documents(tmp_path, count)) for count in (200_000, 20_000))
-    assert ratio("peak memory at 200,000 and 20,000 cases", large[1], small[1]) <= 1.5
+    large, small = (timed(tmp_path, "-c", PEAK, *documents(tmp_path, count)) for count in (200_000, 20_000))
+    assert ratio("peak memory at 200,000 and 20,000 cases", *(int(run[1].split()[-1]) for run in (large, small))) <= 1.5
     assert ratio("time at 200,000 and 20,000 cases", large[0], small[0]) <= 11
 
 
@@ -127,7 +131,7 @@ def test(turn):
 def test_a_small_assertion_takes_under_a_fifth_of_pytests_start(tmp_path):
     write(tmp_path, test_small_py=SMALL_TEST, test_empty_py="def test(): pass")
     start = min(timed(tmp_path, "-m", "pytest", "-q", "test_empty.py")[0] for _ in range(3))
-    output = timed(tmp_path, "-m", "pytest", "-qs", "test_small.py")[2]
+    output = timed(tmp_path, "-m", "pytest", "-qs", "test_small.py")[1]
     first, *later = (float(line.split()[1]) for line in output.splitlines() if line.startswith("took"))
     ratio("pytest's start, the first assert_agree", start, first)
     assert ratio("pytest's start, a later assert_agree", start, sorted(later)[len(later) // 2]) >= 5

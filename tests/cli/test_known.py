@@ -12,10 +12,7 @@ COMPARE = ("compare", "new.py:price", "old.py:price", "--cases", "cases.json")
 
 
 def implement(folder, net="n", tax="n"):
-    write(
-        folder,
-        new_py=f"import sys; sys.dont_write_bytecode = True\ndef price(n):\n    return {{'net': {net}, 'tax': {tax}}}\n",
-    )
+    write(folder, new_py=f"def price(n):\n    return {{'net': {net}, 'tax': {tax}}}\n")
     for cached in folder.glob("__pycache__/new.*"):
         cached.unlink()
 

@@ -225,11 +225,17 @@ def test_two_files_with_one_name_stay_apart_and_take_a_lambda_as_normalizer(fold
     assert compare("new/json.py:f", "old/json.py:f", inputs=range(3), normalize=lambda n: abs(n))
 
 
+PLUG = """
+from oracle import Adapter
+
+class Times(Adapter):
+    def __init__(self, factor): self.factor = int(factor)
+    def run(self, n): return n * self.factor
+"""
+
+
 def test_an_installed_adapter_is_found_by_its_entry_point(folder):
-    write(
-        folder,
-        plug_py="from oracle import Adapter\nclass Times(Adapter):\n def __init__(s, k): s.k = int(k)\n def run(s, n): return n * s.k",
-    )
+    write(folder, plug_py=PLUG)
     (folder / "plug-1.dist-info").mkdir()
     (folder / "plug-1.dist-info/entry_points.txt").write_text("[oracle.adapters]\ntimes = plug:Times\n")
     assert compare("times:3", lambda n: 3 * n, inputs=range(4))

@@ -211,7 +211,8 @@ import os, subprocess, sys, time
 
 def stray(n):
     if n == "5":
-        children = [subprocess.Popen(["sleep", "99"], start_new_session=alone) for alone in (False, sys.platform == "linux")]
+        sessions = (False, sys.platform == "linux")
+        children = [subprocess.Popen(["sleep", "99"], start_new_session=alone) for alone in sessions]
         with open("pids", "w") as pipe:
             print(os.getpid(), *(child.pid for child in children), file=pipe)
         time.sleep(99)
