@@ -59,8 +59,9 @@ def shrink_groups(groups: Sequence[Group], shrinking: Shrinking, generated: bool
     def promising(group: Group, wave: int) -> bool:
         if group.first.symptom.loose == LAST_DIGITS:
             return wave == 0
-        # Drawing again is slow, and cases that have all shrunk alike promise little more.
-        return not generated or wave < 2 or len({small.shape for small in shrunk[group] if small.finished}) > 1
+        shapes = {small.shape for small in shrunk[group] if small.finished or not generated}
+        # Where shrinking has told nothing so far, more will not. Drawing again is slow, so there it must tell more.
+        return wave < 2 or (len(shapes) > 1 if generated else shapes != {None})
 
     for wave, size in enumerate(_WAVES[: _GENERATED_WAVES if generated else None]):
         chosen = [

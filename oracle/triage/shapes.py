@@ -17,6 +17,8 @@ _ESCAPE = re.compile(r"\\[A-Za-z]")
 _CODE = re.compile(r"\\[uUx][0-9A-Fa-f]+")
 _KINDS = {"(": "()", ")": "()", "[": "[]", "]": "[]", "{": "{}", "}": "{}", "'": '"', "+": "-", "\t": " ", "\n": "\n"}
 _SUSPECTS = 12
+_SHORT_BINARY = 24
+_MOST_KINDS = 12
 
 
 def shape(value: Any, *, words: bool = True) -> frozenset[str]:
@@ -39,6 +41,13 @@ def shape(value: Any, *, words: bool = True) -> frozenset[str]:
         else:
             pending += children(item)
     return frozenset(found - {""})
+
+
+def essence(value: Any) -> frozenset[str] | None:
+    """A shrunk input's shape, or None where most of what is left must be there for the format and not for the bug."""
+    kinds = shape(value)
+    binary = type(value) in (bytes, bytearray) and len(value) > _SHORT_BINARY and {"Cc", "Cs"} <= kinds
+    return None if binary or len(kinds) > _MOST_KINDS else kinds
 
 
 def without_words(kinds: frozenset[str]) -> frozenset[str]:

@@ -14,7 +14,7 @@ from oracle.core.verdict import Standing
 from oracle.inputs.source import Source, Supply
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Member
-from oracle.triage.shapes import shape, suspects, without
+from oracle.triage.shapes import essence, suspects, without
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, symptoms_of
@@ -106,7 +106,7 @@ class Shrinking:
 
     def _shape(self, member: Member) -> frozenset[str] | None:
         payload = member.trial.payload
-        return shape(self._bench.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
+        return essence(self._bench.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
 
     def _by_its_source(self, job: _Job) -> bool:
         """A generated input shrinks within its strategy, and some inputs not at all."""

@@ -6,6 +6,7 @@ import random
 import re
 import time
 import tomllib
+import zlib
 
 import pytest
 import toml
@@ -238,3 +239,14 @@ def test_a_known_difference_in_a_long_list_does_not_hide_one_beyond_it(folder):
     [finding] = run(0).report["comparisons"][0]["findings"]
     save_baseline(folder / "oracle-known.json", [entry_from(finding, "long", "for now")])
     assert (run(0).status, run(9).status) == ("agree", "disagree")
+
+
+def test_what_a_binary_format_needs_does_not_split_a_cause():
+    def checked(data):
+        if data[-4:] != zlib.crc32(data[:-4]).to_bytes(4):
+            raise ValueError("bad checksum")
+        return len(data)
+
+    bodies = [b"\0\xff" + random.Random(n).randbytes(30) for n in range(20)]
+    files = [body + zlib.crc32(body).to_bytes(4) for body in bodies]
+    assert [f.count for f in compare(lambda data: checked(data) + 1, checked, inputs=files).findings] == [20]
