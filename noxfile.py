@@ -32,7 +32,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def unit(session: nox.Session) -> None:
-    """The tests that need no other program."""
+    """The quick tests."""
     run_tiers(session, "unit", "-n", "auto")
 
 
@@ -97,11 +97,11 @@ def mutation(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv")
 def oldest(session: nox.Session) -> None:
-    """The unit tests on the oldest release that each dependency may have."""
+    """The tests on the oldest release that each dependency may have."""
     session.install(*nox.project.dependency_groups(PROJECT, "test"))
     extras = [
         need for name, needs in PROJECT["project"]["optional-dependencies"].items() if name != "all" for need in needs
     ]
     floors = [need.split(",")[0].replace(">=", "==") for need in (*PROJECT["project"]["dependencies"], *extras)]
     session.install("-e", ".", *floors)
-    session.run("pytest", "--oracle-tier=unit", "-n", "auto", *session.posargs)
+    session.run("pytest", "--oracle-tier=unit,integration", "-n", "auto", *session.posargs)

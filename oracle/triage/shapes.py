@@ -7,14 +7,18 @@ input, so causes are told apart by which kinds of character and value remain.
 import math
 import re
 import unicodedata
-from functools import cache
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from oracle.core.values.node import ATOM, Node, children
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _ESCAPE = re.compile(r"\\[A-Za-z]")
+_CAPITAL = re.compile("[A-Z]")
 _CODE = re.compile(r"\\[uUx][0-9A-Fa-f]+")
+_DOUBLED = re.compile(r"([^\w\s\"'()[\]{}])\1+")
 _KINDS = {"(": "()", ")": "()", "[": "[]", "]": "[]", "{": "{}", "}": "{}", "'": '"', "+": "-", "\t": " ", "\n": "\n"}
 _SUSPECTS = 12
 _SHORT_BINARY = 24
@@ -29,7 +33,9 @@ def shape(value: Any, *, words: bool = True) -> frozenset[str]:
         item = pending.pop()
         if type(item) in (str, bytes, bytearray):
             text = _text(item)
-            found.update(map(_kind, set(text)), _ESCAPE.findall(text))
+            found.update(map(_kind, set(text)), _ESCAPE.findall(text), (2 * mark for mark in _DOUBLED.findall(text)))
+            if _CAPITAL.search(_CODE.sub("", text)):
+                found.add("capital")
             if words:
                 found |= {f"word {word.lower()}" for word in _WORD.findall(_CODE.sub(" ", text)) if len(set(word)) > 1}
         elif type(item) in (int, float):
@@ -54,14 +60,23 @@ def without_words(kinds: frozenset[str]) -> frozenset[str]:
     return frozenset(kind for kind in kinds if not kind.startswith("word "))
 
 
-def suspects(value: Any) -> list[str]:
-    """The kinds of character in a text, the rarest first."""
-    kinds = [kind for kind in map(_kind, _text(value)) if kind] if type(value) in (str, bytes) else []
-    return sorted(set(kinds), key=lambda kind: (kinds.count(kind), kind))[:_SUSPECTS]
+def repairs(value: Any) -> list[Callable[[Any], Any]]:
+    """Edits that each rid a text of one kind of thing, the rarest kind first. One may be what the bug needs."""
+    if type(value) not in (str, bytes):
+        return []
+    kinds = Counter(filter(None, map(_kind, _text(value))))
+    edits: list[Callable[[str], str]] = [partial(_DOUBLED.sub, r"\1"), str.lower]
+    for stand_in in ("", "0"):
+        edits += [partial(_replaced, kind, stand_in) for kind in sorted(kinds, key=lambda k: (kinds[k], k))[:_SUSPECTS]]
+    return [repair for repair in (partial(_edited, edit) for edit in edits) if repair(value) != value]
 
 
-def without(value: Any, kind: str) -> Any:
-    text = "".join(character for character in _text(value) if _kind(character) != kind)
+def _replaced(kind: str, stand_in: str, text: str) -> str:
+    return "".join(stand_in if _kind(character) == kind else character for character in text)
+
+
+def _edited(edit: Callable[[str], str], value: Any) -> Any:
+    text = edit(_text(value))
     return text if type(value) is str else text.encode(errors="surrogateescape")
 
 

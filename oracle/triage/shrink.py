@@ -14,7 +14,7 @@ from oracle.core.verdict import Standing
 from oracle.inputs.source import Source, Supply
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Member
-from oracle.triage.shapes import essence, suspects, without
+from oracle.triage.shapes import essence, repairs
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, symptoms_of
@@ -129,30 +129,30 @@ class Shrinking:
         value, storable = self._bench.describe(job.member.trial.payload)
         if not storable:
             return
-        trigger = yield from self._trigger(job, value)
+        repair = yield from self._repair(job, value)
         shrinker = shrink_value(value, fixed_top=self._supply.unpack or self._source.unpack)
         with suppress(StopIteration):
             candidate = next(shrinker)
             while True:
                 member = None
-                if trigger is None or (repaired := without(candidate, trigger)) != candidate:
+                if repair is None or (repaired := repair(candidate)) != candidate:
                     member = job.shown_by((yield payload_of(candidate)))
-                if member and trigger is not None and job.shown_by((yield payload_of(repaired))):
-                    member = None  # it fails without the trigger too, so another bug has crept in
+                if member and repair and job.shown_by((yield payload_of(repaired))):
+                    member = None  # it fails even when repaired, so another bug has crept in
                 job.best = member or job.best
                 candidate = shrinker.send(member is not None)
         job.finished = True
 
     @staticmethod
-    def _trigger(job: _Job, value: Any) -> Steps:
-        """A kind of character without which the sides agree. A wrong True or False has no other mark of its cause."""
+    def _repair(job: _Job, value: Any) -> Steps:
+        """An edit after which the sides agree. A wrong True or False has no other mark of its cause."""
         if all(type(difference.subject) is not bool for difference in job.member.symptom.differences):
             return None
-        for kind in suspects(value):
-            trial, _ = yield payload_of(without(value, kind))
+        for repair in repairs(value):
+            trial, _ = yield payload_of(repair(value))
             # Taking out a separator makes both sides say no, which shows nothing.
             if trial.verdict.standing is Standing.AGREED and trial.subject.value is not False:
-                return kind
+                return repair
         return None
 
     def _advance(self, job: _Job, steps: Steps, result: Any) -> bytes | None:

@@ -71,8 +71,8 @@ _SIMPLEST = "a01A "
 _RANK = str.maketrans(_SIMPLEST + "\0\1\2\3\4", "\0\1\2\3\4" + _SIMPLEST)
 
 
-def _simplicity(text: str) -> tuple[int, str]:
-    return len(text), text.translate(_RANK).replace("é", "\x80")
+def _simplicity(text: str) -> tuple[int, int, str]:
+    return len(text), sum(map(str.isupper, text[:_FINE])), text.translate(_RANK).replace("é", "\x80")
 
 
 def _unwrapped(text: str) -> Iterator[tuple[int, str]]:
@@ -122,7 +122,7 @@ def _stand_ins(character: str) -> str:
         return "01"
     if character.isspace():
         return "a0 "
-    return ("a0A" if character.isupper() else "a0") + ("" if character.isascii() else "é")
+    return (f"a0A{character.lower()[0]}" if character.isupper() else "a0") + ("" if character.isascii() else "é")
 
 
 def _simpler_characters(text: str) -> Iterator[tuple[int, str]]:

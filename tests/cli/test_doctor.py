@@ -5,6 +5,8 @@ import pytest
 
 from tests.support import oracle, write
 
+pytestmark = pytest.mark.integration
+
 HELLO = """import json, sys
 print(json.dumps({"protocol": 1, "name": "mine", "version": "4.2"}), flush=True)
 for request in map(json.loads, sys.stdin):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 
 def test_the_starter_config_runs_as_it_is(tmp_path):
     assert oracle("init", cwd=tmp_path).returncode == 0

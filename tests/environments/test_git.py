@@ -7,6 +7,8 @@ import pytest
 from oracle import OracleError, Side, compare
 from tests.environments.projects import CHANGED, PACKAGE, WORDS, Project, editable_finder
 
+pytestmark = pytest.mark.integration
+
 TOOL = "import sys, pkg\nprint(pkg.f(sys.stdin.read()))\n"
 
 

@@ -13,6 +13,8 @@ from oracle import Unsupported, compare, context, corpus
 from oracle.faults.jars import other_version
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs file leases")
 
 

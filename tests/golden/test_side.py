@@ -10,6 +10,8 @@ from PIL import Image
 from oracle import OracleError, compare, corpus
 from tests.support import oracle, write
 
+pytestmark = pytest.mark.integration
+
 WORDS = {"a": "x", "b": "yy", "c": "zzz"}
 
 

@@ -9,7 +9,7 @@ import pytest
 from oracle import Side, check, corpus
 from tests.support import ROOT, last_report, oracle, write
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
 CONFIG = """
 [comparisons.pair]

@@ -14,7 +14,7 @@ import pytest
 
 from oracle import OracleError, assert_holds, check, premise, relation
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
 LISTS = [[], [3], [2, 1], [-2, 1, 5], [1, -1], [4, 4, 0, 9]]
 WORDS = [list("abcdefgh"), list("zyxwvuts")]

@@ -14,7 +14,7 @@ from oracle.report.shape import flaw
 from oracle.triage.baseline import entry_from, save_baseline
 from tests.support import last_report, oracle, write
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 SAME_KEYS = ("counts", "hollow", "rules", "labels", "faults", "coverage", "recipe")
 
 

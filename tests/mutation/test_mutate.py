@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 FEE = """\
 def fee(weight):
     if weight <= 0:

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support import oracle, write
 
+pytestmark = pytest.mark.integration
+
 BUGGY = "def half(n):\n    return n // 2\n"
 FIXED = "def half(n):\n    return n / 2\n"
 OLD_TEST = "from halves import half\ndef test_even():\n    assert half(4) == 2\n"

@@ -12,6 +12,8 @@ import pytest
 from oracle import Adapter, OracleError, Side, compare
 from tests.support import last_report, write
 
+pytestmark = pytest.mark.integration
+
 
 def same(n):
     return n

@@ -10,7 +10,7 @@ from oracle import OracleError, check, compare, scenario, steps
 from oracle.scenarios.side import pickled
 from tests.support import ROOT, last_report, oracle, write
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
 SHORTEST = "[('__init__', 2), ('put', 0, 0), ('put', 1, 0), ('get', 0), ('put', 2, 0), ('get', 0)]"
 

@@ -18,7 +18,7 @@ from oracle.inputs.source import as_source
 from oracle.options.record import Options
 from tests.support import last_report, oracle, write
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
 SIDES = """
 def right(text):

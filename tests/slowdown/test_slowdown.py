@@ -7,6 +7,8 @@ import pytest
 from oracle import Adapter, OracleError, compare
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 
 def work(n, size=200):
     return sum(range(size)) * 0 + n

@@ -4,6 +4,8 @@ from oracle import OracleError
 from oracle.smoke.api import assert_imports
 from tests.support import oracle
 
+pytestmark = pytest.mark.integration
+
 GOOD = {
     "pkg/__init__.py": "",
     "pkg/good.py": "value = 1",

@@ -17,6 +17,8 @@ from oracle import Adapter, compare
 from oracle.triage.baseline import entry_from, save_baseline
 from oracle.triage.shrink_values import shrink_value
 
+pytestmark = pytest.mark.integration
+
 
 def same(n):
     return n
@@ -222,6 +224,16 @@ def test_wrong_booleans_do_not_slide_into_one_cause_and_rare_causes_are_found():
     inputs = [*(f"0{n}" for n in range(100, 400)), " 100", "+100", "+207", "1_00"]
     found = {f.example.input: f.count for f in compare(lenient, strict, inputs=inputs).findings}
     assert found == {"'00'": 300, "' 0'": 1, "'+0'": 2, "'1_0'": 1}
+
+
+def test_capitals_and_doubled_marks_are_causes_of_their_own():
+    def lenient(key):
+        return re.fullmatch("[a-z]{4}", key.lower().replace("-", "")) is not None
+
+    result = compare(
+        lenient, lambda key: re.fullmatch("[a-z]{2}-[a-z]{2}", key) is not None, inputs=["wxyz", "wX-yz", "wx--yz"]
+    )
+    assert examples(result) == ["'aA-aa'", "'aa--aa'", "'aaaa'"]
 
 
 def test_a_fixed_wrong_answer_is_held_while_text_made_from_the_input_is_not():
