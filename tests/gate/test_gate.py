@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -38,8 +39,8 @@ def gate(*arguments):
 
 
 def run_pytest(*arguments):
-    options = ["-q", "--disable-plugin-autoload", "--junitxml=junit.xml"]
-    subprocess.run([sys.executable, "-m", "pytest", *options, *arguments], capture_output=True, check=False)
+    command = [sys.executable, "-m", "pytest", "-q", "--junitxml=junit.xml", *arguments]
+    subprocess.run(command, env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True, check=False)
     return "junit.xml"
 
 
