@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _MOST_SEEDS = 5_000
 _SEED_BYTES = 64 << 20
 _LARGEST_SEED = 1 << 20
+_GRACE = 2.0
 _CONFIRM_EVERY = 0.2
 _REVIEW_EVERY = 2.0
 _PLOT_POINTS = 300
@@ -117,7 +118,7 @@ class Search(Extension):
     def _search(self) -> None:
         loop, budget = self._loop, self.run.options.search or 0
         confirmed = plotted = reviewed = 0.0
-        while (now := time.monotonic() - self._started) < budget and loop.step():
+        while (now := time.monotonic() - self._started) < budget + self._grace() and loop.step():
             if not all(pool.repeatable for pool in self._sides.pools):
                 return
             if loop.guide.news and (self._first_only or now - confirmed > _CONFIRM_EVERY):
@@ -132,6 +133,10 @@ class Search(Extension):
             if now - reviewed > _REVIEW_EVERY:
                 loop.guide.witnesses.reviewed()
                 reviewed = now
+
+    def _grace(self) -> float:
+        """On a busy machine a short budget can pass before the first new input is tried."""
+        return _GRACE if self._loop.tried <= len(self._seeds) else 0.0
 
     def _conclude(self, witnesses: Sequence[Witness], agreeing: Sequence[Kept]) -> None:
         self._confirmer.confirm(witnesses)

@@ -272,7 +272,7 @@ UNFREEZABLE = {
     "a lock as a key": lambda: {threading.Lock(): 1},
     "a lock in a set": lambda: {threading.Lock()},
     "a lock in a long list": lambda: [*range(20), Box(lock=threading.Lock())],
-    "too deep a list": lambda: deep(6000, 1),
+    "too deep a list": lambda: deep(6000, Box()),
 }
 
 

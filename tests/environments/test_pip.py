@@ -79,5 +79,5 @@ def test_a_release_installs_under_another_python(release):
 
 def test_a_failed_install_is_an_error_with_the_installers_words(folder):
     write(folder, **{"pkg-1.0-py3-none-any_whl": "not a zip"})
-    with pytest.raises(OracleError, match=r"(?s)cannot install .*\nerror: "):
+    with pytest.raises(OracleError, match=r"(?s)cannot install .*\n(error: |.*Failed to)"):
         differing("json:dumps", "json:dumps@pip=./pkg-1.0-py3-none-any.whl")

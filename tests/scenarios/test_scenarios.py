@@ -68,11 +68,11 @@ def test_a_sound_cache_agrees_with_its_model():
 
 
 def test_a_recorded_sequence_replays_from_the_command_line(folder):
-    write(folder, calls_jsonl='[["append", 1], ["append", 2], ["pop", 0], ["__len__"]]\n')
+    write(folder, calls_jsonl='[["append", 1], ["append", 2], ["__add__", [3]], ["__len__"]]\n')
     done = oracle("compare", "scenario:collections:deque", "scenario:builtins:list", "--cases=calls.jsonl", cwd=folder)
     [finding] = last_report(folder)["comparisons"][0]["findings"]
     assert done.returncode == 1
-    assert finding["title"] == "at step 2, pop(0), raises TypeError where the reference returns 1"
+    assert finding["title"] == "at step 1, __add__([3]), raises TypeError where the reference returns [3]"
     assert oracle("replay", finding["id"], cwd=folder).returncode == 1
 
 
