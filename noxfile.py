@@ -88,7 +88,7 @@ def differential(session: nox.Session) -> None:
 def mutation(session: nox.Session) -> None:
     """oracle/core under its own tests: 95% of its lines, and 80% of its mutants."""
     install(session, "test")
-    session.env |= {"COVERAGE_FILE": "build/coverage", "COVERAGE_RCFILE": os.devnull}
+    session.env.update(COVERAGE_FILE="build/coverage", COVERAGE_RCFILE=os.devnull)
     session.run("coverage", "run", "--source=oracle/core", "-m", "pytest", "-q", "tests/core")
     session.run("coverage", "report", "--fail-under=95")
     flags = "--ignore=tests/core/test_soundness.py", "--min-score=80"
