@@ -71,13 +71,11 @@ def _check(size: int, limit: int) -> None:
 def _zip_entries(file: io.BytesIO, limit: int) -> Entries:
     from zipfile import ZipFile
 
-    entries = []
+    from oracle.inputs.zip_entries import read_entry
+
     with ZipFile(file) as archive:
         _check(sum(info.file_size for info in archive.infolist()), limit)
-        for info in archive.infolist():
-            with archive.open(info) as member:
-                entries.append((info.filename, member.read(info.file_size + 1)))
-    return entries
+        return [(info.filename, read_entry(archive, info)) for info in archive.infolist()]
 
 
 def _tar_entries(file: io.BytesIO, limit: int) -> Entries:

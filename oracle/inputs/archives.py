@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,16 @@ def members(path: Path, limit: int) -> list[Entry]:
     with _reading(str(path)):
         entries = _zip_members(path, limit) if path.name.lower().endswith(_ZIP) else _tar_members(path, limit)
     return [entry for entry in entries if LITTER.isdisjoint(entry.id.split("/"))]
+
+
+def members_of_many(limit: int) -> Callable[[Path], list[Entry]]:
+    """`members`, with only a few archives open at a time: there may be more than a process has file descriptors."""
+    opened = lru_cache(maxsize=8)(partial(members, limit=limit))
+
+    def read(path: Path, place: int) -> bytes:
+        return opened(path)[place].read()
+
+    return lambda path: [Entry(e.id, e.size, partial(read, path, place)) for place, e in enumerate(opened(path))]
 
 
 @contextmanager
@@ -62,9 +72,10 @@ def _zip_members(path: Path, limit: int) -> list[Entry]:
 
 
 def _read_zip(archive: ZipFile, info: ZipInfo) -> bytes:
-    with _reading(f"{archive.filename} at {info.filename}"), archive.open(info) as member:
-        # An unbounded read would inflate all that is there, whatever size the entry declares.
-        return member.read(info.file_size + 1)
+    from oracle.inputs.zip_entries import read_entry
+
+    with _reading(f"{archive.filename} at {info.filename}"):
+        return read_entry(archive, info)
 
 
 def _tar_members(path: Path, limit: int) -> list[Entry]:

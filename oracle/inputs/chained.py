@@ -18,6 +18,7 @@ class Chain(Source):
         self.wrap = tuple(dict.fromkeys(hook for leaf in self.leaves for hook in leaf.wrap))
         self._prefixed = {str(number): leaf for number, leaf in enumerate(self.leaves, 1)}
         self._owners: dict[str, Source] = {}
+        self._renamed: dict[str, str] = {}
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         taken: set[str] = set()
@@ -28,9 +29,10 @@ class Chain(Source):
                     continue
                 prefix, colon, _ = case_id.partition(":")
                 if case_id in taken or (colon and prefix in self._prefixed):
-                    case_id = f"{number}:{case_id}"
+                    name, case_id = case_id, f"{number}:{case_id}"
                     while case_id in taken:
                         case_id = f"{number}:{case_id}"
+                    self._renamed[case_id] = name
                 taken.add(case_id)
                 self._owners[case_id] = leaf
                 yield case_id, payload
@@ -44,6 +46,10 @@ class Chain(Source):
 
     def origin(self, case_id: str) -> Source:
         return self._owners.get(case_id) or self._prefixed.get(case_id.partition(":")[0], self)
+
+    def own_name(self, case_id: str) -> str:
+        leaf = self._owners.get(case_id)
+        return leaf.own_name(self._renamed.get(case_id, case_id)) if leaf else case_id
 
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply

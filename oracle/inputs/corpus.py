@@ -12,7 +12,7 @@ from attrs import evolve
 
 from oracle.core.values.payload import pack
 from oracle.errors import Missing, OracleError, nearest
-from oracle.inputs.archives import is_archive, members
+from oracle.inputs.archives import is_archive, members, members_of_many
 from oracle.inputs.copies import InputFile
 from oracle.inputs.jvm import classes_in_jars, named_corpus
 from oracle.inputs.listing import Entry, expand, file_entry, is_glob, matcher, walk
@@ -42,6 +42,7 @@ class Corpus(Source):
         self.read = read
         self.wrap = (("oracle.inputs.copies:OwnCopy", ()),) if read == "path" else ()
         self._listed: tuple[Supply, list[Entry]] | None = None
+        self._renamed: dict[str, str] = {}
 
     def listing(self, supply: Supply) -> list[Entry]:
         """The files that are cases, under their case ids. They are listed once in a run."""
@@ -86,6 +87,9 @@ class Corpus(Source):
         only = f" ({', '.join(self.include)})" if self.include else ""
         return f"corpus {', '.join(self.paths)}{only} as {self.read}"
 
+    def own_name(self, case_id: str) -> str:
+        return self._renamed.get(case_id, case_id)
+
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply
     ) -> bytes | None:
@@ -101,7 +105,10 @@ class Corpus(Source):
                 if case_id in earlier:
                     case_id = _qualified(spec, entry)
                 case_id = unique(case_id, entries)
-                entries[case_id] = entry if case_id == entry.id else evolve(entry, id=case_id)
+                if case_id != entry.id:
+                    self._renamed[case_id] = entry.id
+                    entry = evolve(entry, id=case_id)
+                entries[case_id] = entry
         return list(entries.values())
 
 
@@ -133,12 +140,13 @@ def _entries(spec: str, supply: Supply, wanted: Callable[[str], bool] | None) ->
         files = expand(os.path.expanduser(spec), supply.root)
         if not files:
             raise Missing(f"the corpus {spec} matches no file", hint=f"relative paths start from {supply.root}")
+        members_of = members_of_many(supply.max_archive)
         for case_id, file in files:
             if keep(case_id):
                 yield file_entry(case_id, file)
             elif is_archive(file):
                 # `libs/*.jar` with `*.class` can only mean the classes in those jars.
-                inside = (entry for entry in members(file, supply.max_archive) if keep(entry.id))
+                inside = (entry for entry in members_of(file) if keep(entry.id))
                 yield from (evolve(entry, id=f"{case_id}/{entry.id}") for entry in inside)
     else:
         raise Missing(f"the corpus {spec} does not exist", hint=f"relative paths start from {supply.root}")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
 from oracle.adapter import Unavailable
 from oracle.errors import Missing, OracleError
-from oracle.inputs.archives import members
+from oracle.inputs.archives import members, members_of_many
 from oracle.inputs.listing import Entry, walk
 from oracle.inputs.source import Supply
 
@@ -119,13 +119,7 @@ def _only_jars(files: Files) -> Files:
 
 
 def _jar_classes(jars: Files, supply: Supply, keep: Keep | None, per_jar: int | None, more: str = "") -> list[Entry]:
-    # Only a few jars are open at a time: a repository has more of them than a process has file descriptors.
-    @lru_cache(maxsize=8)
-    def contents(jar: Path) -> dict[str, Entry]:
-        return {entry.id: entry for entry in _classes(jar, supply)}
-
-    def read(jar: Path, name: str) -> bytes:
-        return contents(jar)[name].read()
+    inside = members_of_many(supply.max_archive)
 
     def rank(entry: Entry) -> bytes:
         return blake2b(os.fsencode(f"{supply.seed}:{entry.id}"), digest_size=8).digest()
@@ -137,7 +131,8 @@ def _jar_classes(jars: Files, supply: Supply, keep: Keep | None, per_jar: int | 
             supply.note(f"left out {jar_name}, which is a link to nothing")
             continue
         # An id keeps the path inside the jar, so META-INF/versions/N/ sets a multi-release variant apart.
-        entries = [Entry(f"{jar_name}/{name}", e.size, partial(read, jar, name)) for name, e in contents(jar).items()]
+        classes = {entry.id: entry for entry in inside(jar) if entry.id.endswith(".class")}
+        entries = [Entry(f"{jar_name}/{name}", entry.size, entry.read) for name, entry in classes.items()]
         entries = [entry for entry in entries if keep is None or keep(entry.id)]
         total += len(entries)
         chosen += sorted(sorted(entries, key=rank)[:per_jar], key=lambda entry: entry.id) if per_jar else entries

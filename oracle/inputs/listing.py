@@ -90,7 +90,10 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     choices: list[str] = []
     for pattern in patterns:
         whole = pattern.removeprefix("./") + ("*" if pattern.endswith("/") else "")
-        spellings = {whole, whole.replace("**/", ""), whole.removeprefix("**/")}
+        first, *rest = whole.split("**/")
+        spellings = {first}
+        for part in rest:
+            spellings = {start + folders + part for start in spellings for folders in ("", "*/")}
         if "/" not in whole:
             spellings.add(f"*/{whole}")
         choices += map(translate, sorted(spellings))

@@ -104,6 +104,10 @@ class Source(ABC):
         """The source, within any chain, that made this case."""
         return self
 
+    def own_name(self, case_id: str) -> str:
+        """The id of an offered case, without what was put in front to tell it from a namesake."""
+        return case_id
+
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply
     ) -> bytes | None:

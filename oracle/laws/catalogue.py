@@ -8,7 +8,7 @@ from attrs import Factory, evolve, frozen
 
 from oracle.core.outcomes import Kind
 from oracle.engine.sides import Side, as_side
-from oracle.errors import OracleError
+from oracle.errors import Missing, OracleError
 from oracle.inputs.listing import matcher
 from oracle.inputs.source import Source
 from oracle.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
@@ -33,6 +33,7 @@ class Setup:
     changes: dict[str, Any] = Factory(dict)
     """The options that this law needs otherwise."""
     wanted: Callable[[str], bool] | None = None
+    lacks: Missing | None = None
 
 
 @frozen
@@ -124,7 +125,13 @@ def _schema(check: Check, schema: Any) -> Setup:
 
     parse = check.options.parse or "json"
     subject = check.wrapped("wrappers:Answering", parse)
-    return check.alone(Fits("schema", schema, check.root), subject, "it fits the schema", parse=parse)
+    setup = check.alone(Law("schema"), subject, "it fits the schema", parse=parse)
+    try:
+        return evolve(setup, law=Fits("schema", schema, check.root))
+    except Missing as missing:
+        if check.options.no_skip or not check.options.optional:
+            raise
+        return evolve(setup, lacks=missing)
 
 
 def _exit_codes(check: Check, allowed: str) -> Setup:

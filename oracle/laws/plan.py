@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from oracle.engine.comparison import Comparison
 from oracle.engine.sides import Side, as_side, importable
-from oracle.errors import OracleError
+from oracle.errors import Missing, OracleError
 from oracle.inputs.source import Source
 from oracle.laws.catalogue import Check, Setup, setups
 from oracle.laws.options import Laws
@@ -28,6 +28,8 @@ class LawComparison(Comparison):
     of_scenarios: bool = False
     wanted: Callable[[str], bool] | None = None
     """Which cases the law is about, by their ids."""
+    lacks: Missing | None = None
+    """What an optional law needs and cannot have. It is raised once the run starts, to skip this law alone."""
 
     @property
     def name(self) -> str:
@@ -38,6 +40,8 @@ class LawComparison(Comparison):
         return self.law
 
     def source(self) -> Source:
+        if self.lacks:
+            raise self.lacks
         source = Comparison.source(self)
         source = shrinking_steps(source) if self.of_scenarios else source
         return Only(source, self.wanted) if self.wanted and not self.replaying else source
@@ -69,6 +73,7 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
             law=name,
             of_scenarios=is_scenario(side),
             wanted=setup.wanted,
+            lacks=setup.lacks,
             root=root,
             **more,
         )

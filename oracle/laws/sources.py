@@ -43,6 +43,9 @@ class Relay(Source):
     def origin(self, case_id: str) -> Source:
         return self.source.origin(case_id)
 
+    def own_name(self, case_id: str) -> str:
+        return self.source.own_name(case_id)
+
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply
     ) -> bytes | None:
@@ -54,7 +57,10 @@ class Only(Relay):
 
     def __init__(self, source: Source, wanted: Callable[[str], bool]) -> None:
         super().__init__(source)
-        self._wanted = wanted
+        self._test = wanted
+
+    def _wanted(self, case_id: str) -> bool:
+        return self._test(case_id) or self._test(self.own_name(case_id))
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         yield from (offer for offer in self.source.offers(supply) if self._wanted(offer[0]))

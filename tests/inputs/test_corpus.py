@@ -183,3 +183,43 @@ def test_a_zip_entry_that_understates_its_size_is_refused_without_inflating_it(r
         assert tracemalloc.get_traced_memory()[1] < size / 10
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("pattern", ["**/deep/**/*.json", "**/deep/**/b.*", "data/**/deep/**/*.json"])
+def test_each_double_star_may_match_no_folder_whatever_the_others_match(read, tmp_path, pattern):
+    shutil.copytree(tmp_path / "data", tmp_path / "top/data/more")
+    assert list(read(corpus("top", include=pattern))) == ["data/more/deep/b.json"]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_bzip2_or_lzma_entry_is_read_whole(read, tmp_path, method):
+    content = bytes(range(256)) * 40 + os.urandom(1000)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", method) as packed:
+        packed.writestr("a", content)
+        packed.writestr("empty", b"")
+    assert read(corpus("a.zip")) == {"a": content, "empty": b""}
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_bzip2_or_lzma_entry_that_understates_its_size_is_not_inflated(read, tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", method) as packed:
+        packed.writestr("a", b"ab" * (8 << 20) if method == zipfile.ZIP_BZIP2 else bytes(24 << 20))
+        packed.getinfo("a").file_size = 10
+    tracemalloc.start()
+    try:
+        with pytest.raises(OracleError, match="CRC"):
+            read(corpus("a.zip"))
+        assert tracemalloc.get_traced_memory()[1] < 12 << 20  # LZMA's own dictionary takes 8 MB
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_glob_of_many_jars_keeps_few_of_them_open(tmp_path):
+    for number in range(60):
+        with zipfile.ZipFile(tmp_path / f"{number:02}.jar", "w") as jar:
+            jar.writestr("A.class", str(number))
+    before, found = len(os.listdir("/dev/fd")), []
+    for _, payload in stream(corpus("*.jar", include="*.class"), Supply(root=tmp_path)):
+        found.append(int(unpack(payload)))
+        assert len(os.listdir("/dev/fd")) < before + 20
+    assert found == list(range(60))
