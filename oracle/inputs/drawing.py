@@ -63,6 +63,15 @@ class Drawing:
         finally:
             self._pool.cancel(feed)
 
+    def shrunk(self, case: tuple[Any, int], payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
+        """The last of the shrinker's candidates that `keeps` accepts. `case` is where `payload` came from."""
+        verdicts = b""
+        while len(verdicts) < budget and (candidate := self.ask("candidate", *case, verdicts)) is not None:
+            kept = candidate == payload or keeps(candidate)
+            verdicts += bytes([kept])
+            payload = candidate if kept else payload
+        return payload
+
     def _start(self, launch: Launch) -> Pool:
         runner = self.supply.runner
         pool: Pool = runner.pool(launch, timeout=max(runner.limits.timeout, _LEAST_TIMEOUT))

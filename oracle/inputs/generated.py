@@ -82,12 +82,7 @@ class Generated(Source):
             budget -= 1
             if original is None or not keeps(original):
                 return payload
-        verdicts = b""
-        while len(verdicts) < budget and (candidate := drawing.ask("candidate", *case, verdicts)) is not None:
-            kept = candidate == payload or keeps(candidate)
-            verdicts += bytes([kept])
-            payload = candidate if kept else payload
-        return payload
+        return drawing.shrunk(case, payload, keeps, budget)
 
     def _workers(self, supply: Supply) -> Drawing:
         if self._drawing is None or self._drawing.supply is not supply:

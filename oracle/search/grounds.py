@@ -11,6 +11,7 @@ from oracle.core.values.payload import pack, unpack
 from oracle.inputs.drawing import Drawing
 from oracle.inputs.generated import Generated
 from oracle.inputs.source import Source, Supply
+from oracle.laws.sources import Relay
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
@@ -57,12 +58,7 @@ class Ground(Drawing):
                         genome, payload = child
         if [type(choice) for choice in unpack(genome)] in ([str], [bytes]):
             return payload
-        verdicts = b""
-        while len(verdicts) < budget and (candidate := self.ask("candidate", genome, 0, verdicts)) is not None:
-            kept = candidate == payload or keeps(candidate)
-            verdicts += bytes([kept])
-            payload = candidate if kept else payload
-        return payload
+        return self.shrunk((genome, 0), payload, keeps, budget)
 
     def _start(self, launch: Launch) -> Pool:
         return super()._start(evolve(launch, target=Breeder if launch.forked else f"{Breeder.__module__}:Breeder"))
@@ -70,4 +66,6 @@ class Ground(Drawing):
 
 def strategies_in(source: Source) -> list[Generated]:
     source = getattr(source, "good", source)  # under --faults, a search starts from the inputs as they were
+    while isinstance(source, Relay):
+        source = source.source
     return [leaf for leaf in getattr(source, "leaves", [source]) if isinstance(leaf, Generated)]
