@@ -48,6 +48,9 @@ class Goldens(Extension):
         sides = run.comparison.sides
         self._indexes = [i for i, side in enumerate(sides) if str(side.target).startswith(_SCHEME)]
         self._seen: set[str] = set()
+        self._recognized = False
+        """Whether --update has met a golden that was recorded for one of this run's inputs."""
+        self._stale = 0
         self._problems: dict[int, dict[str, list[str]]] = {index: {} for index in self._indexes}
         if run.options.update:
             if len(sides) != 2 or len(self._indexes) != 1 or sides[self._indexes[0]].environment:
@@ -89,6 +92,8 @@ class Goldens(Extension):
                 self._report(tally, problems, self._folders[index])
 
     def _update(self, index: int, case: str, live: Outcome, golden: Outcome) -> Answer:
+        self._recognized |= not _is_absent(golden) and _is_answer(golden)
+        self._stale += golden.error == STALE
         if not _is_answer(live):
             return golden
         if not live.faithful:
@@ -135,6 +140,13 @@ class Goldens(Extension):
             # One wrong flag would otherwise replace every golden with the same error, or remove them all.
             tally.notes.append(f"{shown(changes.folder.path)} was left as it was: {reason.message}")
             return
+        # One stale golden is an edited input, and a part of the cases may hold only edited ones.
+        if not self._recognized and (orphans or (run.whole and self._stale > 1)):
+            raise OracleError(
+                f"{shown(changes.folder.path)} was left as it was: no golden there was recorded for an input of "
+                "this run, so they may be another comparison's",
+                hint="give each comparison its own folder; if all the inputs have changed, delete the old goldens",
+            )
         for case in orphans:
             changes.remove(case)
         changes.apply()

@@ -82,6 +82,13 @@ def test_a_part_of_the_cases_makes_no_orphans(folder, recorded, part):
     assert files(folder) == recorded
 
 
+@pytest.mark.parametrize("inputs", [{"d": "x"}, {"a": "other", "b": "inputs", "c": "here"}])
+def test_update_leaves_the_goldens_of_another_comparison(folder, recorded, inputs):
+    with pytest.raises(OracleError, match="may be another comparison's"):
+        run(str.upper, inputs, update=True)
+    assert files(folder) == recorded
+
+
 def test_include_makes_orphans_only_of_what_it_matches(folder):
     (folder / "in").mkdir()
     write(folder / "in", a_txt="1", b_txt="22", c_md="333")
