@@ -12,8 +12,14 @@ from urllib.parse import quote, quote_plus, unquote
 from oracle import OracleError
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-_CREDENTIAL = re.compile(r"auth|token|key|secret|pass|pwd|cookie|signature|credential", re.IGNORECASE)
-_URL = re.compile(r"(?P<scheme>[^/]*://)(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?]*)(?P<query>.*)", re.DOTALL)
+_CREDENTIAL = re.compile(r"auth|token|key|secret|pass|pwd|cookie|signature|credential|odbc_connect", re.IGNORECASE)
+_URL = re.compile(
+    r"(?P<scheme>.*?(?P<http>https?)?://)"
+    # SQLAlchemy lets a password hold a bare /, ? or #. In HTTP, that may be a port and then a path with an @.
+    r"(?P<user>[^/?#]*@|[^/?#:\[]*:(?(http)(?!(?:\d*|\$\{\w+\})[/?#]))[^@]*@)?"
+    r"(?P<host>[^/?#]*)(?P<path>[^?]*)(?P<query>.*)",
+    re.DOTALL,
+)
 _PARAMETER = re.compile(r"(?<=[?&])([^=&]*)=([^&#]*)")
 _MARK = b"<secret "
 _LONG = 8

@@ -202,6 +202,9 @@ class Http(Adapter):
                 self._dropped = f"; before that it gave no answer to {request.method} {target_of(request).decode()}"
                 # Two servers that both hang up have shown nothing, so this must not be a failure, which can agree.
                 raise Crashed(self._secrets.mask_text(f"the server gave no valid response: {error}")) from None
+        if "CERTIFICATE_VERIFY_FAILED" in problem:
+            hint = "use the host name that the certificate has; to trust your own authority, set SSL_CERT_FILE"
+            raise OracleError(problem, hint=hint)
         raise OracleError(problem, hint="check that the server is still running")
 
     def _read(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:

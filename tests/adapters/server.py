@@ -44,10 +44,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(handler=Handler):
+def serving(handler=Handler, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.seen, server.meeting = [], threading.Barrier(2)
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:
