@@ -10,6 +10,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from oracle.adapters._secrets import hide_in_url
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.errors import Missing
@@ -63,7 +64,7 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path) -> Relea
     local = {text: path for text in requirements if (path := _local(text, root))}
     lists = [f"--requirements={path}" for path in local.values() if path.suffix == ".txt"]
     named = [text for text in requirements if text not in local or local[text].suffix != ".txt"]
-    wanted = " ".join(requirements)
+    wanted = " ".join(map(hide_in_url, requirements))
 
     def make(site: Site) -> list[Path]:
         def uv(*arguments: str) -> None:
@@ -92,8 +93,10 @@ def _local(requirement: str, root: Path) -> Path | None:
 
 
 def _contents(path: Path) -> object:
-    def is_output(name: str) -> bool:
-        return name.startswith(".") or name.endswith(".egg-info") or name in ("build", "target")
+    def is_output(folder: Path) -> bool:
+        # Further down, or with an __init__.py, a folder of that name may be source code.
+        built = folder.name in ("build", "target") and folder.parent == path and not (folder / "__init__.py").exists()
+        return built or folder.name.startswith(".") or folder.name.endswith(".egg-info")
 
     return [(file, stamp(file)) for file in (files_in(path, skip=is_output) if path.is_dir() else [path])]
 

@@ -91,10 +91,10 @@ def stamp(file: str | Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def files_in(folder: Path, *, skip: Callable[[str], bool] = lambda name: False) -> list[Path]:
+def files_in(folder: Path, *, skip: Callable[[Path], bool] = lambda _: False) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name != "__pycache__" and not skip(name))
+        folders[:] = sorted(name for name in folders if name != "__pycache__" and not skip(Path(parent, name)))
         found += [Path(parent, name) for name in sorted(names)]
     return found
 

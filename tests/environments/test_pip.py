@@ -51,6 +51,36 @@ def test_a_wheel_that_was_built_again_is_installed_again(release, tmp_path):
     assert differing("pkg:f", f"pkg:f@pip={release}") == ["1", "2"]
 
 
+BACKEND = """
+import pathlib, zipfile
+def build_wheel(folder, *others, **more):
+    with zipfile.ZipFile(f"{folder}/lib-1-py3-none-any.whl", "w") as wheel:
+        for file in pathlib.Path("lib").rglob("*.py"):
+            wheel.write(file)
+        wheel.writestr("lib-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: lib\\nVersion: 1\\n")
+        wheel.writestr("lib-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("lib-1.dist-info/RECORD", "")
+    return "lib-1-py3-none-any.whl"
+"""
+
+
+def test_a_folder_is_installed_again_after_a_change_in_a_package_named_build(folder):
+    (folder / "new/lib/build").mkdir(parents=True)
+    settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    write(folder / "new", pyproject_toml=settings, backend_py=BACKEND)
+    (folder / "new/lib/__init__.py").touch()
+    for source, agrees in (("f = len\n", True), ("f = bool\n", False)):
+        (folder / "new/lib/build/__init__.py").write_text(source)
+        assert bool(compare("lib.build:f@pip=./new", "builtins:len", inputs=WORDS, no_shrink=True, jobs=1)) is agrees
+
+
+def test_a_password_in_a_requirement_is_not_shown(folder, monkeypatch, capfd):
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    with pytest.raises(OracleError, match=r"cannot install http://\*\*\*@127") as caught:
+        differing("json:dumps", "json:dumps@pip=http://me:hunter2@127.0.0.1/pkg-1.0-py3-none-any.whl")
+    assert "hunter2" not in str(caught.value) + capfd.readouterr().err
+
+
 def test_an_editable_install_does_not_add_its_modules_to_the_release(project, release):
     project.write(
         {"pkg/new.py": "f = len\n", "side.py": editable_finder(project.path / "pkg") + "from pkg.new import f"}
