@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
@@ -19,12 +20,14 @@ class Statement(NamedTuple):
     @property
     def verb(self) -> str:
         if self.words[:1] == ["WITH"]:
-            return next((word for word in self.words if word in WRITES or word in QUERIES), "SELECT")
+            # Before AS stands a subquery's name, which may be `merge` or `replace`.
+            words = (word for word, following in pairwise([*self.words, ""]) if following != "AS")
+            return next((word for word in words if word in WRITES or word in QUERIES), "SELECT")
         return self.words[0] if self.words else ""
 
     @property
     def ordered(self) -> bool:
-        return ("ORDER", "BY") in zip(self.words, self.words[1:], strict=False)
+        return ("ORDER", "BY") in pairwise(self.words)
 
     @property
     def controls_transaction(self) -> bool:

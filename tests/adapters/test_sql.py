@@ -167,3 +167,8 @@ def test_a_script_is_split_as_its_database_would_split_it(dialect, script, verbs
 )
 def test_only_the_outermost_order_counts(query, ordered):
     assert split(query, "postgresql")[0].ordered is ordered
+
+
+def test_a_subquery_that_is_named_like_a_write_still_gives_its_rows():
+    with running(Sql("sqlite://")) as side:
+        assert side.run("WITH merge AS (SELECT 42) SELECT * FROM merge") == [(42,)]
