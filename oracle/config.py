@@ -156,6 +156,9 @@ class _Reader:
         for key in table.keys() & _SIDE_KEYS:
             given = table[key] if isinstance(table[key], list) and key == "subject" else [table[key]]
             sides[key] = [from_table(side, f"{place} {key}") for side in given]
+        if "check" in sides and len(sides) > 1:
+            hint = "a check has one side and laws; put the comparison in a table of its own"
+            raise OracleError(f"{place} has both check and {min(sides.keys() - {'check'})}", hint=hint)
         settings = {key: value for key, value in table.items() if key not in sides}
         records: list[type] = [Options]
         if "check" in sides or where.startswith("profiles."):

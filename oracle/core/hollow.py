@@ -11,6 +11,8 @@ from oracle.core.rules import Rules
 from oracle.core.values.wire import load_frozen
 
 SAME_VALUE_CASES = 20
+UNSUPPORTED = "unsupported: "
+"""How the problem of a case that was not compared begins."""
 _MAX_ERRORS = 1_000
 _VALIDATOR_SHARE = 0.05
 
@@ -107,10 +109,13 @@ class Evidence:
             message = f"only {self.cases:,} cases ran, and --min-cases is {floors.min_cases:,}"
             hint = "check the inputs, and any --include, --sample, --shard or --max-time"
             yield Hollow("min-cases", message if self.cases else "nothing was compared: there were no cases", hint)
-        elif self.values * 100 < floors.min_values * self.cases:
+        elif self.values * 100 < floors.min_values * self.cases or self._all_unsupported():
             yield self._too_few_values(floors)
         elif floors.varied and (reason := self._monotony()):
             yield reason
+
+    def _all_unsupported(self) -> bool:
+        return not self.values and bool(self.errors) and all(error.startswith(UNSUPPORTED) for error in self.errors)
 
     def _too_few_values(self, floors: Floors) -> Hollow:
         commonest = min(self.errors, key=lambda summary: (-self.errors[summary], summary), default=None)
@@ -144,6 +149,8 @@ class Evidence:
 
 
 def _likely_fix(error: str) -> str:
+    if error.startswith(UNSUPPORTED):
+        return "give inputs that both sides support"
     if "TypeError" in error or "AttributeError" in error:
         if "positional argument" in error:
             return "each side gets the input as one argument; try --unpack"

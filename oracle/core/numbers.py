@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from oracle.core.values.node import Node
+from oracle.core.values.node import ATOM, Node
 
 Number = int | float | Decimal | Fraction
 
@@ -17,7 +17,7 @@ def number(value: Any) -> Number | None:
     """The number that a frozen value stands for. Python compares these four types exactly."""
     if type(value) in (int, float, bool):
         return value  # type: ignore[no-any-return]
-    if type(value) is Node and value.type == "Decimal" and type(value.content) is str:
+    if type(value) is Node and value.type == "Decimal" and value.kind == ATOM:
         decimal = Decimal(value.content)
         return math.nan if decimal.is_nan() else decimal
     if type(value) is Node and value.type == "Fraction" and value.attrs.keys() == {"numerator", "denominator"}:

@@ -13,6 +13,7 @@ from oracle.engine.comparison import Comparison
 from oracle.engine.extension import extensions_for
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.pump import pump
+from oracle.engine.sides import Side
 from oracle.engine.tally import Tally
 from oracle.engine.vote import Matrix, majority_for
 from oracle.inputs.source import Payload, Supply, stream
@@ -87,7 +88,7 @@ class Run:
         self.launches = [evolve(launch, wrap=(*launch.wrap, *self.source.wrap)) for launch in self.launches]
         self._load()
         self.rules = options.rules
-        if options.errors == "auto" and self._one_name_in_two_environments():
+        if options.errors == "auto" and _one_name(comparison.sides):
             self.rules = evolve(self.rules, errors="type")
         self.matrix = Matrix(len(self.pools), self.rules) if len(self.pools) > 2 else None
         self._bench = Bench(
@@ -140,18 +141,16 @@ class Run:
             for pool, launch in zip(self.pools, self.launches, strict=True)
         ]
 
-    def _one_name_in_two_environments(self) -> bool:
-        targets = [side.target if isinstance(side.target, str) else None for side in self.comparison.sides]
-        recorded = any(side.golden for side in self.comparison.sides)  # a golden is the subject itself, as it was
-        return recorded or (targets[0] is not None and len(set(targets)) == 1)
-
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options
         collector = Collector([entry for entry in known if entry.comparison == name], self._history)
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
-        tally = Tally(self.comparison.standard, self.rules, collector, parsed=bool(options.parse), generated=generated)
+        rules, sides = self.rules, self.comparison.sides
+        if rules.errors == "auto" and not options.vote and _one_name([sides[subject], sides[-1]]):
+            rules = evolve(rules, errors="type")
+        tally = Tally(self.comparison.standard, rules, collector, parsed=bool(options.parse), generated=generated)
         self.tallies.append(tally)
-        self.triages.append(Triage(self._bench.for_subject(subject), collector, self.source, self.supply, name))
+        self.triages.append(Triage(self._bench.for_subject(subject, rules), collector, self.source, self.supply, name))
 
     def against(self, subject: int, row: Sequence[Answer]) -> int:
         return majority_for(subject, row, self.rules) if self.options.vote else len(row) - 1
@@ -217,3 +216,10 @@ class Run:
         if self._progress:
             done = self.tallies[0].evidence.cases if self.tallies else 0
             self._progress(self._total, done, sum(tally.collector.kinds for tally in self.tallies), self.phase)
+
+
+def _one_name(sides: Sequence[Side]) -> bool:
+    """Whether these are one implementation in several environments, which can share their error classes."""
+    targets = [side.target if isinstance(side.target, str) else None for side in sides]
+    recorded = any(side.golden for side in sides)  # a golden is the subject itself, as it was
+    return recorded or (targets[0] is not None and len(set(targets)) == 1)

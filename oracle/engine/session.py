@@ -58,7 +58,12 @@ def _add(report: dict[str, Any], comparison: Comparison, earlier: list[Entry], f
     started = time.monotonic()
     with _progress(comparison.name, file) as progress:
         run = Run(comparison, earlier=earlier, progress=progress)
-        run.execute()
+        try:
+            run.execute()
+        except Missing as error:
+            if any(tally.collector.groups for tally in run.tallies):  # a skip would hide them
+                raise OracleError(f"{error.message} (after cases had disagreed)", hint=error.hint) from None
+            raise
     if run.interrupted:
         report["interrupted"] = True
     for subject in comparison.subjects:

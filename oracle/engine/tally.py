@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from oracle.core.hollow import Evidence, Hollow
+from oracle.core.hollow import UNSUPPORTED, Evidence, Hollow
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing
@@ -61,7 +61,7 @@ class Tally:
     def see_unsupported(self, case: str, reason: str) -> None:
         self.counts[Standing.UNSUPPORTED] += 1
         self.evidence.cases += 1
-        self.evidence.see_problem(f"unsupported: {reason}")
+        self.evidence.see_problem(UNSUPPORTED + reason)
         key = masked(reason)
         if key not in self.unsupported and len(self.unsupported) >= _MAX_REASONS:
             key = reason = "other reasons"

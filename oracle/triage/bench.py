@@ -30,8 +30,8 @@ class Bench:
     subject: int = 0
     _inspectors: list[Pool] = Factory(list)
 
-    def for_subject(self, subject: int) -> "Bench":
-        return evolve(self, subject=subject)
+    def for_subject(self, subject: int, rules: Rules) -> "Bench":
+        return evolve(self, subject=subject, rules=rules)
 
     @property
     def sides(self) -> list[int]:

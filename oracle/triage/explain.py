@@ -28,6 +28,7 @@ def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
             _live(reference, classes),
             _live(subject, classes),
             ignore_private_variables=False,
+            ignore_nan_inequality=True,
             zip_ordered_iterables=True,
             threshold_to_diff_deeper=0,
             verbose_level=2,
@@ -66,12 +67,14 @@ def _small(value: Any) -> bool:
 def _live(value: Any, classes: dict[str, type]) -> Any:
     """An object of a class with the same name and attributes, for each node."""
     kind = type(value)
+    if kind is str and not value.isprintable():
+        return repr(value)[1:-1]  # DeepDiff quotes a text as it is, and each change must stay on one line
     if kind is dict:
         return {render(key) if type(key) is Node else key: _live(item, classes) for key, item in value.items()}
     if kind in (list, tuple):
         return kind(_live(item, classes) for item in value)
     if kind in (set, frozenset):
-        return kind(render(item) if children(item) else item for item in value)
+        return kind(render(item) if children(item) else _live(item, classes) for item in value)
     if kind is not Node:
         return value
     if value.content is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 from contextlib import suppress
+from itertools import chain, tee
 
 from oracle.adapter import Parts, Rejected, Unavailable, context
 from oracle.core.values import payload as payloads
@@ -69,7 +70,10 @@ class Answers:
             output = self._finished(output)
         except BaseException as error:
             return self.raised(error)
-        fields = self._fields(output, "returned")
+        try:
+            fields = self._fields(output, "returned")
+        except MemoryError as error:
+            return self.raised(error)
         return fields["blob"] if len(fields) == 2 else fields
 
     def raised(self, error: BaseException) -> dict[str, Any]:
@@ -124,8 +128,6 @@ class Answers:
             output = self._items(output)
         elif cls.__name__ not in ("generator", "map", "filter"):
             return output
-        from itertools import chain
-
         for first in output:
             return chain([first], output)
         return iter(())
@@ -155,19 +157,24 @@ class Answers:
                     output = normalize(output)
             elif self._normalizers:
                 output = self._normalized_if_possible(output)
+        except Exception as error:
+            return _broken(kind, output, step, error)
+        compared = output
+        if self._label and type(output).__module__ in ("builtins", "itertools") and hasattr(output, "__next__"):
+            compared, output = tee(output)
+        # Frozen before it is labelled, since the label function may change it or use it up.
+        fields["blob"], faithful = self.freeze(compared)
+        if not faithful:
+            fields["faithful"] = False
+        try:
             if self._label and kind == "returned":
-                step = "the label function"
                 fields["labels"] = self._labels(output)
             elif self._label and isinstance(output, dict) and output.get("stdout"):
                 # A linter exits 1 with its warnings. What else comes with a refusal need not suit the function.
                 with suppress(Exception):
                     fields["labels"] = self._labels(output["stdout"])
         except Exception as error:
-            why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
-            return {"kind": kind, "blob": _opaque(output, why), "faithful": False}
-        fields["blob"], faithful = self.freeze(output)
-        if not faithful:
-            fields["faithful"] = False
+            return _broken(kind, output, "the label function", error)
         return fields
 
     def _labels(self, output: Any) -> tuple[str, ...]:
@@ -214,6 +221,11 @@ def _parse(text: str, form: str) -> Any:
     from oracle.worker.json_text import parse_json
 
     return parse_json(text)
+
+
+def _broken(kind: str, output: Any, step: str, error: Exception) -> dict[str, Any]:
+    why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
+    return {"kind": kind, "blob": _opaque(output, why), "faithful": False}
 
 
 def _opaque(value: Any, why: str) -> bytes:

@@ -30,6 +30,7 @@ BUNDLED = {
     "worker": "oracle.adapters.worker:Worker",
 }
 ENTRY_POINTS = "oracle.adapters"
+_CO_COROUTINE = 0x80  # as in inspect, which is slow to import
 
 
 class Function(Adapter):
@@ -56,6 +57,10 @@ def load_side(target: Any, args: Sequence[Any] = (), options: Mapping[str, Any] 
             "run" not in vars(target)
         ):
             raise OracleError(f"{type(target).__name__} does not define run()", hint="add def run(self, input)")
+        for name in ("setup", "teardown"):
+            if getattr(getattr(getattr(target, name), "__code__", None), "co_flags", 0) & _CO_COROUTINE:
+                hint = "make it a plain def; run may be async, and can open what it needs on its first call"
+                raise OracleError(f"{type(target).__name__}.{name} is async, so it would never run", hint=hint)
         return target
     if not callable(target):
         raise OracleError(f"it is a {type(target).__name__}, not a callable or an Adapter")

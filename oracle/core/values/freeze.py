@@ -114,7 +114,7 @@ class Freezer:
                 items.append(self(item))
         except MemoryError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             ending = {"raises": type(error).__name__}
         if len(items) > self._max_items:
             return self.opaque(value, f"it yields more than {self._max_items:,} items; see --max-items")
