@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
@@ -15,6 +15,7 @@ from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.errors import Missing
 
+_OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")
 
 
@@ -80,7 +81,7 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path) -> Relea
         (_packages(site.folder) / "zz_oracle_base.pth").write_text(line)
         return files_in(site.folder)
 
-    key = requirements, base, [(path, _contents(path)) for path in local.values()]
+    key = requirements, base, [(path, _contents(path)) for path in _with_nested(local.values(), root)]
     return Release(tuple(requirements), provide("pip", key, make, doing=f"installing {wanted}"), base)
 
 
@@ -90,6 +91,18 @@ def _local(requirement: str, root: Path) -> Path | None:
     path = root / os.path.expanduser(text)
     is_path = os.sep in text or text.startswith(".") or text.endswith((".whl", ".tar.gz", ".zip", ".txt"))
     return path.resolve() if is_path and os.path.exists(path) else None
+
+
+def _with_nested(paths: Iterable[Path], root: Path) -> list[Path]:
+    """These, and the files and folders that the requirements files among them name."""
+    found = list(paths)
+    for path in found:
+        for line in path.read_text("utf-8-sig", "replace").splitlines() if path.suffix in (".txt", ".in") else ():
+            text = _OPTION.sub("", re.sub(r"(^|\s)#.*|\s;.*", "", line)).strip()
+            # A nested file is found from the one that names it, and a project from where uv runs.
+            named = (_local(f"./{text}", path.parent) if text.endswith((".txt", ".in")) else None, _local(text, root))
+            found += [each for each in dict.fromkeys(named) if each and each not in found]
+    return found
 
 
 def _contents(path: Path) -> object:

@@ -111,3 +111,11 @@ def test_a_failed_install_is_an_error_with_the_installers_words(folder):
     write(folder, **{"pkg-1.0-py3-none-any_whl": "not a zip"})
     with pytest.raises(OracleError, match=r"(?s)cannot install .*\n(error: |.*Failed to)"):
         differing("json:dumps", "json:dumps@pip=./pkg-1.0-py3-none-any.whl")
+
+
+def test_a_change_to_what_a_requirements_file_names_builds_a_new_environment(project, release):
+    project.write({"all.txt": "-r more/inner.txt  # the rest\n", "more/inner.txt": f"{release}\n"})
+    assert differing("pkg:f", "pkg:f@pip=all.txt") == ["2"]
+    project.write({"more/inner.txt": "./absent-1.0-py3-none-any.whl\n"})
+    with pytest.raises(OracleError, match="cannot install"):
+        differing("pkg:f", "pkg:f@pip=all.txt")
