@@ -302,13 +302,18 @@ class _Walk:
 
     def _unequal_lengths(self, a: Sequence[Any], b: Sequence[Any], trail: Trail) -> None:
         # One item too many would shift all that follow, so items that both sides have are set aside first.
-        _, extra, missing = pair_by_key(a, b, self._keys(()))
+        left, right = (list(map(self._keys(()), side)) for side in (a, b))
+        _, extra, missing = pair_by_key(left, right, str)
         for i, j in zip(extra, missing, strict=False):
             self.member(a[i], b[j], trail, (), ("index", i))
         for i in extra[len(missing) :]:
             self.member(a[i], ABSENT, trail, (), ("index", i))
         for j in missing[len(extra) :]:
             self.member(ABSENT, b[j], trail, (), ("index", j))
+        # Their order is a difference of its own, or a known extra item would cover for it.
+        odd = {*(left[i] for i in extra), *(right[j] for j in missing)}
+        if [key for key in left if key not in odd] != [key for key in right if key not in odd]:
+            self.report(trail, ORDER, a, b)
 
     def _keys(self, live: Live) -> Callable[[Any], str]:
         inner = advance(live, ("index", ANY))

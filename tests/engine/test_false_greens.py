@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from oracle import Adapter, OracleError, Side, Unavailable, Unsupported, compare
+from oracle import Adapter, Crashed, Failed, OracleError, Side, Unavailable, Unsupported, compare
 from oracle.config import find_config
+from oracle.core.equality import compare_values
 
 
 def same(n):
@@ -94,3 +95,30 @@ def test_a_configured_check_with_a_reference_is_refused(tmp_path):
     config.write_text('[comparisons.both]\ncheck = "json:dumps"\nreference = "builtins:repr"\n')
     with pytest.raises(OracleError, match="has both check and reference"):
         find_config(str(config))
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        (Crashed("gone"), Crashed("gone")),
+        (Unavailable("no tool"), Unavailable("no tool")),
+        (Failed(kind="KeyError"), Failed(kind="IndexError")),
+    ],
+)
+def test_what_an_adapter_signals_half_way_through_a_generator_does_not_pass(errors):
+    def ending_with(error):
+        def side(n):
+            yield n
+            raise error
+
+        return side
+
+    assert compare(*map(ending_with, errors), inputs=[1, 2], no_shrink=True).counts.disagreed == 2
+
+
+@pytest.mark.parametrize(
+    ("subject", "changes"),
+    [([3, 2, 1, 9], ["extra", "order"]), ([1, 9, 2, 3], ["extra"]), ([3, 1, 2, 3], ["extra"])],
+)
+def test_an_extra_item_does_not_cover_for_a_change_of_order(subject, changes):
+    assert [difference.change for difference in compare_values(subject, [1, 2, 3]).differences] == changes

@@ -8,9 +8,11 @@ import io
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from oracle.adapter import Crashed, Failed, Rejected, Unavailable, Unsupported
 from oracle.core.values import libraries, standard
 from oracle.core.values.layout import Attributes, hides_state
 from oracle.core.values.node import CYCLE, MAX_DEPTH, OBJECT, OPAQUE, SCALARS, SUBCLASS, Node, headroom
+from oracle.errors import OracleError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,6 +116,10 @@ class Freezer:
                 items.append(self(item))
         except MemoryError:
             raise
+        except (Crashed, Unavailable, Unsupported, OracleError) as error:
+            return self.opaque(value, f"it ended with {type(error).__name__}: {error}")
+        except (Rejected, Failed) as error:
+            ending = {"raises": str(getattr(error, "kind", None) or type(error).__name__)}
         except (Exception, SystemExit) as error:
             ending = {"raises": type(error).__name__}
         if len(items) > self._max_items:
