@@ -133,9 +133,7 @@ def _recipe(comparison: Comparison, subject: int) -> dict[str, Any]:
         options["normalize"] = functions[: len(options["normalize"])]
     sides = [side.as_table() for side in comparison.sides]
     # Reports get passed around, so they never hold what may be a secret. The config file still does.
-    secret = any(
-        side.env or side.options or ("://" in side.label and side.label != side.side) for side in comparison.sides
-    )
+    secret = any(side.may_hold_secrets for side in comparison.sides)
     return {
         "sides": None if secret or None in sides or None in functions else sides,
         "subject": subject,

@@ -53,6 +53,10 @@ class Side:
         return isinstance(self.side, str) and self.side.startswith("golden:")
 
     @property
+    def may_hold_secrets(self) -> bool:
+        return bool(self.env or self.options) or (isinstance(self.side, str) and _name(self.side) != self.side)
+
+    @property
     def label(self) -> str:
         return self.name or _name(self.side)
 

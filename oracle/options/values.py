@@ -12,6 +12,7 @@ from oracle.errors import OracleError, nearest
 
 Reader = Callable[[Any], Any]
 
+_LONGEST = 20 * 86_400
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _BYTES = {"": 1, "b": 1, **{f"{p}{b}": 1024 ** (n + 1) for n, p in enumerate("kmgt") for b in ("", "b", "ib")}}
 
@@ -72,7 +73,10 @@ def _measure(value: Any, units: dict[str, Any], example: str) -> float:
 
 def duration(value: Any) -> float:
     seconds = value.total_seconds() if isinstance(value, timedelta) else value
-    return _measure(seconds, _SECONDS, "a time such as 500ms, 30s or 5m")
+    seconds = _measure(seconds, _SECONDS, "a time such as 500ms, 30s or 5m")
+    if seconds > _LONGEST:
+        raise ValueError("expected at most 20 days, the longest that the system can wait")
+    return float(seconds)
 
 
 def size(value: Any) -> int:

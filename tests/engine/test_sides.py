@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle import OracleError, Side, compare
+from oracle.engine.comparison import Comparison
+from oracle.engine.entries import blank_entry
 from oracle.worker.loading import load_side
 
 PIECES = [
@@ -66,3 +68,13 @@ import deepdiff.helper, numpy
 assert deepdiff.helper.np is numpy
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_password_stays_out_of_the_report_where_the_side_has_a_name():
+    comparison = Comparison(sides=(Side("http://me:hunter2@127.0.0.1/", name="new"), Side("json:loads")))
+    assert "hunter2" not in repr(blank_entry(comparison, 0, "error"))
+
+
+def test_a_time_too_long_for_the_system_is_refused():
+    with pytest.raises(OracleError, match="start_timeout cannot be"):
+        compare(abs, "operator:neg", inputs=[1], start_timeout=1e12)

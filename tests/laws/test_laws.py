@@ -280,3 +280,10 @@ def test_a_word_that_decorates_the_text_can_be_ignored():
 def test_misuse_is_an_error(laws, message):
     with pytest.raises(OracleError, match=message):
         check(sorted, inputs=LISTS, **laws)
+
+
+@pytest.mark.parametrize(("form", "good"), [("date-time", "2024-01-05T12:00:00Z"), ("uri", "https://example.com/a")])
+def test_a_schema_checks_formats(folder, form, good):
+    (folder / "schema.json").write_text(json.dumps({"items": {"format": form}}))
+    result = check(lambda text: [text], inputs={"good": good, "bad": "not so"}, schema="schema.json", no_shrink=True)
+    assert [finding.cases for finding in result.findings] == [("bad",)]
