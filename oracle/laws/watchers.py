@@ -116,7 +116,11 @@ class Fenced(Trying):
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if not self._watching or event not in _CHANGES or (event == "open" and not args[2] & _WRITING):
             return
-        place, base = _CHANGES[event]
+        self._guard(event, args, *_CHANGES[event])
+        if event == "os.rename":
+            self._guard(event, args, 0, 2)  # it removes its source
+
+    def _guard(self, event: str, args: tuple[Any, ...], place: int, base: int | None) -> None:
         if isinstance(args[place], int) or (base is not None and args[base] not in (None, -1)):
             return
         path = os.fsdecode(args[place])

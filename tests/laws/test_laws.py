@@ -9,6 +9,7 @@ import sys
 import tempfile
 import traceback
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -287,3 +288,13 @@ def test_a_schema_checks_formats(folder, form, good):
     (folder / "schema.json").write_text(json.dumps({"items": {"format": form}}))
     result = check(lambda text: [text], inputs={"good": good, "bad": "not so"}, schema="schema.json", no_shrink=True)
     assert [finding.cases for finding in result.findings] == [("bad",)]
+
+
+def test_moving_an_outside_file_into_the_scratch_folder_does_not_fail_cleanly(folder):
+    (folder / "mine.txt").write_text("kept")
+
+    def takes(n):
+        (folder / "mine.txt").rename(Path(tempfile.mkdtemp(), "taken"))
+
+    assert not check(takes, inputs=[1], fails_cleanly=True, no_shrink=True)
+    assert (folder / "mine.txt").read_text() == "kept"
