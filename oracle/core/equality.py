@@ -336,6 +336,9 @@ class _Walk:
 _EXACT = frozenset({str, bytes, int, type(None)})
 
 
-def _exact(items: Any) -> set[Any]:
+def _exact(items: Any) -> Any:
     """The members for which `==` is our own equality: no bool, no float, nothing deeper than one tuple."""
+    kinds = set(map(type, items))
+    if kinds <= _EXACT or (kinds == {tuple} and _EXACT.issuperset(map(type, chain.from_iterable(items)))):
+        return items
     return {x for x in items if type(x) in _EXACT or (type(x) is tuple and _EXACT.issuperset(map(type, x)))}

@@ -16,6 +16,7 @@ Case = tuple[str, bytes]
 
 MAX_WITNESSES = 1_000
 _MEMBERS = 64
+_OUTLINES = 256
 _OUTLINED = 20_000
 _OUTLINED_BYTES = 2_000
 _MEMBER_BYTES = 128 << 20
@@ -151,7 +152,9 @@ class Collector:
     def _keep(self, group: Group, member: Member) -> None:
         """Keep a group's first cases, its smallest, and the first of each shape, which may be of a rare cause."""
         trial, members = member.trial, group.members
-        kinds = _outline(trial.payload) if len(group.cases) <= _OUTLINED else None
+        # Where hundreds of cases each have a shape of their own, as binary files do, shapes tell nothing.
+        telling = len(group.cases) <= _OUTLINED and len(group.outlines) < _OUTLINES
+        kinds = _outline(trial.payload) if telling else None
         novel = kinds is not None and kinds not in group.outlines
         if kinds is not None:
             group.outlines.setdefault(kinds, []).append(trial.case)
