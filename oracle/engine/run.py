@@ -71,9 +71,7 @@ class Run:
     def start(self, stack: ExitStack) -> None:
         """Load the sides. They end when `stack` closes."""
         comparison, options = self.comparison, self.options
-        known = (
-            load_baseline(comparison.baseline) if comparison.standard.uses_baseline and not comparison.replaying else []
-        )
+        known = [] if comparison.replaying else load_baseline(comparison.baseline)
         self.source = comparison.source()
         self.extensions = extensions_for(self)
         self.launches = [

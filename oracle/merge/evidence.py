@@ -51,7 +51,7 @@ class Census:
 class ShardEvidence(Extension):
     def __init__(self, run: "Run") -> None:
         super().__init__(run)
-        self._goldens = [i for i, side in enumerate(run.comparison.sides) if str(side.target).startswith("golden:")]
+        self._goldens = [i for i, side in enumerate(run.comparison.sides) if side.golden]
 
     def source(self, source: Source) -> Source:
         self._census = Census(source, keep=bool(self._goldens))

@@ -15,6 +15,7 @@ from time import monotonic
 
 from oracle.adapter import context
 from oracle.mutation.program import packages_of, record_reach, substitute
+from oracle.worker.answers import fields_of
 from oracle.worker.identity import is_library
 from oracle.worker.serve import fatal
 from oracle.worker.session import Session
@@ -77,7 +78,7 @@ class Child:
             _printed()
         [answer] = [each for lot, _ in session.run([self._ids[case]], [self._payloads[case]]) for each in lot]
         if detailed:
-            return {**({"kind": "returned", "blob": answer} if type(answer) is bytes else answer), **_printed()}
+            return {**fields_of(answer), **_printed()}
         return answer
 
     def _compare(self, session: Session) -> str:

@@ -14,7 +14,7 @@ import oracle
 from oracle.adapter import Adapter, context
 from oracle.search.instrument import probed
 from oracle.search.recorder import Recorder
-from oracle.worker.answers import Answers, Recorded
+from oracle.worker.answers import Answers, Recorded, fields_of
 from oracle.worker.wrappers import Wrapper, overrides
 
 INSPECT = "inspect"
@@ -72,7 +72,7 @@ class Probe(Wrapper):
         else:
             answer = self._answers.returned(output)  # a generator does its work only now
             sys.setprofile(None)
-        fields = {"kind": "returned", "blob": answer} if type(answer) is bytes else answer
+        fields = fields_of(answer)
         fields["labels"] = self._recorder.trace()  # a search has no other use for that field
         if self._found:
             found, self._found = self._found, []

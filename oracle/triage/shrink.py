@@ -9,7 +9,7 @@ from attrs import define, evolve, frozen
 
 from oracle.core.outcomes import DEAD, Kind
 from oracle.core.values.payload import pack, pack_frozen
-from oracle.core.values.wire import Dumper
+from oracle.core.values.wire import is_plain
 from oracle.core.verdict import Standing
 from oracle.inputs.source import Source, Supply
 from oracle.triage.bench import Bench
@@ -70,8 +70,7 @@ class _Job:
 
 
 def payload_of(value: Any) -> bytes:
-    plain = type(value) in (str, bytes, int) or Dumper().dumps(value) is not None
-    return pack(value) if plain else pack_frozen(value)
+    return pack(value) if is_plain(value) else pack_frozen(value)
 
 
 class Shrinking:

@@ -44,7 +44,6 @@ class Standard:
     """False where a side that differs from itself is the very finding, so no rerun should call it flaky."""
     reads_ids = False
     """A side's answer depends on the case's id as well as on its input."""
-    uses_baseline = True
 
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         return verdicts.judge(subject, reference, rules)

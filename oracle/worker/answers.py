@@ -39,6 +39,11 @@ class Recorded:
         self.fields = fields
 
 
+def fields_of(answer: Any) -> dict[str, Any]:
+    """An answer in its long form, to which more can be added."""
+    return {"kind": "returned", "blob": answer} if type(answer) is bytes else answer
+
+
 class Answers:
     """An answer is the frozen value's bytes or, where there is more to say, a dict of the fields of `Outcome`."""
 
@@ -97,12 +102,12 @@ class Answers:
         before = self.freeze(original, consume=False)
         if before[0] == after[0] or self._fingerprint(original) == self._fingerprint(argument):
             return answer
-        fields = {"kind": "returned", "blob": answer} if type(answer) is bytes else answer
+        fields = fields_of(answer)
         return {**fields, "argument": after[0], "faithful": after[1] and fields.get("faithful", True)}
 
     def with_remarks(self, answer: Any) -> dict[str, Any]:
         said, remarks[:] = tuple(remarks), []
-        return {**({"kind": "returned", "blob": answer} if type(answer) is bytes else answer), "remarks": said}
+        return {**fields_of(answer), "remarks": said}
 
     def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:
         """The value's bytes, and whether they are faithful."""

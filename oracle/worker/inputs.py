@@ -8,7 +8,7 @@ from oracle.core.values.freeze import Freezer
 from oracle.core.values.node import headroom
 from oracle.core.values.payload import unpack
 from oracle.core.values.thaw import thaw
-from oracle.core.values.wire import Dumper, dump_frozen
+from oracle.core.values.wire import dump_frozen, is_plain
 from oracle.worker.loading import load_side
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def describe(load: Callable[[], Any]) -> tuple[Any, bool]:
     """An input's frozen form, and whether thawing that is seen to give the input back."""
     value = load()
-    if type(value) in (str, bytes, int) or Dumper().dumps(value) is not None:
+    if is_plain(value):
         return value, True
     freezer = Freezer(homes=True, consume=False)
     frozen = freezer.whole(value)

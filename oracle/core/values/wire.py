@@ -65,6 +65,11 @@ class Dumper:
             self._size = 0
 
 
+def is_plain(value: Any) -> bool:
+    """Whether a value is its own frozen form."""
+    return type(value) in (str, bytes, int) or Dumper().dumps(value) is not None
+
+
 def dump_frozen(value: Any, limit: float = float("inf")) -> bytes:
     blob = Dumper(limit, nodes=True).dumps(value)
     if blob is not None:
