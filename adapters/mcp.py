@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
@@ -17,6 +18,14 @@ from oracle.adapters._extras import require
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult, Tool
+
+# All that the Python SDK says of an uncaught exception: each tool that it passed through, then the tool or resource
+# that raised it. A deliberate error has ": " and its own text after the last name.
+_NAME = r"(?:(?!: ).)+"
+_UNCAUGHT = re.compile(
+    rf"(?:Error executing tool {_NAME}: )*"
+    rf"Error (?:executing tool|reading resource|creating resource from template) {_NAME}"
+)
 
 
 class Mcp(Adapter):
@@ -145,8 +154,9 @@ class Mcp(Adapter):
         if structured is not None and (text is None or not _restates(structured, text)):
             output["structured"] = structured
         if result.is_error:
-            if text == f"Error executing tool {self.tool}":  # All that the Python SDK says of an uncaught exception.
-                raise Failed(text, kind="UnexpectedToolError")
+            if text is not None and _UNCAUGHT.fullmatch(text):
+                # Not `Failed`: two failures agree by their class, and any two of these would look alike.
+                raise Crashed(f"the server met an uncaught exception: {text}")
             if text is not None:
                 text = text.removeprefix(f"Error executing tool {self.tool}: ")  # Two tools may differ in name.
                 output["body"] = text.encode()

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
@@ -12,9 +12,13 @@ server = MCPServer("tests", version="1.2")
 
 
 @server.tool(annotations=ToolAnnotations(read_only_hint=True))
-def act(order: str) -> CallToolResult:
+async def act(order: str, context: Context) -> CallToolResult:
     text = TextContent(type="text", text='{"a": 1}')
+    if order.startswith("ask to "):
+        return await server.call_tool("act", {"order": order.removeprefix("ask to ")}, context)
     match order:
+        case "read file" | "read page/1":
+            await context.read_resource(order.replace("read ", "test://"))
         case "refuse":
             raise ToolError("not that")
         case "break":
@@ -36,6 +40,16 @@ async def hang(pipe: str) -> str:
     with open(pipe, "w") as file:
         print("hanging", file=file, flush=True)
         time.sleep(600)
+
+
+@server.resource("test://file")
+def file() -> str:
+    raise KeyError("file")
+
+
+@server.resource("test://page/{number}")
+def page(number: str) -> str:
+    raise KeyError(number)
 
 
 server.run()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from oracle import Crashed, Failed, OracleError, Rejected, Unsupported, compare
+from oracle import Crashed, OracleError, Rejected, Unsupported, compare
 from oracle.adapters.mcp import Mcp
 from tests.adapters.sides import running
 
@@ -49,9 +49,15 @@ def test_a_tool_error_is_a_rejection_with_its_text(tool):
     assert caught.value.output == {"body": b"not that"}
 
 
-def test_an_uncaught_exception_is_a_failure(tool, capsys):
-    with pytest.raises(Failed):
-        tool.run("break")
+def test_a_nested_tools_refusal_is_a_rejection(tool):
+    with pytest.raises(Rejected, match="not that"):
+        tool.run("ask to refuse")
+
+
+@pytest.mark.parametrize("order", ["break", "ask to break", "ask to ask to break", "read file", "ask to read page/1"])
+def test_an_uncaught_exception_at_any_depth_is_a_crash_since_its_class_is_withheld(tool, capsys, order):
+    with pytest.raises(Crashed):
+        tool.run(order)
     assert "KeyError" in capsys.readouterr().err
 
 
