@@ -12,7 +12,7 @@ from oracle.options.declare import option
 
 REPORTS = ("json", "html", "junit", "markdown")
 INPUTS = ("corpus", "cases", "generate")
-NO_BEARING = (*REPORTS, "jobs", "dask", "in_process", "no_cache", "no_skip", "update", "force")
+NO_BEARING = (*REPORTS, "jobs", "dask", "in_process", "no_cache", "no_skip", "update", "force", "take_over")
 """Options that never change what a run finds."""
 
 
@@ -96,6 +96,7 @@ class Options:
     baseline: str | None = option("The known findings. Default: oracle-known.json.", v.text, "FILE", path=True)
     update: bool = option("Write the subject's outcomes to the golden folder.")
     force: bool = option("Allow --update under CI.")
+    take_over: bool = option("Let --update change and remove goldens that another comparison recorded.")
 
     start_timeout: float = option("The time limit for loading a side.", v.duration, "TIME", default=120.0)
     max_memory: int = option("The most memory for one worker and its children.", v.size, "SIZE", default=4 << 30)
