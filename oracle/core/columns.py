@@ -1,50 +1,108 @@
-"""Finds the few places worth a closer look in two long sequences of numbers, mostly at the speed of C."""
+"""Finds the few places worth a closer look in two long runs of numbers. It imports numpy, so import it late."""
 
-import math
-from array import array
+import zlib
 from collections.abc import Sequence
-from functools import partial
-from itertools import compress, count, islice
-from operator import ne, not_
 from typing import Any
 
-from oracle.core.numbers import rounding_error
-from oracle.core.rules import Rules
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
 
-KEPT_ALIKE = 50
-"""A million differing elements say no more than this many of each kind."""
+from oracle.core.differences import KEPT_ALIKE
+from oracle.core.numbers import speck, within_rounding
+from oracle.core.rules import LOOSE_TYPES, Rules
+from oracle.core.values.node import Node
+
+Column = NDArray[Any]
 
 
-def telling_places(
-    a: Sequence[Any], b: Sequence[Any], rules: Rules, used: set[str], *, single: bool
-) -> list[int] | None:
-    """None unless both hold only ints or only floats. A tolerance that excuses a place is added to `used`."""
+@frozen
+class Sifted:
+    places: list[int]
+    """Of the places that differ: the first of each kind, and those with the largest rounding errors."""
+    excused_by: set[str]
+    checksum: int
+    """Of all that differs by more than rounding."""
+    shuffled: bool
+    """False where the two cannot be the same numbers in another order."""
+
+
+def sift_arrays(a: Node, b: Node, rules: Rules, *, single: bool) -> Sifted:
+    """Two arrays of one shape and dtype that hold raw bytes. The places count through all their dimensions."""
+    x, y = (np.frombuffer(array.content, array.attrs["dtype"]) for array in (a, b))
+    return _sift(x, y, rules, single)
+
+
+def sift_lists(a: Sequence[Any], b: Sequence[Any], rules: Rules, *, single: bool) -> Sifted | None:
+    """None unless both hold only floats, only bools, or only ints of up to 64 bits."""
     kinds = {*map(type, a), *map(type, b)}
-    if kinds == {int} or kinds == {bool}:
-        return list(islice(compress(count(), map(ne, a, b)), KEPT_ALIKE))
-    if kinds != {float}:
+    if len(kinds) > 1:
         return None
-    bits = [memoryview(array("d", side)).cast("B").cast("q") for side in (a, b)]
-    places = list(compress(count(), map(ne, *bits)))
-    for name in ("rel_tol", "abs_tol"):
-        if tolerance := getattr(rules, name):
-            close = partial(math.isclose, **{"rel_tol": 0.0, name: tolerance})
-            far = list(compress(places, map(not_, map(close, map(a.__getitem__, places), map(b.__getitem__, places)))))
-            if len(far) < len(places):
-                used.add(rules.tolerance_name(name))
-            places = far
-    return places if len(places) <= KEPT_ALIKE else _of_each_kind(a, b, places, single)
+    [kind] = kinds
+    try:
+        return _sift(np.array(a, kind), np.array(b, kind), rules, single)
+    except OverflowError:
+        return None
 
 
-def _of_each_kind(a: Sequence[float], b: Sequence[float], places: list[int], single: bool) -> list[int]:
-    kept: dict[object, list[int]] = {}
-    worst: dict[str, tuple[float, int]] = {}
-    for place in places:
-        x, y = a[place], b[place]
-        error = rounding_error(x, y, single=single)
-        if error and error[1] > worst.get(error[0], (0.0, 0))[0]:
-            worst[error[0]] = error[1], place
-        alike = kept.setdefault((error is None, x == y, x - x == 0, y - y == 0, x == x, y == y), [])
-        if len(alike) < KEPT_ALIKE:
-            alike.append(place)
-    return sorted({*(place for alike in kept.values() for place in alike), *(place for _, place in worst.values())})
+def _sift(x: Column, y: Column, rules: Rules, single: bool) -> Sifted:
+    floats = x.dtype.kind == "f"
+    places = np.flatnonzero(_bits(x) != _bits(y) if floats else x != y)  # any byte but 0 is True
+    if len(places) < len(x):
+        x, y = x[places], y[places]
+    shuffled = len(places) > 1 and bool(_bits(x).sum() == _bits(y).sum())
+    if not floats:
+        kinds = [x, ~x] if x.dtype.kind == "b" else [np.ones(len(x), bool)]
+        return Sifted(_first_of_each(places, kinds), set(), _checksum(places, x, y), shuffled)
+    with np.errstate(all="ignore"):
+        x, y = x.astype(float, copy=False), y.astype(float, copy=False)
+        error, size = np.abs(x - y), np.maximum(np.abs(x), np.abs(y))
+        finite = np.isfinite(size)
+        far, excused_by = ~(np.isnan(x) & np.isnan(y)), set()
+        for rule, allowed in _allowances(rules, size):
+            if (near := far & finite & (error <= allowed)).any():
+                far &= ~near
+                excused_by.add(rule)
+        if not far.all():
+            places, x, y, error, size, finite = (each[far] for each in (places, x, y, error, size, finite))
+        relative = finite & (error > 0) & within_rounding(error, size, single=single)
+        absolute = finite & (error > 0) & ~relative & speck(error, size)
+        measures = (relative, error / size), (absolute, error)
+    worst = [np.where(kind, measure, 0).argmax() for kind, measure in measures if kind.any()]
+    rounded = relative | absolute
+    kinds = [rounded, finite & ~rounded]
+    if not finite.all():
+        kinds += [~finite & ours & theirs for ours in _sorts(x) for theirs in _sorts(y)]
+    # NaNs have many bit patterns.
+    wrong = (np.where(np.isnan(side), np.nan, side)[~rounded] for side in (x, y))
+    chosen = sorted({*_first_of_each(places, kinds), *places[worst].tolist()})
+    return Sifted(chosen, excused_by, _checksum(places[~rounded], *wrong), shuffled)
+
+
+def _bits(column: Column) -> Column:
+    return column.view(f"u{column.itemsize}")
+
+
+def _allowances(rules: Rules, size: Column) -> list[tuple[str, Any]]:
+    """The error that each rule allows, as `math.isclose` has it. Only the two zeros differ by nothing."""
+    allowances: list[tuple[str, Any]] = [(LOOSE_TYPES, 0.0)] if rules.loose_types else []
+    if rules.rel_tol:
+        allowances.append((rules.tolerance_name("rel_tol"), rules.rel_tol * size))
+    if rules.abs_tol:
+        allowances.append((rules.tolerance_name("abs_tol"), rules.abs_tol))
+    return allowances
+
+
+def _sorts(column: Column) -> list[Column]:
+    return [np.isfinite(column), np.isnan(column), column == np.inf, column == -np.inf]
+
+
+def _first_of_each(places: Column, kinds: Sequence[Column]) -> list[int]:
+    return sorted(place for kind in kinds for place in places[np.flatnonzero(kind)[:KEPT_ALIKE]].tolist())
+
+
+def _checksum(*columns: Column) -> int:
+    checksum = 0
+    for column in columns:
+        checksum = zlib.crc32(column.data, checksum)
+    return checksum

@@ -2,39 +2,50 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from oracle.core.columns import KEPT_ALIKE, telling_places
+from oracle.core.differences import (
+    ABSENT,
+    EXTRA,
+    LAST_DIGITS,
+    MISSING,
+    ORDER,
+    TYPE,
+    UNCOMPARABLE,
+    VALUE,
+    Difference,
+    Record,
+    Trail,
+    path_of,
+)
 from oracle.core.matching import as_base, key_under, pair_by_key, pair_by_size
 from oracle.core.numbers import close, number, rounding_error, same_number
-from oracle.core.paths import ANY, Path, Step
+from oracle.core.paths import ANY, Step
 from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
-from oracle.core.values.node import ARRAY, ATOM, IMAGE, OPAQUE, ORDERED, SCALARS, Node, elements, headroom, type_name
+from oracle.core.values.node import (
+    ARRAY,
+    ATOM,
+    IMAGE,
+    OPAQUE,
+    ORDERED,
+    SCALARS,
+    Node,
+    element,
+    elements,
+    headroom,
+    type_name,
+)
 from oracle.core.values.wire import Dumper
 
-ABSENT: Any = type("Absent", (), {})()
-
-UNCOMPARABLE = "uncomparable"
-TYPE = "type"
-VALUE = "value"
-LAST_DIGITS = "last digits"
-EXTRA = "extra"
-MISSING = "missing"
-ORDER = "order"
+if TYPE_CHECKING:
+    from oracle.core.columns import Sifted
 
 _WIDE = 8
-
-Trail = tuple["Trail | None", Step]
-
-
-@frozen
-class Difference:
-    path: Path
-    change: str
-    subject: Any
-    reference: Any
+# From these lengths on, numbers are worth handing to numpy. A run with lists alone has to import it first.
+_LONG_ARRAY_BYTES = 256
+_LONG_LIST = 500
 
 
 @frozen
@@ -44,21 +55,16 @@ class Comparing:
     """The rules without which there would be more differences."""
     rounding: tuple[tuple[str, float], ...] = ()
     """The largest error in last digits, by the flag that would allow it."""
+    rest: int = 0
+    """A checksum of the differences that were too many to keep."""
 
 
 def compare_values(subject: Any, reference: Any, rules: Rules = STRICT, *, start: str = "root") -> Comparing:
     walk = _Walk(rules)
     with headroom():
         walk.member(subject, reference, None, rules.live, ("start", start))
-    return Comparing(tuple(walk.found), frozenset(walk.used), tuple(sorted(walk.rounding.items())))
-
-
-def _path(trail: Trail | None) -> Path:
-    steps = []
-    while trail:
-        trail, step = trail
-        steps.append(step)
-    return tuple(reversed(steps))
+    rounding = tuple(sorted(walk.rounding.items()))
+    return Comparing(tuple(walk.record.found), frozenset(walk.used), rounding, walk.record.rest)
 
 
 class _Differs(Exception):
@@ -68,11 +74,10 @@ class _Differs(Exception):
 class _Walk:
     def __init__(self, rules: Rules, *, first_only: bool = False) -> None:
         self.rules = rules
-        self.found: list[Difference] = []
+        self.record = Record()
         self.used: set[str] = set()
         self.rounding: dict[str, float] = {}
         self._first_only = first_only
-        self._alike: dict[tuple[Any, ...], int] = {}
         self._single_precision = False
         self._plain: Dumper | None = None
 
@@ -101,12 +106,7 @@ class _Walk:
     def report(self, trail: Trail, change: str, a: Any, b: Any) -> None:
         if self._first_only:
             raise _Differs
-        path = _path(trail)
-        # Each kind of difference stays on record, however many of another came first.
-        kind = (change, type_name(a), type_name(b), *[key for sort, key in path if sort != "index"])
-        self._alike[kind] = self._alike.get(kind, 0) + 1
-        if self._alike[kind] <= KEPT_ALIKE:
-            self.found.append(Difference(path, change, a, b))
+        self.record.add(trail, change, a, b)
 
     def values(self, a: Any, b: Any, trail: Trail, live: Live) -> None:
         kind = type(a)
@@ -215,8 +215,29 @@ class _Walk:
         # Two dtypes differ in every element, which adds nothing, unless a rule could excuse the dtype itself.
         if comparable or live:
             self._single_precision = bool({a.attrs["dtype"], b.attrs["dtype"]} & {"float32", "float16"})
-            self.values(elements(a), elements(b), trail, live)
+            raw = same_layout and type(a.content) is bytes and len(a.content) >= _LONG_ARRAY_BYTES
+            if not (raw and not live and self._long_arrays(a, b, trail)):
+                self.values(elements(a), elements(b), trail, live)
             self._single_precision = False
+
+    def _long_arrays(self, a: Node, b: Node, trail: Trail) -> bool:
+        """Compare them without a Python number for each element, unless the difference may be in their order."""
+        from oracle.core.columns import sift_arrays
+
+        sifted = sift_arrays(a, b, self.rules, single=self._single_precision)
+        if sifted.shuffled and sifted.places:
+            return False
+        for place in self._places(sifted):
+            (indexes, x), (_, y), inner = element(a, place), element(b, place), trail
+            for index in indexes:
+                inner = inner, ("index", index)
+            self.values(x, y, inner, ())
+        return True
+
+    def _places(self, sifted: "Sifted") -> list[int]:
+        self.used |= sifted.excused_by
+        self.record.rest += sifted.checksum
+        return sifted.places
 
     def _images(self, a: Node, b: Node, trail: Trail) -> None:
         if a.attrs != b.attrs:
@@ -278,18 +299,20 @@ class _Walk:
                 raise _Differs
             self._unequal_lengths(a, b, trail)
             return
-        before, wide = len(self.found), len(a) > _WIDE
-        places = None
-        if wide and not live and len(a) == len(b):
-            places = telling_places(a, b, self.rules, self.used, single=self._single_precision)
-        for index in range(max(len(a), len(b))) if places is None else places:
+        found, sifted = self.record.found, None
+        before, wide = len(found), len(a) > _WIDE
+        if len(a) == len(b) >= _LONG_LIST and not live and type(a[0]) in (int, float, bool):
+            from oracle.core.columns import sift_lists
+
+            sifted = sift_lists(a, b, self.rules, single=self._single_precision)
+        for index in self._places(sifted) if sifted else range(max(len(a), len(b))):
             x, y = a[index] if index < len(a) else ABSENT, b[index] if index < len(b) else ABSENT
             if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
                 named: tuple[Step, ...] = (("attr", names[index]),) if index < len(names) else ()
                 self.member(x, y, trail, live, *named, ("index", index))
-        if len(self.found) > before + 1 and not names and self._reordered(a, b, live, self.found[before:]):
-            del self.found[before:]
-            self.found.append(Difference(_path(trail), ORDER, a, b))
+        possible = len(found) > before + 1 and not names and (not sifted or sifted.shuffled)
+        if possible and self._reordered(a, b, live, found[before:]):
+            found[before:] = [Difference(path_of(trail), ORDER, a, b)]
 
     def _reordered(self, a: Sequence[Any], b: Sequence[Any], live: Live, found: list[Difference]) -> bool:
         if len(a) != len(b) or any(difference.change in (UNCOMPARABLE, LAST_DIGITS) for difference in found):

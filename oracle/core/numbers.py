@@ -56,7 +56,16 @@ def rounding_error(a: float, b: float, *, single: bool = False) -> tuple[str, fl
     if a == b or not (math.isfinite(a) and math.isfinite(b)):
         return None
     error, size = abs(a - b), max(abs(a), abs(b))
-    if error <= size * (1e-5 if single else 1e-9):
+    if within_rounding(error, size, single=single):
         return "--rel-tol", error / size
-    # Where a sum should cancel, rounding leaves a speck on either side of zero, and no relative error is small.
-    return ("--abs-tol", error) if size < _NOISE_AT_ZERO and error >= size else None
+    return ("--abs-tol", error) if speck(error, size) else None
+
+
+def within_rounding(error: Any, size: Any, *, single: bool) -> Any:
+    """This and `speck` take floats, or arrays of them."""
+    return error <= size * (1e-5 if single else 1e-9)
+
+
+def speck(error: Any, size: Any) -> Any:
+    """Where a sum should cancel, rounding leaves a speck on either side of zero, and no relative error is small."""
+    return (size < _NOISE_AT_ZERO) & (error >= size)

@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from attrs import frozen
 
-from oracle.core.equality import ABSENT, Comparing, Difference, compare_values
+from oracle.core.differences import ABSENT, Difference
+from oracle.core.equality import Comparing, compare_values
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.values.wire import load_frozen
@@ -32,6 +33,10 @@ class Verdict:
     """Where the values differ. Empty for a disagreement in the kind of outcome or in the error."""
     excused_by: frozenset[str] = frozenset()
     rounding: tuple[tuple[str, float], ...] = ()
+    rest: int = 0
+    """A checksum of the differences that were too many to keep."""
+    unmatched: Rules | None = None
+    """Where only the subject returned a value: the rules that say which parts of it count."""
 
     @property
     def disagreed(self) -> bool:
@@ -46,13 +51,14 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
     if Kind.UNSUPPORTED in kinds:
         return Verdict(Standing.UNSUPPORTED)
     if len(kinds) > 1 or (subject.kind is not Kind.RETURNED and not _errors_agree(subject, reference, rules)):
-        return Verdict(Standing.DISAGREED)
+        return Verdict(Standing.DISAGREED, unmatched=rules if subject.kind is Kind.RETURNED else None)
     values, arguments = _values(subject, reference, rules), _arguments(subject, reference, rules)
     excused_by = values.excused_by | arguments.excused_by
     if subject.raw and reference.raw and subject.raw != reference.raw:
         excused_by |= {NORMALIZE}
     if differences := values.differences + arguments.differences:
-        return Verdict(Standing.DISAGREED, differences, excused_by, values.rounding + arguments.rounding)
+        rounding, rest = values.rounding + arguments.rounding, values.rest + arguments.rest
+        return Verdict(Standing.DISAGREED, differences, excused_by, rounding, rest)
     return Verdict(Standing.AGREED if subject.kind is Kind.RETURNED else Standing.BOTH_RAISED, (), excused_by)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from oracle.core.equality import Difference
+from oracle.core.differences import Difference
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from oracle.core.equality import Difference
+from oracle.core.differences import Difference
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import ANY, show
 from oracle.core.rules import Rules

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import asdict, evolve
 
-from oracle.core.equality import Difference
+from oracle.core.differences import Difference
 from oracle.core.hollow import Floors, Hollow
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import Path

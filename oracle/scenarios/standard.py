@@ -4,7 +4,8 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from oracle.core.equality import TYPE, VALUE, Difference, compare_values
+from oracle.core.differences import TYPE, VALUE, Difference
+from oracle.core.equality import compare_values
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.values.node import Node

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from attrs import Factory, define
 
-from oracle.core.equality import LAST_DIGITS
+from oracle.core.differences import LAST_DIGITS
 from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.collect import Collector, Group, Member
 from oracle.triage.shapes import without_words

@@ -10,7 +10,7 @@ from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.baseline import Entry
 from oracle.triage.shapes import shape
 from oracle.triage.standard import Trial
-from oracle.triage.symptoms import Symptom, particulars, symptoms_of
+from oracle.triage.symptoms import Symptom, particulars, shown_in, symptoms_of
 
 Case = tuple[str, bytes]
 
@@ -116,8 +116,8 @@ class Collector:
         witnessed = self._witnessed.get(input_digest(trial.payload), ()) if self._witnessed else ()
         for symptom in symptoms_of(trial):
             member = Member(trial, symptom)
-            shown = particulars(trial, symptom) if witnessed else None
-            if entry := next((entry for entry, digests in witnessed if shown in digests), None):
+            shown = particulars(trial, symptom) if witnessed else ""
+            if entry := next((entry for entry, digests in witnessed if shown_in(shown, digests)), None):
                 group = self.known.setdefault(entry.id, Group(member))
             else:
                 group = self._group(member, witnessed[0][0] if witnessed else None)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from oracle.core.equality import ABSENT, Difference
+from oracle.core.differences import ABSENT, Difference
 from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
 from oracle.core.values.node import IMAGE, Node

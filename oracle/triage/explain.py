@@ -4,7 +4,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from oracle.core.equality import ABSENT, Difference
+from oracle.core.differences import ABSENT, Difference
 from oracle.core.paths import show
 from oracle.core.values.node import ARRAY, ATOM, Node, children, elements
 from oracle.core.values.render import render

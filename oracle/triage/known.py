@@ -16,7 +16,7 @@ from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, Member
 from oracle.triage.findings import DISAGREEMENT, FIXED, Finding
 from oracle.triage.standard import Trial
-from oracle.triage.symptoms import digest, particulars, symptoms_of
+from oracle.triage.symptoms import digest, particulars, shown_in, symptoms_of
 
 
 class Known:
@@ -73,14 +73,15 @@ class Known:
                     f"known finding {entry.id} could not be checked: its example is unsupported, or a rule excuses it"
                 )
                 continue
-            same = [symptom for symptom in symptoms if particulars(trial, symptom) in entry.example.get("shows", ())]
+            shows = entry.example.get("shows", [])
+            same = [symptom for symptom in symptoms if shown_in(particulars(trial, symptom), shows)]
             if same:
                 self._examples[entry.id] = Member(trial, same[0])
             if not same:
                 findings.append(self._fixed(entry, "now differs in another way" if symptoms else "now agrees"))
             elif entry.expired and not any(entry.id in cause.ids for cause in self._why):
                 why = f"this was accepted until {entry.expires}: {entry.reason}"
-                evidence = {"causes": entry.causes, "shows": entry.example.get("shows", [])}
+                evidence = {"causes": entry.causes, "shows": shows}
                 findings.append(evolve(self._finding(entry, []), accepted=None, hints=[why], evidence=evidence))
         replayed = {entry.id for entry, _ in replays}
         self._unseen = [

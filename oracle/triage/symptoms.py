@@ -10,12 +10,10 @@ from typing import Any
 
 from attrs import frozen
 
-from oracle.core.columns import KEPT_ALIKE
-from oracle.core.equality import ABSENT, LAST_DIGITS, UNCOMPARABLE, VALUE, Difference
+from oracle.core.differences import ABSENT, KEPT_ALIKE, LAST_DIGITS, UNCOMPARABLE, VALUE, Difference, sort_of
+from oracle.core.matching import key_under
 from oracle.core.outcomes import DEAD, Kind, Outcome
-from oracle.core.paths import show
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.node import Node, headroom, type_name
+from oracle.core.values.node import Node, headroom
 from oracle.triage.standard import Trial
 
 _MASK = "…"
@@ -66,18 +64,25 @@ def digest(*parts: object) -> str:
 
 def particulars(trial: Trial, symptom: Symptom) -> str:
     """A digest of exactly how this input shows the symptom."""
-    if not symptom.differences or symptom.tight == LAST_DIGITS:  # last digits change from machine to machine
-        return digest(symptom.tight, trial.subject.kind, trial.reference.kind)
     with headroom():
-        places = [(show(d.path), _print(d.subject), _print(d.reference)) for d in symptom.differences]
-        # So many differences are only the first of their kind, and a new one may be among the rest.
-        whole = len(places) >= KEPT_ALIKE and not trial.verdict.excused_by
-        rest = [fingerprint(side.value) for side in (trial.subject, trial.reference) if whole]
-    return digest(symptom.tight, sorted(places), *rest)
+        if not symptom.differences or symptom.tight == LAST_DIGITS:  # last digits change from machine to machine
+            return digest(symptom.tight, trial.subject.kind, trial.reference.kind) + _unmatched_value(trial)
+        places = sorted(difference.exactly() for difference in symptom.differences)
+    # So many differences are only the first of their kind, and a new one may be among the rest.
+    rest = digest(trial.verdict.rest) if len(places) >= KEPT_ALIKE else ""
+    return digest(symptom.tight, places) + rest
 
 
-def _print(value: Any) -> str:
-    return "" if value is ABSENT else fingerprint(value)
+def _unmatched_value(trial: Trial) -> str:
+    """That the subject accepts an input may be known. What it makes of that input must then not change unseen."""
+    if not (rules := trial.verdict.unmatched):
+        return ""
+    return digest(key_under(rules, rules.live, trial.subject.value, [] if rules.rel_tol or rules.abs_tol else None))
+
+
+def shown_in(shown: str, recorded: Iterable[str]) -> bool:
+    """Whether a record holds these particulars. It may give only their first part, which leaves the rest open."""
+    return shown.startswith(tuple(recorded))
 
 
 def without_places(message: str) -> str:
@@ -148,7 +153,7 @@ def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
             kind != "key" or _NAME.fullmatch(name) or (name.isascii() and name.isalpha() and not _echoes(name, payload))
         )
     ]
-    what = [change] if ours is ABSENT or theirs is ABSENT else [change, _sort(ours), _sort(theirs)]
+    what = [change] if ours is ABSENT or theirs is ABSENT else [change, sort_of(ours), sort_of(theirs)]
     loose = [*dict.fromkeys(name for name, echo in names if not echo), *what]
     tight = [*dict.fromkeys(name for name, _ in names), *what]
     if change == VALUE and _one_of_a_few(ours, theirs, payload):
@@ -161,9 +166,3 @@ def _one_of_a_few(ours: Any, theirs: Any, payload: bytes) -> bool:
     if type(ours) is not str or not _CATEGORY.fullmatch(ours) or ours[:2] == theirs[:2] or len(ours) == len(theirs):
         return False
     return any(letter.isalpha() and not _echoes(letter, payload.lower()) for letter in set(ours.lower()))
-
-
-def _sort(value: Any) -> str:
-    if type(value) is bool or (type(value) is float and value - value != 0):
-        return repr(value)
-    return type_name(value)

@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from oracle.core import equality
-from oracle.core.equality import Difference
+from oracle.core.differences import Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ANY, Path, show, without_indexes
 from oracle.core.values.node import OPAQUE, Node, type_name

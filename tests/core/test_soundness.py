@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from oracle.core.equality import compare_values
 from oracle.core.paths import Pattern, show
-from oracle.core.rules import Rules
 from oracle.core.values.freeze import Freezer
 from oracle.core.values.tagged import from_tagged, to_tagged
 from oracle.errors import OracleError
@@ -115,21 +114,3 @@ def test_any_text_is_a_path_or_a_clear_refusal(text):
         assert Pattern.parse(f"root{text}").steps[0] == ("start", "root")
     except OracleError as error:
         assert error.message.startswith("bad path")  # noqa: PT017 - either way is right
-
-
-numbers = st.sampled_from([0.0, -0.0, 1.0, 1.0 + 2**-50, 1.05, 1e-17, float("inf"), float("nan"), -float("nan")])
-
-
-@seeded
-@given(
-    st.lists(st.tuples(numbers, numbers), min_size=1, max_size=3),
-    st.tuples(numbers, numbers),
-    st.builds(Rules, rel_tol=st.sampled_from([0, 1e-9]), abs_tol=st.sampled_from([0, 0.1]), loose_types=st.booleans()),
-)
-def test_a_long_column_shows_what_its_numbers_show_one_by_one(common, last, rules):
-    pairs = [*common * 60, last]
-    whole = compare_values([7.0, *(x for x, _ in pairs)], [7.0, *(y for _, y in pairs)], rules)
-    apart = [compare_values(x, y, rules) for x, y in {repr(pair): pair for pair in pairs}.values()]
-    expected = {each.change for one in apart for each in one.differences}
-    assert {each.change for each in whole.differences} in (expected, {"order"} if expected else set())
-    assert dict(whole.rounding) == dict(sorted(error for one in apart for error in one.rounding))

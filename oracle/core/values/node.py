@@ -60,6 +60,15 @@ def elements(array: Node) -> Any:
     return memoryview(array.content).cast(ARRAY_CODES[array.attrs["dtype"]], array.attrs["shape"]).tolist()  # type: ignore[call-overload]
 
 
+def element(array: Node, place: int) -> tuple[list[int], Any]:
+    """The indexes and the value of one element of an array that holds raw bytes."""
+    value, indexes = memoryview(array.content).cast(ARRAY_CODES[array.attrs["dtype"]])[place], []  # type: ignore[call-overload]
+    for length in reversed(array.attrs["shape"]):
+        place, index = divmod(place, length)
+        indexes.append(index)
+    return indexes[::-1], value
+
+
 def children(value: Any) -> list[Any]:
     kind = type(value)
     if kind is Node:
