@@ -13,6 +13,7 @@ from attrs import frozen
 from oracle.core.differences import ABSENT, KEPT_ALIKE, LAST_DIGITS, UNCOMPARABLE, VALUE, Difference, sort_of
 from oracle.core.matching import key_under
 from oracle.core.outcomes import DEAD, Kind, Outcome
+from oracle.core.rules import advance
 from oracle.core.values.node import Node, headroom
 from oracle.triage.standard import Trial
 
@@ -77,7 +78,8 @@ def _unmatched_value(trial: Trial) -> str:
     """That the subject accepts an input may be known. What it makes of that input must then not change unseen."""
     if not (rules := trial.verdict.unmatched):
         return ""
-    return digest(key_under(rules, rules.live, trial.subject.value, [] if rules.rel_tol or rules.abs_tol else None))
+    live = advance(rules.live, ("start", "root"))
+    return digest(key_under(rules, live, trial.subject.value, [] if rules.rel_tol or rules.abs_tol else None))
 
 
 def shown_in(shown: str, recorded: Iterable[str]) -> bool:
