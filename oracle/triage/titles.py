@@ -4,7 +4,8 @@ import math
 import shlex
 from typing import Any
 
-from oracle.core.differences import EXTRA, LAST_DIGITS, MISSING, ORDER, UNCOMPARABLE, Difference
+from oracle.core import differences
+from oracle.core.differences import Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ANY, Path, show, without_indexes
 from oracle.core.values.node import OPAQUE, Node, type_name
@@ -21,7 +22,7 @@ def severity(trial: Trial, symptom: Symptom) -> str:
     if kinds & DEAD or trial.subject.kind is Kind.FAILED:
         return "crash"
     if symptom.differences:
-        return "other" if symptom.differences[0].change == UNCOMPARABLE else "wrong-value"
+        return "other" if symptom.differences[0].change == differences.UNCOMPARABLE else "wrong-value"
     return "accept-reject" if kinds == {Kind.RETURNED, Kind.REJECTED} else "other"
 
 
@@ -36,14 +37,14 @@ def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
     if not symptom.differences:
         return []
     first = symptom.differences[0]
-    if first.change == LAST_DIGITS:
+    if first.change == differences.LAST_DIGITS:
         flags = " ".join(f"{flag} {10.0 ** math.ceil(math.log10(error)):g}" for flag, error in sorted(rounding.items()))
         errors = " and ".join(f"{error:.2g} ({flag[2:5]})" for flag, error in sorted(rounding.items()))
         return [f"the largest error is {errors}; {flags} would allow it"] if rounding else []
-    if first.change == UNCOMPARABLE:
+    if first.change == differences.UNCOMPARABLE:
         ignore = f", or leave it out with {rule('ignore', first.path)}" if len(first.path) > 1 else ""
         return [f"{_opaque(first).content}", f"turn it into plain data with normalize{ignore}"]
-    if first.change == ORDER:
+    if first.change == differences.ORDER:
         return [f"if the order does not matter: {rule('unordered', first.path)}"]
     for end, (kind, name) in enumerate(first.path, 1):
         if kind == "attr" and name.startswith("_"):
@@ -90,22 +91,22 @@ def _error(outcome: Outcome, *, named: bool) -> str:
 
 def _of_difference(difference: Difference) -> str:
     path, ours, theirs = difference.path, difference.subject, difference.reference
-    if difference.change == UNCOMPARABLE:
+    if difference.change == differences.UNCOMPARABLE:
         return f"gives a {_opaque(difference).type} that cannot be compared{_at(path)}"
     if path[0][1] == "argument":
-        if len(path) > 1 or difference.change not in (EXTRA, MISSING):
+        if len(path) > 1 or difference.change not in (differences.EXTRA, differences.MISSING):
             return "changes its argument differently from the reference"
-        changes = difference.change == EXTRA
+        changes = difference.change == differences.EXTRA
         return "changes its argument" if changes else "leaves its argument alone where the reference changes it"
     match difference.change:
-        case LAST_DIGITS:
+        case differences.LAST_DIGITS:
             return "differs in the last digits of floats"
-        case TYPE:
+        case differences.TYPE:
             return f"returns {_type(ours)} where the reference returns {_type(theirs)}{_at(path)}"
-        case ORDER:
+        case differences.ORDER:
             return f"returns the same items in another order{_at(path)}"
-        case EXTRA | MISSING:
-            verb = "adds" if difference.change == EXTRA else "leaves out"
+        case differences.EXTRA | differences.MISSING:
+            verb = "adds" if difference.change == differences.EXTRA else "leaves out"
             what = f"an item{_at(path[:-1])}" if path[-1][0] == "index" else show(without_indexes(path))
             return f"{verb} {what}"
     if type(ours) is bool or max(len(render(ours, 20)), len(render(theirs, 20))) <= 16:
