@@ -38,7 +38,8 @@ def gate(
     hollow += _empty(files)
     if tests:
         hollow += _too_few(tests, min_tests)
-    hollow += [f"no test ran in {file}, which the manifest lists" for file in not_run(manifest, tests)]
+    idle = not_run(manifest, tests)
+    hollow += [f"no test ran in {file}, which the manifest lists" for file in idle]
 
     timed = [(seconds, test.name) for test in tests if test.ran and (seconds := test.seconds) is not None]
     timed.sort(key=lambda pair: -pair[0])
@@ -65,6 +66,7 @@ def gate(
         "note": notes,
         "failure": failed,
         "error": hollow,
+        "hint": list(_misnamed(tests)) if idle and idle == not_run(manifest, ()) else [],
     }.items():
         lines += [f"{label}: {text}" for text in texts[:_LISTED]]
         if len(texts) > _LISTED:
@@ -117,6 +119,12 @@ def _too_few(tests: list[Test], min_tests: int) -> Iterator[str]:
         yield f"every test was skipped ({len(tests):,})"
     elif ran < min_tests:
         yield f"{plural(ran, 'test')} ran, and --min-tests is {min_tests:,}"
+
+
+def _misnamed(tests: list[Test]) -> Iterator[str]:
+    """Some runners name a test's package, or only its title, and never its file."""
+    if place := next((test.places[0] for test in tests if test.ran and test.places), None):
+        yield f"no test is in any file of the manifest; the XML places the first in {place!r}"
 
 
 def _untimed(tests: list[Test], enforce_budget: bool) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from oracle.errors import OracleError
 
@@ -72,28 +72,50 @@ def read(path: Path) -> Results:
 
 def _results(path: Path, events: Iterator[tuple[str, Element]]) -> Results:
     _, root = next(events)
+    if _tag(root) == "failsafe-summary" and (death := _death_of_a_fork(root, events)):
+        return Results(path, "", [Test(str(path), "failed", message=death)])
     if _tag(root) not in _SUITES:
         message = f"{path} is not JUnit XML: it starts with <{_tag(root)}>, not <testsuites> or <testsuite>"
         raise NotJUnit(message, hint="ask the runner for JUnit XML, as with pytest --junitxml FILE")
     tests: list[Test] = []
-    parents, claims = [root], _claims_failures(root)
+    parents, firsts, claims = [root], [0], _claims_failures(root)
     for event, element in events:
         if event == "start":
             parents.append(element)
+            firsts.append(len(tests))
             continue
-        tag = _tag(parents.pop())
+        tag, first = _tag(parents.pop()), firsts.pop()
         if tag == "testcase":
             tests.append(_test(element, parents[-1]))
         elif tag in ("failure", "error") and _tag(parents[-1]) in _SUITES:
             tests.append(Test(parents[-1].get("name", str(path)), "failed", message=_message(element)))
         elif tag in _SUITES:
             claims = claims or _claims_failures(element)
+            # Surefire's suite is the root, and its header can count too few.
+            if element is not root and not any(_tag(child) in _SUITES for child in element):
+                tests[first:] = _without_todos(tests[first:], element.get("tests", ""))
         if tag in ("testcase", "system-out", "system-err"):
             element.clear()  # Captured output can run to gigabytes.
     # A header is never believed in a suite's favour, but it is against it. Surefire's counts the retries that passed.
     if claims and not any(test.status in ("failed", "flaky") for test in tests):
         tests.append(Test(str(path), "failed", message="its header counts failures that no test case shows"))
     return Results(path, root.get("name", ""), tests)
+
+
+def _death_of_a_fork(summary: Element, events: Iterator[tuple[str, Element]]) -> str:
+    """A JVM that dies writes no results for its class, and Maven Failsafe says so only in its summary."""
+    messages = [each.text for event, each in events if event == "end" and _tag(each) == "failureMessage"]
+    message = "".join(filter(None, messages)).strip().partition("\n")[0]
+    return message or "a forked JVM timed out" * (summary.get("timeout") == "true")
+
+
+def _without_todos(tests: list[Test], counted: str) -> Iterator[Test]:
+    """jest-junit writes a `test.todo` as a test that passed in no time, but leaves it out of the suite's count."""
+    todos = len(tests) - int(counted) if counted.isdecimal() else 0
+    for test in tests:
+        todo = todos > 0 and (test.status, test.time) == ("passed", "0")
+        todos -= todo
+        yield evolve(test, status="skipped") if todo else test
 
 
 def _test(case: Element, suite: Element) -> Test:
@@ -126,8 +148,8 @@ def _claims_failures(suite: Element) -> bool:
 
 def _message(failure: Element) -> str:
     message = failure.get("message", "").strip()
-    # GUT's attribute always says "failed", and the reason is in the text.
-    if message in ("", "failed"):
+    # GUT's and go-junit-report's attribute always says "failed", and the reason is in the text.
+    if message.lower() in ("", "failed"):
         message = (failure.text or "").strip() or message
     return message.partition("\n")[0]
 

@@ -88,6 +88,7 @@ def test_exactly_the_minimum_passes():
         ('<testcase name="t"><error>boom</error></testcase>', "t: boom"),
         ('<testcase name="t"><skipped/><error message="teardown"/></testcase>', "t: teardown"),
         ('<testcase name="t" status="fail"><failure message="failed">why</failure></testcase>', "t: why"),
+        ('<testcase name="t"><failure message="Failed">  a.go:6: why\nmore</failure></testcase>', "t: a.go:6: why"),
         ('<testcase name="t" status="fail"/>', "t"),
         ('<error message="setup died"/>', "junit.xml: setup died"),
         ('<testsuite errors="1"/>', "junit.xml: its header counts failures that no test case shows"),
@@ -116,6 +117,35 @@ def test_a_surefire_folder_passes_with_its_retries_nested_classes_and_summary():
     code, output = gate("reports")
     assert code == 0
     assert "flaky: a.ATest$In.t passed only when retried" in output
+
+
+@pytest.mark.parametrize(
+    ("timeout", "message", "line"),
+    [("true", "", "a forked JVM timed out"), ("false", "The forked VM terminated\nat x", "The forked VM terminated")],
+)
+def test_a_jvm_whose_death_only_failsafes_summary_shows_is_a_failure(timeout, message, line):
+    junit(PASSING, name="reports/TEST-a.AIT.xml")
+    summary = f'<failsafe-summary timeout="{timeout}"><failureMessage>{message}</failureMessage></failsafe-summary>'
+    write("reports/failsafe-summary.xml", summary)
+    code, output = gate("reports")
+    assert code == 1
+    assert f"failure: reports/failsafe-summary.xml: {line}" in output.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("times", "counted", "summary"),
+    [
+        (["0"], 0, "hollow: 0 tests ran, 1 skipped"),
+        (["0.003", "0", "0"], 2, "passed: 2 tests ran (2 passed), 1 skipped"),
+    ],
+)
+def test_jests_todo_which_only_the_header_leaves_out_did_not_run(times, counted, summary):
+    _, output = gate(junit(*map(timed, times), header=f'tests="{counted}"'))
+    assert output.splitlines()[-1] == f"{summary}; 1 file read"
+
+
+def test_surefires_tests_count_whatever_its_header_says():
+    assert gate(write("TEST-a.xml", f'<testsuite tests="0">{timed(0)}</testsuite>'))[0] == 0
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1"])
@@ -185,6 +215,7 @@ def test_a_name_cannot_give_orders_to_a_ci_log():
         ("src/test/java/com/x/FooTest.java", 'classname="com.x.FooTest$Inner"', 0),
         ("test/unit/test_a.gd", 'classname="res://test/unit/test_a.gd.TestInner"', 0),
         ("src/a.test.js", 'classname="adds numbers" file="/build/src/a.test.js"', 0),
+        ("internal/store", 'classname="example.com/app/internal/store"', 0),
         ("tests/test_a.py", 'classname="tests.test_ab"', 3),
         ("tests/test_a.py", 'classname="other.test_a"', 3),
         ("tests/test_a.py", 'classname="tests.test_a.test_b"', 3),
@@ -203,6 +234,11 @@ def test_a_file_is_not_credited_with_the_tests_of_its_namesake():
     write("test_a.py", "")
     write("tests/test_a.py", "")
     assert gate(junit(PASSING), "--manifest", write("manifest.txt", "test_a.py"))[0] == 3
+
+
+def test_a_manifest_that_fits_no_test_is_told_how_the_runner_names_them():
+    _, output = gate(junit('<testcase classname="Sum adds" name="Sum adds"/>'), "--manifest", write("m", "sum.test.js"))
+    assert "hint: no test is in any file of the manifest; the XML places the first in 'Sum adds'" in output
 
 
 def test_a_manifest_glob_that_finds_nothing_is_hollow():
