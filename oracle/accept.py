@@ -22,16 +22,16 @@ Key = tuple[str, str]
 @frozen
 class Found:
     baseline: Path
-    comparison: str
+    comparison: Mapping[str, Any]
     finding: Mapping[str, Any]
 
     @property
     def key(self) -> Key:
-        return self.comparison, self.finding["id"]
+        return self.comparison["name"], self.finding["id"]
 
 
 def _found(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], baseline: str | None) -> Found:
-    return Found(Path(baseline) if baseline else home / entry["recipe"]["baseline"], entry["name"], finding)
+    return Found(Path(baseline) if baseline else home / entry["recipe"]["baseline"], entry, finding)
 
 
 def latest(baseline: str | None) -> list[Found]:

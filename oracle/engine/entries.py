@@ -70,6 +70,8 @@ def entry_for(run: Run, subject: int) -> dict[str, Any]:
         "replays": result.replays,
         **tally.extra,
     }
+    if result.findings or run.options.shard:
+        entry["agreed_inputs"] = tally.collector.agreed.stored()
     return comparison.standard.reported(entry)
 
 

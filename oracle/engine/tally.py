@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from oracle.core.hollow import UNSUPPORTED, Evidence, Hollow
@@ -48,12 +49,15 @@ class Tally:
         self, ids: Sequence[str], payloads: Sequence[bytes], subject: Sequence[Answer], reference: Sequence[Answer]
     ) -> None:
         quick, agreed = self._standard.equal_bytes_agree and self._settled(), 0
+        odd = set()
         for case, payload, ours, theirs in zip(ids, payloads, subject, reference, strict=True):
             if quick and type(ours) is bytes and ours == theirs:
                 agreed += 1
                 continue
-            self._judge(case, payload, outcome_of(ours), outcome_of(theirs))
+            if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs)):
+                odd.add(payload)
             quick = quick or (self._standard.equal_bytes_agree and self._settled())
+        self.collector.agreed.add(filterfalse(odd.__contains__, payloads) if odd else payloads)
         self.counts[Standing.AGREED] += agreed
         self.evidence.cases += agreed
         self.evidence.values += agreed
@@ -73,12 +77,13 @@ class Tally:
     def _settled(self) -> bool:
         return self.evidence.settled(generated=self._generated is not None)
 
-    def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome) -> None:
+    def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome) -> bool:
+        """Count a case, and say whether it agreed."""
         verdict, evidence = self._standard.judge(subject, reference, self.rules), self.evidence
         if verdict.standing is Standing.UNSUPPORTED:
             unsupported = subject if subject.kind is Kind.UNSUPPORTED else reference
             self.see_unsupported(case, unsupported.summary or "no reason given")
-            return
+            return False
         self.applied |= verdict.excused_by
         if verdict.disagreed:
             self.collector.add(Trial(case, payload, subject, reference, verdict))
@@ -95,3 +100,4 @@ class Tally:
             evidence.values += 1
         else:
             evidence.see_value(subject, generated=self._generated is not None and self._generated(case))
+        return not verdict.disagreed

@@ -14,6 +14,7 @@ from oracle.merge.hollow import hollow_reasons
 from oracle.merge.shards import Named, by_comparison
 from oracle.options.record import Options
 from oracle.report.words import Json
+from oracle.triage.agreed import Agreed
 from oracle.triage.symptoms import masked
 
 _NAMED_UNSUPPORTED = 100
@@ -35,7 +36,7 @@ def merge(reports: Sequence[Named]) -> Result:
 
 
 def _entry(shards: Sequence[Json]) -> dict[str, Any]:
-    entry = {key: value for key, value in shards[0].items() if key != "shard"}
+    entry = {key: value for key, value in shards[0].items() if key not in ("shard", "agreed_inputs")}
     options = {name: value for name, value in entry["recipe"]["options"].items() if name != "shard"}
     entry["recipe"] = {**entry["recipe"], "options": options}
     if "rerun" in entry:
@@ -53,6 +54,8 @@ def _entry(shards: Sequence[Json]) -> dict[str, Any]:
         "rules": _rules(shards),
         "unsupported": _unsupported(shards),
     }
+    if joined.findings:
+        entry["agreed_inputs"] = Agreed(*(shard.get("agreed_inputs", "") for shard in shards)).stored()
     for key in ("labels", "faults"):
         if tables := [shard[key] for shard in shards if key in shard]:
             entry[key] = dict(sorted(_summed(tables).items()))

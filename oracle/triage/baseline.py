@@ -12,6 +12,8 @@ from attrs.validators import and_, deep_iterable, deep_mapping, instance_of, mat
 from oracle.core.values.tagged import from_tagged
 from oracle.errors import OracleError
 from oracle.files import write_atomically
+from oracle.triage.agreed import Agreed
+from oracle.triage.symptoms import digest
 
 VERSION = 1
 
@@ -28,6 +30,10 @@ def _example(_: object, __: object, value: Any) -> None:
     from_tagged(value.get("stored"))
 
 
+def _checksums(_: object, __: object, value: str) -> None:
+    Agreed(value)
+
+
 @frozen(kw_only=True)
 class Entry:
     id: str = field(validator=matches_re("[0-9a-f]{8}"))
@@ -42,6 +48,8 @@ class Entry:
     count: int = field(default=0, validator=instance_of(int))
     inputs: str = field(default="", validator=_TEXT)
     """A digest of all inputs of the run that it was accepted from."""
+    agreed: str = field(default="", validator=_checksums, repr=False)
+    """The inputs that agreed in that run. Entries share them, so the file holds them apart."""
     cases: dict[str, str] = field(
         default=Factory(dict), validator=deep_mapping(_TEXT, matches_re("[0-9a-f]+( [0-9a-f]+)*"), instance_of(dict))
     )
@@ -52,8 +60,8 @@ class Entry:
         return self.expires is not None and datetime.date.fromisoformat(self.expires) < datetime.date.today()
 
 
-def entry_from(finding: Mapping[str, Any], comparison: str, reason: str, **more: Any) -> Entry:
-    """An entry for a finding of a report."""
+def entry_from(finding: Mapping[str, Any], comparison: Mapping[str, Any], reason: str, **more: Any) -> Entry:
+    """An entry for a finding of one of a report's comparisons."""
     evidence, example = dict(finding.get("evidence", {})), finding.get("example")
     if example:
         example = {key: example[key] for key in ("case", "stored") if key in example} | {
@@ -61,13 +69,14 @@ def entry_from(finding: Mapping[str, Any], comparison: str, reason: str, **more:
         }
     kept = {key: evidence[key] for key in ("causes", "inputs", "cases") if key in evidence}
     fields = {"id": finding["id"], "title": finding["title"], "count": finding["count"], **kept, **more}
-    return Entry(comparison=comparison, reason=reason, example=example, **fields)
+    agreed = comparison.get("agreed_inputs", "") if "causes" in evidence else ""
+    return Entry(comparison=comparison["name"], reason=reason, example=example, agreed=agreed, **fields)
 
 
 def earlier_findings(report: Mapping[str, Any]) -> list[Entry]:
     """The findings of a report whose inputs can run again, each with its run's inputs described in `reason`."""
     return [
-        entry_from(finding, entry["name"], entry["recipe"]["source"])
+        entry_from(finding, {"name": entry["name"]}, entry["recipe"]["source"])
         for entry in report["comparisons"]
         for finding in entry["findings"]
         if finding.get("kind") == "disagreement"
@@ -86,7 +95,8 @@ def load_baseline(path: Path) -> list[Entry]:
             )
         if data["oracle-known"] != VERSION or not isinstance(data["findings"], list):
             raise ValueError("it is not a file of known findings")
-        return [Entry(**entry) for entry in data["findings"]]
+        agreed = {"": "", **data.get("agreed", {})}
+        return [Entry(**{**entry, "agreed": agreed[entry.get("agreed", "")]}) for entry in data["findings"]]
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -101,4 +111,8 @@ def load_baseline(path: Path) -> list[Entry]:
 def save_baseline(path: Path, entries: Iterable[Entry]) -> None:
     ordered = sorted(entries, key=lambda entry: (entry.comparison, entry.id))
     findings = [asdict(entry, filter=lambda _, value: value is not None, recurse=False) for entry in ordered]
-    write_atomically(path, json.dumps({"oracle-known": VERSION, "findings": findings}, indent=2) + "\n")
+    agreed = {digest(entry.agreed): entry.agreed for entry in ordered if entry.agreed}
+    for finding in findings:
+        finding["agreed"] = finding["agreed"] and digest(finding["agreed"])
+    data = {"oracle-known": VERSION, "findings": findings} | ({"agreed": agreed} if agreed else {})
+    write_atomically(path, json.dumps(data, indent=2) + "\n")

@@ -8,6 +8,7 @@ from attrs import Factory, define
 
 from oracle.core.differences import LAST_DIGITS
 from oracle.core.values.payload import Foreign, unpack_builtin
+from oracle.triage.baseline import Entry
 from oracle.triage.collect import Collector, Group, Member
 from oracle.triage.shapes import without_words
 from oracle.triage.shrink import Shrinking, Small
@@ -32,6 +33,8 @@ class Cause:
     """Its own id first, and then those of the causes that were merged into it."""
     symptoms: set[str] = Factory(set)
     """The symptoms of those causes."""
+    regressed_from: Entry | None = None
+    """The known finding that it looks like, which was accepted while its cases agreed."""
 
     def take(self, group: Group, cases: Iterable[str], members: Iterable[Member] = ()) -> None:
         if group not in self.groups:
@@ -77,6 +80,18 @@ def shrink_groups(groups: Sequence[Group], shrinking: Shrinking, generated: bool
     return shrunk
 
 
+def shrink_suspects(causes: Sequence[Cause], shrunk: Shrunk, shrinking: Shrinking) -> None:
+    """These causes are about to pass as known, with many cases that were not shrunk. Some may hide another bug."""
+    chosen: dict[tuple[Group, str], Member] = {}
+    for group in dict.fromkeys(group for cause in causes if cause.key[0] != LAST_DIGITS for group in cause.groups):
+        needs = {without_words(small.shape or frozenset()) for small in shrunk[group] if small.finished}
+        done = {small.original.trial.case for small in shrunk[group]}
+        suspects = group.suspects.unexplained(needs)
+        chosen |= {(group, each.trial.case): each for each in suspects if each.trial.case not in done}
+    for (group, _), small in zip(chosen, shrinking.shrink(list(chosen.values())), strict=True):
+        shrunk[group].append(small)
+
+
 def _spread(group: Group) -> list[Member]:
     """The smallest, and then by turns one of another shape and the next from either end by size."""
     ordered = sorted(group.members, key=lambda member: member.size)
@@ -93,9 +108,16 @@ def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, n
         placed: dict[str, Cause] = {}
         for small in smalls:
             key = _key(_standing_for(small, smalls), group, collector)
-            cause = causes.setdefault(key, Cause(key, small.original, small.best, ids=[digest(name, key)]))
-            if (small.best.size[0], small.original.size) < (cause.example.size[0], cause.lead.size):
-                cause.lead, cause.example = small.original, small.best
+            best, like, best_agreed_for = small.best, None, collector.agreed_for(small.best.trial.payload)
+            while (
+                entry := collector.by_cause.get(digest(name, key))
+            ) and entry.id in group.agreed_for | best_agreed_for:
+                # Shrinking may have slid to the known bug, unless where it ended used to agree too.
+                key, like, best = (*key, "agreed"), entry, small.best if entry.id in best_agreed_for else small.original
+            ids = [digest(name, key)]
+            cause = causes.setdefault(key, Cause(key, small.original, best, ids=ids, regressed_from=like))
+            if (best.size[0], small.original.size) < (cause.example.size[0], cause.lead.size):
+                cause.lead, cause.example = small.original, best
             cause.take(group, [small.original.trial.case], [small.original])
             placed[small.original.trial.case] = cause
         _place_the_rest(group, placed, smalls)

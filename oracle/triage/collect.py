@@ -7,9 +7,11 @@ from hashlib import blake2b
 from attrs import Factory, define, frozen
 
 from oracle.core.values.payload import Foreign, unpack_builtin
+from oracle.triage.agreed import Agreed
 from oracle.triage.baseline import Entry
 from oracle.triage.shapes import shape
 from oracle.triage.standard import Trial
+from oracle.triage.suspects import Suspects
 from oracle.triage.symptoms import Symptom, particulars, shown_in, symptoms_of
 
 Case = tuple[str, bytes]
@@ -19,6 +21,7 @@ _MEMBERS = 64
 _OUTLINES = 256
 _OUTLINED = 20_000
 _OUTLINED_BYTES = 2_000
+_SUSPECT_BYTES = 100_000
 _MEMBER_BYTES = 128 << 20
 _TIGHT_VARIANTS = 24
 _MAX_GROUPS = 1_000
@@ -81,6 +84,9 @@ class Group:
     rounding: dict[str, float] = Factory(dict)
     changed: Entry | None = None
     """The known finding that covered these inputs, until they began to differ in another way."""
+    agreed_for: frozenset[str] = frozenset()
+    """The known findings that were accepted while these inputs agreed."""
+    suspects: Suspects[Member] = Factory(Suspects)
 
     def before_first(self) -> list[Case]:
         cases = [case for ids, payloads in self.history for case in zip(ids, payloads, strict=True)]
@@ -90,13 +96,19 @@ class Group:
 class Collector:
     def __init__(self, entries: Sequence[Entry], history: History) -> None:
         self.entries = entries
+        self.by_cause = {cause: entry for entry in entries for cause in (entry.id, *entry.causes)}
         self.groups: dict[tuple[str, ...], Group] = {}
         self.known: dict[str, Group] = {}
         """By entry: the cases that differ exactly as they did when it was accepted."""
         self.apart: set[str] = set()
         """Cases that are likely to have causes of their own, so each is shrunk whatever shares its symptom."""
+        self.agreed = Agreed()
+        self._agreed_then = [
+            (Agreed(stored), {entry.id for entry in entries if entry.agreed == stored})
+            for stored in {entry.agreed for entry in entries} - {""}
+        ]
         self._history = history
-        self._variants: dict[str, int] = {}
+        self._variants: dict[str, set[tuple[str, str]]] = {}
         self._held = 0
         self._witnessed: dict[str, list[tuple[Entry, list[str]]]] = {}
         for entry in entries:
@@ -110,7 +122,10 @@ class Collector:
 
     def crowded(self, loose: str) -> bool:
         """Whether a symptom came with so many different names that they must be data."""
-        return self._variants.get(loose, 0) >= _TIGHT_VARIANTS
+        return len(self._variants.get(loose, ())) >= _TIGHT_VARIANTS
+
+    def agreed_for(self, payload: bytes) -> frozenset[str]:
+        return frozenset(entry for agreed, entries in self._agreed_then if payload in agreed for entry in entries)
 
     def add(self, trial: Trial) -> None:
         witnessed = self._witnessed.get(input_digest(trial.payload), ()) if self._witnessed else ()
@@ -121,6 +136,8 @@ class Collector:
                 group = self.known.setdefault(entry.id, Group(member))
             else:
                 group = self._group(member, witnessed[0][0] if witnessed else None)
+                if self.entries and (kinds := _outline(trial.payload, _SUSPECT_BYTES)) is not None:
+                    group.suspects.see(kinds, member)
             if group.cases[-1:] != [trial.case]:
                 group.cases.append(trial.case)
                 self._keep(group, member)
@@ -136,17 +153,19 @@ class Collector:
     def _group(self, member: Member, changed: Entry | None) -> Group:
         loose, tight, mark = member.symptom.loose, member.symptom.tight, changed.id if changed else ""
         key: tuple[str, ...] = (loose, tight, mark)
-        if key not in self.groups:
+        if (tight, mark) not in self._variants.get(loose, ()):
             if len(self.groups) >= _MAX_GROUPS:
                 key = (member.trial.subject.kind, member.trial.reference.kind, mark)
             elif self.crowded(loose):
                 key = (loose, "", mark)
             else:
-                self._variants[loose] = self._variants.get(loose, 0) + 1
+                self._variants.setdefault(loose, set()).add((tight, mark))
+        if agreed_for := self.agreed_for(member.trial.payload):
+            key = (*key, *sorted(agreed_for))
         if member.trial.case in self.apart and key in self.groups:
             key = (*key, member.trial.case)
         if key not in self.groups:
-            self.groups[key] = Group(member, self._history.snapshot(), changed=changed)
+            self.groups[key] = Group(member, self._history.snapshot(), changed=changed, agreed_for=agreed_for)
         return self.groups[key]
 
     def _keep(self, group: Group, member: Member) -> None:
@@ -154,7 +173,7 @@ class Collector:
         trial, members = member.trial, group.members
         # Where hundreds of cases each have a shape of their own, as binary files do, shapes tell nothing.
         telling = len(group.cases) <= _OUTLINED and len(group.outlines) < _OUTLINES
-        kinds = _outline(trial.payload) if telling else None
+        kinds = _outline(trial.payload, _OUTLINED_BYTES) if telling else None
         novel = kinds is not None and kinds not in group.outlines
         if kinds is not None:
             group.outlines.setdefault(kinds, []).append(trial.case)
@@ -173,8 +192,8 @@ class Collector:
         self._held += trial.weight
 
 
-def _outline(payload: bytes) -> frozenset[str] | None:
+def _outline(payload: bytes, limit: int) -> frozenset[str] | None:
     try:
-        return shape(unpack_builtin(payload), words=False) if len(payload) <= _OUTLINED_BYTES else None
+        return shape(unpack_builtin(payload), words=False) if len(payload) <= limit else None
     except Foreign:
         return None

@@ -1,8 +1,8 @@
 """Decides what the known findings cover. An entry must never hide a new bug, so it covers no more than was accepted:
 
 - an input that it lists, only while that input differs in exactly the same way;
-- another input, only where shrinking finds the same cause, and the run's inputs are not the very ones that it was
-  accepted from. On those, a case that it does not list used to agree.
+- another input, only where shrinking finds the same cause, and neither that input nor what it shrinks to agreed when
+  the entry was accepted. Of a large run it remembers only some inputs, but on the very same inputs its count tells.
 """
 
 from collections.abc import Sequence
@@ -19,41 +19,58 @@ from oracle.triage.standard import Trial
 from oracle.triage.symptoms import digest, particulars, shown_in, symptoms_of
 
 
+def agreed_before(entry: Entry) -> str:
+    return f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
+
+
+def _expired(entry: Entry) -> str:
+    return f"this was accepted until {entry.expires}: {entry.reason}"
+
+
 class Known:
     def __init__(self, collector: Collector, name: str) -> None:
         self.replays = 0
         self.notes: list[str] = []
         self._collector, self._name = collector, name
-        self._by_cause = {cause: entry for entry in collector.entries for cause in (entry.id, *entry.causes)}
+        self._by_cause = collector.by_cause
         self.covered: dict[str, list[Cause]] = {}
         self._examples: dict[str, Member] = {}
         self._why: dict[Cause, str] = {}
         self._unseen: list[Entry] = []
 
-    def sort_out(self, causes: Sequence[Cause], inputs: str) -> list[Cause]:
-        """The causes that no entry covers."""
+    def sort_out(self, causes: Sequence[Cause], inputs: str, *, hurried: bool) -> list[Cause]:
+        """The causes that no entry covers. `hurried` is true where shrinking ran out of time."""
         new = []
         for cause in causes:
             entry = self._by_cause.get(cause.ids[0])
             if changed := cause.groups[0].changed:
-                self._why[cause] = (
-                    f"these cases are in known finding {changed.id}, but that does not cover this difference"
+                self._set_apart(
+                    cause, f"these cases are in known finding {changed.id}, but that does not cover this difference"
                 )
-                while cause.ids[0] in self._by_cause:
-                    cause.ids[0] = digest(cause.ids[0])
-            elif entry and entry.expired:
-                self._why[cause] = f"this was accepted until {entry.expires}: {entry.reason}"
-            elif entry and self._has_spread(entry, cause, inputs):
-                self._why[cause] = (
-                    f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
-                )
-                while cause.ids[0] in self._by_cause:
-                    cause.ids[0] = digest(cause.ids[0])
-            elif entry:
+            elif entry is None:
+                if cause.regressed_from:
+                    self._set_apart(cause, agreed_before(cause.regressed_from))
+            elif entry.expired:
+                self._why[cause] = _expired(entry)
+            elif self._has_spread(entry, cause, inputs):
+                self._set_apart(cause, agreed_before(entry))
+            elif hurried and entry.inputs != inputs:
+                self._set_apart(cause, f"this may be known finding {entry.id}; to tell, raise --shrink-time")
+            else:
                 self.covered.setdefault(entry.id, []).append(cause)
                 continue
             new.append(cause)
         return new
+
+    def _set_apart(self, cause: Cause, why: str) -> None:
+        self._why[cause] = why
+        cause.ids[0] = self.unused(cause.ids[0])
+
+    def unused(self, identity: str) -> str:
+        """An id that no entry has, so that accepting it replaces none."""
+        while identity in self._by_cause:
+            identity = digest(identity)
+        return identity
 
     def _has_spread(self, entry: Entry, cause: Cause, inputs: str) -> bool:
         unlisted = {case for each in (cause, *self.covered.get(entry.id, ())) for case in each.cases}
@@ -80,9 +97,10 @@ class Known:
             if not same:
                 findings.append(self._fixed(entry, "now differs in another way" if symptoms else "now agrees"))
             elif entry.expired and not any(entry.id in cause.ids for cause in self._why):
-                why = f"this was accepted until {entry.expires}: {entry.reason}"
                 evidence = {"causes": entry.causes, "shows": shows}
-                findings.append(evolve(self._finding(entry, []), accepted=None, hints=[why], evidence=evidence))
+                findings.append(
+                    evolve(self._finding(entry, []), accepted=None, hints=[_expired(entry)], evidence=evidence)
+                )
         replayed = {entry.id for entry, _ in replays}
         self._unseen = [
             entry for entry in self._collector.entries if whole and entry.id not in replayed and not self._cases(entry)

@@ -11,7 +11,7 @@ from oracle.inputs.source import Source, Supply
 from oracle.triage import titles, unsteady
 from oracle.triage.baseline import Entry
 from oracle.triage.bench import Bench
-from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups
+from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import MAX_WITNESSES, Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Finding
 from oracle.triage.known import Known
@@ -72,6 +72,7 @@ class Triage:
     def run(self, effort: Effort, inputs: str, *, whole: bool) -> None:
         bench, groups = self._bench, list(self.collector.groups.values())
         shrunk: Shrunk = {}
+        hurried = False
         rerun = effort.rerun and bench.standard.reruns
         if rerun:
             again = bench.warm([_case(group.first) for group in groups if not group.first.trial.hung])
@@ -81,7 +82,10 @@ class Triage:
         if effort.rerun and effort.shrink and groups:
             shrinking = Shrinking(bench, self._source, self._supply, effort.deadline)
             shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
-            if shrinking.out_of_time:
+            if known := self.collector.by_cause:
+                causes = find_causes(groups, shrunk, self.collector, self._name)
+                shrink_suspects([cause for cause in causes if cause.ids[0] in known], shrunk, shrinking)
+            if hurried := shrinking.out_of_time:
                 self._notes.append(
                     "shrinking ran out of time, so examples may be large and causes merged; see --shrink-time"
                 )
@@ -89,7 +93,7 @@ class Triage:
             self._notes.append(
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
-        causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self._name), inputs)
+        causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self._name), inputs, hurried=hurried)
         causes = list(merged(causes))
         if rerun:
             causes = self._confirmed(causes)

@@ -61,7 +61,7 @@ def statuses(*sides, count=2, **options):
 
 
 def accept(report, folder):
-    entries = [entry_from(f, entry["name"], "fine") for entry in report["comparisons"] for f in entry["findings"]]
+    entries = [entry_from(f, entry, "fine") for entry in report["comparisons"] for f in entry["findings"]]
     assert entries
     save_baseline(folder / "oracle-known.json", entries)
 
@@ -146,9 +146,11 @@ def test_findings_accepted_after_a_merge_are_known_to_shards_and_plain_runs(fold
     assert statuses(buggy, double, inputs=range(30)) == (["agree"] * 2, "agree")
 
 
-def test_a_known_finding_that_spreads_to_a_case_which_agreed_fails_the_merge(folder):
+@pytest.mark.parametrize(("remembered", "shard"), [(100, "disagree"), (1, "agree")])
+def test_a_known_finding_that_spreads_to_a_case_which_agreed_fails_the_merge(folder, monkeypatch, remembered, shard):
+    monkeypatch.setattr("oracle.triage.agreed.MOST", remembered)
     accept(compare(floats_on(3), double, inputs=range(10)).report, folder)
-    assert statuses(floats_on(3, 6), double, inputs=range(10)) == (["agree"] * 2, "disagree")
+    assert statuses(floats_on(3, 6), double, inputs=range(10)) == ([shard, "agree"], "disagree")
     assert statuses(floats_on(3, 10), double, inputs=range(11)) == (["agree"] * 2, "agree")
 
 

@@ -1,0 +1,39 @@
+"""Which inputs agreed in a run. A finding that is accepted from that run never covers one of them."""
+
+import base64
+import struct
+import zlib
+from collections.abc import Iterable
+
+MOST = 10_000
+
+
+class Agreed:
+    """Checksums of inputs. Past `MOST` it keeps the lowest, so that shards add up to what one run would keep."""
+
+    def __init__(self, *stored: str) -> None:
+        self._bound = 1 << 32
+        self._checksums = {checksum for text in stored for (checksum,) in struct.iter_unpack(">I", _decoded(text))}
+
+    def __contains__(self, payload: bytes) -> bool:
+        return zlib.crc32(payload) in self._checksums
+
+    def add(self, payloads: Iterable[bytes]) -> None:
+        self._checksums.update(filter(self._bound.__gt__, map(zlib.crc32, payloads)))
+        if len(self._checksums) > 2 * MOST:
+            lowest = self._lowest()
+            self._checksums, self._bound = set(lowest), lowest[-1]
+
+    def stored(self) -> str:
+        lowest = self._lowest()
+        return base64.b64encode(struct.pack(f">{len(lowest)}I", *lowest)).decode()
+
+    def _lowest(self) -> list[int]:
+        return sorted(self._checksums)[:MOST]
+
+
+def _decoded(text: str) -> bytes:
+    data = base64.b64decode(text, validate=True)
+    if len(data) % 4:
+        raise ValueError("the checksums of inputs that agreed are cut short")
+    return data
