@@ -144,10 +144,7 @@ class _Findings:
             diffs.append(("The argument afterwards", "", diff.lines(after[0], after[1], self._aligner)))
         return {
             "data": example,
-            "sides": [
-                (role, example[role].get("caption", role) or "wanted", name, example[role]["kind"])
-                for role, name in zip(("subject", "reference"), names, strict=True)
-            ],
+            "sides": [_head("subject", names[0], subject), _head("reference", names[1], reference)],
             "differences": words.telling_differences(example)[:20],
             "logs": _logs(example),
             "diffs": [(caption, kind, markup.diff_rows(parts)) for caption, kind, parts in diffs],
@@ -156,6 +153,8 @@ class _Findings:
 
     def _diffs(self, subject: Json, reference: Json) -> list[Diff]:
         """Each way to lay two outcomes side by side. Only the first has no caption."""
+        if _is_wish(reference):
+            return [("", "plain", diff.unmarked(_account(subject), _account(reference)))]
         if subject["kind"] == reference["kind"] == "returned":
             return self._values(subject, reference, "")
         texts = _account(subject), _account(reference)
@@ -186,6 +185,17 @@ class _Findings:
             return None
         self._image_bytes += len(data)
         return Markup(data)
+
+
+def _is_wish(outcome: Json) -> bool:
+    """Whether it only says in words what a law wants."""
+    return outcome.get("caption") == ""
+
+
+def _head(role: str, name: str, outcome: Json) -> tuple[str, str, str, str]:
+    if _is_wish(outcome):
+        return role, "wanted", name, ""
+    return role, outcome.get("caption", role), name, outcome["kind"]
 
 
 def _text(outcome: Json) -> str:

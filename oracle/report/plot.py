@@ -1,4 +1,6 @@
-"""The geometry of the search plot: branches and findings against time."""
+"""The geometry of the search plot: branches and symptoms against time."""
+
+from markupsafe import Markup
 
 from oracle.report.words import Json, duration
 
@@ -18,5 +20,6 @@ def search_plot(points: list[Json]) -> Json:
             f"H{WIDTH * point['seconds'] / (end or 1):.1f}V{HEIGHT * (1 - point[series] / (top or 1)):.1f}"
             for point in points
         )
-        plot[series] = {"top": top, "path": f"M0 {HEIGHT}{''.join(steps)}"}
+        # As markup, since the page cuts any other long text short.
+        plot[series] = {"top": top, "path": Markup(f"M0 {HEIGHT}{''.join(steps)}")}
     return plot

@@ -168,6 +168,8 @@ def survival(survivor: Json) -> str:
 
 def notes(comparison: Json) -> Iterator[tuple[str, str]]:
     """Labelled remarks that qualify a verdict: what was loosened, left out or rerun."""
+    if "shard" in comparison:
+        yield "note", "this is one shard; oracle merge gives the verdict"
     for note in comparison.get("notes", ()):
         yield "note", note
     for rule in comparison.get("rules", ()):
@@ -185,10 +187,13 @@ def notes(comparison: Json) -> Iterator[tuple[str, str]]:
 
 def facts(comparison: Json, report: Json) -> Iterator[tuple[str, str]]:
     """What was run and how, then the notes."""
-    for role in ("subject", "reference"):
+    law = comparison.get("law")
+    for role in ("subject",) if law else ("subject", "reference"):
         if role in comparison:
             yield role, side(comparison[role])
-    seconds, times = timing(comparison, report).get("seconds"), side_times(comparison, report)
+    if law:
+        yield "law", law
+    seconds, times = timing(comparison, report).get("seconds"), None if law else side_times(comparison, report)
     took = "" if seconds is None else f"; took {duration(seconds)}"
     yield "run", f"seed {comparison['seed']}{took}{f'; {times}' if times else ''}"
     yield from notes(comparison)

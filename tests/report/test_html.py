@@ -165,9 +165,31 @@ def test_images_are_shown(visit):
 def test_the_matrix_and_the_measures_are_shown(visit):
     page = visit(full())
     assert page.locator(".matrix td.disagree").all_inner_texts() == ["44.4%\n4/9"] * 2
-    expect(page.get_by_role("img", name="9 branches and 1 findings in 2.0 s")).to_be_visible()
+    expect(page.get_by_role("img", name="9 branches and 1 symptom in 2.0 s")).to_be_visible()
     for text in ("Labels", "Coverage: 50%", "caught 3 of 4 mutants", "subject 1.0 s, reference 500 ms (2.00x)"):
         expect(page.get_by_text(text)).to_be_visible()
+
+
+def test_the_plot_of_a_long_search_reaches_its_end(visit):
+    points = [{"seconds": step, "branches": step, "findings": 1} for step in range(299)]
+    page = visit(report(comparison(name="a"), timing={"comparisons": {"a": {"search": points}}}))
+    assert page.locator(".plot g path").evaluate_all("all => all.map(each => each.getBBox().width)") == [480, 480]
+
+
+def test_a_laws_cases_have_the_colours_of_a_comparisons(visit):
+    def colours(**law):
+        parts = visit(report(comparison(finding(), **law))).locator(".bar span")
+        return parts.evaluate_all("all => all.map(each => getComputedStyle(each).backgroundColor)")
+
+    assert colours(law="sorted") == colours()
+
+
+def test_what_a_law_wants_is_not_shown_as_a_sides_answer(visit):
+    broken = finding(example=example(returned([2, 1], caption="outcome"), returned("it is sorted", caption="")))
+    times = {"comparisons": {"a": {"subject_seconds": 1, "reference_seconds": 2}}}
+    page = visit(report(comparison(broken, name="a", law="sorted"), timing=times))
+    assert page.locator(".heads .tag, del, ins").all_inner_texts() == ["returned"]
+    assert "reference" not in page.locator(".comparison").inner_text()
 
 
 def test_untrusted_text_stays_text(visit):

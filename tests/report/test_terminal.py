@@ -112,3 +112,7 @@ def test_a_file_that_cannot_encode_a_character_gets_its_escape():
     file = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     show(report(comparison(name="é")), file)
     assert file.buffer.getvalue() == b"agree: \\xe9: 8 cases (8 agreed); seed 7\n"
+
+
+def test_a_shard_says_that_it_does_not_give_the_verdict():
+    assert plain(report(comparison(shard={}))).startswith("note: this is one shard; oracle merge gives the verdict\n")
