@@ -4,6 +4,7 @@ import json
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -54,9 +55,8 @@ def start(folder: Path, settings: Settings) -> Iterator[str]:
     elif _create(folder / "oracle.toml", _config(settings)):
         yield "wrote oracle.toml" + ("" if settings else "; its comparison is an example, so put yours in its place")
     else:
-        yield "left oracle.toml as it is" + (
-            f"; to add this comparison, append:\n\n{_table(settings)}\n" * bool(settings)
-        )
+        table = _table(settings, _free_name(folder / "oracle.toml"))
+        yield "left oracle.toml as it is" + f"; to add this comparison, append:\n\n{table}\n" * bool(settings)
 
     requirements = [_own_requirement(settings), *_project_requirements(folder, project)]
     session = _SESSION.format(requirements=", ".join(map(_quoted, requirements)))
@@ -64,8 +64,11 @@ def start(folder: Path, settings: Settings) -> Iterator[str]:
         yield "wrote noxfile.py"
     elif (folder / "noxfile.py").is_file() and b"def differential(" in (folder / "noxfile.py").read_bytes():
         yield "left noxfile.py as it is: it has a session named differential"
+        return
     else:
         yield f"left noxfile.py as it is; to add the session, append:\n\n{session}"
+    if "file://" in requirements[0]:
+        yield "note: the session installs oracle from a local path, which CI cannot reach; put a git+ URL in its place"
 
 
 def _config(settings: Settings) -> str:
@@ -73,7 +76,17 @@ def _config(settings: Settings) -> str:
     return _CONFIG.format(comment=comment, table=_table(settings or _EXAMPLE, "main" if settings else "example"))
 
 
-def _table(settings: Settings, name: str = "main") -> str:
+def _free_name(config: Path) -> str:
+    """A second table of one name would make the file invalid."""
+    try:
+        text = config.read_bytes()
+    except OSError:
+        text = b""
+    names = chain(["main"], (f"main-{number}" for number in count(2)))
+    return next(name for name in names if f"comparisons.{name}".encode() not in text)
+
+
+def _table(settings: Settings, name: str) -> str:
     def shown(values: Sequence[str]) -> str:
         items = list(map(_quoted, values))
         return items[0] if len(items) == 1 else f"[{', '.join(items)}]"

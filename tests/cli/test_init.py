@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import tomllib
@@ -40,6 +41,22 @@ def test_files_that_exist_are_left_and_the_session_is_printed(tmp_path):
     assert "def differential(" in done.stdout
 
 
+def test_the_table_that_is_printed_can_be_appended_to_an_earlier_one(tmp_path):
+    oracle("init", "a:b", "c:d", cwd=tmp_path)
+    table = oracle("init", "e:f", "g:h", cwd=tmp_path).stdout.split("\n\n")[1]
+    comparisons = tomllib.loads((tmp_path / "oracle.toml").read_text() + table)["comparisons"]
+    assert [each["subject"] for each in comparisons.values()] == ["a:b", "e:f"]
+
+
+@pytest.mark.parametrize(("url", "warned"), [("file:///somewhere/oracle", True), ("https://example.org/o.zip", False)])
+def test_a_session_that_installs_oracle_from_a_local_folder_is_pointed_out(tmp_path, url, warned):
+    (installed := tmp_path / "oracle_difftest-1.dist-info").mkdir()
+    (installed / "direct_url.json").write_text(json.dumps({"url": url}))
+    printed = oracle("init", cwd=tmp_path).stdout
+    assert f"oracle-difftest @ {url}" in (tmp_path / "noxfile.py").read_text()
+    assert ("CI cannot reach" in printed) == warned
+
+
 def test_a_broken_link_is_not_written_through(tmp_path):
     (tmp_path / "oracle.toml").symlink_to("elsewhere")
     assert "left oracle.toml" in oracle("init", cwd=tmp_path).stdout
@@ -58,7 +75,6 @@ def test_one_side_is_refused_and_nothing_is_written(tmp_path):
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
 
 
-@pytest.mark.integration
 def test_the_nox_session_runs_the_comparison(tmp_path):
     oracle("init", cwd=tmp_path)
     command = [sys.executable, "-m", "nox", "-s", "differential", "--no-venv", "--no-install", "--", "-n", "30"]
