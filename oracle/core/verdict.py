@@ -1,6 +1,5 @@
 """Decides whether two outcomes of one case agree."""
 
-import re
 from enum import StrEnum
 
 from attrs import frozen
@@ -9,11 +8,11 @@ from oracle.core.differences import ABSENT, Difference
 from oracle.core.equality import Comparing, compare_values
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.rules import Rules
+from oracle.core.values.messages import without_addresses
 from oracle.core.values.wire import load_frozen
 
 NORMALIZE = "normalize"
 
-_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
 _NOTHING = Comparing((), frozenset())
 
 
@@ -60,11 +59,6 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         rounding, rest = values.rounding + arguments.rounding, values.rest + arguments.rest
         return Verdict(Standing.DISAGREED, differences, excused_by, rounding, rest)
     return Verdict(Standing.AGREED if subject.kind is Kind.RETURNED else Standing.BOTH_RAISED, (), excused_by)
-
-
-def without_addresses(text: str) -> str:
-    """An object's address in a message changes from process to process."""
-    return _ADDRESS.sub("0x…", text)
 
 
 def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:

@@ -37,6 +37,7 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         parse=options.parse,
         normalize=options.normalize,
         labels=options.labels,
+        messages=options.errors == "message",
     )
     if not side.environment:
         return launch

@@ -9,13 +9,14 @@ from attrs import evolve
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
+from oracle.core.rules import Rules
 from oracle.engine.comparison import Comparison
 from oracle.engine.extension import extensions_for
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.pump import pump
 from oracle.engine.sides import Side
 from oracle.engine.tally import Tally
-from oracle.engine.vote import Matrix, majority_for
+from oracle.engine.vote import NO_MAJORITY, Matrix, majority_for
 from oracle.inputs.source import Payload, Supply, stream
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
@@ -23,6 +24,7 @@ from oracle.runner.pool import Pool
 from oracle.triage.baseline import Entry, load_baseline
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Collector, History
+from oracle.triage.standard import Trial
 from oracle.triage.triage import Effort, Triage
 
 Progress = Callable[[int | None, int, int, str], None]
@@ -86,11 +88,10 @@ class Run:
         self.launches = [evolve(launch, wrap=(*launch.wrap, *self.source.wrap)) for launch in self.launches]
         self._load()
         self.rules = options.rules
-        if options.errors == "auto" and _one_name(comparison.sides):
-            self.rules = evolve(self.rules, errors="type")
-        self.matrix = Matrix(len(self.pools), self.rules) if len(self.pools) > 2 else None
+        self._pair_rules = [[_rules_for(self.rules, a, b) for b in comparison.sides] for a in comparison.sides]
+        self.matrix = Matrix(len(self.pools), self.rules_between) if len(self.pools) > 2 else None
         self._bench = Bench(
-            self.runner, self.launches, self._triage_pools(), comparison.standard, self.rules, self.against
+            self.runner, self.launches, self._triage_pools(), comparison.standard, self.rules_between, self.against
         )
         for subject in comparison.subjects:
             self._add_subject(subject, known)
@@ -143,15 +144,20 @@ class Run:
         name, options = self.comparison.name_of(subject), self.options
         collector = Collector([entry for entry in known if entry.comparison == name], self._history)
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
-        rules, sides = self.rules, self.comparison.sides
-        if rules.errors == "auto" and not options.vote and _one_name([sides[subject], sides[-1]]):
-            rules = evolve(rules, errors="type")
-        tally = Tally(self.comparison.standard, rules, collector, parsed=bool(options.parse), generated=generated)
+        tally = Tally(self.comparison.standard, self.rules, collector, parsed=bool(options.parse), generated=generated)
         self.tallies.append(tally)
-        self.triages.append(Triage(self._bench.for_subject(subject, rules), collector, self.source, self.supply, name))
+        self.triages.append(Triage(evolve(self._bench, subject=subject), collector, self.source, self.supply, name))
 
     def against(self, subject: int, row: Sequence[Answer]) -> int:
-        return majority_for(subject, row, self.rules) if self.options.vote else len(row) - 1
+        """The side that a subject is held against, given every side's answer to a case."""
+        return majority_for(subject, row, self.rules_between)[0] if self.options.vote else len(row) - 1
+
+    def rules_between(self, a: int, b: int) -> Rules:
+        return self._pair_rules[a][b]
+
+    def trial(self, subject: int, case: str, payload: bytes, row: Sequence[Answer]) -> Trial:
+        """Judge a subject on a case, given every side's answer, without counting it."""
+        return self._bench.judged(subject, (case, payload), dict(enumerate(row)))
 
     def _main(self) -> None:
         if self._repeatable():
@@ -201,10 +207,14 @@ class Run:
         if self.matrix:
             self.matrix.see(answers)
         for subject, tally in enumerate(self.tallies):
-            reference = answers[-1]
+            reference, rules = answers[-1], [self.rules_between(subject, -1)] * len(ids)
             if self.options.vote:
-                reference = [row[self.against(subject, row)] for row in zip(*answers, strict=True)]
-            tally.see(ids, payloads, answers[subject], reference)
+                votes = [majority_for(subject, row, self.rules_between) for row in zip(*answers, strict=True)]
+                reference = [answers[side][position] for position, (side, _) in enumerate(votes)]
+                rules = [self.rules_between(subject, side) for side, _ in votes]
+                if NO_MAJORITY not in tally.notes and not all(decided for _, decided in votes):
+                    tally.notes.append(NO_MAJORITY)
+            tally.see(ids, payloads, answers[subject], reference, rules)
 
     def _unusable(self, case: str, reason: str) -> None:
         for tally in self.tallies:
@@ -216,8 +226,7 @@ class Run:
             self._progress(self._total, done, sum(tally.collector.kinds for tally in self.tallies), self.phase)
 
 
-def _one_name(sides: Sequence[Side]) -> bool:
-    """Whether these are one implementation in several environments, which can share their error classes."""
-    targets = [side.target if isinstance(side.target, str) else None for side in sides]
-    recorded = any(side.golden for side in sides)  # a golden is the subject itself, as it was
-    return recorded or (targets[0] is not None and len(set(targets)) == 1)
+def _rules_for(rules: Rules, a: Side, b: Side) -> Rules:
+    """One implementation in two environments can keep its error classes. A golden is the subject itself, as it was."""
+    one_name = a.golden or b.golden or (isinstance(a.target, str) and a.target == b.target)
+    return evolve(rules, errors="type") if one_name and rules.errors == "auto" else rules

@@ -28,7 +28,6 @@ class Tally:
         parsed: bool,
         generated: Callable[[str], bool] | None,
     ) -> None:
-        self.rules = rules
         self.collector = collector
         self.counts: Counter[str] = Counter()
         self.evidence = Evidence(rules, parsed=parsed)
@@ -46,15 +45,20 @@ class Tally:
         self._generated = generated
 
     def see(
-        self, ids: Sequence[str], payloads: Sequence[bytes], subject: Sequence[Answer], reference: Sequence[Answer]
+        self,
+        ids: Sequence[str],
+        payloads: Sequence[bytes],
+        subject: Sequence[Answer],
+        reference: Sequence[Answer],
+        rules: Sequence[Rules],
     ) -> None:
         quick, agreed = self._standard.equal_bytes_agree and self._settled(), 0
         odd = set()
-        for case, payload, ours, theirs in zip(ids, payloads, subject, reference, strict=True):
+        for case, payload, ours, theirs, its_rules in zip(ids, payloads, subject, reference, rules, strict=True):
             if quick and type(ours) is bytes and ours == theirs:
                 agreed += 1
                 continue
-            if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs)):
+            if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs), its_rules):
                 odd.add(payload)
             quick = quick or (self._standard.equal_bytes_agree and self._settled())
         self.collector.agreed.add(filterfalse(odd.__contains__, payloads) if odd else payloads)
@@ -77,9 +81,9 @@ class Tally:
     def _settled(self) -> bool:
         return self.evidence.settled(generated=self._generated is not None)
 
-    def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome) -> bool:
+    def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome, rules: Rules) -> bool:
         """Count a case, and say whether it agreed."""
-        verdict, evidence = self._standard.judge(subject, reference, self.rules), self.evidence
+        verdict, evidence = self._standard.judge(subject, reference, rules), self.evidence
         if verdict.standing is Standing.UNSUPPORTED:
             unsupported = subject if subject.kind is Kind.UNSUPPORTED else reference
             self.see_unsupported(case, unsupported.summary or "no reason given")

@@ -1,6 +1,6 @@
 """Who agrees with whom, among three or more sides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -8,9 +8,13 @@ from oracle.core.outcomes import Answer, outcome_of
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, judge
 
+RulesBetween = Callable[[int, int], Rules]
+
+NO_MAJORITY = "on some cases there was no majority, so each side was held against one that it differs from"
+
 
 class Matrix:
-    def __init__(self, sides: int, rules: Rules) -> None:
+    def __init__(self, sides: int, rules: RulesBetween) -> None:
         self._rules = rules
         self._sides = range(sides)
         self._unanimous = 0
@@ -24,7 +28,7 @@ class Matrix:
                 continue
             outcomes = [outcome_of(answer) for answer in row]
             for i, j in (*combinations(self._sides, 2), *((i, i) for i in self._sides)):
-                standing = judge(outcomes[i], outcomes[j], self._rules).standing
+                standing = judge(outcomes[i], outcomes[j], self._rules(i, j)).standing
                 for a, b in {(i, j), (j, i)} if standing is not Standing.UNSUPPORTED else ():
                     self._compared[a][b] += 1
                     self._agreed[a][b] += standing is not Standing.DISAGREED
@@ -35,19 +39,20 @@ class Matrix:
         return {"name": name, "sides": sides, **totals}
 
 
-def majority_for(subject: int, row: Sequence[Answer], rules: Rules) -> int:
-    """The side to hold the subject against: one of the majority or, where there is none, one that it differs from."""
+def majority_for(subject: int, row: Sequence[Answer], rules: RulesBetween) -> tuple[int, bool]:
+    """The side to hold the subject against, and whether there is a majority. Without one, a side it differs from."""
     others = [index for index in range(len(row)) if index != subject]
     if type(row[0]) is bytes and row.count(row[0]) == len(row):
-        return others[0]
+        return others[0], True
     outcomes = [outcome_of(answer) for answer in row]
 
     def standing(i: int, j: int) -> Standing:
-        return judge(outcomes[i], outcomes[j], rules).standing
+        return judge(outcomes[i], outcomes[j], rules(i, j)).standing
 
     voters = [index for index in range(len(row)) if standing(index, index) is not Standing.UNSUPPORTED]
     rivals = [index for index in voters if index != subject]
     majority = [i for i in rivals if 2 * sum(standing(i, j) is not Standing.DISAGREED for j in voters) > len(voters)]
     # Agreement within a tolerance is not transitive, so a member of the majority may still differ from the subject.
     candidates = majority or rivals or others
-    return next((index for index in candidates if standing(subject, index) is Standing.DISAGREED), candidates[0])
+    differing = (index for index in candidates if standing(subject, index) is Standing.DISAGREED)
+    return next(differing, candidates[0]), bool(majority) or len(voters) < 2

@@ -19,10 +19,10 @@ from oracle.adapter import Adapter, context
 from oracle.core.values import payload
 from oracle.core.values.fingerprint import fingerprint
 from oracle.core.values.freeze import Freezer
+from oracle.core.values.messages import message_of
 from oracle.core.values.wire import Dumper
 from oracle.errors import OracleError
 from oracle.worker.answers import Recorded
-from oracle.worker.errors import message_of
 
 if TYPE_CHECKING:
     from oracle.inputs.conjecture import Drawn

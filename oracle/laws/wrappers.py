@@ -10,13 +10,13 @@ from itertools import chain, islice
 
 from oracle.adapter import Crashed, Parts, Rejected, Unavailable, Unsupported, context
 from oracle.core.values.freeze import MAX_ITEMS, Freezer
+from oracle.core.values.messages import message_of
 from oracle.core.values.node import MAX_DEPTH, SCALARS
 from oracle.core.values.payload import pack, unpack
 from oracle.core.values.render import render
 from oracle.core.values.wire import dump_frozen
 from oracle.errors import OracleError
 from oracle.worker.answers import Answers, Recorded, remarks
-from oracle.worker.errors import message_of
 from oracle.worker.loading import load_side
 from oracle.worker.wrappers import Wrapper, overrides, run_one
 
@@ -68,7 +68,7 @@ class Outputs(Answers):
 
     def __init__(self, adapter: Adapter, parse: str | None) -> None:
         limits = {"max_depth": MAX_DEPTH, "max_items": MAX_ITEMS, "max_output": context.max_output}
-        super().__init__(adapter, {**limits, "parse": parse, "normalize": (), "labels": None})
+        super().__init__(adapter, {**limits, "parse": parse, "normalize": (), "labels": None, "messages": False})
 
     def finished(self, output: Any) -> Any:
         """Awaited, and with an iterator's items in a list, so that it can be read twice."""

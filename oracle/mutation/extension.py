@@ -58,10 +58,8 @@ class Mutation(Extension):
                 return
             self._room -= len(payload) + sum(len(outcome_of(answer).blob or b"") for answer in row)
             for subject, kept in enumerate(self._cases):
-                reference = row[run.against(subject, row)]
-                verdict = run.comparison.standard.judge(outcome_of(row[subject]), outcome_of(reference), run.rules)
-                if verdict.standing in (Standing.AGREED, Standing.BOTH_RAISED):
-                    kept.append(Case(case, payload, reference))
+                if run.trial(subject, case, payload, row).verdict.standing in (Standing.AGREED, Standing.BOTH_RAISED):
+                    kept.append(Case(case, payload, row[run.against(subject, row)]))
 
     def finish(self) -> None:
         for subject, tally in enumerate(self.run.tallies):

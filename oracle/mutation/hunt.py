@@ -91,7 +91,7 @@ class Hunt:
         options = evolve(
             options,
             name=f"mutants of {comparison.name_of(self._subject)}",
-            errors=self._run.rules.errors,
+            errors=self._run.rules_between(self._subject, -1).errors,
             search=seconds,
             shrink_time=min(options.shrink_time, _PATIENCE),
             timeout=min(options.timeout, _PATIENCE),
@@ -104,8 +104,8 @@ class Hunt:
         """An input is worth offering only where the real comparison passes it today and fails it with the bug."""
         run = self._run
         row = [pool.run([case], [payload], detailed=run.comparison.standard.detailed)[0] for pool in run.pools]
-        reference = row[run.against(self._subject, row)]
-        standing = run.comparison.standard.judge(row[self._subject], reference, run.rules).standing
+        trial = run.trial(self._subject, case, payload, row)
+        reference, standing = trial.reference, trial.verdict.standing
         if standing is Standing.DISAGREED:
             self._notes.append(
                 "the search met an input on which the unchanged sides disagree; try oracle compare --search"

@@ -33,12 +33,13 @@ def hosts_for(run: Run, sources: Sources, most: int) -> Hosts:
 def trials_for(run: Run, subject: int, hosts: Hosts, cases: Sequence[Case], mutants: Sequence[Mutant]) -> Trials:
     """A real bug in a file that both sides import is in both, as it is under a law. So a planted one must be too."""
     shares = not run.options.vote and is_python(run.launches[-1]) and run.pools[-1].repeatable
+    rules = run.rules_between(subject, -1)
     trials = Trials(
         hosts,
         [subject, len(run.launches) - 1] if shares else [subject],
         cases,
         mutants,
-        disagree=lambda ours, theirs: run.comparison.standard.judge(ours, theirs, run.rules).disagreed,
+        disagree=lambda ours, theirs: run.comparison.standard.judge(ours, theirs, rules).disagreed,
         outcome=lambda raw: outcome_of(answers_from([raw], run.runner)[0]),
     )
     trials.prepare()

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from oracle.core.verdict import without_addresses
+from oracle.core.values.messages import without_addresses
 
 _OUR_FRAME = re.compile(r'^  File "[^"]*[/\\]oracle[/\\]worker[/\\].*', re.MULTILINE | re.DOTALL)
 _THREAD = re.compile(r"(?<=hread )0x[0-9a-f]+")
@@ -55,4 +55,4 @@ def steady(text: str, scratch: Path) -> str:
     """Text without addresses and the names of this run's scratch folders."""
     if str(scratch) in text:
         text = re.sub(re.escape(str(scratch)) + r"(/w\d+)?", "<scratch>", text)
-    return without_addresses(text) if "0x" in text else text
+    return without_addresses(text)

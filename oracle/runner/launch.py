@@ -43,6 +43,8 @@ class Launch:
     parse: str | None = None
     normalize: tuple[object, ...] = ()
     labels: object = None
+    messages: bool = False
+    """The message of an error that ends an iterator is part of its value."""
 
     @property
     def forked(self) -> bool:
@@ -90,7 +92,7 @@ def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, 
     """The launch as plain data, which is all that a worker without attrs can read."""
     shared = ("seed", "timeout", "jobs", "max_output", "cache", "repeat_requests")
     context = {name: getattr(limits, name) for name in shared}
-    own = ("target", "args", "before", "wrap", "parse", "normalize", "labels")
+    own = ("target", "args", "before", "wrap", "parse", "normalize", "labels", "messages")
     return {
         "context": {**context, "root": str(launch.root or limits.root), "scratch": str(scratch)},
         "options": dict(launch.options),

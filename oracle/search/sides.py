@@ -20,7 +20,7 @@ Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
 
 _NO_TRACE: Trace = b"", b"", (), ()
 _LEAST_PATIENCE = 1.0
-_ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize")
+_ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize", "messages")
 
 
 class Sides:
@@ -72,13 +72,9 @@ class Sides:
 
     def disagreements(self, payload: bytes, row: Sequence[Outcome]) -> Iterator[tuple[int, Trial]]:
         """Each subject that fails the comparison's standard on this input."""
-        run = self._run
-        standard = run.comparison.standard
-        for subject in run.comparison.subjects:
-            ours, theirs = row[subject], row[run.against(subject, row)]
-            verdict = standard.judge(ours, theirs, run.rules)
-            if verdict.disagreed:
-                yield subject, Trial("", payload, ours, theirs, verdict)
+        for subject in self._run.comparison.subjects:
+            if (trial := self._run.trial(subject, "", payload, row)).verdict.disagreed:
+                yield subject, trial
 
 
 def trace_of(outcome: Outcome) -> Trace:

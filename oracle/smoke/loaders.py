@@ -8,7 +8,7 @@ import os
 import sys
 
 from oracle.adapter import Adapter, Failed, Unsupported, context
-from oracle.worker.errors import message_of
+from oracle.core.values.messages import message_of
 
 _PROGRAMS = ("__main__.py", "setup.py")
 _SKIPS = ("Skipped", "SkipTest")

@@ -1,6 +1,6 @@
 """Runs inputs again on the sides, for one subject."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from attrs import Factory, evolve, frozen
@@ -24,14 +24,11 @@ class Bench:
     launches: Sequence[Launch]
     pools: Sequence[Pool]
     standard: Standard
-    rules: Rules
+    rules_between: Callable[[int, int], Rules]
     against: Callable[[int, Sequence[Answer]], int]
     """Which side a subject is held against, given every side's answer to a case."""
     subject: int = 0
     _inspectors: list[Pool] = Factory(list)
-
-    def for_subject(self, subject: int, rules: Rules) -> "Bench":
-        return evolve(self, subject=subject, rules=rules)
 
     @property
     def sides(self) -> list[int]:
@@ -91,14 +88,16 @@ class Bench:
         for pool, feed in zip(pools, feeds, strict=True):
             pool.submit(feed, ids, payloads)
         trials: list[Trial] = []
+        sides = self.sides
         while len(trials) < len(cases):
             self.runner.run_until(lambda: all(feed.ready for feed in feeds))
             count = min(len(feed.ready) for feed in feeds)
             for row in zip(*[feed.take(count) for feed in feeds], strict=True):
-                trials.append(self._judged(cases[len(trials)], row))
+                trials.append(self.judged(self.subject, cases[len(trials)], dict(zip(sides, row, strict=True))))
         return trials
 
-    def _judged(self, case: Case, row: Sequence[Answer]) -> Trial:
-        pair = row if len(row) == 2 else (row[self.subject], row[self.against(self.subject, row)])
-        subject, reference = map(outcome_of, pair)
-        return Trial(*case, subject, reference, self.standard.judge(subject, reference, self.rules))
+    def judged(self, subject: int, case: Case, answers: Mapping[int, Answer]) -> Trial:
+        """`answers` is by side, and holds at least those that a verdict on this subject needs."""
+        other = max(answers) if len(answers) == 2 else self.against(subject, list(answers.values()))
+        ours, theirs = outcome_of(answers[subject]), outcome_of(answers[other])
+        return Trial(*case, ours, theirs, self.standard.judge(ours, theirs, self.rules_between(subject, other)))

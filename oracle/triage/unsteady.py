@@ -56,7 +56,7 @@ def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outc
         for again in others:
             # Two crashes never agree, and neither do two opaque values, but they are steady.
             alike = all(getattr(once, part) == getattr(again, part) for part in ("kind", "blob", "error", "argument"))
-            if not alike and judge(once, again, bench.rules).disagreed:
+            if not alike and judge(once, again, bench.rules_between(bench.subject, -1)).disagreed:
                 return role, once, again
     return None
 
@@ -64,7 +64,7 @@ def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outc
 def _flaky(
     bench: Bench, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
 ) -> Finding:
-    differences = judge(once, again, bench.rules).differences
+    differences = judge(once, again, bench.rules_between(bench.subject, -1)).differences
     paths = list({show(without_indexes(each.path)): each.path for each in differences if each.path[1:]}.items())[
         :_PATHS
     ]

@@ -9,11 +9,12 @@ from itertools import chain, tee
 from oracle.adapter import Parts, Rejected, Unavailable, context
 from oracle.core.values import payload as payloads
 from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer
+from oracle.core.values.freeze import Freezer, read_by_iterating
+from oracle.core.values.messages import message_of
 from oracle.core.values.node import OPAQUE, Node, headroom
 from oracle.core.values.wire import Dumper, TooLarge, dump_frozen
 from oracle.errors import OracleError
-from oracle.worker.errors import Sorter, message_of
+from oracle.worker.errors import Sorter
 from oracle.worker.identity import implementation, module_of
 from oracle.worker.loading import resolve
 from oracle.worker.wrappers import innermost, overrides
@@ -49,7 +50,7 @@ class Answers:
 
     def __init__(self, adapter: Adapter, settings: dict[str, Any]) -> None:
         self.detailed = False
-        self._limits = {"max_depth": settings["max_depth"], "max_items": settings["max_items"]}
+        self._freezing = {name: settings[name] for name in ("max_depth", "max_items", "messages")}
         self._max_output = settings["max_output"]
         self._dumps = Dumper(self._max_output).dumps
         self._parse = settings["parse"]
@@ -62,6 +63,9 @@ class Answers:
         self._loop: Any = None
 
     def returned(self, output: Any) -> Any:
+        if type(output) is Recorded:
+            fields = output.fields
+            return fields["blob"] if len(fields) == 2 and fields["kind"] == "returned" else dict(fields)
         if self._simple:
             try:
                 blob = self._dumps(output)
@@ -69,8 +73,6 @@ class Answers:
                 blob = None
             if blob is not None:
                 return blob
-        if type(output) is Recorded:
-            return dict(output.fields)
         try:
             output = self._finished(output)
         except BaseException as error:
@@ -115,14 +117,14 @@ class Answers:
             blob = self._dumps(value)
             if blob is not None:
                 return blob, True
-            freezer = Freezer(consume=consume, **self._limits)
+            freezer = Freezer(consume=consume, **self._freezing)
             return dump_frozen(freezer.whole(value), self._max_output), freezer.faithful
         except TooLarge:
             return _opaque(value, f"it is larger than {self._max_output:,} bytes; see --max-output"), False
 
     def _fingerprint(self, value: Any) -> str:
         with headroom():
-            return fingerprint(Freezer(consume=False, **self._limits).whole(value))
+            return fingerprint(Freezer(consume=False, **self._freezing).whole(value))
 
     def _finished(self, output: Any) -> Any:
         """Do the work that a coroutine or generator has put off, so that its errors are the side's own."""
@@ -165,7 +167,7 @@ class Answers:
         except Exception as error:
             return _broken(kind, output, step, error)
         compared = output
-        if self._label and type(output).__module__ in ("builtins", "itertools") and hasattr(output, "__next__"):
+        if self._label and read_by_iterating(type(output)):
             compared, output = tee(output)
         # Frozen before it is labelled, since the label function may change it or use it up.
         fields["blob"], faithful = self.freeze(compared)

@@ -6,6 +6,7 @@ import os
 import sys
 
 from oracle.adapter import Crashed, Failed, Rejected, Unsupported
+from oracle.core.values.messages import message_of
 from oracle.worker.identity import is_library
 
 TYPE_CHECKING = False
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-_MAX_MESSAGE = 20_000
 _OURS = os.path.dirname(__file__) + os.sep
 _INVALID_INPUT = (ValueError, OverflowError, SyntaxError)
 
@@ -70,18 +70,6 @@ class Sorter:
 def _lost_database(error: BaseException) -> bool:
     # DB-API drivers use this one class both for a bad query and for a server that is not there.
     return type(error).__name__ == "OperationalError" and "connect" in message_of(error).lower()
-
-
-def message_of(error: BaseException) -> str:
-    try:
-        text = str.__str__(str(error))
-    except Exception:
-        return "(its message cannot be read)"
-    if len(text) <= _MAX_MESSAGE:
-        return text
-    import zlib
-
-    return f"{text[:_MAX_MESSAGE]}… (crc {zlib.crc32(text.encode(errors='surrogatepass')):08x})"
 
 
 def _where(error: BaseException) -> str:

@@ -18,8 +18,9 @@ import sys
 from time import perf_counter
 
 from oracle.adapter import Unavailable, context
+from oracle.core.values.messages import message_of
 from oracle.errors import Missing, OracleError
-from oracle.worker.errors import message_of, their_traceback
+from oracle.worker.errors import their_traceback
 from oracle.worker.session import Session
 
 TYPE_CHECKING = False

@@ -7,11 +7,11 @@ import sys
 from time import perf_counter
 
 from oracle.adapter import Unavailable, context
+from oracle.core.values.messages import message_of
 from oracle.core.values.node import SCALARS, headroom
 from oracle.core.values.payload import unpack
 from oracle.errors import OracleError
 from oracle.worker.answers import Answers, remarks
-from oracle.worker.errors import message_of
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.loading import load_side, resolve
 from oracle.worker.wrappers import innermost, overrides, run_one

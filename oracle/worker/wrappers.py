@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oracle.adapter import Adapter
+from oracle.errors import OracleError
 from oracle.worker.loading import resolve
 
 TYPE_CHECKING = False
@@ -47,6 +48,12 @@ class Wrapper(Adapter):
 
 
 class Unpacked(Wrapper):
+    def __init__(self, inner: Adapter) -> None:
+        super().__init__(inner)
+        if overrides(inner, "run_batch") and not overrides(inner, "run"):
+            hint = "run_batch gets each input whole; drop --unpack, or add run(self, *args)"
+            raise OracleError(f"--unpack needs {type(inner).__name__} to define run()", hint=hint)
+
     def run(self, input: Any, /) -> Any:
         run: Any = self.inner.run
         if isinstance(input, dict):

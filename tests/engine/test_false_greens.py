@@ -88,6 +88,9 @@ def test_one_name_in_two_environments_must_keep_its_error_class_beside_another_s
     subjects = [Side("picky.py:parse", env={"NEW": "1"}), "picky.py:other"]
     result = compare(subjects, f"picky.py:parse@python={sys.executable}", inputs=[-1, 1, 2], no_shrink=True)
     assert [entry.status for entry in result.comparisons] == ["disagree", "agree"]
+    assert result.report["matrices"][0]["agreed"][0] == [3, 3, 2]
+    voted = compare(subjects, f"picky.py:parse@python={sys.executable}", inputs=[-1, 1, 2], no_shrink=True, vote=True)
+    assert [entry.status for entry in voted.comparisons] == ["disagree", "agree", "disagree"]
 
 
 def test_a_configured_check_with_a_reference_is_refused(tmp_path):
@@ -122,3 +125,46 @@ def test_what_an_adapter_signals_half_way_through_a_generator_does_not_pass(erro
 )
 def test_an_extra_item_does_not_cover_for_a_change_of_order(subject, changes):
     assert [difference.change for difference in compare_values(subject, [1, 2, 3]).differences] == changes
+
+
+def test_errors_message_reaches_the_error_that_ends_a_generator():
+    def ending_with(message):
+        def side(n):
+            yield n
+            raise ValueError(f"{message} {object()}")
+
+        return side
+
+    def status(ours, **options):
+        return compare(
+            ending_with(ours), lambda n: ending_with("no")(n), inputs=[1, 2], no_shrink=True, **options
+        ).status
+
+    assert (status("yes"), status("yes", errors="message")) == ("agree", "disagree")
+    assert status("no", errors="message") == "agree"
+
+
+def test_a_label_function_sees_what_an_iterator_of_any_class_yields():
+    class Once:
+        def __init__(self, n):
+            self.left = [n]
+
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            if not self.left:
+                raise StopIteration
+            return self.left.pop()
+
+    result = compare(lambda n: Once(n), lambda n: iter([n]), inputs=[1, 2], labels=sum)
+    assert (result.status, result.comparisons[0].labels) == ("agree", {"1": 1, "2": 1})
+
+
+def test_unpack_with_an_adapter_that_has_only_run_batch_is_refused():
+    class Batched(Adapter):
+        def run_batch(self, inputs):
+            return inputs
+
+    with pytest.raises(OracleError, match="--unpack needs Batched to define run"):
+        compare(Batched, lambda a, b: (a, b), inputs=[(1, 2)], unpack=True)

@@ -11,6 +11,7 @@ from itertools import islice
 from oracle.adapter import Crashed, Failed, Rejected, Unavailable, Unsupported
 from oracle.core.values import libraries, standard
 from oracle.core.values.layout import Attributes, hides_state
+from oracle.core.values.messages import message_of, without_addresses
 from oracle.core.values.node import CYCLE, MAX_DEPTH, OBJECT, OPAQUE, SCALARS, SUBCLASS, Node, headroom
 from oracle.errors import OracleError
 
@@ -32,13 +33,20 @@ class Freezer:
     """Freezes one value. `faithful` turns false once any part of it had to be left opaque."""
 
     def __init__(
-        self, *, max_depth: int = MAX_DEPTH, max_items: int = MAX_ITEMS, homes: bool = False, consume: bool = True
+        self,
+        *,
+        max_depth: int = MAX_DEPTH,
+        max_items: int = MAX_ITEMS,
+        homes: bool = False,
+        consume: bool = True,
+        messages: bool = False,
     ) -> None:
         self.faithful = True
         self._max_depth = max_depth
         self._max_items = max_items
         self._homes = homes
         self._consume = consume
+        self._messages = messages
         self._path: dict[int, int] = {}
         self._parts = 0
 
@@ -118,10 +126,11 @@ class Freezer:
             raise
         except (Crashed, Unavailable, Unsupported, OracleError) as error:
             return self.opaque(value, f"it ended with {type(error).__name__}: {error}")
-        except (Rejected, Failed) as error:
-            ending = {"raises": str(getattr(error, "kind", None) or type(error).__name__)}
         except (Exception, SystemExit) as error:
-            ending = {"raises": type(error).__name__}
+            kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
+            ending = {"raises": str(kind or type(error).__name__)}
+            if self._messages:
+                ending["message"] = without_addresses(message_of(error))
         if len(items) > self._max_items:
             return self.opaque(value, f"it yields more than {self._max_items:,} items; see --max-items")
         return Node(OBJECT, "iterator", items, ending)
@@ -149,6 +158,11 @@ class Freezer:
             "pairs": pairs and list(pairs),
         }
         return Node(OBJECT, cls.__name__, None, self.attributes({k: v for k, v in parts.items() if v is not None}))
+
+
+def read_by_iterating(cls: type) -> bool:
+    """Whether freezing a value of this class uses it up."""
+    return _plan(cls)[1] is Freezer.iterator
 
 
 @functools.lru_cache(maxsize=4096)

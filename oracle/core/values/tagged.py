@@ -7,7 +7,7 @@ import math
 import re
 
 from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.node import Node, headroom
+from oracle.core.values.node import SCALARS, Node, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,16 +78,20 @@ def _encode(value: Any, depth: int, parts: list[Any]) -> Any:
 
 
 def _decode(data: Any, parts: list[Any]) -> Any:
+    if type(data) is list:
+        return [item if type(item) in SCALARS else _decode(item, parts) for item in data]
+    if type(data) is not dict:
+        return data
+    if "$" not in [key[:1] for key in data]:
+        return {key: item if type(item) in SCALARS else _decode(item, parts) for key, item in data.items()}
+    [(tag, body)] = data.items()
+    return _decode_tag(tag, body, parts)
+
+
+def _decode_tag(tag: str, body: Any, parts: list[Any]) -> Any:
     def inner(item: Any) -> Any:
         return _decode(item, parts)
 
-    if type(data) is list:
-        return [inner(item) for item in data]
-    if type(data) is not dict:
-        return data
-    if not any(key.startswith("$") for key in data):
-        return {key: inner(item) for key, item in data.items()}
-    [(tag, body)] = data.items()
     if tag in _CONTAINERS:
         return _CONTAINERS[tag]([inner(item) for item in body])
     if tag == "$dict":
