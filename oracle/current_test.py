@@ -20,6 +20,8 @@ class Test:
         self.replay = replay
         """The id of the finding to replay, in place of the test's own inputs."""
         self.replayed = False
+        self.item: Any = None
+        """pytest's own object for the test."""
         self.known = 0
         self._calls = 0
 

@@ -83,7 +83,7 @@ ACCEPT = "accept", "--all", "--reason", "second"
 
 
 def update(side):
-    return "compare", f"sides:{side}", "golden:gold", "--cases", "cases.jsonl", "--update"
+    return "compare", f"sides:{side}", "golden:gold", "--cases", "cases.jsonl", "--update", "--name", "gold"
 
 
 def killed(victim, moment, calls, args, cwd):

@@ -8,7 +8,7 @@ from typing import Any
 
 from oracle.adapter import Adapter, context
 from oracle.core.values.freeze import Freezer
-from oracle.core.values.node import OBJECT, Node
+from oracle.core.values.node import OBJECT, SCALARS, Node
 from oracle.core.values.render import render
 from oracle.core.values.wire import dump_frozen
 from oracle.errors import OracleError
@@ -59,6 +59,8 @@ def outcome_fields(golden: goldens.Golden) -> dict[str, Any]:
 
 def _identifying(input: Any) -> Any:
     """The input, frozen. A file is known by its content, since its path differs from machine to machine."""
+    if type(input) in SCALARS:
+        return input
     if isinstance(input, list) and any(isinstance(item, PurePath) for item in input):
         return [_identifying(item) for item in input]
     if isinstance(input, PurePath) and os.path.isfile(input):

@@ -1,18 +1,20 @@
 """Changing a folder of goldens, and saying what changed."""
 
-import difflib
+import fcntl
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 
+from oracle import current_test
 from oracle.errors import OracleError
 from oracle.files import write_atomically
 from oracle.golden.folder import Folder, file_name, picture_name
-from oracle.golden.format import Golden, encode
+from oracle.golden.format import Golden, encode, with_owner
 
 _CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION")
-_VERBS = ("changed", "removed", "added")
+_VERBS = ("changed", "removed", "added", "taken over")
 _DIFFS = 20
 _DIFF_LINES = 40
 _NAMES = 100
@@ -21,6 +23,10 @@ _WIDTH = 200
 
 unannounced: list[str] = []
 """What the running test has changed. A test that passes prints nothing, so pytest's summary says it."""
+
+
+def flag(name: str) -> str:
+    return f"--oracle-{name}" if current_test.running() else f"--{name}"
 
 
 def refuse_under_ci(update: str, force: str) -> None:
@@ -66,7 +72,38 @@ class Changes:
         self._removals += [name, *self.folder.pictures(name)]
         self._log("removed", name, self.folder.text(name) or b"", b"", [])
 
-    def apply(self) -> None:
+    def take_over(self, case: str, owner: str) -> None:
+        """Name a new owner in a golden that otherwise stays as it is."""
+        name = file_name(case)
+        if self.folder.recorder(name) != owner:
+            self._stage(name, with_owner(self.folder.text(name) or b"", owner))
+            self._names["taken over"].append(name)
+
+    def apply(self, owner: str | None = None) -> None:
+        """With an `owner`, nothing changes if any of the files at stake was recorded by another."""
+        if not self:
+            return
+        with ExitStack() as stack:
+            # Of two first updates at once, the later must see the other's files. Some network disks have no locks.
+            with suppress(OSError):
+                self.folder.path.mkdir(parents=True, exist_ok=True)
+                stack.callback(os.close, lock := os.open(self.folder.path, os.O_RDONLY))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if owner is not None:
+                self._refuse_others(owner)
+            self._write()
+
+    def _refuse_others(self, owner: str) -> None:
+        recorders = {name: self.folder.recorder(name) for names in self._names.values() for name in names}
+        if foreign := [name for name, recorder in recorders.items() if recorder not in (None, owner)]:
+            other, more = recorders[foreign[0]], f" and {len(foreign) - 1:,} more" * (len(foreign) > 1)
+            raise OracleError(
+                f"{shown(self.folder.path)} was left as it was: {owner!r} would change or remove {foreign[0]}{more}, "
+                f"recorded by {repr(other) if other else 'an unknown comparison'}",
+                hint=f"give each comparison its own folder; if this one replaces the other, add {flag('take-over')}",
+            )
+
+    def _write(self) -> None:
         for name, content in self._writes.items():
             write_atomically(self.folder.path / name, content if isinstance(content, bytes) else content.read_bytes())
         for name in self._removals:
@@ -99,6 +136,8 @@ class Changes:
 
 def diff(old: bytes, new: bytes) -> Iterator[str]:
     """The first lines of a unified diff."""
+    import difflib
+
     a, b = (text.decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1] for text in (old, new))
     # difflib takes quadratic time, so it sees only a stretch from the first change on.
     start = max(0, next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))) - 2)

@@ -1,8 +1,6 @@
 """What a run does about its goldens besides comparing: missing ones, orphans and --update."""
 
-import os
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from attrs import evolve
 
@@ -16,15 +14,15 @@ from oracle.engine.run import Run
 from oracle.engine.tally import Tally
 from oracle.errors import OracleError
 from oracle.golden.adapter import MISSING, STALE
-from oracle.golden.changes import Changes, refuse_under_ci, shown, unannounced
-from oracle.golden.folder import Folder, file_name
+from oracle.golden.adapter import Golden as Reader
+from oracle.golden.changes import Changes, flag, refuse_under_ci, shown, unannounced
+from oracle.golden.folder import Folder
 from oracle.golden.format import Golden
-from oracle.inputs.listing import matcher
-from oracle.triage.findings import plain_finding
+from oracle.golden.orphans import folder_of, orphan_finding
+from oracle.runner.launch import Launch
+from oracle.triage.findings import Finding, plain_finding
 
-_SCHEME = "golden:"
 _UNFAITHFUL = "unfaithful"
-_ORPHAN = "orphan"
 _PROBLEMS = {
     MISSING: ("missing-golden", "has no golden in {folder}", "to record what it gives now, add {update}"),
     STALE: (
@@ -37,7 +35,6 @@ _PROBLEMS = {
         "gives an output that cannot be compared, so it was not recorded",
         "turn it into plain data with normalize",
     ),
-    _ORPHAN: ("orphan-golden", "has no case for an orphan golden in {folder}", "to remove it, add {update}"),
 }
 _SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no golden to compare with")
 
@@ -46,32 +43,46 @@ class Goldens(Extension):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         sides = run.comparison.sides
-        self._indexes = [i for i, side in enumerate(sides) if str(side.target).startswith(_SCHEME)]
+        self._indexes = [i for i, side in enumerate(sides) if side.golden]
         self._seen: set[str] = set()
         self._recognized = False
         """Whether --update has met a golden that was recorded for one of this run's inputs."""
         self._stale = 0
+        self._inherited: set[str] = set()
+        """Under --take-over, the cases whose goldens need nothing new but their owner."""
         self._problems: dict[int, dict[str, list[str]]] = {index: {} for index in self._indexes}
         if run.options.update:
             if len(sides) != 2 or len(self._indexes) != 1 or sides[self._indexes[0]].environment:
                 hint = "as in: oracle compare SUBJECT golden:DIR --update"
                 raise OracleError("--update needs one subject, and one golden:DIR to write to", hint=hint)
             if not run.options.force:
-                refuse_under_ci(_flag("update"), _flag("force"))
+                refuse_under_ci(flag("update"), flag("force"))
+
+    def launches(self, launches: list[Launch]) -> list[Launch]:
+        """Where the subject is forked from this process, so are its goldens: that spares an interpreter's start."""
+        if self.run.options.dask or not any(launch.forked for launch in launches):
+            return launches
+        for index in self._indexes:
+            if not (launch := launches[index]).environment:
+                launches[index] = evolve(launch, target=Reader, args=(str(launch.target).partition(":")[2],))
+        return launches
 
     def loaded(self) -> None:
-        run, self._folders = self.run, {}
-        for index in self._indexes:
-            launch = run.launches[index]
-            path = os.path.expanduser(str(launch.target).removeprefix(_SCHEME))
-            self._folders[index] = Folder(Path(launch.root or run.comparison.root, path))
-        self._changes = Changes(self._folders[self._indexes[0]], run.runner.scratch / "goldens")
+        run, index = self.run, self._indexes[0]
+        self._folders = {index: folder_of(run, index) for index in self._indexes}
+        if run.options.update:
+            from oracle.golden.owner import owner_of
+
+            self._changes = Changes(self._folders[index], run.runner.scratch / "goldens")
+            self._owner = owner_of(run.comparison, self._folders[index].path, run.comparison.labels[1 - index])
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
         self._seen.update(ids)
         for index in self._indexes:
             recorded, live = answers[index], answers[0 if index else -1]
             for position, (case, answer) in enumerate(zip(ids, recorded, strict=True)):
+                if type(answer) is bytes and not self.run.options.update:
+                    continue
                 golden = outcome_of(answer)
                 if self.run.options.update:
                     recorded[position] = self._update(index, case, outcome_of(live[position]), golden)
@@ -85,15 +96,17 @@ class Goldens(Extension):
         for index, problems in self._problems.items():
             orphans = self._orphans(index)
             if run.options.update:
-                self._write(orphans)
-            elif orphans:
-                problems[_ORPHAN] = orphans
+                self._write(orphans.cases if orphans else [])
             for tally in self._tallies(index):
                 self._report(tally, problems, self._folders[index])
+                if orphans and not run.options.update:
+                    tally.findings.append(evolve(orphans))
 
     def _update(self, index: int, case: str, live: Outcome, golden: Outcome) -> Answer:
         self._recognized |= not _is_absent(golden) and _is_answer(golden)
         self._stale += golden.error == STALE
+        if self.run.options.take_over and not _is_absent(golden) and _is_answer(golden):
+            self._inherited.add(case)
         if not _is_answer(live):
             return golden
         if not live.faithful:
@@ -106,7 +119,9 @@ class Goldens(Extension):
             shown_input, input_hash = old.get("input", ""), old.get("input_sha256", "")
         else:
             return golden  # so an ignored timestamp does not rewrite every file
-        self._changes.record({"case": case, "input": shown_input, "input_sha256": input_hash, **_as_golden(live)})
+        heading = {"case": case, "comparison": self._owner, "input": shown_input, "input_sha256": input_hash}
+        self._changes.record(heading | _as_golden(live))
+        self._inherited.discard(case)
         return live
 
     def _set_aside(self, index: int, problem: str, case: str) -> Outcome:
@@ -118,18 +133,17 @@ class Goldens(Extension):
         tallies = self.run.tallies
         return tallies if self.run.options.vote or index >= len(tallies) else [tallies[index]]
 
-    def _orphans(self, index: int) -> list[str]:
+    def _orphans(self, index: int) -> Finding | None:
         run, tally = self.run, self._tallies(index)[0]
         if not run.whole or run.comparison.replaying:
-            return []
+            return None
         # A file that could not be read as an input is still a case, though no side saw it.
         cases = self._seen.union(*(entry["cases"] for entry in tally.unsupported.values()))
-        included: Callable[[str], object] = matcher(run.options.include) if run.options.include else lambda _: True
-        others = self._folders[index].others({file_name(case) for case in cases})
-        orphans = [golden["case"] for golden in others if "input" in golden and included(golden["case"])]
+        orphans = orphan_finding(run, index, cases)
         if orphans and len(cases) < tally.evidence.cases:
-            tally.notes.append(f"{len(orphans):,} goldens were not used; they may belong to the unsupported cases")
-            return []
+            count = len(orphans.cases)
+            tally.notes.append(f"{count:,} goldens were not used; they may belong to the unsupported cases")
+            return None
         return orphans
 
     def _write(self, orphans: list[str]) -> None:
@@ -140,16 +154,19 @@ class Goldens(Extension):
             # One wrong flag would otherwise replace every golden with the same error, or remove them all.
             tally.notes.append(f"{shown(changes.folder.path)} was left as it was: {reason.message}")
             return
-        # One stale golden is an edited input, and a part of the cases may hold only edited ones.
-        if not self._recognized and (orphans or (run.whole and self._stale > 1)):
+        # Two calls in a script can have one subject, and so one owner. One stale golden is an edited input, though,
+        # and a part of the cases may hold only edited ones.
+        if not (self._recognized or run.options.take_over) and (orphans or (run.whole and self._stale > 1)):
             raise OracleError(
                 f"{shown(changes.folder.path)} was left as it was: no golden there was recorded for an input of "
                 "this run, so they may be another comparison's",
-                hint="give each comparison its own folder; if all the inputs have changed, delete the old goldens",
+                hint=f"give each comparison its own folder; if all the inputs have changed, add {flag('take-over')}",
             )
         for case in orphans:
             changes.remove(case)
-        changes.apply()
+        for case in sorted(self._inherited):
+            changes.take_over(case, self._owner)
+        changes.apply(None if run.options.take_over else self._owner)
         tally.notes.append(changes.describe())
         if changes and (test := current_test.running()) and test.options.get("update"):
             unannounced.append(changes.describe())
@@ -157,7 +174,7 @@ class Goldens(Extension):
     def _report(self, tally: Tally, problems: dict[str, list[str]], folder: Folder) -> None:
         for problem, cases in problems.items():
             kind, *texts = _PROBLEMS[problem]
-            title, hint = (text.format(folder=shown(folder.path), update=_flag("update")) for text in texts)
+            title, hint = (text.format(folder=shown(folder.path), update=flag("update")) for text in texts)
             tally.findings.append(plain_finding(kind, kind, title, cases, hint))
         for key, entry in list(tally.unsupported.items()):
             if entry["reason"] == _SET_ASIDE.message:
@@ -184,7 +201,3 @@ def _as_golden(outcome: Outcome) -> Golden:
         golden["answers_in"] = outcome.answers_in
     blobs = {"value": outcome.blob, "argument": outcome.argument}
     return golden | {key: load_frozen(blob) for key, blob in blobs.items() if blob is not None}
-
-
-def _flag(name: str) -> str:
-    return f"--oracle-{name}" if current_test.running() else f"--{name}"

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from oracle.core.equality import Difference, compare_values
+from oracle.core.differences import Difference
+from oracle.core.equality import compare_values
 from oracle.core.paths import show
 from oracle.core.rules import STRICT, Rules
 from oracle.core.values.freeze import Freezer
 from oracle.core.values.node import IMAGE, Node
 from oracle.core.values.render import render
+from oracle.core.values.wire import dump_frozen
 from oracle.current_test import Test
 from oracle.errors import OracleError, nearest
 from oracle.golden.changes import Changes, diff, refuse_under_ci, shown, unannounced
@@ -23,9 +25,9 @@ _PLACES = 5
 class GoldenCheck:
     """Call it with a value to hold that value to this test's golden."""
 
-    def __init__(self, folder: Path, owner: str, test: Test, claimed: set[str]) -> None:
+    def __init__(self, folder: Folder, owner: str, test: Test, claimed: set[str]) -> None:
         """`owner` is the test's name within its file. `claimed` gets the name of each golden's file that is used."""
-        self._folder, self._owner, self._test, self._claimed = Folder(folder), owner, test, claimed
+        self._folder, self._owner, self._test, self._claimed = folder, owner, test, claimed
         self._unnamed = 0
         self._cases: set[str] = set()
 
@@ -42,14 +44,16 @@ class GoldenCheck:
         if options.get("update") and not options.get("force"):
             refuse_under_ci("--oracle-update", "--oracle-force")
         old = self._folder.read(case)
-        differences = compare_values(new["value"], old.get("value"), loosened).differences if old else ()
+        differences: tuple[Difference, ...] = ()
+        if old and dump_frozen(new["value"]) != dump_frozen(old.get("value")):
+            differences = compare_values(new["value"], old.get("value"), loosened).differences
         if old and old["outcome"] == "returned" and not differences:
             return True
         if not options.get("update"):
             raise AssertionError(visible(self._complaint(old, new, differences)))
         changes = Changes(self._folder)
         changes.record(new)
-        changes.apply()
+        changes.apply(None if options.get("take_over") else self._owner)
         unannounced.append(changes.describe())
         return True
 

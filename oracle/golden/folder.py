@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))[a-z0-9_][a-z0
 _HEAD = 400
 
 
+@lru_cache(1)
 def file_name(case: str) -> str:
     """A name that no other id has, on any disk. A lower-case id of plain characters is kept as it is."""
     if _PLAIN.fullmatch(case):
@@ -35,10 +37,11 @@ class Folder:
         if path.exists() and not path.is_dir():
             raise OracleError(f"{path} is not a folder", hint="goldens are kept in a folder, one file for each case")
         self.path = path
+        self._prefix = os.path.join(path, "")
 
     def text(self, name: str) -> bytes | None:
         try:
-            with open(os.path.join(self.path, name), "rb") as file:
+            with open(self._prefix + name, "rb", buffering=0) as file:
                 return file.read()
         except FileNotFoundError:
             return None
@@ -50,6 +53,13 @@ class Folder:
         name = file_name(case)
         text = self.text(name)
         return None if text is None else self._decoded(name, text, pictures=True)
+
+    def recorder(self, name: str) -> str | None:
+        """The comparison or test that recorded this file: "" where it does not say, None where there is no file."""
+        if (text := self.text(name)) is None:
+            return None
+        golden = self._decoded(name, text, pictures=False)
+        return str(golden.get("comparison") or golden.get("test", ""))
 
     def others(self, claimed: Collection[str]) -> Iterator[Golden]:
         """The goldens, without their pictures, that do not have one of these file names."""

@@ -18,7 +18,7 @@ MARK = "oracle_golden"
 VERSION = 1
 
 _KINDS = ("returned", "rejected", "failed")
-_TEXTS = ("case", "test", "input", "input_sha256", "outcome", "error", "message", "answers_in")
+_TEXTS = ("case", "comparison", "test", "input", "input_sha256", "outcome", "error", "message", "answers_in")
 _VALUES = ("value", "argument")
 _PNG_MODES = ("L", "LA", "RGB", "RGBA")
 _MAX_LISTED = 10_000
@@ -52,7 +52,18 @@ def encode(golden: Golden) -> tuple[bytes, list[bytes]]:
         return {key: readable(item) for key, item in data.items()}
 
     document = {MARK: VERSION, **{key: readable(to_tagged(item)) for key, item in golden.items()}}
-    return (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode(), pictures
+    return _laid_out(document), pictures
+
+
+def with_owner(text: bytes, owner: str) -> bytes:
+    """A sound golden's file, as recorded by another comparison."""
+    document = json.loads(text)
+    owned = {"comparison": to_tagged(owner)}
+    return _laid_out({MARK: VERSION, "case": document["case"], **owned} | document | owned)
+
+
+def _laid_out(document: dict[str, Any]) -> bytes:
+    return (json.dumps(document, indent=2, ensure_ascii=False) + "\n").encode()
 
 
 def decode(text: bytes, picture: Callable[[int], bytes] | None) -> Golden:
@@ -66,7 +77,7 @@ def decode(text: bytes, picture: Callable[[int], bytes] | None) -> Golden:
         return data
 
     try:
-        document = json.loads(text, object_hook=restored if b'"$' in text else None)
+        document = json.loads(text, object_hook=restored if b'"$lines"' in text or b'"$png"' in text else None)
         version = document.pop(MARK)
         if version != VERSION:
             raise Newer(f"it is in format {version!r:.20}, and this oracle reads format {VERSION}")

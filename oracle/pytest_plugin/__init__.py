@@ -9,9 +9,10 @@ import pytest
 
 from oracle import current_test
 
-_OPTIONS = ("seed", "max_examples", "no_skip", "update", "force", "in_process")
+_OPTIONS = ("seed", "max_examples", "no_skip", "update", "force", "take_over", "in_process")
 _PARTS = ("oracle.pytest_plugin.tiers", "oracle.pytest_plugin.golden")
 _KNOWN = "oracle known findings"
+_GIVEN = pytest.StashKey[dict[str, Any]]()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -22,21 +23,25 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     add("--oracle-profile", metavar="NAME", help="use [profiles.NAME] of oracle.toml")
     add("--oracle-update", action="store_true", help="write goldens instead of comparing with them")
     add("--oracle-force", action="store_true", help="allow --oracle-update under CI")
+    add("--oracle-take-over", action="store_true", help="let --oracle-update change another comparison's goldens")
     add("--oracle-in-process", action="store_true", help="use no workers, for a debugger")
     add("--oracle-replay", metavar="ID", help="run only the stored input of this finding")
     for part in _PARTS:
         pluginmanager.import_plugin(part)
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    given = {name: config.getoption(f"oracle_{name}") for name in _OPTIONS}
+    config.stash[_GIVEN] = {name: value for name, value in given.items() if value is not None and value is not False}
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
-    option = item.config.getoption
-    options = {
-        name: value for name in _OPTIONS if (value := option(f"oracle_{name}")) is not None and value is not False
-    }
+    config, option = item.config, item.config.option
     test = current_test.Test(
-        item.nodeid, item.config.rootpath, options, option("oracle_profile"), option("oracle_replay")
+        item.nodeid, config.rootpath, dict(config.stash[_GIVEN]), option.oracle_profile, option.oracle_replay
     )
+    test.item = item
     current_test.tests.append(test)
     try:
         result = yield

@@ -15,54 +15,79 @@ from oracle import current_test
 
 if TYPE_CHECKING:
     from oracle.golden.fixture import GoldenCheck
+    from oracle.golden.folder import Folder
 
 FOLDER = "goldens"
 _OUTPUT = "oracle_goldens"
 _LISTED = 30
+_LEDGER = pytest.StashKey["_Ledger"]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(_Ledger(config), _OUTPUT)
+    config.stash[_LEDGER] = ledger = _Ledger(config)
+    config.pluginmanager.register(ledger, _OUTPUT)
 
 
 @pytest.fixture
-def golden(request: pytest.FixtureRequest) -> GoldenCheck:
+def golden() -> GoldenCheck:
     """`golden(value)` holds a value to the one that --oracle-update recorded for this test."""
-    from oracle.golden.fixture import GoldenCheck
-
-    ledger, test = request.config.pluginmanager.getplugin(_OUTPUT), current_test.running()
-    assert isinstance(ledger, _Ledger)
+    test = current_test.running()  # pytest's `request` would cost as much as the check itself
     assert test
-    return GoldenCheck(_folder(request.path), _name(request.node), test, ledger.claimed[str(request.path)])
+    ledger: _Ledger = test.item.config.stash[_LEDGER]
+    return ledger.check_for(test)
 
 
 def _folder(test_file: Path) -> Path:
-    return test_file.parent / FOLDER / test_file.stem
+    # A doctest's file may have the stem of a module beside it.
+    return test_file.parent / FOLDER / (test_file.stem if test_file.suffix == ".py" else test_file.name)
 
 
 def _name(item: pytest.Item) -> str:
     # Not the node id, which depends on the root folder and on xdist's groups.
+    if type(item.parent) is pytest.Module:
+        return item.name
     return ".".join(node.name for node in item.listchain() if isinstance(node, pytest.Class | pytest.Item))
 
 
 class _Ledger:
-    """By test file: the tests that exist, those that passed, and the goldens used. xdist's workers hand theirs in."""
+    """By test file: the tests that exist, those that ask for goldens, those that passed, and the goldens used.
+
+    xdist's workers hand theirs in.
+    """
 
     def __init__(self, config: pytest.Config) -> None:
         self.collected: defaultdict[str, set[str]] = defaultdict(set)
+        self.asking: defaultdict[str, set[str]] = defaultdict(set)
         self.passed: defaultdict[str, set[str]] = defaultdict(set)
         self.claimed: defaultdict[str, set[str]] = defaultdict(set)
+        self._tables = self.collected, self.asking, self.passed, self.claimed
+        self._folders: dict[str, Folder] = {}
         self._lines: list[str] = []
         self._orphans: list[str] = []
         self._config = config
-        self._has_goldens = functools.cache(lambda folder: (folder / FOLDER).is_dir())
+        self._has_goldens = functools.cache(lambda file: (file.parent / FOLDER).is_dir())
         # Where only some of a file's tests are collected, one that is absent may still exist.
         self._whole_files = not (config.getoption("lf", False) or any("::" in arg for arg in config.args))
         self._partial: set[str] = set()
 
+    def check_for(self, test: current_test.Test) -> GoldenCheck:
+        from oracle.golden.fixture import GoldenCheck
+
+        file = str(test.item.path)
+        return GoldenCheck(self._folder_of(file), _name(test.item), test, self.claimed[file])
+
+    def _folder_of(self, file: str) -> Folder:
+        if file not in self._folders:
+            from oracle.golden.folder import Folder
+
+            self._folders[file] = Folder(_folder(Path(file)))
+        return self._folders[file]
+
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if self._has_goldens(item.path.parent):
-            self.collected[str(item.path)].add(_name(item))
+        if self._has_goldens(item.path):
+            self.collected[str(item.path)].add(name := _name(item))
+            if "golden" in getattr(item, "fixturenames", ()):
+                self.asking[str(item.path)].add(name)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -88,16 +113,15 @@ class _Ledger:
     def pytest_testnodedown(self, node: Any) -> None:
         if handed := getattr(node, "workeroutput", {}).get(_OUTPUT):
             *tables, partial, lines = handed
-            for ours, theirs in zip((self.collected, self.passed, self.claimed), tables, strict=True):
+            for ours, theirs in zip(self._tables, tables, strict=True):
                 for file, names in theirs.items():
                     ours[file].update(_received(names))
             self._partial.update(partial)
             self._lines += lines
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        tables = self.collected, self.passed, self.claimed
         if (output := getattr(self._config, "workeroutput", None)) is not None:
-            sent = [{file: _sent(names) for file, names in table.items()} for table in tables]
+            sent = [{file: _sent(names) for file, names in table.items()} for table in self._tables]
             output[_OUTPUT] = [*sent, sorted(self._partial), [_printable(line) for line in self._lines]]
         elif self.collected and session.exitstatus in (0, 1) and not self._config.getoption("collectonly"):
             from oracle.errors import OracleError
@@ -111,24 +135,43 @@ class _Ledger:
 
     def _settle_orphans(self) -> None:
         from oracle.golden.changes import Changes, refuse_under_ci, shown
-        from oracle.golden.folder import Folder, file_name
+        from oracle.golden.folder import file_name
 
-        for file in [*self.collected, *self._deleted_files()]:
-            if not _folder(Path(file)).is_dir():
-                continue
-            folder = Folder(_folder(Path(file)))
-            unused = folder.others(self.claimed[file])
-            orphans = [each["case"] for each in unused if "test" in each and self._is_done(file, each["test"])]
-            if not self._config.getoption("oracle_update"):
-                self._orphans += [f"orphan golden: {shown(folder.path / file_name(case))}" for case in orphans]
-            elif orphans:
+        files = [file for file in (*self.collected, *self._deleted_files()) if _folder(Path(file)).is_dir()]
+        unused = {
+            file: {
+                each["case"]: each["test"]
+                for each in self._folder_of(file).others(self.claimed[file])
+                if "test" in each
+            }
+            for file in files
+        }
+        updating = self._config.getoption("oracle_update")
+        heir = self._unrecorded(unused) if updating else None
+        for file, tests in unused.items():
+            folder = self._folder_of(file)
+            changes = Changes(folder)
+            for case in (case for case, test in tests.items() if self._is_done(file, test)):
+                line = f"orphan golden: {shown(folder.path / file_name(case))}"
+                if not updating:
+                    self._orphans.append(line)
+                elif heir and tests[case] not in self.passed[file]:
+                    why = f"{heir} may be its test under a new name"
+                    self._orphans.append(f"kept {line}, since {why}; update that too, or delete the file")
+                else:
+                    changes.remove(case)
+            if changes:
                 if not self._config.getoption("oracle_force"):
                     refuse_under_ci("--oracle-update", "--oracle-force")
-                changes = Changes(folder)
-                for case in orphans:
-                    changes.remove(case)
                 changes.apply()
                 self._lines.append(changes.describe())
+
+    def _unrecorded(self, unused: dict[str, dict[str, str]]) -> str | None:
+        """A test that asks for goldens, did not pass, and has none that wait for it."""
+        for file, tests in self.asking.items():
+            if waiting := tests - self.passed[file] - set(unused.get(file, {}).values()):
+                return f"{Path(file).name}::{min(waiting)}"
+        return None
 
     def _is_done(self, file: str, test: str) -> bool:
         """Whether a test has used all the goldens that it ever will: it passed, or it exists no more."""
@@ -139,8 +182,9 @@ class _Ledger:
         asked = [self._config.invocation_params.dir / arg for arg in self._config.args]
         for parent in sorted({Path(file).parent for file in self.collected}):
             if any(parent.is_relative_to(path.resolve()) for path in asked):
-                files = (parent / f"{folder.name}.py" for folder in sorted((parent / FOLDER).iterdir()))
-                yield from (str(file) for file in files if not file.exists())
+                for name in sorted(folder.name for folder in (parent / FOLDER).iterdir()):
+                    if not ((parent / f"{name}.py").exists() or (parent / name).is_file()):
+                        yield str(parent / f"{name}.py")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._lines or self._orphans:

@@ -73,7 +73,7 @@ def pytest_testnodedown(node: Any) -> None:
 
 
 def _tiers_of(item: pytest.Item) -> set[str]:
-    marked = {name for name in _MARKERS if item.get_closest_marker(name)}
+    marked = {marker.name for marker in item.iter_markers()} & _MARKERS.keys()
     return marked & _ON_DEMAND or marked or {"unit"}
 
 
@@ -116,7 +116,7 @@ def _named_tests(config: pytest.Config) -> set[tuple[str, str]]:
 
 
 def _shared_budget(config: pytest.Config) -> str | None:
-    return config.getoption("oracle_budget") or config.getini("oracle_budget") or None
+    return config.option.oracle_budget or config.getini("oracle_budget") or None
 
 
 def _seconds(budget: object) -> float | None:

@@ -86,6 +86,38 @@ def test_a_test_that_did_not_run_to_its_end_keeps_its_goldens(run, recorded, fla
     assert len(recorded()) == 4
 
 
+@pytest.mark.parametrize("file", ["test_it", "test_renamed"])
+def test_a_renamed_test_that_has_not_recorded_yet_keeps_its_old_goldens(run, recorded, pytester, file):
+    (pytester.path / "test_it.py").unlink()
+    pytester.makepyfile(**{file: TESTS.replace("test_one", "test_first")})
+    result = run("--oracle-update", "-k", "two")
+    assert (result.ret, "test_one.golden.json" in recorded()) == (1, True)
+    result.stdout.fnmatch_lines(["kept *test_one.golden.json*::test_first may be its test under a new name*"])
+    assert (run("--oracle-update").ret, "test_one.golden.json" in recorded()) == (0, False)
+
+
+def test_a_doctest_file_does_not_share_the_goldens_of_its_namesake(run, recorded, pytester):
+    pytester.maketxtfile(test_it=">>> getfixture('golden')(1)\nTrue")
+    assert (run("--oracle-update").ret, len(recorded()), run().ret) == (0, 4, 0)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def test(golden): golden(1)\ndef test_b(): agree(str, 'golden:goldens/test_it', inputs={'test': 2})",
+        "def test_b(): agree(str, 'golden:goldens/test_it', inputs={'test': 2})\ndef test(golden): golden(1)",
+        "def test_a(): agree(abs, 'golden:g', inputs=[1, 2])\ndef test_b(): agree(abs, 'golden:g', inputs=[1])",
+        "def test_a(): pass\ndef test_b(): [agree(abs, 'golden:g', inputs=each) for each in ([1, 2], [1])]",
+    ],
+    ids=["side after fixture", "fixture after side", "two tests", "two calls"],
+)
+def test_update_refuses_the_second_user_of_a_golden(pytester, source):
+    pytester.makepyfile(test_it=f"from oracle import assert_agree as agree\n{source}")
+    result = pytester.runpytest_subprocess("--oracle-update")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*recorded by*"])
+
+
 def test_update_is_refused_under_ci_unless_forced(run, monkeypatch):
     monkeypatch.setenv("CI", "1")
     run("--oracle-update", source=TESTS).assert_outcomes(failed=3)

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shlex
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from oracle import OracleError, compare, corpus
+from oracle import OracleError, cases, compare, corpus
 from tests.support import oracle, write
 
 pytestmark = pytest.mark.integration
@@ -15,8 +18,9 @@ pytestmark = pytest.mark.integration
 WORDS = {"a": "x", "b": "yy", "c": "zzz"}
 
 
-def run(subject=len, inputs=WORDS, **options):
-    return compare(subject, "golden:g", inputs=inputs, jobs=1, **options)
+def run(subject=len, inputs=WORDS, name="words", **options):
+    """With a name it is one comparison, whatever its subject."""
+    return compare(subject, "golden:g", inputs=inputs, jobs=1, name=name, **options)
 
 
 def found(result):
@@ -34,10 +38,10 @@ def recorded(folder):
 
 
 def test_a_golden_folders_whole_life(folder):
-    def command(cases, side="builtins:len", *flags):
-        write(folder, cases_json=json.dumps(cases))
+    def command(words, side="builtins:len", *flags):
+        write(folder, cases_json=json.dumps(words))
         done = oracle("compare", side, "golden:g", "--cases", "cases.json", *flags, cwd=folder)
-        return done.returncode, done.stdout
+        return done.returncode, done.stdout + done.stderr
 
     def says(result, status, text):
         assert (result[0], text in result[1]) == (status, True), result[1]
@@ -47,7 +51,7 @@ def test_a_golden_folders_whole_life(folder):
     says(command(WORDS), 0, "3 agreed")
     says(command(WORDS, "builtins:bool"), 1, "returns bool where the reference returns int")
     says(command({"a": "x", "b": "yy"}), 1, "orphan golden in g (1 case)")
-    says(command({"a": "x"}, "builtins:bool", "--update"), 0, '-  "value": 1\n    +  "value": true')
+    says(command({"a": "x"}, "builtins:bool", "--update", "--take-over"), 0, '-  "value": 1\n    +  "value": true')
     assert list(files(folder)) == ["a.golden.json"]
 
 
@@ -83,10 +87,72 @@ def test_a_part_of_the_cases_makes_no_orphans(folder, recorded, part):
 
 
 @pytest.mark.parametrize("inputs", [{"d": "x"}, {"a": "other", "b": "inputs", "c": "here"}])
-def test_update_leaves_the_goldens_of_another_comparison(folder, recorded, inputs):
+def test_update_leaves_goldens_of_which_none_is_for_its_inputs(folder, recorded, inputs):
     with pytest.raises(OracleError, match="may be another comparison's"):
         run(str.upper, inputs, update=True)
     assert files(folder) == recorded
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"name": None}, {"name": None, "subject": str.upper}),
+        ({}, {"name": "other", "inputs": {"a": "x"}}),
+        ({}, {"name": "other", "inputs": WORDS | {"b": "edited", "d": "new"}}),
+        ({"inputs": cases("all.json")}, {"inputs": None, "cases": "in/all.json"}),
+    ],
+    ids=["overwrite", "remove", "replace", "other inputs"],
+)
+def test_update_changes_nothing_that_another_comparison_recorded(folder, first, second):
+    (folder / "in").mkdir()
+    write(folder, **{"all_json": json.dumps(WORDS), "in/all_json": '{"a": "x"}'})
+    assert run(update=True, **first)
+    before = files(folder)
+    with pytest.raises(OracleError, match=r"(?s)g was left as it was.*recorded by.*--oracle-take-over"):
+        run(update=True, **second)
+    assert files(folder) == before
+
+
+def test_update_keeps_what_another_comparison_recorded_while_it_ran(folder):
+    write(folder, cases_json=json.dumps(WORDS))
+
+    def late(text):
+        if text == "zzz":
+            oracle("compare", "builtins:len", "golden:g", "--cases", "cases.json", "--update", cwd=folder)
+        return text
+
+    with pytest.raises(OracleError, match=r"recorded by 'builtins:len on \.\./cases\.json'"):
+        run(late, update=True)
+    assert run()
+
+
+def test_a_new_implementation_is_checked_against_the_old_ones_goldens_and_may_add_to_them(folder, recorded):
+    assert run(lambda text: len(text), {**WORDS, "d": ""}, name="new", update=True)
+    assert files(folder).items() > recorded.items()
+
+
+def test_a_renamed_comparison_takes_over_all_its_goldens_at_once(folder, recorded):
+    assert run(name="renamed", update=True, take_over=True)
+    assert run(str.upper, {"a": "x"}, name="renamed", update=True)
+    assert list(files(folder)) == ["a.golden.json"]
+
+
+def test_goldens_stay_their_comparisons_in_another_checkout_and_from_another_folder(folder):
+    (folder / "here").mkdir()
+    write(folder / "here", cases_json=json.dumps(WORDS))
+    oracle("compare", "builtins:len", "golden:g", "--cases", "cases.json", "--update", cwd=folder / "here")
+    write((folder / "here").rename(folder / "there"), cases_json='{"a": "x"}')
+    done = oracle("compare", "builtins:len", "golden:there/g", "--cases", "there/cases.json", "--update", cwd=folder)
+    assert (done.returncode, list(files(folder / "there"))) == (0, ["a.golden.json"])
+
+
+def test_a_golden_that_names_no_comparison_is_read_and_changed_only_when_taken_over(folder):
+    shutil.copytree(Path(__file__).with_name("samples"), folder / "g")
+    inputs = {"quoted": "a 'b c'"}
+    assert run(shlex.split, inputs, update=True)
+    with pytest.raises(OracleError, match="recorded by an unknown comparison"):
+        run(str.split, inputs, update=True)
+    assert run(str.split, inputs, update=True, take_over=True)
 
 
 def test_include_makes_orphans_only_of_what_it_matches(folder):
@@ -126,6 +192,7 @@ def test_files_that_are_not_ours_are_never_removed(folder, recorded):
         (b',\n  "value": 1', b"", "has no 'value'"),
         (b'"oracle_golden": 1,', b"", "is not a golden"),
     ],
+    ids=["newer", "conflict", "cut", "foreign"],
 )
 def test_a_newer_damaged_or_foreign_file_is_refused_and_never_overwritten(folder, recorded, old, new, message):
     (folder / "g" / "a.golden.json").write_bytes(recorded["a.golden.json"].replace(old, new))
@@ -223,6 +290,6 @@ def test_a_large_value_is_kept_as_a_hash(folder):
         return lambda text: {"rows": [text] * 10_000, "last": last}
 
     assert run(large(1), normalize="oracle.golden:digest", update=True)
-    assert max(map(len, files(folder).values())) < 300
+    assert max(map(len, files(folder).values())) < 400
     assert run(large(1), normalize="oracle.golden:digest")
     assert not run(large(1.0), normalize="oracle.golden:digest")
