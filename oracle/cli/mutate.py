@@ -1,6 +1,5 @@
 """oracle mutate"""
 
-import shlex
 import sys
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 from attrs import evolve
 
+from oracle import shell
 from oracle.cli.shared import flags_of, plan, run_and_exit
 from oracle.laws.options import Laws
 from oracle.mutation.extension import Mutation
@@ -36,7 +36,7 @@ def command(sides: tuple[str, ...], **flags: Any) -> None:
                 comparison,
                 options=evolve(comparison.options, search=None),
                 extensions=(partial(Mutation, asked=asked, search=comparison.options.search),),
-                rerun=shlex.join(["oracle", *sys.argv[1:]]),
+                rerun=shell.command(["oracle", *sys.argv[1:]]),
             )
             for comparison in plan(roles, flags, Options, Laws)
         ]

@@ -1,7 +1,6 @@
 """What the commands that run comparisons share: their flags, their plan, and how they end."""
 
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 import attrs
 import click
 
-from oracle import last_run
+from oracle import last_run, shell
 from oracle.config import Table, find_config
 from oracle.engine.comparison import Comparison
 from oracle.engine.result import Result
@@ -92,7 +91,7 @@ def plan(sides: Mapping[str, Sequence[str]], flags: dict[str, Any], *records: ty
             "table": name,
             "profile": profile or os.environ.get("ORACLE_PROFILE"),
         }
-        command = shlex.join(["oracle", "compare", "-k", name, *rerun])
+        command = shell.command(["oracle", "compare", "-k", name, *rerun])
         comparisons += comparisons_for(table, config, config.root, rerun=command, origin=origin)
     return comparisons
 

@@ -111,7 +111,7 @@ class Evidence:
             yield Hollow("min-cases", message if self.cases else "nothing was compared: there were no cases", hint)
         elif self.values * 100 < floors.min_values * self.cases or self._all_unsupported():
             yield self._too_few_values(floors)
-        elif floors.varied and (reason := self._monotony()):
+        elif floors.varied and (reason := self._monotony(floors)):
             yield reason
 
     def _all_unsupported(self) -> bool:
@@ -123,10 +123,11 @@ class Evidence:
             share = f"{self.values:,} of {self.cases:,} cases"
             message = f"only {share} gave a value on both sides, and --min-values is {floors.min_values:g}%"
         else:
-            message = f"nothing was compared: none of the {self.cases:,} cases gave a value on both sides"
+            none = "the only case did not give" if self.cases == 1 else f"none of the {self.cases:,} cases gave"
+            message = f"nothing was compared: {none} a value on both sides"
         return Hollow("min-values", message, _likely_fix(commonest or ""), commonest)
 
-    def _monotony(self) -> Hollow | None:
+    def _monotony(self, floors: Floors) -> Hollow | None:
         outputs = self.outputs
         if outputs.first is None:
             return None
@@ -145,6 +146,15 @@ class Evidence:
         if generated.first and generated.count >= SAME_VALUE_CASES and not generated.varied:
             message = f"all {generated.count:,} generated cases gave the same value: {generated.first.summary}"
             return Hollow("one-value", message, "use a strategy that reaches the other answers")
+        one_answer = outputs.count >= SAME_VALUE_CASES and not outputs.varied
+        if floors.min_values and one_answer and type(outputs.first.value) is bytes:
+            # As when a command prints its usage, and never reads the input.
+            hint = (
+                "a command that takes a file needs {} among its arguments; if one answer is right, add --min-values 0"
+            )
+            return Hollow(
+                "one-value", f"all {outputs.count:,} cases gave the same bytes: {outputs.first.summary}", hint
+            )
         return None
 
 

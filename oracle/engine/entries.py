@@ -1,13 +1,13 @@
 """A finished run as its entries in the JSON report."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from attrs import asdict
 
+from oracle import shell
 from oracle.core.hollow import Floors, Hollow
 from oracle.core.verdict import NORMALIZE, Standing
 from oracle.engine.comparison import Comparison
@@ -149,4 +149,6 @@ def _recipe(comparison: Comparison, subject: int) -> dict[str, Any]:
 def _rerun(comparison: Comparison, recipe: dict[str, Any]) -> str | None:
     if comparison.inputs is not None:
         return None
-    return shlex.join(["oracle", "compare", *(side.label for side in comparison.sides), *as_flags(recipe["options"])])
+    return shell.command(
+        ["oracle", "compare", *(side.label for side in comparison.sides), *as_flags(recipe["options"])]
+    )

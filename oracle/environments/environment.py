@@ -12,6 +12,7 @@ from oracle.environments.interpreters import Interpreter, find_interpreter, insp
 from oracle.environments.releases import Release, install
 from oracle.environments.revisions import Revision, check_out
 from oracle.errors import OracleError
+from oracle.runner.launch import source_folder
 
 _STARTUP = Path(__file__).with_name("startup")
 
@@ -50,14 +51,14 @@ class Environment:
     def path_today(self) -> list[str]:
         """The import path that the side would have with this interpreter alone."""
         inherited = [] if self.foreign else map(os.path.abspath, sys.path)
-        return [str(self.root), *inherited, *_source_folder(self.root)]
+        return [str(self.root), *inherited, *source_folder(self.root)]
 
     def path(self) -> list[str]:
         """The front of a Python side's import path."""
         front = [self.release.packages] if self.release else []
         if self.revision:
             # Ahead of an installed copy, and whichever layout the project had then.
-            front += [self.moved(self.root), *map(Path, _source_folder(self.moved(self.root)))]
+            front += [self.moved(self.root), *map(Path, source_folder(self.moved(self.root)))]
         return list(dict.fromkeys(map(str, [*front, *map(self.moved, self.path_today())])))
 
     def variables(self, own: Mapping[str, str]) -> dict[str, str]:
@@ -108,8 +109,3 @@ def prepare(asked: Mapping[str, list[str]], root: Path, build: str | None, own: 
         tools = found.python or sys.executable, sorted(own.items())
         found = evolve(found, revision=check_out(asked["git"][0], root, build, tools, variables))
     return found
-
-
-def _source_folder(root: Path) -> list[str]:
-    source = root / "src"
-    return [str(source)] if source.is_dir() and not (source / "__init__.py").exists() else []

@@ -1,6 +1,5 @@
 """Turns a check into comparisons, one for each law."""
 
-import shlex
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from oracle import shell
 from oracle.engine.comparison import Comparison
 from oracle.engine.sides import Side, as_side, importable
 from oracle.errors import Missing, OracleError
@@ -127,4 +127,4 @@ def _command(side: Side, laws: dict[str, Any], options: Options) -> str | None:
     words = [item for value in flags.values() for item in (value if isinstance(value, tuple | list) else [value])]
     if not all(isinstance(word, str | int | float) for word in words):
         return None
-    return shlex.join(["oracle", "check", side.name or importable(side.side) or "", *as_flags(flags)])
+    return shell.command(["oracle", "check", side.name or importable(side.side) or "", *as_flags(flags)])

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from oracle import shell
 from oracle.engine.result import Result
 from oracle.engine.session import REPORT_VERSION, concluded
 from oracle.errors import OracleError
@@ -76,7 +77,7 @@ def _summed(tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 def _without_shard(command: str) -> str:
     words = shlex.split(command)
     kept = [word for before, word in zip(["", *words], words, strict=False) if "--shard" not in (before, word)]
-    return shlex.join(word for word in kept if not word.startswith("--shard="))
+    return shell.command(word for word in kept if not word.startswith("--shard="))
 
 
 def _notes(shards: Sequence[Json]) -> list[str]:

@@ -25,7 +25,7 @@ class Launch:
     python: str | None = None
     """Another interpreter. It does not inherit this one's import path."""
     path: tuple[str, ...] | None = None
-    """The front of the import path. By default the root, and then this interpreter's own."""
+    """The front of the import path. By default the root, this interpreter's own, and then src/."""
     root: Path | None = None
     """Where the side's relative paths start, if not at the run's root."""
     env: Mapping[str, str] = Factory(dict)
@@ -86,6 +86,12 @@ class Hello:
     repeatable: bool
     shrinkable: bool
     takes_class_files: bool
+
+
+def source_folder(root: Path) -> list[str]:
+    """The folder that a project of the src layout keeps its packages in."""
+    source = root / "src"
+    return [str(source)] if source.is_dir() and not (source / "__init__.py").exists() else []
 
 
 def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, Any]:

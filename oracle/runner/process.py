@@ -18,7 +18,7 @@ from oracle.adapter import Adapter
 from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
-from oracle.runner.launch import Launch, Limits, worker_settings
+from oracle.runner.launch import Launch, Limits, source_folder, worker_settings
 from oracle.runner.reaper import Reaper
 from oracle.worker import boot
 from oracle.worker.identity import is_library
@@ -176,7 +176,8 @@ def import_path(launch: Launch, limits: Limits) -> list[str]:
     if launch.path is not None:
         return list(launch.path)
     inherited = [] if launch.python else [os.path.abspath(entry) for entry in sys.path]
-    return [str(launch.root or limits.root), *inherited]
+    root = launch.root or limits.root
+    return [str(root), *inherited, *source_folder(root)]
 
 
 def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:

@@ -136,7 +136,8 @@ def _without_echo(words: list[str], payload: bytes) -> list[str]:
 
 
 def _echoes(word: str, payload: bytes) -> bool:
-    return word.encode(errors="surrogatepass") in payload
+    """A side may change the case of what it takes from the input."""
+    return word.encode(errors="surrogatepass").lower() in payload.lower()
 
 
 def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
@@ -167,4 +168,4 @@ def _one_of_a_few(ours: Any, theirs: Any, payload: bytes) -> bool:
     """Whether a wrong answer looks like a fixed word, such as "unknown", and not like text made from the input."""
     if type(ours) is not str or not _CATEGORY.fullmatch(ours) or ours[:2] == theirs[:2] or len(ours) == len(theirs):
         return False
-    return any(letter.isalpha() and not _echoes(letter, payload.lower()) for letter in set(ours.lower()))
+    return any(letter.isalpha() and not _echoes(letter, payload) for letter in set(ours.lower()))

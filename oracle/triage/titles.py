@@ -1,7 +1,6 @@
 """A finding's title, severity and hints, in plain words."""
 
 import math
-import shlex
 from typing import Any
 
 from oracle.core import differences
@@ -10,6 +9,7 @@ from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ANY, Path, show, without_indexes
 from oracle.core.values.node import OPAQUE, Node, type_name
 from oracle.core.values.render import render
+from oracle.shell import quoted
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, without_places
 
@@ -58,7 +58,7 @@ def rule(action: str, path: Path) -> str:
     text = show(
         step if step[0] != "key" or type(step[1]) is not Node else ("index", ANY) for step in without_indexes(path)
     )
-    return f'--{action} "{text}"' if not set(text) & set('"$`\\!') else f"--{action} {shlex.quote(text)}"
+    return f"--{action} {quoted(text)}"
 
 
 def _of_outcomes(ours: Outcome, theirs: Outcome) -> str:
@@ -111,6 +111,9 @@ def _of_difference(difference: Difference) -> str:
             return f"{verb} {what}"
     if type(ours) is bool or max(len(render(ours, 20)), len(render(theirs, 20))) <= 16:
         return f"returns {render(ours)} where the reference returns {render(theirs)}{_at(path)}"
+    if type(ours) is float and not (math.isfinite(ours) and math.isfinite(theirs)):
+        said = ["a finite float" if math.isfinite(side) else repr(side) for side in (ours, theirs)]
+        return f"returns {said[0]} where the reference returns {said[1]}{_at(path)}"
     return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
 
 

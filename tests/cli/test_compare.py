@@ -160,3 +160,11 @@ def test_a_config_error_names_the_table_the_key_and_the_nearest_spelling(project
     write(project, oracle_toml=text)
     run = oracle("compare", cwd=project)
     assert (run.returncode, words in run.stderr) == (2, True), run.stderr
+
+
+def test_a_package_in_src_is_found_and_the_rerun_command_is_easy_to_read(tmp_path):
+    (tmp_path / "src").mkdir()
+    write(tmp_path / "src", pay_py="def new(n): return {'id': 1, 'n': n}\ndef old(n): return {'id': 2, 'n': 0}")
+    flags = "--generate", "st.integers(0, 3)", "--ignore", "root['id']", "--no-shrink"
+    assert oracle("compare", "pay:new", "pay:old", *flags, cwd=tmp_path).returncode == 1
+    assert """--ignore "root['id']\"""" in last_report(tmp_path)["comparisons"][0]["rerun"]

@@ -90,3 +90,10 @@ def test_rules_that_make_every_output_one_value_are_hollow():
     assert checks(values(1), ignore=("root",)) == ["rules"]
     assert checks([returned("x", raw=b"1"), returned("x", raw=b"2")]) == ["rules"]
     assert checks(values({"v": 1, "t": 1}, {"v": 2, "t": 2}), ignore=("root['t']",)) == []
+
+
+def test_twenty_given_inputs_with_the_same_bytes_for_an_answer_are_hollow():
+    [reason] = reasons(values(*[b"usage: tool FILE"] * 20))
+    assert (reason.check, "{}" in reason.hint) == ("one-value", True)
+    assert checks(values(*[b"usage"] * 19)) == checks(values(*[True] * 20)) == []
+    assert checks(values(*[b"ok"] * 20), floors=Floors(min_values=0)) == []

@@ -131,7 +131,7 @@ def test_a_private_attribute_comes_with_its_ignore_rule():
         return lambda n: [type("Row", (), {"__init__": lambda row: vars(row).update(n=n, _cache=cache)})()]
 
     [finding] = compare(made(1), made(2), inputs=range(3)).findings
-    assert finding.hints[0].endswith('--ignore "root[*]._cache"')
+    assert finding.hints[0].endswith("--ignore 'root[*]._cache'")
 
 
 @pytest.mark.parametrize("flaky", ["subject", "reference"])
@@ -263,3 +263,15 @@ def test_what_a_binary_format_needs_does_not_split_a_cause():
     bodies = [b"\0\xff" + random.Random(n).randbytes(30) for n in range(20)]
     files = [body + zlib.crc32(body).to_bytes(4) for body in bodies]
     assert [f.count for f in compare(lambda data: checked(data) + 1, checked, inputs=files).findings] == [20]
+
+
+def test_a_key_that_is_the_input_in_another_case_is_data_and_not_a_field():
+    def lowered(text):
+        return {text.lower(): 1}
+
+    assert [f.count for f in compare(lambda text: {}, lowered, inputs=["Ja", "LO", "tA", "Name"]).findings] == [4]
+
+
+def test_a_title_names_an_infinity_or_a_nan():
+    result = compare(lambda x: x * 1e308, lambda x: x / 7, inputs=[10.0], no_shrink=True)
+    assert result.findings[0].title == "returns inf where the reference returns a finite float"
