@@ -1,7 +1,7 @@
 """One job, in a fork of the host. This needs only the standard library of Python 3.9.
 
 A job is a dict. It names the `cases` to run, by number, and the `log` file where the child writes what it has seen:
-("loaded", seconds), ("answer", position, answer, seconds), ("reach", ...) or ("error", message).
+("loaded", seconds, inert), ("answer", position, answer, seconds), ("reach", ...) or ("error", message).
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from contextlib import suppress
 from time import monotonic
 
 from oracle.adapter import context
+from oracle.mutation.effects import Effects
 from oracle.mutation.program import packages_of, record_reach, substitute
 from oracle.worker.answers import fields_of
 from oracle.worker.identity import is_library
@@ -22,6 +23,7 @@ from oracle.worker.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType
     from typing import Any, NoReturn
 
@@ -33,35 +35,49 @@ DONE, ENOUGH, HUNG, DIED, INVALID = "done", "enough", "hung", "died", "invalid"
 ENDED = {-2: DONE, -3: ENOUGH}
 
 
+def load(host: Host) -> Session:
+    settings = host.side["settings"]
+    session = Session({**settings, "context": {**settings["context"], "scratch": host.scratch}}, [0])
+    session.answers.detailed, context.repeating = host.side["detailed"], True
+    return session
+
+
+def send(fd: int, message: Any) -> None:
+    data = memoryview(pickle.dumps(message, 5))
+    while data:
+        data = data[os.write(fd, data) :]
+
+
 class Child:
-    def __init__(self, host: Host, job: dict[str, Any], codes: dict[str, CodeType], table: Any, positions: range):
+    def __init__(self, host: Host, job: dict[str, Any], codes: dict[str, CodeType], positions: range) -> None:
         self._host, self._job, self._codes, self._positions = host, job, codes, positions
-        self._ids, self._payloads, self._expected = table
+        self._ids, self._payloads, self._expected = host.stored(job["table"])
         self._imported: list[str] = []
         self._reached: set[int] = set()
 
-    def live(self) -> NoReturn:
+    def live(self, preloaded: Callable[[], Session] | None) -> NoReturn:
         try:
             self._log = os.open(self._job["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             try:
-                self._work()
+                self._work(preloaded() if preloaded else self._load())
             except BaseException as error:
                 self._write("error", fatal(error)[1])
         finally:
             os._exit(70)
 
-    def _work(self) -> None:
-        host, job = self._host, self._job
-        substitute(host.programs, self._code_for)
+    def _load(self) -> Session:
+        substitute(self._host.programs, self._code_for)
         record_reach(self._reached)
-        settings, started = host.side["settings"], monotonic()
-        signal.setitimer(signal.ITIMER_PROF, job["load_limit"])
-        session = Session({**settings, "context": {**settings["context"], "scratch": host.scratch}}, [0])
+        effects, started = Effects() if self._job["watch"] else None, monotonic()
+        signal.setitimer(signal.ITIMER_PROF, self._job["load_limit"])
+        session = load(self._host)
+        self._write("loaded", monotonic() - started, effects and effects.none_from(session.adapter))
+        return session
+
+    def _work(self, session: Session) -> None:
         os.register_at_fork(after_in_child=lambda: setattr(session, "forked", True))
-        session.answers.detailed, context.repeating = host.side["detailed"], True
-        self._write("loaded", monotonic() - started)
-        ending = self._survey(session) if job["sites"] is not None else self._compare(session)
-        host.position[0] = next(code for code, name in ENDED.items() if name == ending)
+        ending = self._survey(session) if self._job["sites"] is not None else self._compare(session)
+        self._host.position[0] = next(code for code, name in ENDED.items() if name == ending)
         session.adapter.teardown()
 
     def _code_for(self, path: str) -> CodeType:
@@ -114,9 +130,7 @@ class Child:
         return DONE
 
     def _write(self, *record: Any) -> None:
-        data = memoryview(pickle.dumps(record, 5))
-        while data:
-            data = data[os.write(self._log, data) :]
+        send(self._log, record)
 
 
 def _printed() -> dict[str, str]:

@@ -95,6 +95,7 @@ class Mutation(Extension):
                 run.phase = f"mutant {done:,} of {count:,}"
 
             fates = trials.fates(self._chosen(mutants, count), progress)
+            run.runner.leave()
         parts = [*sources.parts, *self._other_files(subject, trials)]
         if len(fates) < len(mutants):
             parts.append(f"a sample of {len(fates):,} of its {len(mutants):,} mutants")

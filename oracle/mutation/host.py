@@ -1,6 +1,7 @@
 """A worker that never loads the side itself. For each job it forks a child, which loads the side afresh and runs cases.
 
 So a mutant costs a fork instead of an interpreter, may change what runs on import, and leaves nothing to the next.
+A job that allows it goes to a fork that has the side loaded already.
 This needs only the standard library of Python 3.9.
 """
 
@@ -21,13 +22,19 @@ from time import monotonic
 
 from oracle.adapter import Adapter, context
 from oracle.mutation.child import DIED, DONE, ENDED, HUNG, INVALID, LOADING, Child
+from oracle.mutation.preloaded import Preloader
 from oracle.mutation.program import Program, forget, packages_of, substitute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
+    from types import CodeType
     from typing import Any, NoReturn
 
+    from oracle.worker.session import Session
+
+Ending = tuple[str, int, str]
+"""How a child ended, at which of the job's cases, and by what."""
 _POLL = 0.05
 
 
@@ -48,8 +55,9 @@ class Host(Adapter):
         self.programs = {path: Program(path, source) for path, source in sources.items()}
         self.position = memoryview(mmap.mmap(-1, 8)).cast("q")
         self._mutated = lru_cache(1)(lambda path, edit: self.programs[path].mutated(edit))
-        self._load = lru_cache(2)(lambda log: next(records(log)))
+        self.stored = lru_cache(2)(lambda log: next(records(log)))
         self._warm = lru_cache(1)(self._warm_up)
+        self._preloader: Preloader | None = None
 
     def identity(self) -> str:
         return "a host of mutants"
@@ -66,26 +74,39 @@ class Host(Adapter):
             sink = f"{self.scratch}.{fd}" if self.side["detailed"] else os.devnull
             os.dup2(os.open(sink, os.O_RDWR | os.O_CREAT | os.O_APPEND), fd)
 
-    def run(self, job: dict[str, Any], /) -> tuple[str, int, str]:
-        """How the child ended, at which of the job's cases, and by what."""
-        codes = {}
+    def teardown(self) -> None:
+        if self._preloader:
+            self._preloader.close()
+
+    def run(self, job: dict[str, Any], /) -> Ending:
         if job["ahead"]:
             self._warm(job["ahead"])
-        if job["mutant"]:
-            try:
-                codes[job["mutant"][0]] = self._mutated(*job["mutant"])
-            except SyntaxError as error:
-                return INVALID, LOADING, str(error)
-        cases, every = self._load(job["table"]), range(len(job["cases"]))
+        if job["preloaded"] and not self.side["fresh"]:
+            self._preloader = self._preloader or Preloader(self, job)
+            if ending := self._preloader.run(job):
+                return ending
+        try:
+            codes = self.codes_for(job)
+        except SyntaxError as error:
+            return INVALID, LOADING, str(error)
+        return self.in_children(job, codes, None)
+
+    def codes_for(self, job: dict[str, Any]) -> dict[str, CodeType]:
+        return {job["mutant"][0]: self._mutated(*job["mutant"])} if job["mutant"] else {}
+
+    def in_children(
+        self, job: dict[str, Any], codes: dict[str, CodeType], preloaded: Callable[[], Session] | None
+    ) -> Ending:
+        every = range(len(job["cases"]))
         for positions in [every[n : n + 1] for n in every] if self.side["fresh"] and every else [every]:
-            ending = self._forked(Child(self, job, codes, cases, positions))
+            ending = self._forked(Child(self, job, codes, positions), preloaded)
             if ending[0] != DONE:
                 break
         return ending
 
     def _warm_up(self, ahead: str) -> None:
         """Do once what every child would: compile the source, and import the libraries that it uses."""
-        paths, modules = self._load(ahead)
+        paths, modules = self.stored(ahead)
         for path in paths:
             self.programs[path].code  # noqa: B018 - it is kept
 
@@ -106,12 +127,12 @@ class Host(Adapter):
                     continue  # an alias that only its package's own code can set up
         gc.freeze()  # or a collection in a child would copy every page
 
-    def _forked(self, child: Child) -> tuple[str, int, str]:
+    def _forked(self, child: Child, preloaded: Callable[[], Session] | None) -> Ending:
         self.position[0] = LOADING
         alive, held = os.pipe()
         pid = os.fork()
         if not pid:
-            child.live()
+            child.live(preloaded)
         os.close(held)
         try:
             status = self._wait(pid, alive)

@@ -65,11 +65,6 @@ class Hosts:
         for pool in self._pools.values():
             pool.abort()
 
-    def one(self, task: Task[T]) -> T:
-        results: list[T] = []
-        self.each([task], results.append)
-        return results[0]
-
     def each(self, tasks: Iterable[Task[T]], done: Callable[[T], None]) -> None:
         pending = iter(tasks)
         busy: dict[int, tuple[Task[T], Feed, Path]] = {}

@@ -63,6 +63,8 @@ class Survey:
     job: dict[str, Any] = Factory(dict)
     """What all its later jobs have in common."""
     expected: dict[int, Any] = Factory(dict)
+    inert: bool = False
+    """Whether loading sets up nothing that a mutant could spoil for the next, so that one load can serve many."""
 
     def reaches(self, site: int) -> bool:
         return site in self.shared or site in self.reach
@@ -83,23 +85,22 @@ class Trials:
         self._hosts, self._sides, self._cases, self._disagree, self._outcome = hosts, sides, cases, disagree, outcome
         self._all = range(len(cases))
         self._numbers = {place: n for n, place in enumerate(dict.fromkeys((m.path, m.site) for m in mutants))}
-        self._controls: dict[tuple[int, ...], bool] = {}
+        self._controls: dict[tuple[bool, tuple[int, ...]], bool] = {}
         self._shaky = False
         self.unsteady: set[int] = set()
         self.surveys: dict[int, Survey] = {}
 
     def prepare(self) -> None:
         """Learn what each case reaches and gives. Raises `Unscorable`."""
-        for side in self._sides:
-            survey = self._hosts.one(self._survey(side))
-            if survey.imported or side == self._sides[0]:
-                self.surveys[side] = survey
+        found: dict[int, Survey] = {}
+        self._hosts.each(map(self._survey, self._sides), lambda pair: found.update([pair]))
+        self.surveys = {side: found[side] for side in self._sides if found[side].imported or side == self._sides[0]}
         try:
-            self._hosts.one(self._rehearse(ahead=True))
+            self._rehearse(ahead=True)
         except Unscorable:
             # Some libraries do not work in a fork of the process that imported them.
             self._hosts.close()
-            self._hosts.one(self._rehearse(ahead=False))
+            self._rehearse(ahead=False)
 
     def only_in_reference(self, mutant: Mutant) -> bool:
         subject, *others = (survey.reaches(self._site(mutant)) for survey in self.surveys.values())
@@ -129,19 +130,19 @@ class Trials:
     def _fate(self, mutant: Mutant, repeats: int) -> Task[Fate]:
         site, surveys = self._site(mutant), self.surveys.values()
         cases: Sequence[int] = sorted({case for survey in surveys for case in survey.reach.get(site, ())})
-        if any(site in survey.shared for survey in surveys):
+        if shared := any(site in survey.shared for survey in surveys):
             cases = self._all
         if not cases:
             return Fate.UNREACHED
         doubted: set[int] = set()
         while len(doubted) < _MOST_DOUBTS and LOADING not in doubted:
-            position = yield from self._first_catch(mutant, cases, doubted)
+            position = yield from self._first_catch(mutant, cases, doubted, shared)
             if position is None:
                 return Fate.DOUBTED if doubted else Fate.UNNOTICED
             leading = cases[: position + 1]
-            if (yield from self._control(leading)):
+            if (yield from self._control(leading, shared)):
                 for _ in range(repeats):
-                    if (yield from self._first_catch(mutant, leading, doubted)) != position:
+                    if (yield from self._first_catch(mutant, leading, doubted, shared)) != position:
                         break
                 else:
                     return Fate.CAUGHT
@@ -152,14 +153,19 @@ class Trials:
             doubted.add(leading[-1] if leading else LOADING)
         return Fate.DOUBTED
 
-    def _control(self, cases: Sequence[int]) -> Task[bool]:
-        key = tuple(cases)
+    def _control(self, cases: Sequence[int], anew: bool) -> Task[bool]:
+        key = anew, tuple(cases)
         if key not in self._controls:
-            self._controls[key] = (yield from self._first_catch(None, cases, set())) is None
+            self._controls[key] = (yield from self._first_catch(None, cases, set(), anew)) is None
         return self._controls[key]
 
-    def _first_catch(self, mutant: Mutant | None, cases: Sequence[int], doubted: set[int]) -> Task[int | None]:
-        """The position of the first case that disagrees, or LOADING where the side no longer loads."""
+    def _first_catch(
+        self, mutant: Mutant | None, cases: Sequence[int], doubted: set[int], anew: bool
+    ) -> Task[int | None]:
+        """The position of the first case that disagrees, or LOADING where the side no longer loads.
+
+        With `anew`, the side is always imported for this run alone.
+        """
         limit, planted = 1, mutant and (mutant.path, mutant.edit)
         while True:
             changes: list[dict[int, Outcome]] = []
@@ -168,7 +174,8 @@ class Trials:
                 if mutant and not survey.reaches(self._site(mutant)):
                     changes.append({})
                     continue
-                reply = yield side, {**survey.job, "mutant": planted, "cases": cases[:known], "limit": limit}
+                job = {"mutant": planted, "cases": cases[:known], "limit": limit}
+                reply = yield side, {**survey.job, **job, "preloaded": survey.inert and not anew}
                 if reply.ending in (BROKEN, INVALID):
                     raise _Unusable(Fate.INVALID if reply.ending == INVALID else Fate.DOUBTED)
                 changes.append(changed := self._changes(reply))
@@ -208,13 +215,14 @@ class Trials:
 
     def _unchanged(self, side: int, job: dict[str, Any]) -> Task[Reply]:
         plain = {"mutant": None, "sites": None, "ahead": None, "load_limit": 0, "case_limit": 0, "limit": -1}
+        plain |= {"preloaded": False, "watch": False}
         reply = yield side, {**plain, "cases": self._all, "table": self._table({}), **job}
         if reply.ending not in (DONE, ENOUGH):
             doing = "loading" if reply.position == LOADING else f"on case {self._cases[reply.position].id}"
             raise Unscorable(f"run again with no change, the side failed {doing}: {reply.problem}")
         return reply
 
-    def _survey(self, side: int) -> Task[Survey]:
+    def _survey(self, side: int) -> Task[tuple[int, Survey]]:
         sites: dict[str, dict[Site, int]] = defaultdict(dict)
         for (path, site), number in self._numbers.items():
             sites[path][site] = number
@@ -227,21 +235,25 @@ class Trials:
             for case, reached in seen:
                 for number in reached:
                     survey.reach[number].append(case)
-        return survey
+        return side, survey
 
-    def _rehearse(self, *, ahead: bool) -> Task[None]:
+    def _rehearse(self, *, ahead: bool) -> None:
         """Run the unchanged code exactly as mutants will be run."""
-        for side, survey in self.surveys.items():
-            job = {"ahead": self._hosts.store((sorted(survey.imported), survey.libraries if ahead else []))}
-            reply = yield from self._unchanged(side, job)
-            answers = reply.logged("answer")
-            survey.expected = {case: answer for case, answer, _ in answers}
-            survey.job = job | {
-                "sites": None,
-                "table": self._table(survey.expected),
-                "load_limit": _LEAST_PATIENCE + _SLOWDOWN * max(seconds for (seconds,) in reply.logged("loaded")),
-                "case_limit": _LEAST_PATIENCE + _SLOWDOWN * max(seconds for _, _, seconds in answers),
-            }
+        self._hosts.each((self._rehearsal(*each, ahead) for each in self.surveys.items()), lambda _: None)
         self.unsteady = {case for case in self._all if self._disagrees(case, [None] * len(self.surveys))}
         if len(self.unsteady) == len(self._cases):
             raise Unscorable("run again with no change, the sides disagreed on every case")
+
+    def _rehearsal(self, side: int, survey: Survey, ahead: bool) -> Task[None]:
+        job = {"ahead": self._hosts.store((sorted(survey.imported), survey.libraries if ahead else []))}
+        reply = yield from self._unchanged(side, job | {"watch": ahead})
+        answers, loads = reply.logged("answer"), reply.logged("loaded")
+        survey.expected = {case: answer for case, answer, _ in answers}
+        survey.inert = all(inert for _, inert in loads)
+        survey.job = job | {
+            "sites": None,
+            "watch": False,
+            "table": self._table(survey.expected),
+            "load_limit": _LEAST_PATIENCE + _SLOWDOWN * max(seconds for seconds, _ in loads),
+            "case_limit": _LEAST_PATIENCE + _SLOWDOWN * max(seconds for _, _, seconds in answers),
+        }

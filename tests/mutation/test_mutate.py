@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -89,6 +90,42 @@ def test_a_mutant_meets_only_the_cases_that_reach_it_and_stops_at_the_first_catc
     ran = (tmp_path / "ran").read_text().split()
     assert ran.count("7") == ran.count("1") + 1  # only `x -= 0` gets that far
     assert ran.count("6") > ran.count("7")
+
+
+def test_a_bug_inside_a_function_needs_no_new_import(mutate, tmp_path):
+    # An import that writes may be setting something up, so this one leaves its mark in a way that is not seen.
+    (tmp_path / "imports").touch()
+    counter = "import os\nos.utime('imports', (0, os.path.getmtime('imports') + 1))  # pragma: no mutate\n"
+    os.utime(tmp_path / "imports", (0, 0))
+    done = mutate(counter + FEE, [0, 1, 20, 21], *FEES, "--source", "impl.py:fee", "-j", 1)
+    assert (done.score["caught"], os.path.getmtime(tmp_path / "imports") < 13) == (13, True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def make():\n    def f(x):\n        return x * 1\n    return f\nf = make()\n",
+        "class A:\n    def f(self, x):\n        return x * 1\nf = A().f\n",
+        "def g():\n    while 1:\n        box[0] = box[0] * 1\n        yield\nbox, steps = [], g()\n"
+        "def f(x):\n    box[:] = [x]\n    next(steps)\n    return box[0]\n",
+        "def g():\n    def f(x):\n        return x * 1\n    return f\nf = g()\n"
+        "f.__code__ = f.__code__.replace(co_name='h')\n",
+    ],
+    ids=["closure", "bound method", "generator", "copied code"],
+)
+def test_a_bug_reaches_code_that_was_handed_out_on_import(mutate, source):
+    done = mutate(source, [1, 2], *SAME, "--source", "impl.py:3")
+    assert (done.score["total"] > 1, done.survivors) == (True, {})
+
+
+def test_what_a_mutant_leaves_in_a_folder_made_on_import_catches_no_other(mutate):
+    source = (
+        "import os, tempfile\nHOME = tempfile.mkdtemp(dir='.')\n"
+        "def f(x):\n    unused, spoil = (1, 2, 3, 4, 5, 6), False\n"
+        "    if spoil:\n        os.mkdir(HOME + '/spoilt')\n    return x + len(os.listdir(HOME))\n"
+    )
+    done = mutate(source, [1], *SAME, "--source", "impl.py:4", "-j", 1)
+    assert (done.score["total"], done.score["caught"]) == (7, 1)
 
 
 def test_a_red_comparison_gives_no_score(mutate):
