@@ -129,6 +129,8 @@ class Javap(Adapter):
         try:
             listing = Listing(printed, file)
             answers = {name: VIEWS[name](listing) for name in self.views}
+        except Rejected as error:
+            return error
         except NotUnderstood as error:
             # The kind names the JDK, so that two JDKs which both defeat us do not agree.
             return Failed(str(error), kind=f"unreadable output of javap {self.found_jdk.version}")

@@ -5,88 +5,139 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from oracle.adapters.javap.text import Attributes, NotUnderstood, number, unescape
+from oracle.adapters.javap.class_file import Cursor
+from oracle.adapters.javap.listing import Attributes
+from oracle.adapters.javap.text import NotUnderstood, escaped, number, one_line
 
 _MAX_DEPTH = 100
+_LAYOUT = re.compile(r"[ \n]*")
+# By the target_type of a type annotation, the size of its target_info. That of a local variable is a table.
+_TARGET_SIZES = {0x00: 1, 0x01: 1, 0x13: 0, 0x14: 0, 0x15: 0, 0x16: 1} | dict.fromkeys(range(0x47, 0x4C), 3)
+_LOCAL_VARIABLE = (0x40, 0x41)
 
 
-def annotations_on(attributes: Attributes) -> list[dict[str, Any]]:
-    """The annotations of a class or member, its parameters and the types in its signature, in a fixed order."""
+def annotations_on(attributes: Attributes, tags: list[str]) -> list[dict[str, Any]]:
+    """The annotations of a class or member, its parameters and the types in its signature, in a fixed order.
+
+    `tags` gains the tag of each value, which tells a byte from an int and a char from a string.
+    """
     found = []
     for place in ("", "Parameter", "Type"):
         for visibility in ("Visible", "Invisible"):
-            text = attributes.get(f"Runtime{visibility}{place}Annotations")
-            if text is None:
-                continue
-            reader, parameter = _Reader(text), {}
-            while not reader.take(r"\n*\Z"):
-                if heading := reader.take(r"\n+ +parameter (\d+):(?:\\u0020)?"):
-                    parameter = {"parameter": int(heading[1])}
-                    continue
-                target = reader.expect(r"\n+ +\d+: #\d+\(\S*\)(?:: (.+))?\n +")[1]
-                where = {"target": target} if target else parameter
-                found.append({**reader.annotation(), "visible": visibility == "Visible", **where})
+            if attribute := attributes.get(f"Runtime{visibility}{place}Annotations"):
+                reader = _Reader(*attribute, tags)
+                listed = reader.parameters() if place == "Parameter" else reader.annotations(on_types=bool(place))
+                reader.finish()
+                found += [annotation | {"visible": visibility == "Visible"} for annotation in listed]
     return found
 
 
-def default_of(attributes: Attributes) -> Any:
+def default_of(attributes: Attributes, tags: list[str]) -> Any:
     """The default of an annotation's element, or None."""
-    text = attributes.get("AnnotationDefault")
-    if text is None:
+    attribute = attributes.get("AnnotationDefault")
+    if attribute is None:
         return None
-    reader = _Reader(text)
-    reader.expect(r"\n +default_value: \S+\n +")
-    value = reader.value()
-    reader.expect(r"\n*\Z")
+    reader = _Reader(*attribute, tags)
+    reader.expect(r"default_value: \S+\n")
+    value = reader.value(0)
+    reader.finish()
     return value
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
-        self._text = text
+    """Goes through an attribute's text and its bytes in step."""
+
+    def __init__(self, text: str, cursor: Cursor, tags: list[str]) -> None:
+        self._text, self._cursor, self._tags = text, cursor, tags
         self._position = 0
 
-    def take(self, pattern: str) -> re.Match[str] | None:
-        found = re.compile(pattern).match(self._text, self._position)
-        if found:
-            self._position = found.end()
-        return found
+    def _next(self) -> int:
+        layout = _LAYOUT.match(self._text, self._position)
+        assert layout
+        return layout.end()
+
+    def _unexpected(self) -> NotUnderstood:
+        return NotUnderstood(f"unexpected text in an annotation: {self._text[self._position :][:200]!r}")
 
     def expect(self, pattern: str) -> re.Match[str]:
-        found = self.take(pattern)
+        found = re.compile(pattern).match(self._text, self._next())
         if found is None:
-            raise NotUnderstood(f"unexpected text in an annotation: {self._text[self._position :][:200]!r}")
+            raise self._unexpected()
+        self._position = found.end()
         return found
 
-    def annotation(self, depth: int = 0) -> dict[str, Any]:
-        name = self.expect(r"[^(,\]\n]+")[0].replace(".", "/")
-        values = {}
-        if self.take(r"\("):
-            while not self.take(r"\n +\)"):
-                element = unescape(self.expect(r"\n +([^=\n]+)=")[1])
-                values[element] = self.value(depth + 1)
+    def skip(self, literal: str) -> None:
+        start, literal = self._next(), literal.strip(" ")
+        if not self._text.startswith(literal, start):
+            raise self._unexpected()
+        self._position = start + len(literal)
+
+    def finish(self) -> None:
+        self.expect(r"\Z")
+
+    def parameters(self) -> list[dict[str, Any]]:
+        found = []
+        for index in self._cursor.rows(1):
+            self.skip(f"parameter {index}:")
+            found += [annotation | {"parameter": index} for annotation in self.annotations(on_types=False)]
+        return found
+
+    def annotations(self, *, on_types: bool) -> list[dict[str, Any]]:
+        found = []
+        for _ in self._cursor.rows():
+            if on_types:
+                kind = self._cursor.number(1)
+                self._cursor.take(6 * self._cursor.number() if kind in _LOCAL_VARIABLE else _TARGET_SIZES.get(kind, 2))
+                self._cursor.take(2 * self._cursor.number(1))
+            target = self.expect(r"\d+: #\d+\(\S*\)(?:: (.+))?\n")[1]
+            found.append(self._annotation(0) | ({"target": target} if target else {}))
+        return found
+
+    def _class(self) -> str:
+        descriptor = self._cursor.text()
+        if not (descriptor.startswith("L") and descriptor.endswith(";")):
+            raise NotUnderstood(f"{descriptor!r} is not a class's descriptor")
+        return descriptor[1:-1]
+
+    def _annotation(self, depth: int) -> dict[str, Any]:
+        name, elements, values = self._class(), self._cursor.rows(), {}
+        self.skip(one_line(name.replace("/", ".")) + "(" * bool(elements))
+        for _ in elements:
+            element = self._cursor.text()
+            if element in values:
+                raise NotUnderstood(f"the annotation {name!r} has the element {element!r} twice")
+            self.skip(f"{escaped(element)}=")
+            values[element] = self.value(depth + 1)
+        self.skip(")" * bool(elements))
         return {"type": name, "values": values}
 
-    def value(self, depth: int = 0) -> Any:
+    def value(self, depth: int) -> Any:
         if depth > _MAX_DEPTH:
             raise NotUnderstood(f"annotations nest more than {_MAX_DEPTH} deep")
-        if found := self.take(r'"([^"\\\n]*(?:\\.[^"\\\n]*)*)"'):
-            return unescape(found[1])
-        # A character is printed as it is, and a line break gets indented like any other.
-        if found := self.take(r"'(?:(\n) +|(.))'"):
-            return found[1] or found[2]
-        if self.take(r"\["):
-            items: list[Any] = []
-            while not self.take(r"\]"):
-                self.expect("," if items else "")
+        tag = chr(self._cursor.number(1))
+        self._tags.append(tag)
+        if tag == "@":
+            self.skip("@")
+            return self._annotation(depth)
+        if tag == "[":
+            items = []
+            self.skip("[")
+            for index in self._cursor.rows():
+                self.skip("," * bool(index))
                 items.append(self.value(depth + 1))
+            self.skip("]")
             return items
-        if self.take("@"):
-            return self.annotation(depth)
-        if found := self.take(r"class (\[*(?:L[^;\n]+;|[A-Z]))"):
-            return {"class": unescape(found[1])}
-        if found := self.take(r"L([^;\n]+);\.([^,\]\n]+)"):
-            return {"enum": unescape(found[1]), "name": unescape(found[2])}
-        if found := self.take("true|false"):
-            return found[0] == "true"
+        if tag == "e":
+            owner, name = self._class(), self._cursor.text()
+            self.skip(escaped(f"L{owner};.{name}"))
+            return {"enum": owner, "name": name}
+        if tag in "cs":
+            text = self._cursor.text()
+            self.skip(f"class {escaped(text)}" if tag == "c" else f'"{escaped(text)}"')
+            return {"class": text} if tag == "c" else text
+        self._cursor.take(2)
+        if tag == "C":
+            return self.expect(r"'(?:\.\\n|(.))'")[1] or "\n"
+        if tag == "Z":
+            return self.expect("true|false")[0] == "true"
         return number(self.expect(r"(?:\((?:byte|short)\) )?([^,\]\n]+)")[1])

@@ -5,39 +5,13 @@ from __future__ import annotations
 import re
 import struct
 
-_TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
-_ESCAPE = re.compile(r"\\(u[0-9a-f]{4}|.)")
-_ESCAPED = {"b": "\b", "t": "\t", "n": "\n", "f": "\f", "r": "\r", '"': '"', "'": "'", "\\": "\\"}
-_ATTRIBUTE = re.compile(r"^(\w+):(.*\n(?: .*\n|\n)*)", re.MULTILINE)
-# An attribute that javap does not know, or finds malformed, is a hex dump, indented as if part of the one before.
-_DUMP = re.compile(r"^  (\S.*): length = 0x\w+.*\n(?:   [0-9A-F ]+\n)*", re.MULTILINE)
+_ESCAPES = {code: f"\\u{code:04x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
+_ESCAPES |= {ord(plain): f"\\{letter}" for plain, letter in zip("\b\t\n\f\r\"'\\", "btnfr\"'\\", strict=True)}
+_NAME_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"})
 
 
 class NotUnderstood(Exception):
     """javap printed something that this parser has no sure reading of."""
-
-
-class Attributes:
-    """The text of each attribute, from the colon after its name, as if that name stood at the margin."""
-
-    def __init__(self, printed: str, *, indent: int) -> None:
-        if indent:
-            printed = ("\n" + printed).replace("\n" + " " * indent, "\n")
-        self._dumped = set(_DUMP.findall(printed)) if ": length = 0x" in printed else set()
-        found = _ATTRIBUTE.findall(_DUMP.sub("", printed) if self._dumped else printed)
-        self._texts = dict(found)
-        self._repeated = {name for name, text in found if self._texts[name] != text}
-
-    def get(self, name: str) -> str | None:
-        if name in self._dumped or name in self._repeated:
-            raise NotUnderstood(f"the {name} attribute is malformed, misplaced or repeated")
-        text = self._texts.get(name)
-        return None if text is None else text.rstrip("\n") + "\n"
-
-    def rows(self, name: str, pattern: str, *, heading: str = "") -> list[re.Match[str]]:
-        """The rows of an attribute, which must be all that it holds."""
-        text = self.get(name)
-        return [] if text is None else rows(text[whole(heading + r"\n", text, prefix=True).end() :], pattern)
 
 
 def whole(pattern: str, text: str, *, prefix: bool = False) -> re.Match[str]:
@@ -47,8 +21,8 @@ def whole(pattern: str, text: str, *, prefix: bool = False) -> re.Match[str]:
     return found
 
 
-def rows(text: str, pattern: str) -> list[re.Match[str]]:
-    """Matches of `pattern` that follow each other to the end of `text`."""
+def rows(text: str, pattern: str, count: int | None = None) -> list[re.Match[str]]:
+    """Matches of `pattern` that follow each other to the end of `text`, and are `count` in number."""
     found, position, match = [], 0, re.compile(pattern).match
     while position < len(text):
         row = match(text, position)
@@ -56,25 +30,42 @@ def rows(text: str, pattern: str) -> list[re.Match[str]]:
             raise NotUnderstood(f"unexpected text: {text[position : position + 200]!r}")
         found.append(row)
         position = row.end()
+    if count not in (None, len(found)):
+        raise NotUnderstood(f"expected {count} rows in {text[:200]!r}")
     return found
 
 
-def erased(text: str) -> str:
-    """`text` without its type arguments and type parameters."""
-    while "<" in text and (shorter := _TYPE_ARGUMENTS.sub("", text)) != text:
-        text = shorter
-    return text
+def escaped(text: str) -> str:
+    """A string constant as javap prints it."""
+    return text.translate(_ESCAPES)
 
 
-def unescape(text: str) -> str:
-    """Undo the Java escapes with which javap prints a constant."""
-    if "\\" not in text:
-        return text
-    try:
-        units = _ESCAPE.sub(lambda found: _ESCAPED.get(found[1]) or chr(int(found[1][1:], 16)), text)
-    except ValueError:
-        raise NotUnderstood(f"unknown escape in {text!r}") from None
-    return units.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
+def one_line(text: str) -> str:
+    """What javap prints without escapes, after Disassembler.java has replaced its line breaks."""
+    return text.replace("\n", ".\\n")
+
+
+def confirm(printed: str, *expected: str) -> None:
+    """Check that javap printed one of these, spaces and layout aside."""
+    squeezed = [text.replace(" ", "").replace("\n", "") for text in (printed, *expected)]
+    if squeezed[0] not in squeezed[1:]:
+        raise NotUnderstood(f"expected {expected[0][:200]!r}, found {printed[:200]!r}")
+
+
+def confirmed_name(printed: str, name: str) -> str:
+    """`name`, of a class, module or package. In most places javap quotes one that is no Java identifier."""
+    if printed != name:
+        confirm(printed, one_line(name), f'"{name.translate(_NAME_ESCAPES)}"')
+    return name
+
+
+def confirmed_string(printed: str, string: str) -> str:
+    confirm(printed, escaped(string))
+    return string
+
+
+def joined_surrogates(text: str) -> str:
+    return text.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
 
 
 def number(text: str) -> int | float:
@@ -86,8 +77,3 @@ def number(text: str) -> int | float:
         return float(text[:-1]) if text[-1] == "d" else int(text.removesuffix("l"))
     except (ValueError, IndexError, OverflowError):
         raise NotUnderstood(f"not a number: {text!r}") from None
-
-
-def class_name(text: str) -> str:
-    """javap quotes a name that is no Java identifier."""
-    return unescape(text[1:-1] if text[0] == text[-1] == '"' else text)

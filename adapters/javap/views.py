@@ -5,18 +5,28 @@ A view of attributes is a dict with a key for each thing that has one: "class", 
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from oracle.adapters.javap.code import code
 from oracle.adapters.javap.elements import annotations_on, default_of
-from oracle.adapters.javap.listing import INTERFACE, SYNTHETIC, Listing
-from oracle.adapters.javap.text import Attributes, NotUnderstood, class_name, erased, number, unescape, whole
+from oracle.adapters.javap.listing import Attributes, Listing
+from oracle.adapters.javap.module import module, module_api
+from oracle.adapters.javap.text import (
+    NotUnderstood,
+    confirm,
+    confirmed_name,
+    confirmed_string,
+    escaped,
+    number,
+    one_line,
+    whole,
+)
 
 _T = TypeVar("_T")
 _VISIBLE, _SUPER, _STRICT, _ENUM = 0x0005, 0x0020, 0x0800, 0x4000
-_NAME = r'"(?:[^"\\]|\\.)*"|\S+'
+_NAME = r'"(?:[^"\\]|\\.)*"|[^ ]+'
+_PARAMETER_FLAGS = {"final": 0x0010, "mandated": 0x8000, "synthetic": 0x1000}
 
 
 def members(listing: Listing) -> set[tuple[str, str, int]]:
@@ -28,7 +38,7 @@ def declared(listing: Listing) -> set[tuple[str, str, int]]:
     return {
         (member.name, member.descriptor, member.flags & ~_STRICT)
         for member in listing.members
-        if not member.flags & SYNTHETIC and member.name != "<clinit>"
+        if not listing.is_synthetic(member) and member.name != "<clinit>"
     }
 
 
@@ -37,116 +47,135 @@ def header(listing: Listing) -> dict[str, Any]:
         "name": listing.name,
         "flags": listing.flags,
         "super": listing.super,
-        "interfaces": _interfaces(listing),
+        "interfaces": listing.interfaces,
         "version": list(listing.version),
     }
 
 
-def _interfaces(listing: Listing) -> list[str]:
-    """javap prints them only in the declaration, from the generic signature where there is one."""
-    if not listing.interface_count:
-        return []
-    # In `Outer<T>.Inner`, the dot is a dollar.
-    declaration = erased(re.sub(r">(\.[^<>,. ]+)+", lambda found: found[0].replace(".", "$"), listing.declaration))
-    listed = declaration.rpartition(" extends " if listing.flags & INTERFACE else " implements ")[2]
-    names = [name.strip().replace(".", "/") for name in listed.split(",")]
-    if len(names) != listing.interface_count or not all(map(listing.has_constant, names)):
-        raise NotUnderstood(f"expected {listing.interface_count} interfaces in {listing.declaration!r}")
-    return names
-
-
-def _each(read: Callable[[Attributes, Listing], _T | None]) -> Callable[[Listing], dict[str, _T]]:
+def _each(read: Callable[[Attributes], _T | None], *, components: bool = False) -> Callable[[Listing], dict[str, _T]]:
     """The view that holds what `read` finds on the class and on each member."""
 
     def view(listing: Listing) -> dict[str, _T]:
         owners = {"class": listing.attributes, **listing.member_attributes}
-        return {key: found for key, owner in owners.items() if (found := read(owner, listing)) is not None}
+        if components:
+            owners |= {f"component/{name}": attributes for name, _, attributes in listing.components}
+        return {key: found for key, owner in owners.items() if (found := read(owner)) is not None}
 
     return view
 
 
-def _signature(attributes: Attributes, listing: Listing) -> str | None:
-    text = attributes.get("Signature")
-    return text and unescape(whole(r" #\d+ +// (.+)\n", text)[1])
-
-
-def _exceptions(attributes: Attributes, listing: Listing) -> list[str] | None:
-    text = attributes.get("Exceptions")
-    thrown = text and whole(r"\n  throws(?: (.+))?\n", text)[1]
-    return thrown.replace(".", "/").split(", ") if thrown else None
-
-
-def _constant(attributes: Attributes, listing: Listing) -> str | int | float | None:
-    text = attributes.get("ConstantValue")
-    if text is None:
+def _signature(attributes: Attributes) -> str | None:
+    if (found := attributes.get("Signature")) is None:
         return None
-    kind, _, value = unescape(whole(r" ((?:int|long|float|double|String).*)\n", text)[1]).partition(" ")
-    return value if kind == "String" else number(value)
+    signature = found[1].text()
+    confirm(whole(r" #\d+ +//(.*)\n", found[0])[1], one_line(signature))
+    return signature
 
 
-def _parameters(attributes: Attributes, listing: Listing) -> list[dict[str, Any]] | None:
-    if attributes.get("MethodParameters") is None:
+def _exceptions(attributes: Attributes) -> list[str] | None:
+    if (found := attributes.get("Exceptions")) is None:
         return None
-    found = []
-    for row in attributes.rows("MethodParameters", r"  (.+)\n", heading=r"\n  Name +Flags"):
-        line = unescape(row[1]).rstrip(" ")
-        # A name that fills its column of 31 runs straight into its flags.
-        ends = (end for end in range(len(line), 0, -1) if end >= 31 or end == len(line))
-        for end in ends:
-            name, flags = line[:end].rstrip(" "), line[end:].split()
-            if {"final", "mandated", "synthetic"}.issuperset(flags) and (
-                name == "<no name>" or listing.has_constant(name)
-            ):
-                found.append({"name": None if name == "<no name>" else name, "modifiers": sorted(flags)})
-                break
-        else:
-            raise NotUnderstood(f"cannot tell the parameter's name in {line!r}")
-    return found
+    thrown = found[1].names()
+    confirm(found[0], one_line(f"throws {', '.join(thrown)}").replace("/", "."))
+    return thrown or None
+
+
+def _constant(attributes: Attributes) -> str | int | float | None:
+    if (found := attributes.get("ConstantValue")) is None:
+        return None
+    kind, value = whole(r" (int|long|float|double|String) ?(.*)\n", found[0]).groups()
+    return confirmed_string(value, found[1].name()) if kind == "String" else number(value)
+
+
+def _annotation_tags(attributes: Attributes) -> str | None:
+    tags: list[str] = []
+    annotations_on(attributes, tags)
+    default_of(attributes, tags)
+    return "".join(tags) or None
+
+
+def _parameters(attributes: Attributes) -> list[dict[str, Any]] | None:
+    if (found := attributes.get("MethodParameters")) is None:
+        return None
+    text, cursor = found
+    parameters, expected = [], "Name Flags"
+    for _ in cursor.rows(1):
+        name, flags = cursor.optional_text(), cursor.number()
+        modifiers = [word for word, flag in _PARAMETER_FLAGS.items() if flags & flag]
+        parameters.append({"name": name, "modifiers": modifiers})
+        expected += f"\n{'<no name>' if name is None else escaped(name)} {' '.join(modifiers)}"
+    confirm(text, expected)
+    return parameters
 
 
 def inner_classes(listing: Listing) -> dict[str, dict[str, Any]]:
-    pattern = rf"  ((?:[a-z]+ )*)(#\d+= )?#\d+( of #\d+)?; +// (?(2)(.*?)=)class ({_NAME})(?(3) of class ({_NAME}))\n"
-    return {
-        class_name(row[5]): {
-            "name": row[4],
-            "outer": row[6] and class_name(row[6]),
+    found: dict[str, dict[str, Any]] = {}
+    for row, cursor in listing.attributes.table("InnerClasses", r"  ((?:[a-z]+ )*)#[^;]+; +// (.*)\n"):
+        inner, outer, name = cursor.name(), cursor.optional_name(), cursor.optional_text()
+        cursor.take(2)
+        rest = row[2].removeprefix("" if name is None else f"{one_line(name)}=")
+        printed = whole(rf"class ({_NAME})(?: of class ({_NAME}))?", rest)
+        entry = {
+            "name": name,
+            "outer": outer and confirmed_name(printed[2] or "", outer),
             "modifiers": sorted(row[1].split()),
         }
-        for row in listing.attributes.rows("InnerClasses", pattern)
-    }
+        if found.setdefault(confirmed_name(printed[1], inner), entry) != entry:
+            raise NotUnderstood(f"the InnerClasses attribute says two things of {inner!r}")
+    return found
 
 
 def record_components(listing: Listing) -> list[dict[str, Any]] | None:
     if listing.attributes.get("Record") is None:
         return None
-    components = []
-    for row in listing.attributes.rows("Record", r"  (\S.*);\n    descriptor: (.+)\n((?:    .*\n|\n)*)"):
-        name, attributes = listing.variable_name(row[1], row[2]), Attributes(row[3], indent=4)
-        components.append({"name": name, "descriptor": row[2], "signature": _signature(attributes, listing)})
-    return components
+    return [
+        {"name": name, "descriptor": descriptor, "signature": _signature(attributes)}
+        for name, descriptor, attributes in listing.components
+    ]
+
+
+def _classes(listing: Listing, attribute: str) -> list[str]:
+    return [confirmed_name(row[1], cursor.name()) for row, cursor in listing.attributes.table(attribute, r"  (.+)\n")]
 
 
 def permitted_subclasses(listing: Listing) -> list[str]:
-    return [class_name(row[1]) for row in listing.attributes.rows("PermittedSubclasses", r"  (\S.*)\n")]
+    return _classes(listing, "PermittedSubclasses")
+
+
+def nesting(listing: Listing) -> dict[str, Any]:
+    host = enclosing = None
+    if found := listing.attributes.get("NestHost"):
+        host = confirmed_name(whole(r" class (.+)\n", found[0])[1], found[1].name())
+    if found := listing.attributes.get("EnclosingMethod"):
+        owner, method = found[1].name(), found[1].number()
+        parts = [listing.file.name(method, part) for part in (0, 1) if method]
+        confirm(found[0].partition("//")[2], one_line(".".join([owner.replace("/", "."), *parts[:1]])))
+        enclosing = [owner, ":".join(parts) or None]
+    return {"host": host, "members": _classes(listing, "NestMembers"), "enclosing": enclosing}
 
 
 def source_file(listing: Listing) -> str | None:
-    text = listing.attributes.get("SourceFile")
-    return text and whole(r' "(.*)"\n', text)[1]
+    if (found := listing.attributes.get("SourceFile")) is None:
+        return None
+    name = found[1].text()
+    confirm(found[0], f'"{one_line(name)}"')
+    return name
 
 
 def api(listing: Listing) -> dict[str, Any]:
     """What other code can depend on, without what differs between two compilers of one source."""
     visible = {member for member in declared(listing) if member[2] & _VISIBLE}
     keys = {"class", *(f"{name}:{descriptor}" for name, descriptor, _ in visible)}
+    keys |= {f"component/{name}" for name, _, _ in listing.components}
     surface = header(listing) | {"flags": listing.flags & ~_SUPER, "members": visible}
     del surface["version"]
-    for name in ("signatures", "exceptions", "constants", "annotations", "annotation-defaults"):
+    for name in ("signatures", "exceptions", "constants", "annotations", "annotation-defaults", "annotation-tags"):
         surface[name] = {key: value for key, value in VIEWS[name](listing).items() if key in keys}
     # Since Java 17 an enum with bodies is sealed, which nobody can tell from outside.
     surface["permitted-subclasses"] = [] if listing.flags & _ENUM else sorted(permitted_subclasses(listing))
     surface["record-components"] = record_components(listing)
     surface["nested"] = inner_classes(listing).get(listing.name)
+    surface["module"] = module_api(listing)
     return surface
 
 
@@ -157,15 +186,20 @@ VIEWS: dict[str, Callable[[Listing], Any]] = {
     "signatures": _each(_signature),
     "exceptions": _each(_exceptions),
     "constants": _each(_constant),
-    "annotations": _each(lambda attributes, _: annotations_on(attributes) or None),
-    "annotation-defaults": _each(lambda attributes, _: default_of(attributes)),
+    "annotations": _each(lambda attributes: annotations_on(attributes, []) or None, components=True),
+    "annotation-defaults": _each(lambda attributes: default_of(attributes, [])),
+    "annotation-tags": _each(_annotation_tags, components=True),
     "inner-classes": inner_classes,
     "record-components": record_components,
     "permitted-subclasses": permitted_subclasses,
+    "nesting": nesting,
+    "module": module,
     "parameters": _each(_parameters),
     "source-file": source_file,
     "code": code,
     "api": api,
 }
 # These need none of a member's attributes, which are most of javap's work.
-NEED_NO_ATTRIBUTES = {"members", "declared", "header", "inner-classes", "permitted-subclasses", "source-file"}
+NEED_NO_ATTRIBUTES = {
+    "members", "declared", "header", "inner-classes", "permitted-subclasses", "nesting", "module", "source-file",
+}  # fmt: skip

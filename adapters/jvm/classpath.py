@@ -24,7 +24,7 @@ def paths_of(entries: Entries) -> list[Path]:
         wanted = path.parent if path.name == "*" else path
         if not wanted.exists():
             raise Unavailable(f"{wanted} does not exist; build it first, or correct the path")
-        paths += sorted(wanted.glob("*.jar")) if path.name == "*" else [path]
+        paths += sorted([*wanted.glob("*.jar"), *wanted.glob("*.JAR")]) if path.name == "*" else [path]
     if not paths:
         raise OracleError(f"the path {entries!r} names nothing", hint="name a jar or a folder")
     return paths

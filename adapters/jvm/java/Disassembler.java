@@ -1,4 +1,6 @@
+import com.sun.tools.javap.AnnotationWriter;
 import com.sun.tools.javap.AttributeWriter;
+import com.sun.tools.javap.ClassWriter;
 import com.sun.tools.javap.ConstantWriter;
 import com.sun.tools.javap.Context;
 import com.sun.tools.javap.JavapFileManager;
@@ -25,6 +27,7 @@ import javax.tools.SimpleJavaFileObject;
  */
 final class Disassembler extends Server {
     private static final int CRASHED = 4;
+    private static final String UNKNOWN = "Unknown: ";
     private static final URI NAME = URI.create("file:/input.class");
     // Newer javaps object to class flags that the JVM ignores and jlink itself writes, but still print everything.
     private static final Pattern STRAY_CLASS_FLAG =
@@ -66,9 +69,9 @@ final class Disassembler extends Server {
         return List.of(bytes(listing));
     }
 
-    /** javap drops the spaces at the end of a line, where a string constant may have some. */
-    private static String keepLastSpace(String text) {
-        return text != null && text.endsWith(" ") ? text.substring(0, text.length() - 1) + "\\u0020" : text;
+    /** A line break in a name would pass for javap's own. No name or descriptor holds the dot that stands for it. */
+    private static String oneLine(Object text) {
+        return String.valueOf(text).replace("\n", ".\\n");
     }
 
     /** javap broke, which says nothing about whether the class is valid. */
@@ -113,10 +116,38 @@ final class Disassembler extends Server {
         @Override
         public <T> T get(Class<T> key) {
             T found = super.get(key);
-            if (found == null && key == ConstantWriter.class) {
-                return key.cast(new Constants(this));
-            }
-            return found == null && key == AttributeWriter.class ? key.cast(new Attributes(this)) : found;
+            return found != null ? found : key.cast(
+                key == ClassWriter.class ? new Outline(this)
+                : key == ConstantWriter.class ? new Constants(this)
+                : key == AttributeWriter.class ? new Attributes(this)
+                : key == AnnotationWriter.class ? new Annotations(this)
+                : null);
+        }
+    }
+
+    private static final class Outline extends ClassWriter {
+        private boolean inFlags;
+
+        Outline(Context context) {
+            super(context);
+        }
+
+        @Override
+        protected void print(String text) {
+            // The list of flags is the one line that this writer ends by printing a line break.
+            boolean ends = inFlags && "\n".equals(text);
+            inFlags = !ends && (inFlags || text != null && text.startsWith("flags: (0x"));
+            super.print(ends ? text : oneLine(text));
+        }
+
+        @Override
+        protected void print(Object text) {
+            super.print(oneLine(text));
+        }
+
+        @Override
+        protected void println(String text) {
+            super.println(oneLine(text));
         }
     }
 
@@ -130,18 +161,50 @@ final class Disassembler extends Server {
 
         @Override
         protected void print(String text) {
-            super.print(keepLastSpace(text));
+            // The attributes of `javac -Xjcov` are printed with no name and no end of line, and would hide the next.
+            if (text.startsWith("Utf8 ")) {
+                super.println(UNKNOWN + text);
+            } else {
+                super.print(oneLine(text));
+            }
         }
     }
 
     private static final class Attributes extends AttributeWriter {
+        private boolean inLine;
+
         Attributes(Context context) {
             super(context);
         }
 
         @Override
+        protected void print(String text) {
+            // Two spaces start the dump of an attribute that javap cannot read, as if it were part of the one before.
+            super.print(!inLine && "  ".equals(text) ? UNKNOWN : oneLine(text));
+            inLine = true;
+        }
+
+        @Override
+        protected void println() {
+            inLine = false;
+            super.println();
+        }
+
+        @Override
         protected void println(String text) {
-            super.println(keepLastSpace(text));
+            inLine = false;
+            super.println(oneLine(text));
+        }
+    }
+
+    private static final class Annotations extends AnnotationWriter {
+        Annotations(Context context) {
+            super(context);
+        }
+
+        @Override
+        protected void print(String text) {
+            super.print(oneLine(text));
         }
     }
 }

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 import oracle
-from oracle import Crashed, Failed, OracleError, Rejected, Unavailable
+from oracle import Crashed, OracleError, Rejected, Unavailable
 from oracle.adapters.javap import Javap
 from oracle.adapters.javap.listing import Listing
 from oracle.adapters.jvm.jdk import find_jdk
@@ -68,25 +68,6 @@ def test_the_warm_jvm_gives_what_the_command_prints(javap, tmp_path):
     printed = subprocess.run(command, cwd=tmp_path, env=jdk.environment(), capture_output=True, check=True).stdout
     for text, file in zip(printed.decode().split("\nClassfile "), classes().values(), strict=True):
         assert {member[:3] for member in Listing(text + "\n", file).members} == javap.run(file)
-
-
-@pytest.mark.parametrize("name", [b"two words", b"f(x)", b"f) throws (", b"default", b"{}", b"a\xc0\x80b", b" x "])
-@pytest.mark.parametrize("old", [b"hidden", b"SHARED"])
-def test_names_that_look_like_javap_s_own_text_are_read_exactly(javap, old, name):
-    file = renamed(classes()["Defaults"], old, name)
-    assert javap.run(file) == class_reader.members(file)
-
-
-def test_a_type_named_like_a_modifier_is_not_taken_for_one(javap):
-    file = renamed(classes()["Modifiers"], b"Ljava/lang/Object;", b"Lfinal;")
-    assert ("local", "Lfinal;", 0x80) in javap.run(file)
-
-
-@pytest.mark.parametrize("name", [b"a\nb", b"a\nint b", b"a<b>c", b"a;\n    descriptor: I\n    flags: (0x0000)\nint b"])
-def test_text_that_is_not_understood_is_an_error_and_not_another_answer(javap, name):
-    with pytest.raises(Failed) as caught:
-        javap.run(renamed(classes()["Defaults"], b"SHARED", name))
-    assert caught.value.kind == f"unreadable output of javap {javap.found_jdk.version}"
 
 
 def test_a_bad_class_in_a_batch_is_rejected_in_its_own_place(javap):

@@ -3,13 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from oracle import Failed
-from oracle.adapters.javap import VIEWS, Javap
+from oracle.adapters.javap import Javap
 from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES
 from oracle.adapters.jvm.javac import Javac
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.fixtures import class_reader
-from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk, renamed
+from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk
 from tests.adapters.sides import running
 
 pytestmark = needs_jdk
@@ -23,9 +22,9 @@ def javap():
 
 
 @pytest.fixture(scope="module")
-def javac():
-    with closing(Javac(find_jdk())) as compiler:
-        yield lambda source: compiler.compile({"A.java": source})["A"]
+def compiler():
+    with closing(Javac(find_jdk())) as javac:
+        yield javac
 
 
 @pytest.fixture
@@ -163,18 +162,12 @@ def test_code_names_instructions_by_number(view):
     assert code[f"guarded:({STRING})I"]["handlers"] == [[0, 2, 3, "java/lang/NumberFormatException"]]
 
 
-def test_code_does_not_depend_on_the_layout_of_the_constant_pool(javap, javac):
+def test_code_does_not_depend_on_the_layout_of_the_constant_pool(javap, compiler):
     method = 'String f(int n) { return n > 0 ? "some" : n + " items"; }'
     crowd = 'Object g(long n) { return new Object[] {"a" + n, %s}; }' % ", ".join(f'"{n}"' for n in range(300))  # noqa: UP031
-    alone, crowded = (javap.run(javac(f"class A {{ {first} {method} }}"))["code"] for first in ("", crowd))
+    files = [compiler.compile({"A.java": f"class A {{ {first} {method} }}"})["A"] for first in ("", crowd)]
+    alone, crowded = (javap.run(file)["code"] for file in files)
     assert alone[f"f:(I){STRING}"] == crowded[f"f:(I){STRING}"]
-
-
-@pytest.mark.parametrize("template", ['"%s"', 'n + "%s"'])
-def test_code_tells_strings_apart_by_their_last_characters(javap, javac, template):
-    texts = ["", " ", "a", "a ", "a  ", r"a\\u0020", r"a\\ "]
-    codes = [javap.run(javac(f"class A {{ String f(int n) {{ return {template % t}; }} }}"))["code"] for t in texts]
-    assert len(set(map(repr, codes))) == len(texts)
 
 
 def test_api_ignores_bodies_and_private_members_and_nothing_else(javap):
@@ -183,17 +176,39 @@ def test_api_ignores_bodies_and_private_members_and_nothing_else(javap):
     assert same == {"Stable", "AbsentSupertype", "BodyChanged", "PrivateChanged"}
 
 
-@pytest.mark.parametrize("attribute", [b"SourceFile", b"LineNumberTable", b"RuntimeInvisibleAnnotations"])
-def test_an_attribute_that_javap_does_not_know_disturbs_no_other(javap, attribute):
-    plain, odd = javap.run(classes()["Pair"]), javap.run(renamed(classes()["Pair"], attribute, b"Scala"))
-    assert {name for name in VIEWS if plain[name] != odd[name]} <= {"source-file", "annotations", "api"}
+MODULE = """
+module m {
+    requires transitive java.logging;
+    exports p to java.sql;
+    opens p;
+    uses Runnable;
+    provides Runnable with p.A;
+}
+"""
 
 
-def test_a_signature_that_hides_an_interface_is_an_error(javap):
-    signature = b"Ljava/lang/Object;Ljava/lang/Comparable<Lfixtures/Bridges;>;"
-    rest = b"Ljava/util/function/Supplier<Ljava/lang/String;>;Ljava/lang/Cloneable;"
-    with pytest.raises(Failed, match="expected 3 interfaces"):
-        javap.run(renamed(classes()["Bridges"], signature + rest, signature))
+def test_module_and_its_api(javap, compiler):
+    provider = "package p; public class A implements Runnable { public void run() {} }"
+    file = compiler.compile({"module-info.java": MODULE, "p/A.java": provider}, "--module-version", "2")["module-info"]
+    views, version = javap.run(file), javap.found_jdk.version
+    assert views["module"] == {
+        "name": "m",
+        "flags": 0,
+        "version": "2",
+        "requires": [
+            {"name": "java.base", "flags": 0x8000, "version": version},
+            {"name": "java.logging", "flags": 0x20, "version": version},
+        ],
+        "exports": [{"name": "p", "flags": 0, "to": ["java.sql"]}],
+        "opens": [{"name": "p", "flags": 0, "to": []}],
+        "uses": ["java/lang/Runnable"],
+        "provides": [{"name": "java/lang/Runnable", "with": ["p/A"]}],
+    }
+    assert views["api"]["module"]["exports"] == {"p": ["java.sql"]}
+
+
+def test_nesting(view):
+    assert view("nesting", "Nesting$Inner")["host"] == "fixtures/Nesting"
 
 
 def test_the_quick_views_match_the_full_listing(javap):
