@@ -12,6 +12,7 @@ from typing import Any
 from oracle import Crashed, Failed, OracleError, Rejected, Unsupported, context
 from oracle.adapters._argv import Template, split
 from oracle.adapters._child import Child, describe_exit, last_lines
+from oracle.adapters.command import _FATAL
 from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.classpath import Entries
 from oracle.adapters.jvm.javac import Javac
@@ -96,8 +97,8 @@ class CompileBack(OnJavap):
             stderr = child.take_stderr().replace(scratch, "<scratch>")
             written = {path.name: path.read_bytes() for path in sorted(Path(scratch).rglob("*.java"))}
         print(stderr, end="", file=sys.stderr)
-        if status < 0:
-            raise Crashed(f"the decompiler {describe_exit(status)}")
+        if status < 0 or status in _FATAL:
+            raise Crashed(f"the decompiler {describe_exit(-_FATAL.get(status, -status))}")
         if status or not (written or child.output.strip()):
             what = describe_exit(status) if status else "gave no source"
             raise Failed(f"the decompiler {what}{last_lines(stderr, 3)}", kind="does not decompile")

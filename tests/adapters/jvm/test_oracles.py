@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from oracle import Failed, OracleError, Rejected, Unsupported, context
+from oracle import Crashed, Failed, OracleError, Rejected, Unsupported, context
 from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.compile_back import CompileBack
 from oracle.adapters.jvm.expected_members import ExpectedMembers
@@ -153,6 +153,12 @@ def test_a_decompiler_that_gives_no_class_fails(scripted, script, kind):
     with pytest.raises(Failed) as caught:
         scripted(script, classes("v1")["Stable"])
     assert caught.value.kind == kind
+
+
+@pytest.mark.parametrize("script", ["kill -SEGV $$", "sh -c 'kill -SEGV $$'; exit $?"])
+def test_a_decompiler_that_dies_is_a_crash_even_behind_a_launcher(scripted, script):
+    with pytest.raises(Crashed, match="killed by SIGSEGV"):
+        scripted(script, classes("v1")["Stable"])
 
 
 def test_a_class_s_name_cannot_lead_out_of_the_scratch_folder(scripted):
