@@ -10,13 +10,13 @@ from contextlib import suppress
 from typing import Any
 
 import dask.config
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, Scheduler, Worker
 
 from oracle import __version__
+from oracle.cluster import versions
 from oracle.errors import OracleError
 from oracle.worker.serve import HEADER, framed
 
-_LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 15.0
 _WATCH_SECONDS = 0.5
 _FAREWELL_SECONDS = 3.0
@@ -54,40 +54,52 @@ class Bridge:
         self._task, self._call = _entry()
         self._client: Any = None
         self._workers: list[str] = []
-        self._staffed = asyncio.Event()
+        self._vetted = asyncio.Event()
         self._running: set[asyncio.Task[None]] = set()
+        self._requests: dict[int, asyncio.Task[None]] = {}
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def take(self, number: int, where: str, request: bytes) -> None:
+        if where != "drop":
+            self._requests[number] = task = self.spawn(self._answer(number, where, request), number)
+            task.add_done_callback(lambda _: self._requests.pop(number))
+        elif number in self._requests:
+            self._requests[number].cancel()  # Dask forgets a task once nothing refers to its future
+
+    def spawn(self, work: Coroutine[Any, Any, None], number: int | None = None) -> asyncio.Task[None]:
         async def guarded() -> None:
             try:
                 await work
             except OracleError as error:
-                self._tell("error", error.message, error.hint)
+                self._tell("error", number, error.message, error.hint)
             except KilledWorker:
                 message = f"one batch was under way on several workers of {self._address} when they died"
-                self._tell("error", message, "see the workers' logs; a side may use up a machine's memory")
+                self._tell("error", number, message, "see the workers' logs; a side may use up a machine's memory")
             except (Exception, asyncio.CancelledError) as error:
                 message = f"lost the Dask cluster {self._address}: {type(error).__name__}: {error}"
-                self._tell("error", message, "see the scheduler's log, and check that it has this version of Dask")
+                hint = "see the scheduler's log, and check that it has this version of Dask"
+                self._tell("error", number, message, hint)
 
         task = asyncio.create_task(guarded())
         self._running.add(task)
         task.add_done_callback(self._running.discard)
+        return task
 
     async def watch(self) -> None:
         """Connect, and then keep the parent told how large the cluster is."""
         self._client = await self._connect()
-        last_staffed = time.monotonic()
+        content = time.monotonic()
         while True:
             if self._client.status != "running":
                 raise ConnectionError("the scheduler has gone")
             threads = await self._client.nthreads()
+            if not self._vetted.is_set() or threads.keys() - self._workers:
+                versions.check(await self._client.get_versions())
             self._workers = list(threads)
             self._tell("slots", sum(threads.values()))
-            if threads:
-                last_staffed = time.monotonic()
-                self._staffed.set()
-            elif time.monotonic() - last_staffed > self._patience:
+            self._vetted.set()
+            if threads or not self._requests:
+                content = time.monotonic()
+            elif time.monotonic() - content > self._patience:
                 message = f"the Dask cluster {self._address} has had no worker for {self._patience:g} s"
                 raise OracleError(message, hint=f"start one with `dask worker {self._address}`; see --start-timeout")
             await asyncio.sleep(_WATCH_SECONDS)
@@ -100,30 +112,30 @@ class Bridge:
             hint = "give `local`, or the address that `dask scheduler` printed, such as tcp://HOST:8786"
             raise OracleError(f"cannot reach a Dask scheduler at {self._address}: {error}", hint=hint) from None
 
-    async def _local_cluster(self) -> Any:
-        # Dask opens an HTTP port even with its dashboard off, by default 8787. It gets loopback, and nothing to serve.
+    async def _local_cluster(self) -> str:
+        """Dask runs whatever reaches its port, whichever user sent it. So this cluster has none."""
         routes = {f"distributed.{server}.http.routes": [] for server in ("scheduler", "worker")}  # type: ignore[var-annotated]
-        dask.config.set({"temporary-directory": self._scratch, **routes})
-        return await LocalCluster(  # type: ignore[no-untyped-call]
-            host=_LOOPBACK,
-            protocol="tcp://",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-            # Each thread tends processes of its own, so more Dask processes would isolate nothing and start slowly.
-            processes=False,
-            n_workers=1,
-            threads_per_worker=self._threads,
-            memory_limit=None,
-            asynchronous=True,
-        )
+        # The user's own Dask configuration is meant for other clusters.
+        lasting = {"distributed.scheduler.idle-timeout": None, "distributed.worker.lifetime.duration": None}
+        dask.config.set({"temporary-directory": self._scratch, **routes, **lasting})
+        # Even with its dashboard off, each opens an HTTP port, by default on every interface.
+        unseen: Any = {"protocol": "inproc://", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        scheduler = await Scheduler(**unseen)
+        scheduler.http_server.stop()
+        # Each thread tends processes of its own, so more Dask processes would isolate nothing and start slowly.
+        worker = await Worker(scheduler.address, nthreads=self._threads, memory_limit=0, **unseen)
+        worker.http_server.stop()
+        self._own = scheduler, worker
+        return str(scheduler.address)
 
-    async def answer(self, number: int, where: str, request: bytes) -> None:
-        await self._staffed.wait()
+    async def _answer(self, number: int, where: str, request: bytes) -> None:
+        # A cluster that adapts starts a worker only when it has a task, so there is no waiting for one first.
+        await self._vetted.wait()
         if where == "all":
             replies = await self._everywhere(request)
         else:
             # Dask runs a task again elsewhere when its worker is lost, and gives one result.
-            places = [[worker] for worker in self._workers] if where == "each" else [None]
+            places = [[worker] for worker in self._workers] if where == "each" and self._workers else [None]
             futures = [
                 self._client.submit(
                     self._task, __version__, request, pure=False, workers=place, allow_other_workers=bool(place)
@@ -142,7 +154,7 @@ class Bridge:
 
     async def farewell(self) -> None:
         """End what the run left on the workers, if it was cut short."""
-        if self._staffed.is_set():
+        if self._vetted.is_set():
             await self._everywhere(pickle.dumps(("abandon", self._scratch)))
 
     def _tell(self, *message: Any) -> None:
@@ -160,7 +172,7 @@ async def _serve(channel: int) -> None:
     bridge.spawn(bridge.watch())
     with suppress(asyncio.IncompleteReadError, OSError):
         while True:
-            bridge.spawn(bridge.answer(*await receive()))
+            bridge.take(*await receive())
     try:
         await asyncio.wait_for(bridge.farewell(), _FAREWELL_SECONDS)
     finally:

@@ -40,7 +40,14 @@ class Dask(Extension):
     def loaded(self) -> None:
         link = self._link
         assert link
-        self.run.runner.run_until(lambda: bool(link.slots) and not link.waiting)
+        self.run.runner.run_until(lambda: not link.waiting)
+
+    def after(self) -> None:
+        # Shrinking happens here and may take minutes, in which a cluster may be scaled down or time out as idle.
+        for pool in self.run.pools:
+            if isinstance(pool, DaskPool):
+                pool.come_home()
+        self.close()
 
     def close(self) -> None:
         if self._link:
@@ -60,6 +67,8 @@ def _by_name(launch: Launch) -> Launch:
             return function and name
         raise refusal(function, f"the function {getattr(function, '__name__', function)}")
 
+    if type(launch.target).__module__.startswith("oracle.laws."):
+        return launch  # the files of --expected, which are read here
     if launch.forked:
         raise refusal(launch.target, f"the side {launch.name}")
     launch = evolve(launch, normalize=tuple(map(named, launch.normalize)), labels=named(launch.labels))

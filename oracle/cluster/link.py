@@ -51,11 +51,17 @@ class Link:
     def waiting(self) -> bool:
         return bool(self._callbacks)
 
-    def ask(self, where: Where, request: tuple[Any, ...], then: Callable[[list[Any]], object] | None = None) -> None:
+    def ask(self, where: Where, request: tuple[Any, ...], then: Callable[[list[Any]], object] | None = None) -> int:
         """Send a request for `remote.serve`. A later `poll` calls `then` with the replies, or raises a refusal."""
         number = next(self._numbers)
         self._callbacks[number] = then
         self._send((number, where, pickle.dumps(request, 5)))
+        return number
+
+    def drop(self, number: int) -> None:
+        """Withdraw a request. Dask cannot stop a task that has begun, so whatever comes of one is not heard."""
+        del self._callbacks[number]
+        self._send((number, "drop", b""))
 
     def poll(self) -> None:
         while not self.closed and self._readable.poll(0):
@@ -63,13 +69,15 @@ class Link:
                 case "slots", slots:
                     self.slots = slots
                 case "replies", number, replies:
-                    if then := self._callbacks.pop(number):
+                    if then := self._callbacks.pop(number, None):
                         then([pickle.loads(reply) for reply in replies])
-                case "error", message, hint:
+                case "error", number, message, hint if number is None or number in self._callbacks:
                     raise OracleError(message, hint=hint)
 
     def close(self) -> None:
         """The bridge ends when its channel closes, which also happens if this process is killed."""
+        if self.closed:
+            return
         self.closed = True
         parent_fds.discard(self._channel.fileno())
         self._channel.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,12 @@ def file_digest(path: str | Path) -> str:
         return "missing"
 
 
+def joint_digest(paths: Iterable[Path]) -> str:
+    """The same for like files in another folder."""
+    listing = sorted(f"{path.name} {file_digest(path)}" for path in paths)
+    return "sha256 " + hashlib.sha256(json.dumps(listing).encode()).hexdigest()[:12]
+
+
 class Probe(Adapter):
     """Takes the place of the side once that is imported, so the side is never set up. Its version is its answer."""
 
@@ -33,7 +40,8 @@ class Probe(Adapter):
         pass
 
     def version(self) -> str:
-        found = {}
+        files: dict[str, set[Path]] = {}
+        versions = {}
         for name, module in list(sys.modules.items()):
             package, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
             standard = package in getattr(sys, "stdlib_module_names", ()) and is_library(module)
@@ -41,12 +49,15 @@ class Probe(Adapter):
                 continue
             if package == "oracle":
                 continue
-            if is_library(module) and (version := package_version(module)):
-                found[package] = version
-            elif name == package and Path(file).name == "__init__.py":
+            # A file whose name is taken is imported under one made from its path, which differs between machines.
+            package = package if "." in name or Path(file).stem == "__init__" else Path(file).name.partition(".")[0]
+            files.setdefault(package, set()).add(Path(file))
+            if name == package and Path(file).name == "__init__.py":
                 # The rest of a package may be imported only when a case needs it.
-                folder = Path(file).parent
-                found.update({str(path.relative_to(folder.parent)): file_digest(path) for path in folder.rglob("*.py")})
-            else:
-                found[f"the module {name}"] = file_digest(file)
-        return json.dumps(found)
+                files[package].update(Path(file).parent.rglob("*.py"))
+            if is_library(module):
+                versions[package] = package_version(module)
+        modules = {package: (versions.get(package), joint_digest(paths)) for package, paths in files.items()}
+        own = [str(path) for package, paths in files.items() if package not in versions for path in paths]
+        preloaded = sorted({name.partition(".")[0] for name in _before})
+        return json.dumps({"modules": modules, "preloaded": preloaded, "own": own})

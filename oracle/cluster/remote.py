@@ -10,6 +10,7 @@ from pathlib import Path
 from attrs import Factory, define, evolve, frozen
 
 from oracle.cluster.build import Build, build_of, difference
+from oracle.cluster.variables import switches
 from oracle.core.outcomes import Answer
 from oracle.errors import OracleError
 from oracle.runner.feed import Feed
@@ -17,7 +18,6 @@ from oracle.runner.launch import Launch, Limits
 from oracle.runner.loop import Runner
 
 _SLICE_SECONDS = 1.0
-_SLICE_BYTES = 32 << 20
 _IDLE_SECONDS = 120.0
 _SWEEP_SECONDS = 5.0
 
@@ -31,6 +31,7 @@ class Order:
     build: Build
     scratch: Path
     """The run's folder on the machine where it began. It also tells one run from another."""
+    switches: dict[str, str]
 
 
 @frozen
@@ -41,6 +42,23 @@ class Answered:
     elapsed: float
     repeatable: bool
     notes: set[str]
+
+
+class _Slice(Feed):
+    """Takes no more cases once it has had its time, so that no case is begun and then handed back."""
+
+    def __init__(self, *, detailed: bool, repeating: bool) -> None:
+        super().__init__(detailed=detailed, repeating=repeating)
+        self._deadline = time.monotonic() + _SLICE_SECONDS
+        self._reached = 0
+
+    def deliver(self, start: int, answers: list[Answer]) -> None:
+        super().deliver(start, answers)
+        self._reached = max(self._reached, start + len(answers))
+
+    def wants(self, start: int) -> bool:
+        # A crash takes with it the answers to the cases just before it, and those must be made up.
+        return start < max(self._reached, 1) or (time.monotonic() < self._deadline and super().wants(start))
 
 
 class Station:
@@ -58,23 +76,22 @@ class Station:
         self._runner.on_tick = self._check_wanted
         self._pool = self._runner.pool(launch)
         if found := difference(self.order.build, build_of(self._runner, launch, self._pool.ready())):
-            hint = "give every worker the same code and packages as this machine"
+            hint = "give every worker the same code, packages and variables as this machine"
             raise OracleError(f"{launch.name} is another version there: {found}", hint=hint)
 
     def run(self, ids: Sequence[str], payloads: Sequence[bytes], detailed: bool, repeating: bool) -> Answered:
-        pool, feed, answers = self._pool, Feed(detailed=detailed, repeating=repeating), list[Answer]()
-        started, seconds, size = time.monotonic(), pool.seconds, 0
+        pool, feed = self._pool, _Slice(detailed=detailed, repeating=repeating)
+        started, seconds = time.monotonic(), pool.seconds
         pool.submit(feed, ids, payloads)
-        # Handing back the rest lets other workers share slow cases, and lets the parent stop a run of hangs.
-        while not answers or (len(answers) < len(ids) and size < _SLICE_BYTES):
-            self._runner.run_until(lambda: bool(feed.ready))
-            lot = feed.take(len(feed.ready))
-            answers += lot
-            size += sum(len(answer if isinstance(answer, bytes) else answer.blob or b"") for answer in lot)
-            if time.monotonic() - started > _SLICE_SECONDS:
-                break
+
+        def over() -> bool:
+            # Handing back the rest lets other workers share slow cases, and lets the parent stop a run of hangs.
+            done = len(feed.ready)
+            return done == len(ids) or not (feed.wants(done) or any(worker.span for worker in pool.workers))
+
+        self._runner.run_until(over)
         pool.cancel(feed)
-        return Answered(answers, pool.seconds - seconds, time.monotonic() - started, pool.repeatable, pool.notes)
+        return Answered(feed.ready, pool.seconds - seconds, time.monotonic() - started, pool.repeatable, pool.notes)
 
     def close(self, *, in_haste: bool = False) -> None:
         """In haste, the side gets only a moment to tear down, and what it says is not heard."""
@@ -171,7 +188,9 @@ def serve(request: bytes, where: str) -> bytes | tuple[str, str | None]:
 
 def _placed_here(order: Order) -> tuple[Launch, Limits]:
     """Where this machine lacks the run's folder, the worker's own current folder stands for it."""
-    launch, root = order.launch, order.limits.root
+    # An empty value counts as none, for all of these but TZ.
+    unset = dict.fromkeys(switches().keys() - {"TZ"}, "")
+    launch, root = evolve(order.launch, env={**unset, **order.switches, **order.launch.env}), order.limits.root
     if launch.environment and not order.scratch.is_dir():
         message = f"{launch.name} needs an environment that only the run's own machine has"
         raise OracleError(message, hint="spread this comparison with --shard instead")
