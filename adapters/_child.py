@@ -21,9 +21,19 @@ class Child:
     The pipes are bare descriptors: file objects and a selector would add a sixth to the cost of a quick command.
     """
 
-    def __init__(self, argv: list[str], cwd: str) -> None:
+    def __init__(self, argv: list[str], cwd: str, whole_input: bytes | None = None) -> None:
+        """Without `whole_input`, its stdin stays open for `send`."""
         (stdin, self._stdin), (self._stdout, stdout), (self._stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._open = {self._stdin, self._stdout, self._stderr}
+        self._unsent = bytearray()
+        self._last_write = False
+        self._errors = bytearray()
+        self.output = bytearray()
+        """What it wrote on stdout. The caller removes what it has used."""
+        if whole_input is None or len(whole_input) > select.PIPE_BUF:
+            os.set_blocking(self._stdin, False)
+        if whole_input is not None:
+            self.send(whole_input, last=True)  # before it starts, so that it need not wait and be woken
         try:
             self._process = subprocess.Popen(argv, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
         except OSError as error:
@@ -35,12 +45,6 @@ class Child:
         finally:
             for theirs in (stdin, stdout, stderr):
                 os.close(theirs)
-        os.set_blocking(self._stdin, False)
-        self._unsent = bytearray()
-        self._last_write = False
-        self._errors = bytearray()
-        self.output = bytearray()
-        """What it wrote on stdout. The caller removes what it has used."""
 
     def _close(self, *pipes: int) -> None:
         for pipe in pipes:

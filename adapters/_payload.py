@@ -8,11 +8,12 @@ from oracle import Unsupported, context
 
 FIELD = r"(?<!\$)\{([A-Za-z_][A-Za-z0-9_]*)\}"
 """A `{key}` placeholder, which a dict case fills. `${NAME}` is not one."""
+_BINARY = (bytes, bytearray, memoryview)
 
 
 def as_bytes(value: Any) -> bytes:
     """Bytes as they are, text as UTF-8, a path as its file's content, and anything else as JSON."""
-    if isinstance(value, bytes | bytearray | memoryview):
+    if isinstance(value, _BINARY):
         return bytes(value)
     if isinstance(value, os.PathLike):
         if context.in_place:

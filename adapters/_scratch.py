@@ -18,6 +18,7 @@ class Scratch:
     def _open(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="oracle-", dir=context.scratch, ignore_cleanup_errors=True)
         self.path = os.path.realpath(self._folder.name)
+        self._encoded_path = os.fsencode(self.path)
         self._given: dict[str, bytes] = {}
         self._used = False
 
@@ -40,11 +41,14 @@ class Scratch:
 
     def anonymize(self, data: bytes) -> bytes:
         """Hide the folder's own path, which differs from side to side and from run to run."""
-        return data.replace(os.fsencode(self.path), b"<scratch>")
+        return data.replace(self._encoded_path, b"<scratch>")
 
     def changes(self) -> dict[str, Any]:
         """Each file that is new or changed, by relative path. None stands for one that was deleted."""
         try:
+            if not (self._given or os.listdir(self._encoded_path)):
+                self._used = False
+                return {}
             found = self._read()
         except FileNotFoundError:
             if os.path.isdir(self.path):

@@ -70,9 +70,8 @@ class Command(Adapter):
             argv = template.fill(case, file_name)
             data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
         scratch.prepare({file_name: data} if file_name else {})
-        child = Child(argv, scratch.path)
+        child = Child(argv, scratch.path, b"" if file_name else data)
         try:
-            child.send(b"" if file_name else data, last=True)
             status = child.wait()
         finally:
             child.kill()
