@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from oracle.config import Config
     from oracle.engine.sides import Side
     from oracle.options.record import Options
+    from oracle.runner.launch import Launch
+    from oracle.runner.loop import Runner
     from oracle.runner.pool import Pool
 
 _PROBES = {
@@ -88,13 +90,29 @@ def _examine(side: Side, options: Options, root: Path) -> bool:
         # Probes go to the worker as they are, and its replies are not put through any rule.
         launch = evolve(launch_for(side, side.label, options, root), wrap=(), parse=None, normalize=(), labels=None)
         with Runner(limits_for(options, root)) as runner:
-            facts = list(_facts(runner.pool(launch)))
+            facts = list(_placed(runner, launch) if launch.environment else _facts(runner.pool(launch)))
     except OracleError as error:
         excused = isinstance(error, Missing) and options.optional and not options.no_skip
         _say("missing" if excused else "FAILED", side.label, [str(error).removeprefix(f"cannot load {side.label}: ")])
         return excused
     _say("ok", side.label, facts)
     return True
+
+
+def _placed(runner: Runner, launch: Launch) -> Iterator[str]:
+    """A side with a suffix loads as well from an installed copy, and then it is not what it was meant to be."""
+    from oracle.environments.extension import files_used, recording, unused
+    from oracle.environments.resolve import Placed, is_command
+
+    assert isinstance(launch, Placed)
+    record = runner.scratch / "loaded"
+    pool = runner.pool(recording(launch, record))
+    yield from _facts(pool)
+    for reason in unused(launch, files_used(launch, record, pool.ready().file)):
+        if launch.place.revision and not launch.place.release and not is_command(launch):
+            raise OracleError(reason.message, hint=reason.hint)
+        # A command has not run yet, and a function may import a release only when it is called.
+        yield f"note: so far, {reason.message}"
 
 
 def _facts(pool: Pool) -> Iterator[str]:

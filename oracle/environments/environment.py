@@ -61,6 +61,15 @@ class Environment:
             front += [self.moved(self.root), *map(Path, source_folder(self.moved(self.root)))]
         return list(dict.fromkeys(map(str, [*front, *map(self.moved, self.path_today())])))
 
+    def installed_files(self) -> dict[str, str]:
+        """The top-level name of each file in an installed copy of the project, where the side wants a revision."""
+        sites = [*self.path_today(), *(self.interpreter.sites if self.interpreter else ())]
+        return {
+            str(file.locate()): file.parts[0].partition(".")[0]
+            for copy in (self.revision.installed_copies(dict.fromkeys(sites)) if self.revision else ())
+            for file in copy.files or ()
+        }
+
     def variables(self, own: Mapping[str, str]) -> dict[str, str]:
         """What holds the programs that a side starts to this environment. `own` is the side's `env`."""
         given, found = {**os.environ, **own}, {}
@@ -71,6 +80,7 @@ class Environment:
             found[imports.PACKAGES] = str(self.release.packages)
         if revision := self.revision:
             found |= {imports.WORK_TREE: str(revision.work_tree), imports.CHECKOUT: str(revision.folder)}
+            found[imports.INSTALLED] = " ".join(sorted(set(self.installed_files().values())))
             programs += filter(None, map(revision.moved, os.get_exec_path(given)))
             modules += [Path(entry) for entry in self.path() if imports.within(entry, str(revision.folder))]
         elif self.foreign:
@@ -89,7 +99,9 @@ class Environment:
         )
 
 
-def prepare(asked: Mapping[str, list[str]], root: Path, build: str | None, own: Mapping[str, str]) -> Environment:
+def prepare(
+    asked: Mapping[str, list[str]], root: Path, build: str | None, own: Mapping[str, str], *, cache: bool
+) -> Environment:
     """Find, install, check out and build what is asked for, unless the cache has it."""
     for kind, values in asked.items():
         if not all(value.strip() for value in values):
@@ -100,12 +112,14 @@ def prepare(asked: Mapping[str, list[str]], root: Path, build: str | None, own: 
     if "python" in asked:
         found = evolve(found, interpreter=find_interpreter(asked["python"][0], root))
     if "pip" in asked:
-        found = evolve(found, release=install(asked["pip"], found.interpreter or inspect(sys.executable), root))
+        found = evolve(
+            found, release=install(asked["pip"], found.interpreter or inspect(sys.executable), root, cache=cache)
+        )
     if "git" in asked:
 
         def variables(revision: Revision) -> dict[str, str]:
             return {**own, **evolve(found, revision=revision).variables(own)}
 
         tools = found.python or sys.executable, sorted(own.items())
-        found = evolve(found, revision=check_out(asked["git"][0], root, build, tools, variables))
+        found = evolve(found, revision=check_out(asked["git"][0], root, build, tools, variables, cache=cache))
     return found

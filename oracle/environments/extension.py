@@ -19,13 +19,24 @@ from oracle.report.words import plural, some
 from oracle.runner.launch import Launch
 
 
+def recording(launch: Placed, record: Path) -> Placed:
+    """The launch, made to leave in the folder `record` a link to each file that it loads from its environment."""
+    record.mkdir(exist_ok=True)
+    return evolve(launch, before=((f"{IMPORTS}:export", ({LOADED: str(record)},)), *launch.before))
+
+
+def files_used(launch: Placed, record: Path, own: str | None) -> set[str]:
+    """The files that the side loaded or named, with its `own`, and the prefix of each Python that it ran."""
+    target = str(launch.target)
+    golden = launch.root and target.startswith("golden:") and str(launch.root / target.removeprefix("golden:"))
+    return {*map(os.readlink, record.iterdir()), *launch.named_files, *(file for file in (own, golden) if file)}
+
+
 class SameFiles(Extension):
     def launches(self, launches: list[Launch]) -> list[Launch]:
         for index, launch in enumerate(launches):
             if isinstance(launch, Placed):
-                self._record(index).mkdir(exist_ok=True)
-                hook = f"{IMPORTS}:export", ({LOADED: str(self._record(index))},)
-                launches[index] = evolve(launch, before=(hook, *launch.before))
+                launches[index] = recording(launch, self._record(index))
         return launches
 
     def loaded(self) -> None:
@@ -42,14 +53,16 @@ class SameFiles(Extension):
 
     def finish(self) -> None:
         run, last = self.run, len(self.run.launches) - 1
-        used = {index: self._used(index, launch) for index, launch in self._placed()}
+        used = {
+            index: files_used(launch, self._record(index), run.hellos[index].file) for index, launch in self._placed()
+        }
         for subject, tally in enumerate(run.tallies):
             sides = range(last + 1) if run.options.vote else (subject, last)
             reasons: list[Hollow] = []
             for index, launch in self._placed():
                 if index in sides:
                     tally.notes += _account(launch, used[index])
-                    reasons += _unused(launch, used[index])
+                    reasons += unused(launch, used[index])
             if not run.comparison.standard.same_sides:
                 reasons += [reason for other in sides if other != subject for reason in self._alike(subject, other)]
             tally.hollow += reasons[:1]
@@ -59,13 +72,6 @@ class SameFiles(Extension):
 
     def _record(self, index: int) -> Path:
         return self.run.runner.scratch / f"loaded-{index}"
-
-    def _used(self, index: int, launch: Placed) -> set[str]:
-        """The files that the side loaded or named, and the prefix of each Python that it ran."""
-        own = [self.run.hellos[index].file] if self.run.hellos[index].file else []
-        target = str(launch.target)
-        recorded = [launch.root / target.removeprefix("golden:")] if launch.root and target[:7] == "golden:" else []
-        return {*map(os.readlink, self._record(index).iterdir()), *launch.named_files, *map(str, [*own, *recorded])}
 
     def _alike(self, a: int, b: int) -> Iterator[Hollow]:
         run = self.run
@@ -136,11 +142,17 @@ def _under(used: set[str], folder: Path) -> list[str]:
     return sorted(file for file in used if within(file, str(folder)) and file != str(folder))
 
 
-def _unused(launch: Placed, used: set[str]) -> Iterator[Hollow]:
+def unused(launch: Placed, used: set[str]) -> Iterator[Hollow]:
+    """Why a side that used these files did not run what its suffixes name."""
     place = launch.place
     if place.revision and not _under(used, place.revision.folder):
         hint = "it runs something installed; name the project's own module, script or built program"
         yield Hollow("same-sides", f"{launch.name} loaded no file of {place.revision.describe()}", hint)
+    if place.revision and (copies := sorted(used.intersection(place.installed_files()))):
+        message = f"{launch.name} loaded an installed copy of the project, not {place.revision.describe()}: {copies[0]}"
+        yield Hollow(
+            "same-sides", message, "install the project with pip install -e ., or put its folder on PYTHONPATH"
+        )
     if place.release and not set(_under(used, place.release.folder)) - _interpreters(place.release.programs):
         hint = "name the package that the side imports or runs"
         yield Hollow("same-sides", f"{launch.name} loaded no file of {place.release.describe()}", hint)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 WORK_TREE = "ORACLE_WORK_TREE"
 CHECKOUT = "ORACLE_CHECKOUT"
 PACKAGES = "ORACLE_PACKAGES"
+INSTALLED = "ORACLE_INSTALLED"
+"""The top-level names of installed copies of the project, whose files are recorded as well."""
 LOADED = "ORACLE_LOADED"
 """A folder that gets a link to each file loaded from the environment, and to the prefix of each Python started."""
 
@@ -50,6 +52,7 @@ class Finder:
         self._work_tree, self._checkout, self._packages = (
             os.environ.get(name, "") for name in (WORK_TREE, CHECKOUT, PACKAGES)
         )
+        self._installed = os.environ.get(INSTALLED, "").split()
         # A worker's own code must stay today's, even where the project is oracle.
         self._spared = "oracle." if "oracle" in sys.modules else " "
 
@@ -61,8 +64,9 @@ class Finder:
         if spec is None or not spec.has_location:
             return spec
         spec = self._released(spec, path) or self._at_revision(spec, path)
-        if within(str(spec.origin), self._packages) or within(str(spec.origin), self._checkout):
-            _record(name, str(spec.origin))
+        origin = str(spec.origin)
+        if within(origin, self._packages) or within(origin, self._checkout) or name.split(".")[0] in self._installed:
+            _record(name, origin)
         return spec
 
     def _released(self, spec: ModuleSpec, path: Sequence[str] | None) -> ModuleSpec | None:

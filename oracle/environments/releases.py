@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from attrs import frozen
 
@@ -17,6 +18,8 @@ from oracle.errors import Missing
 
 _OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")
+# Those of uv's variables that decide what a requirement comes to.
+_SETTINGS = re.compile(r"UV_(\w*INDEX\w*|FIND_LINKS|EXCLUDE\w*|RESOLUTION|PRERELEASE|OVERRIDE|CONSTRAINT)(?<!PASSWORD)")
 
 
 @frozen
@@ -61,7 +64,7 @@ class Release:
         return not (shadowed or installed.read_text("direct_url.json") or release.read_text("direct_url.json"))
 
 
-def install(requirements: Sequence[str], base: Interpreter, root: Path) -> Release:
+def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache: bool = True) -> Release:
     local = {text: path for text in requirements if (path := _local(text, root))}
     lists = [f"--requirements={path}" for path in local.values() if path.suffix == ".txt"]
     named = [text for text in requirements if text not in local or local[text].suffix != ".txt"]
@@ -70,24 +73,34 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path) -> Relea
     def make(site: Site) -> list[Path]:
         def uv(*arguments: str) -> None:
             argv = [_uv(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
-            hint = "check the requirement; uv takes its index from UV_DEFAULT_INDEX or uv.toml"
-            site.run(argv, cwd=root, env=os.environ, failure=f"cannot install {wanted}", hint=hint)
+            hint = "check the requirement, and the index and overrides that uv takes from uv.toml or pyproject.toml"
+            # Through a hard link, an edit here would reach uv's cache. An editable install would be today's code.
+            variables = {**os.environ, "UV_LINK_MODE": "copy", "UV_NO_EDITABLE": "1"}
+            site.run(argv, cwd=root, env=variables, failure=f"cannot install {wanted}", hint=hint)
 
         uv("venv", "--no-project", "--python", base.executable, str(site.folder))
         # uv would not notice that a folder's code has changed.
-        rebuild = ["--reinstall"] if local else []
-        uv("pip", "install", "--python", str(site.folder / "bin" / "python"), *rebuild, *lists, "--", *named)
+        rebuild = ["--reinstall"] if local or not cache else []
+        # The project's overrides replace a requirement without a word, but cannot get past a constraint.
+        pins = site.folder / "constraints.txt"
+        from_index = (text for text in named if _NAME.match(text) and text not in local and "@" not in text)
+        pins.write_text("".join(re.sub(r"\[.*?\]", "", text) + "\n" for text in from_index))
+        options = ["--python", str(site.folder / "bin" / "python"), f"--constraints={pins.as_uri()}", *rebuild, *lists]
+        uv("pip", "install", *options, "--", *named)
         line = f"import site; [*map(site.addsitedir, {base.sites!a})]\n"
         (_packages(site.folder) / "zz_oracle_base.pth").write_text(line)
         return files_in(site.folder)
 
-    key = requirements, base, [(path, _contents(path)) for path in _with_nested(local.values(), root)]
-    return Release(tuple(requirements), provide("pip", key, make, doing=f"installing {wanted}"), base)
+    settings = sorted(item for item in os.environ.items() if _SETTINGS.fullmatch(item[0]))
+    key = requirements, base, settings, [(path, _contents(path)) for path in _with_nested(local.values(), root)]
+    return Release(tuple(requirements), provide("pip", key, make, doing=f"installing {wanted}", cache=cache), base)
 
 
 def _local(requirement: str, root: Path) -> Path | None:
     """The file or folder that a requirement names. A bare name means the index, even beside a folder of that name."""
-    text = re.sub(r"^[\w.-]+(\[.*\])?\s*@\s*|\[[^/]*\]$", "", requirement).removeprefix("file://")
+    text = re.sub(r"^[\w.-]+(\[.*\])?\s*@\s*|\[[^/]*\]$", "", requirement)
+    if text.startswith("file:"):
+        text = unquote(urlsplit(text).path)
     path = root / os.path.expanduser(text)
     is_path = os.sep in text or text.startswith(".") or text.endswith((".whl", ".tar.gz", ".zip", ".txt"))
     return path.resolve() if is_path and os.path.exists(path) else None

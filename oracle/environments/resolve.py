@@ -35,8 +35,10 @@ class Placed(Launch):
     """For a command: the program, and the files and folders that its arguments name."""
 
 
-def in_environment(launch: Launch, environment: dict[str, list[str]], *, root: Path, build: str | None) -> Launch:
-    place = prepare(environment, launch.root or root, build, launch.env)
+def in_environment(
+    launch: Launch, environment: dict[str, list[str]], *, root: Path, build: str | None, cache: bool = True
+) -> Launch:
+    place = prepare(environment, launch.root or root, build, launch.env, cache=cache)
     variables = place.variables(launch.env)
     placed = Placed(**asdict(launch, recurse=False), place=place)
     placed = evolve(placed, environment=place.label, before=((f"{IMPORTS}:export", (variables,)), *launch.before))
@@ -44,12 +46,16 @@ def in_environment(launch: Launch, environment: dict[str, list[str]], *, root: P
         home = place.moved(place.root)
         home.mkdir(parents=True, exist_ok=True)
         placed = evolve(placed, root=home, cwd=home)
-    if str(launch.target).partition(":")[0] in _COMMANDS:
+    if is_command(launch):
         # Our adapter stays in our own interpreter. Only what it starts is moved.
         placed = _as_command(evolve(placed, path=tuple(Environment(place.root).path_today())), variables["PATH"])
     else:
         placed = _as_python(placed)
     return _with_todays_helpers(placed) if place.revision else placed
+
+
+def is_command(launch: Launch) -> bool:
+    return str(launch.target).partition(":")[0] in _COMMANDS
 
 
 def _as_python(launch: Placed) -> Placed:

@@ -1,20 +1,18 @@
 """The copy of the project that `@git=` asks for. The user's repository is only ever read."""
 
+import json
 import os
 import shutil
-import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib.metadata import Distribution
 from pathlib import Path
+from urllib.parse import unquote
 
 from attrs import frozen
 
+from oracle.environments.git import commit_named, environment, git, submodules, work_tree_of, write_files
 from oracle.environments.imports import counterpart
 from oracle.environments.store import Site, files_in, provide
-from oracle.errors import Missing, OracleError
-
-# Inside a git hook these point at the user's own repository and index.
-_LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_PLAIN = ("core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null")
 
 
 @frozen
@@ -35,27 +33,40 @@ class Revision:
 
     def changes(self) -> tuple[str | None, ...]:
         """What sets it apart from the work tree: nothing, where every tracked file is the same."""
-        tree = _git(self.work_tree, "rev-parse", f"{self.commit}^{{tree}}")
-        current = _git(self.work_tree, "rev-parse", "--verify", "--quiet", "HEAD^{tree}", check=False)
-        if self.build or tree != current or _git(self.work_tree, "status", "--porcelain", "--untracked-files=no"):
-            return tree, self.build
-        return ()
+        tree = git(self.work_tree, "rev-parse", f"{self.commit}^{{tree}}")
+        current = git(self.work_tree, "rev-parse", "--verify", "--quiet", "HEAD^{tree}", problem=None)
+        status = "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=untracked"
+        return (tree, self.build) if self.build or tree != current or git(self.work_tree, *status) else ()
+
+    def installed_copies(self, sites: Iterable[str]) -> Iterator[Distribution]:
+        """What was installed from a part of the project that has changed since. No revision can stand in for it."""
+        for record in (record for site in sites for record in Path(site).glob("*.dist-info/direct_url.json")):
+            origin = json.loads(record.read_bytes())
+            if "dir_info" not in origin or origin["dir_info"].get("editable"):
+                continue
+            source = Path(unquote(origin["url"].removeprefix("file://"))).resolve()
+            if source.is_relative_to(self.work_tree) and git(
+                self.work_tree, "--literal-pathspecs", "diff-index", "--name-only", self.commit, "--", str(source)
+            ):
+                yield Distribution.at(record.parent)
 
 
 def check_out(
-    name: str, root: Path, build: str | None, tools: object, variables: Callable[[Revision], Mapping[str, str]]
+    name: str,
+    root: Path,
+    build: str | None,
+    tools: object,
+    variables: Callable[[Revision], Mapping[str, str]],
+    *,
+    cache: bool,
 ) -> Revision:
     """`tools` is whatever else decides what a build gives, and `variables` are those that it runs with."""
-    if not shutil.which("git"):
-        raise Missing("@git= needs git", hint="install it")
-    work_tree = Path(_git(root, "rev-parse", "--show-toplevel", hint="@git= must run inside a git work tree")).resolve()
-    hint = "in a shallow clone, fetch it first; a remote's branch is written origin/NAME"
-    found = _git(root, "rev-parse", "--verify", "--end-of-options", name, problem=f"no revision {name!r}", hint=hint)
-    commit = _git(root, "rev-parse", "--verify", f"{found}^{{commit}}", problem=f"{name!r} is not a commit")
+    work_tree = work_tree_of(root, "@git=")
+    commit = commit_named(work_tree, name)
     inside = os.path.relpath(root.resolve(), work_tree)
 
     def make(site: Site) -> list[Path]:
-        _write_files(site, work_tree, commit, site.folder)
+        write_files(work_tree, commit, site.folder, [site.lock])
         tracked = files_in(site.folder)
         if build:
             _lend_history(work_tree, commit, site.folder)
@@ -63,65 +74,28 @@ def check_out(
             site.run(
                 ["/bin/sh", "-c", build],
                 cwd=site.folder / inside,
-                env=_environment() | dict(variables(Revision(name, commit, work_tree, site.folder, build))),
+                env=environment() | dict(variables(Revision(name, commit, work_tree, site.folder, build))),
                 failure=f"the build of {name} failed: {build}",
-                hint=f"its files are in {site.folder}",
+                hint=f"its files are in {site.folder}" if cache else "run without --no-cache to keep its files",
             )
         return [file for file in tracked if os.path.lexists(file)]
 
-    key = work_tree, commit, _submodules_present(work_tree), build and (build, inside, tools)
-    folder = provide("git", key, make, doing=f"{'building' if build else 'checking out'} {name}")
+    present = [path for path, own in submodules(work_tree, commit) if own]
+    key = work_tree, commit, present, build and (build, inside, tools)
+    folder = provide("git", key, make, doing=f"{'building' if build else 'checking out'} {name}", cache=cache)
     return Revision(name, commit, work_tree, folder, build)
-
-
-def _write_files(site: Site, repository: Path, commit: str, folder: Path) -> None:
-    # Unlike `git archive`, this keeps what export-ignore names. Unlike `git worktree`, it leaves no trace.
-    index = site.folder.with_suffix(".index")
-    for stale in (index, index.with_suffix(".index.lock")):
-        stale.unlink(missing_ok=True)
-    settings = [word for setting in _PLAIN for word in ("-c", setting)]
-    site.run(
-        ["git", *settings, f"--work-tree={folder}", "read-tree", "--reset", "-u", "--no-recurse-submodules", commit],
-        cwd=repository,
-        env=_environment() | {"GIT_INDEX_FILE": str(index)},
-        failure=f"cannot check out {commit[:10]} of {repository}",
-        hint="fetch it first",
-    )
-    index.unlink(missing_ok=True)
-    for entry in _git(repository, "ls-tree", "-r", "-d", "-z", commit).split("\0"):
-        facts, _, path = entry.partition("\t")
-        if facts.startswith("160000") and (repository / path / ".git").exists():
-            _write_files(site, repository / path, facts.split()[2], folder / path)
-
-
-def _submodules_present(work_tree: Path) -> list[str]:
-    if not (work_tree / ".gitmodules").exists():
-        return []
-    return _git(work_tree, "submodule", "--quiet", "foreach", "--recursive", "pwd").splitlines()
 
 
 def _lend_history(work_tree: Path, commit: str, folder: Path) -> None:
     """Builds ask git for their version, so the folder becomes a repository that reads the user's objects."""
-    _git(folder, "init", f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}", "--template=")
-    objects, shallow = (work_tree / _git(work_tree, "rev-parse", "--git-path", name) for name in ("objects", "shallow"))
-    tags = _git(work_tree, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    hashes = "sha1" if len(commit) == 40 else "sha256"
+    git(folder, "init", f"--object-format={hashes}", "--template=", GIT_DEFAULT_REF_FORMAT="files")
+    objects, shallow = (work_tree / git(work_tree, "rev-parse", "--git-path", name) for name in ("objects", "shallow"))
+    tags = git(work_tree, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     own = folder / ".git"
     (own / "objects" / "info" / "alternates").write_bytes(bytes(objects) + b"\n")
     (own / "packed-refs").write_bytes(os.fsencode(tags and f"{tags}\n"))
     (own / "HEAD").write_text(f"{commit}\n")
     if shallow.exists():
         shutil.copy(shallow, own)
-    _git(folder, "read-tree", commit)
-
-
-def _environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _LOCAL_VARIABLES}
-
-
-def _git(folder: Path, *arguments: str, check: bool = True, problem: str = "", hint: str | None = None) -> str:
-    argv = ["git", "--no-optional-locks", *arguments]
-    answer = subprocess.run(argv, cwd=folder, env=_environment(), input=b"", capture_output=True, check=False)
-    if check and answer.returncode:
-        said = answer.stderr.decode(errors="replace").strip()
-        raise OracleError(f"{problem or 'git failed'} in {folder}\n{said}", hint=hint)
-    return os.fsdecode(answer.stdout).removesuffix("\n")
+    git(folder, "read-tree", commit)

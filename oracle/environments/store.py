@@ -1,6 +1,8 @@
 """Folders in the cache that are made once, however many runs ask at the same time or are killed halfway."""
 
+import atexit
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -24,7 +26,7 @@ class Site:
 
     def __init__(self, folder: Path, lock: int) -> None:
         self.folder = folder
-        self._lock = lock
+        self.lock = lock
 
     def run(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], failure: str, hint: str) -> None:
         """Run a tool, and raise with its last lines if it fails."""
@@ -32,7 +34,7 @@ class Site:
         # that if we are killed, no other run begins while it still writes.
         with tempfile.TemporaryFile() as log:
             status = subprocess.call(
-                argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[self._lock]
+                argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[self.lock]
             )
             if status:
                 log.seek(max(0, log.seek(0, os.SEEK_END) - 8192))
@@ -40,9 +42,20 @@ class Site:
                 raise OracleError("\n".join([f"{failure} (exit {status})", *said]), hint=hint)
 
 
-def provide(kind: str, key: object, make: Callable[[Site], Iterable[Path]], *, doing: str | None = None) -> Path:
+@functools.cache
+def _own_home() -> tempfile.TemporaryDirectory[str]:
+    """It lasts as long as this process. To make a folder of the cache again would take it from under other runs."""
+    home = tempfile.TemporaryDirectory(prefix="oracle-", ignore_cleanup_errors=True)
+    atexit.register(home.cleanup)
+    return home
+
+
+def provide(
+    kind: str, key: object, make: Callable[[Site], Iterable[Path]], *, doing: str | None = None, cache: bool = True
+) -> Path:
     """The folder for `key`. `make` fills it, and gives the files that must stay as they are for it to be used again."""
-    folder = cache_dir().resolve() / _LAYOUT / f"{kind}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:16]}"
+    home = cache_dir() if cache else Path(_own_home().name)
+    folder = home.resolve() / _LAYOUT / f"{kind}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:16]}"
     ready = folder.with_suffix(".ready")
     if _intact(ready):
         return folder

@@ -8,8 +8,9 @@ import os
 import tempfile
 from pathlib import Path
 
+from oracle.environments.git import git
 from oracle.errors import OracleError
-from oracle.red_first.checkout import Checkout, files_in, git
+from oracle.red_first.checkout import Checkout, files_in
 from oracle.red_first.suite import Suite
 from oracle.red_first.verdict import Verdict, failure, judge
 
@@ -25,8 +26,12 @@ def red_first(suite: Suite, *, rev: str | None, patch: Path | None) -> Verdict:
                 (other / name).unlink()
         else:
             checkout.copy(other)
-            doing, hint = f"apply {patch}", "make it with git diff, from today's source to the source with the bug"
-            git(other, "apply", str(Path(patch or "").resolve()), doing=doing, hint=hint, GIT_DIR=os.devnull)
+            problem, hint = (
+                f"cannot apply {patch}",
+                "make it with git diff, from today's source to the source with the bug",
+            )
+            file = str(Path(patch or "").resolve())
+            git(other, "apply", "--whitespace=nowarn", file, problem=problem, hint=hint, GIT_DIR=os.devnull)
         checkout.copy(other, checkout.is_test)
         if _same_source(today, other):
             hint = "name the revision from before the fix; where the source looks like a test, name it with --source"

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import subprocess
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from oracle.environments.git import commit_named, git, submodules, work_tree_of, write_files
 from oracle.errors import OracleError
 
 _TEST_FOLDERS = {"test", "tests", "spec", "__tests__", "__snapshots__", "testdata"}
@@ -17,25 +17,21 @@ _TEST_FILES = (
 )  # fmt: skip
 _INSTALLED = ("node_modules", ".venv", "venv")
 _LARGEST_IGNORED = 256 << 20
-
-
-def git(folder: Path, *args: str, doing: str, hint: str | None = None, **env: str) -> str:
-    try:
-        done = subprocess.run(["git", *args], cwd=folder, env={**os.environ, **env}, capture_output=True, check=False)
-    except FileNotFoundError:
-        raise OracleError("red-first needs git", hint="install it") from None
-    if done.returncode:
-        raise OracleError(f"cannot {doing}: {os.fsdecode(done.stderr).strip() or 'git does not know it'}", hint=hint)
-    return os.fsdecode(done.stdout)
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 
 
 class Checkout:
     def __init__(self, start: Path, *, sources: Sequence[str] = (), tests: Sequence[str] = ()) -> None:
-        top = git(start, "rev-parse", "--show-toplevel", doing="find the checkout", hint="run this in a git checkout")
-        self.root = Path(top.removesuffix("\n")).resolve()
+        self.root = work_tree_of(start, "red-first")
         self._sources, self._tests = ([self._inside(start, name) for name in names] for names in (sources, tests))
-        self.files = list(self._expanded(self._listed("--cached", "--others")))
-        self._ignored = self._listed("--others", "--ignored", "--directory")
+        self._entries = list(_listed(self.root))
+        self.files = [name for name in self._entries if (self.root / name).is_symlink() or (self.root / name).is_file()]
+        repositories = ["", *(f"{name}/" for name in self._entries if _is_repository(self.root / name))]
+        self._ignored = [
+            prefix + name
+            for prefix in repositories
+            for name in _ls_files(self.root / prefix, "--others", "--ignored", "--directory")
+        ]
 
     def is_test(self, name: str) -> bool:
         """Whether a file stays as it is today."""
@@ -63,15 +59,32 @@ class Checkout:
                 self._copy(name, target)
 
     def export(self, rev: str, target: Path) -> None:
-        """The files at a revision. An index of our own leaves the user's alone."""
-        doing, index = f"read the revision {rev}", str(target.parent / "index")
-        hint = "name a commit, such as HEAD or main; a shallow clone may need git fetch --unshallow"
-        tree = git(
-            self.root, "rev-parse", "-q", "--verify", "--end-of-options", f"{rev}^{{tree}}", doing=doing, hint=hint
-        )
+        """The files at a revision. None may be missing: a test that failed for want of one would count as red."""
+        commit = commit_named(self.root, rev)
+        for path, own in submodules(self.root, commit):
+            if not (own or path in self._entries or self.is_test(f"{path}/file")):
+                hint = "take only the fixed code from the revision, with --source PATH"
+                raise OracleError(f"{rev} has the submodule {path}, which this checkout no longer has", hint=hint)
         target.mkdir(parents=True)
-        git(self.root, "read-tree", tree.strip(), doing=doing, GIT_INDEX_FILE=index)
-        git(self.root, "checkout-index", "--all", f"--prefix={target}/", doing=doing, GIT_INDEX_FILE=index)
+        write_files(self.root, commit, target)
+        for name in files_in(target):
+            copy = target / name
+            if copy.is_symlink():
+                leads_to = Path(os.path.normpath((self.root / name).parent / copy.readlink()))
+                copy.unlink()
+                self._link(copy, leads_to, target)
+            elif (
+                _is_pointer(copy)
+                and not self.is_test(name)
+                and (self.root / name).is_file()
+                and not _is_pointer(self.root / name)
+            ):
+                hint = f"run git lfs install and git lfs fetch origin {rev}, and unset GIT_LFS_SKIP_SMUDGE"
+                raise OracleError(f"at {rev}, {name} is only a Git LFS pointer", hint=hint)
+
+    def _link(self, link: Path, leads_to: Path, target: Path) -> None:
+        """A link must lead to the copy's own file, or else to the same place outside."""
+        link.symlink_to(target / leads_to.relative_to(self.root) if leads_to.is_relative_to(self.root) else leads_to)
 
     def _copy(self, name: str, target: Path) -> None:
         origin, copy = self.root / name, target / name
@@ -83,31 +96,40 @@ class Checkout:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.unlink(missing_ok=True)
             if origin.is_symlink():
-                # A link must lead to the copy's own file, or else to the same place outside.
-                real = origin.resolve()
-                copy.symlink_to(target / real.relative_to(self.root) if real.is_relative_to(self.root) else real)
+                self._link(copy, origin.resolve(), target)
             else:
                 shutil.copy(origin, copy)
         except OSError as error:
             raise OracleError(f"cannot copy {name}: {error.strerror}", hint="have git ignore it") from None
-
-    def _listed(self, *kinds: str) -> list[str]:
-        listing = git(self.root, "ls-files", "-z", "--exclude-standard", *kinds, doing="list the files")
-        return sorted({name.rstrip("/") for name in listing.split("\0") if name})
-
-    def _expanded(self, names: Iterable[str]) -> Iterable[str]:
-        for name in names:
-            path = self.root / name
-            if path.is_symlink() or path.is_file():
-                yield name
-            elif path.is_dir():  # a submodule
-                yield from (f"{name}/{each}" for each in files_in(path) if ".git" not in each.split("/"))
 
     def _inside(self, start: Path, name: str) -> PurePosixPath:
         path = (start / name).resolve()
         if not (path.exists() and path.is_relative_to(self.root)):
             raise OracleError(f"there is no {name} in {self.root}", hint="give a file or folder of the checkout")
         return PurePosixPath(path.relative_to(self.root))
+
+
+def _ls_files(repository: Path, *kinds: str) -> list[str]:
+    listing = git(
+        repository, "ls-files", "-z", "--exclude-standard", *kinds, problem=f"cannot list the files of {repository}"
+    )
+    return sorted({name.rstrip("/") for name in listing.split("\0") if name})
+
+
+def _listed(repository: Path) -> Iterator[str]:
+    """All that git does not ignore, in submodules and other nested repositories too."""
+    for name in _ls_files(repository, "--cached", "--others"):
+        yield name
+        if _is_repository(repository / name):
+            yield from (f"{name}/{inner}" for inner in _listed(repository / name))
+
+
+def _is_repository(path: Path) -> bool:
+    return os.path.exists(path / ".git") and not path.is_symlink()
+
+
+def _is_pointer(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size < 1024 and path.read_bytes().startswith(_LFS_POINTER)
 
 
 def files_in(folder: Path) -> list[str]:

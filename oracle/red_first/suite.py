@@ -10,6 +10,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from oracle.environments.git import environment
 from oracle.errors import OracleError
 from oracle.gate.results import Test, read
 from oracle.red_first.checkout import Checkout
@@ -99,11 +100,7 @@ class Suite:
         inherited = [self._moved(each, copy) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
         options = ["--continue-on-collection-errors", f"--junitxml={junit}"]
         return {
-            **{
-                name: value
-                for name, value in os.environ.items()
-                if not name.startswith(("GIT_DIR", "GIT_INDEX", "GIT_WORK"))
-            },
+            **environment(),
             "PYTHONPATH": os.pathsep.join([*inherited, *(str(copy / each) for each in self._import_roots())]),
             "PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}",
         }

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.environments.projects import PACKAGE, Project, installed_copy
 from tests.support import oracle, write
 
 pytestmark = pytest.mark.integration
@@ -52,6 +53,16 @@ def test_every_configured_side_is_checked_once_and_an_optional_one_may_be_missin
         ["ok", "json:dumps"],
     ]
     assert (run.returncode, oracle("doctor", "-k", "a", cwd=tmp_path).returncode) == (2, 0)
+
+
+def test_a_side_that_loads_an_installed_copy_in_place_of_its_revision_fails(tmp_path):
+    project = Project(tmp_path / "project")
+    project.commit({f"python/{name}": text for name, text in PACKAGE.items()} | {"own.py": "f = len\n"})
+    installed_copy(tmp_path / "site", project.path)
+    env = {"PYTHONPATH": str(tmp_path / "site"), "ORACLE_CACHE_DIR": str(tmp_path / "cache")}
+    run = oracle("doctor", "own:f@git=main", "pkg:f@git=main", cwd=project.path, env=env)
+    assert [line.split()[0] for line in run.stdout.splitlines() if line[0] != " "] == ["ok", "FAILED"]
+    assert (run.returncode, "loaded no file of main" in run.stdout) == (2, True)
 
 
 def test_nothing_to_check_is_an_error(tmp_path):

@@ -1,5 +1,6 @@
 """Small projects and wheels to compare."""
 
+import json
 import subprocess
 import zipfile
 
@@ -31,6 +32,12 @@ class Project:
         self.git("add", "-A")
         self.git("commit", "-m", "a commit")
 
+    def add_submodule(self, name, files):
+        inner = Project(self.path.with_name(f"{self.path.name}-{name}"))
+        inner.commit(files)
+        self.git("submodule", "add", str(inner.path), name)
+        self.git("commit", "-m", "a submodule")
+
     def state(self):
         """Every file with its time and content, git's own included."""
         files = [path for path in self.path.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
@@ -50,6 +57,12 @@ def wheel(folder, version, files, script=None):
             archive.writestr(name, text)
         archive.writestr(f"{info}/RECORD", "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"]))
     return path
+
+
+def installed_copy(site, origin):
+    """What `pip install ORIGIN` leaves in a site-packages folder."""
+    record = {"direct_url.json": json.dumps({"url": origin.as_uri(), "dir_info": {}}), "RECORD": ",,\n".join(PACKAGE)}
+    Project(site).write(PACKAGE | {f"pkg-1.dist-info/{name}": text for name, text in record.items()})
 
 
 def editable_finder(folder):

@@ -5,7 +5,7 @@ import sysconfig
 import pytest
 
 from oracle import OracleError, Side, compare
-from tests.environments.projects import CHANGED, PACKAGE, WORDS, Project, editable_finder
+from tests.environments.projects import CHANGED, PACKAGE, WORDS, Project, editable_finder, installed_copy
 
 pytestmark = pytest.mark.integration
 
@@ -119,13 +119,17 @@ def test_a_run_from_a_subfolder_keeps_its_place_at_the_revision(project, monkeyp
     assert differing(against("pkg:f")) == ["2"]
 
 
-def test_a_submodule_comes_from_the_commit_that_the_revision_names(project, tmp_path):
-    inner = Project(tmp_path / "inner")
-    inner.commit({"__init__.py": "def f(x): return len(x)\n"})
-    project.git("submodule", "add", str(inner.path), "pkg")
-    project.commit({})
+def test_a_submodule_comes_from_the_commit_that_the_revision_names(project):
+    project.add_submodule("pkg", {"__init__.py": "def f(x): return len(x)\n"})
     project.write({"pkg/__init__.py": CHANGED + "f = size\n"})
     assert differing(against("pkg:f")) == ["2"]
+
+
+def test_a_change_in_a_submodule_counts_though_git_is_told_to_ignore_it(project):
+    project.add_submodule("pkg", {"__init__.py": "def f(x): return len(x)\n"})
+    project.git("config", "diff.ignoreSubmodules", "all")
+    project.write({"pkg/__init__.py": "f = len\n"})
+    assert against("pkg:f").status == "agree"
 
 
 def test_both_sides_use_todays_normalizer(changed):
@@ -166,10 +170,11 @@ def test_an_installed_copy_that_is_still_the_revision_is_hollow(project, tmp_pat
     assert "an installed copy that is still main" in why_hollow(against("pkg:f"))
 
 
-def test_a_build_runs_once_in_the_copy_and_can_ask_git_for_its_version(project, tmp_path):
+def test_a_build_runs_once_in_the_copy_and_can_ask_git_for_its_version(project, tmp_path, monkeypatch):
     project.commit({"tool.in": "#!/bin/sh\nsed s/c/x/\n", ".gitignore": "tool\n"})
     project.git("tag", "v1")
     project.write({"tool": "#!/bin/sh\ncat\n"})
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "reftable")  # known to git from 2.45
     build = f"cp tool.in tool && git describe --tags --dirty >> {tmp_path / 'log'}"
     assert [differing(against("cmd:./tool", build=build)) for _ in range(2)] == [["2"], ["2"]]
     assert (tmp_path / "log").read_text() == "v1\n"
@@ -217,18 +222,60 @@ def test_a_run_that_is_killed_while_it_builds_leaves_nothing_that_the_next_one_t
     assert differing(against("pkg:f", build=build)) == ["2"]
 
 
-def test_a_git_hooks_variables_do_not_turn_the_checkout_on_the_users_index(changed, monkeypatch):
+def test_a_git_hooks_variables_do_not_turn_the_checkout_on_the_users_repository(changed, monkeypatch):
     monkeypatch.setenv("GIT_INDEX_FILE", str(changed.path / ".git" / "index"))
     monkeypatch.setenv("GIT_DIR", str(changed.path / ".git"))
-    index = changed.path / ".git" / "index"
-    before = changed.state()[index]
-    assert differing(against("pkg:f", build="touch made && git add -A")) == ["2"]
-    assert changed.state()[index] == before
+    monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(changed.path / ".git" / "objects"))
+    before = changed.state()
+    assert differing(against("pkg:f", build="echo new > made && git add made")) == ["2"]
+    assert changed.state() == before
+
+
+def test_a_branch_that_only_the_remote_has_is_found_as_in_a_pull_request_s_checkout(changed):
+    changed.git("update-ref", "refs/remotes/origin/release/1", "HEAD")
+    assert differing(against("pkg:f", "release/1~0")) == ["2"]
+
+
+def test_a_branch_that_two_remotes_have_must_be_named_in_full(changed):
+    for remote in ("fork", "origin"):
+        changed.git("update-ref", f"refs/remotes/{remote}/next", "HEAD")
+    with pytest.raises(OracleError, match="fork/next or origin/next"):
+        against("pkg:f", "next")
+
+
+def test_a_repository_that_was_added_without_being_a_submodule_does_no_harm(changed):
+    Project(changed.path / "nested").commit({"a": ""})
+    changed.write({".gitmodules": ""})
+    changed.git("add", "nested", ".gitmodules")
+    changed.git("commit", "-m", "Nest")
+    assert differing(against("pkg:f")) == ["2"]
+
+
+def test_a_wrapper_that_imports_an_installed_copy_of_the_project_is_hollow(project, tmp_path, monkeypatch):
+    project.commit({f"python/{name}": text for name, text in PACKAGE.items()} | {"side.py": "from pkg import f\n"})
+    project.write({"python/pkg/util.py": CHANGED})
+    installed_copy(tmp_path / "site", project.path)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert "loaded an installed copy of the project" in why_hollow(against("side:f"))
+
+
+def test_an_installed_copy_of_a_part_that_has_not_changed_may_be_used(project, tmp_path, monkeypatch):
+    project.commit({"vendor/setup.py": "", "side.py": "from pkg import f\n"})
+    project.write({"side.py": "import pkg\nf = pkg.f\n"})
+    installed_copy(tmp_path / "site", project.path / "vendor")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert against("side:f").status == "agree"
 
 
 @pytest.mark.parametrize(
     ("revision", "message"),
-    [("nope", "no revision 'nope'"), ("--all", "no revision"), ("main:pkg", "not a commit"), ("", "has no value")],
+    [
+        ("nope", "no revision 'nope'"),
+        ("--all", "no revision"),
+        ("^main", "no revision"),
+        ("main:pkg", "not a commit"),
+        ("", "has no value"),
+    ],
 )
 def test_a_revision_that_is_none_is_an_error(changed, revision, message):
     with pytest.raises(OracleError, match=message):

@@ -1,6 +1,11 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from oracle import OracleError, compare
+from oracle.environments.interpreters import inspect
+from oracle.environments.releases import install
 from tests.environments.projects import CHANGED, PACKAGE, WORDS, editable_finder, wheel
 from tests.support import last_report, oracle, write
 
@@ -45,10 +50,52 @@ def test_a_releases_own_program_runs(release, tmp_path):
     assert differing(f"cmd:tool@pip={newer}", f"cmd:tool@pip={release}") == ["2"]
 
 
-def test_a_wheel_that_was_built_again_is_installed_again(release, tmp_path):
-    assert differing("pkg:f", f"pkg:f@pip={release}") == ["2"]
-    wheel(tmp_path, "1.0", PACKAGE | {"pkg/util.py": "def size(x): return 1\n"})
-    assert differing("pkg:f", f"pkg:f@pip={release}") == ["1", "2"]
+def installed(*requirements, **options):
+    """The release's pkg/util.py."""
+    return install(requirements, inspect(sys.executable), Path.cwd(), **options).packages / "pkg" / "util.py"
+
+
+@pytest.fixture
+def index(project, tmp_path, monkeypatch):
+    """A folder of wheels in place of the registry."""
+    (tmp_path / "an index").mkdir()
+    project.write({"uv.toml": "no-index = true\n"})
+    monkeypatch.setenv("UV_FIND_LINKS", (tmp_path / "an index").as_uri())
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    wheel(tmp_path / "an index", "1.0", PACKAGE)
+    return tmp_path / "an index"
+
+
+@pytest.mark.parametrize("spelt", [str, lambda path: f"pkg @ {path.as_uri()}"], ids=["path", "url"])
+def test_a_wheel_that_was_built_again_is_installed_again(index, spelt):
+    for source in ("first", "second"):
+        assert installed(spelt(wheel(index, "1.0", {"pkg/util.py": source}))).read_text() == source
+
+
+def test_an_edit_of_an_installed_file_does_not_live_on_in_uv_s_cache(index):
+    installed("pkg==1.0").write_text("edited")
+    assert installed("pkg==1.0").read_text() == PACKAGE["pkg/util.py"]
+
+
+def test_another_index_is_another_environment(index, tmp_path, monkeypatch):
+    installed("pkg==1.0")
+    wheel(tmp_path, "1.0", {"pkg/util.py": "patched"})
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path))
+    assert installed("pkg==1.0").read_text() == "patched"
+
+
+def test_the_project_s_overrides_cannot_replace_the_release_that_was_asked_for(project, index):
+    wheel(index, "2.0", PACKAGE)
+    project.write({"uv.toml": "no-index = true\noverride-dependencies = ['pkg==2.0']\n"})
+    with pytest.raises(OracleError, match=r"cannot install pkg\[extra\]==1\.0"):
+        installed("pkg[extra]==1.0")
+
+
+def test_without_the_cache_a_requirement_is_resolved_again_and_the_cache_stays_as_it_is(index):
+    kept = installed("pkg")
+    wheel(index, "2.0", {"pkg/util.py": "newer"})
+    assert installed("pkg", cache=False).read_text() == "newer"
+    assert kept.read_text() == PACKAGE["pkg/util.py"]
 
 
 BACKEND = """
