@@ -225,6 +225,7 @@ def test_a_host_or_a_short_setting_is_not_masked(monkeypatch):
     ("url", "shown"),
     [
         ("sql:postgresql://me:12/c#d?e@h/db", "sql:postgresql://***@h/db"),
+        ("http://me:p@ss@h/a?api_key=abc&q=1&token=${T}", "http://***@h/a?api_key=***&q=1&token=${T}"),
         ("https://me:ab/cd@h/a", "https://***@h/a"),
         ("mssql+pyodbc:///?odbc_connect=UID%3Dme%3BPWD%3Dx", "mssql+pyodbc:///?odbc_connect=***"),
         ("src/a.py:f@pip=git+https://token@h/a", "src/a.py:f@pip=git+https://***@h/a"),
@@ -236,7 +237,3 @@ def test_a_host_or_a_short_setting_is_not_masked(monkeypatch):
 )
 def test_a_password_is_hidden_whatever_it_holds_and_a_path_is_not_taken_for_one(url, shown):
     assert hide_in_url(url) == shown
-
-
-def test_a_name_hides_credentials_written_into_the_url():
-    assert hide_in_url("http://me:p@ss@h/a?api_key=abc&q=1&token=${T}") == "http://***@h/a?api_key=***&q=1&token=${T}"

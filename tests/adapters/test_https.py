@@ -16,7 +16,8 @@ pytestmark = [pytest.mark.integration, pytest.mark.skipif(not shutil.which("open
 
 def certified(folder, address):
     """A server's TLS settings, and the file of its self-signed certificate."""
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout key.pem -out cert.pem -addext"
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem"
+    command = f"openssl req -x509 {key} -days 2 -subj /CN=test -out cert.pem -addext"
     subprocess.run([*command.split(), f"subjectAltName=IP:{address}"], cwd=folder, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(folder / "cert.pem", folder / "key.pem")

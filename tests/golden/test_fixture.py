@@ -1,5 +1,6 @@
 """The `golden` fixture, through pytest itself."""
 
+import re
 import subprocess
 import sys
 
@@ -101,21 +102,31 @@ def test_a_doctest_file_does_not_share_the_goldens_of_its_namesake(run, recorded
     assert (run("--oracle-update").ret, len(recorded()), run().ret) == (0, 4, 0)
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "def test(golden): golden(1)\ndef test_b(): agree(str, 'golden:goldens/test_it', inputs={'test': 2})",
-        "def test_b(): agree(str, 'golden:goldens/test_it', inputs={'test': 2})\ndef test(golden): golden(1)",
-        "def test_a(): agree(abs, 'golden:g', inputs=[1, 2])\ndef test_b(): agree(abs, 'golden:g', inputs=[1])",
-        "def test_a(): pass\ndef test_b(): [agree(abs, 'golden:g', inputs=each) for each in ([1, 2], [1])]",
-    ],
-    ids=["side after fixture", "fixture after side", "two tests", "two calls"],
-)
-def test_update_refuses_the_second_user_of_a_golden(pytester, source):
-    pytester.makepyfile(test_it=f"from oracle import assert_agree as agree\n{source}")
-    result = pytester.runpytest_subprocess("--oracle-update")
-    result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["*recorded by*"])
+SHARING = """
+from oracle import assert_agree
+
+def test_fixture(golden): golden(1)
+def test_side_after_fixture(): assert_agree(str, "golden:goldens/test_it", inputs={"test_fixture": 2})
+
+def test_side(): assert_agree(str, "golden:goldens/test_it", inputs={"test_fixture_after_side": 2})
+def test_fixture_after_side(golden): golden(1)
+
+def test_all(): assert_agree(abs, "golden:g", inputs=[1, 2])
+def test_fewer(): assert_agree(abs, "golden:g", inputs=[1])
+
+def test_two_calls():
+    assert_agree(abs, "golden:h", inputs=[1, 2])
+    assert_agree(abs, "golden:h", inputs=[1])
+"""
+
+
+def test_update_writes_for_the_first_user_of_a_golden_and_refuses_the_second(pytester):
+    pytester.makepyfile(test_it=SHARING)
+    result = pytester.runpytest_subprocess("--oracle-update", "-rN", "--tb=short")
+    refused = re.findall(r"_ test_(\w+) _(?:(?!_ test_).)*recorded by", result.stdout.str(), re.DOTALL)
+    assert refused == ["side_after_fixture", "fixture_after_side", "fewer", "two_calls"]
+    result.assert_outcomes(passed=3, failed=4)
+    result.stdout.fnmatch_lines(["updated g: 2 added"])
 
 
 def test_update_is_refused_under_ci_unless_forced(run, monkeypatch):
@@ -152,12 +163,6 @@ def test_under_xdist_changes_are_shown_and_only_real_orphans_removed(recorded, p
     result = pytester.runpytest_subprocess("-n", "2", "--oracle-update")
     assert (result.ret, len(recorded())) == (0, 3)
     result.stdout.fnmatch_lines(['*+  "value": 3.0', "*1 removed"])
-
-
-def test_update_reaches_a_golden_side_and_says_what_it_changed(pytester):
-    pytester.makepyfile("import oracle\ndef test(): oracle.assert_agree(len, 'golden:g', inputs=['a', 'bb'])")
-    result = pytester.runpytest_subprocess("--oracle-update")
-    assert (result.ret, "updated g: 2 added" in result.stdout.str()) == (0, True)
 
 
 def test_loading_the_plugin_imports_nothing_of_the_engine():

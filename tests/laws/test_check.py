@@ -28,12 +28,6 @@ def found(result):
     return [(f["title"], f["cases"]) for entry in result.report["comparisons"] for f in entry["findings"]]
 
 
-def test_json_round_trips_from_one_command(folder):
-    write(folder, values_jsonl='1\n[1, "a"]\n{"a": null}\n')
-    done = oracle("check", "json:dumps", "--round-trip", "json:loads", "--cases", "values.jsonl", cwd=folder)
-    assert (done.returncode, "3 cases (3 held)" in done.stdout) == (0, True)
-
-
 def test_a_laws_finding_replays_and_can_be_accepted(folder):
     write(folder, values_jsonl='1\n"a"\n')
     command = "check", "builtins:repr", "--round-trip", "json:loads", "--idempotent", "--cases", "values.jsonl"

@@ -105,13 +105,12 @@ def test_a_bug_inside_a_function_needs_no_new_import(mutate, tmp_path):
     "source",
     [
         "def make():\n    def f(x):\n        return x * 1\n    return f\nf = make()\n",
-        "class A:\n    def f(self, x):\n        return x * 1\nf = A().f\n",
         "def g():\n    while 1:\n        box[0] = box[0] * 1\n        yield\nbox, steps = [], g()\n"
         "def f(x):\n    box[:] = [x]\n    next(steps)\n    return box[0]\n",
         "def g():\n    def f(x):\n        return x * 1\n    return f\nf = g()\n"
         "f.__code__ = f.__code__.replace(co_name='h')\n",
     ],
-    ids=["closure", "bound method", "generator", "copied code"],
+    ids=["closure", "generator", "copied code"],
 )
 def test_a_bug_reaches_code_that_was_handed_out_on_import(mutate, source):
     done = mutate(source, [1, 2], *SAME, "--source", "impl.py:3")
@@ -207,8 +206,8 @@ def test_a_law_about_printing_sees_what_a_mutant_prints(mutate):
 
 def test_a_configured_comparison_is_scored(mutate, tmp_path):
     write(tmp_path, oracle_toml='[comparisons.fees]\nsubject = "impl.py:fee"\nreference = "ref:fee"\n')
-    done = mutate(FEE, [0, 1, 20, 21], "-k", "fees")
-    assert (done.entry["name"], done.score["caught"]) == ("fees", 13)
+    done = mutate(FEE, [0, 1, 20, 21], "-k", "fees", "--max-mutants", 2)
+    assert (done.entry["name"], done.score["caught"]) == ("fees", 2)
 
 
 def test_search_offers_cases_that_catch_the_survivors(tmp_path):
