@@ -23,7 +23,6 @@ from oracle.worker.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import CodeType
     from typing import Any, NoReturn
 
@@ -33,6 +32,8 @@ LOADING = -1
 """The position of a child that has not begun its cases."""
 DONE, ENOUGH, HUNG, DIED, INVALID = "done", "enough", "hung", "died", "invalid"
 ENDED = {-2: DONE, -3: ENOUGH}
+POLL = 0.05
+"""Seconds between looks at a child's position."""
 
 
 def load(host: Host) -> Session:
@@ -55,11 +56,11 @@ class Child:
         self._imported: list[str] = []
         self._reached: set[int] = set()
 
-    def live(self, preloaded: Callable[[], Session] | None) -> NoReturn:
+    def live(self, preloaded: Session | None = None) -> NoReturn:
         try:
             self._log = os.open(self._job["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             try:
-                self._work(preloaded() if preloaded else self._load())
+                self._work(preloaded or self._load())
             except BaseException as error:
                 self._write("error", fatal(error)[1])
         finally:

@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.outcomes import Answer
 from oracle.core.verdict import Standing
 from oracle.engine.entries import entry_for
 from oracle.engine.extension import Extension
@@ -25,6 +25,7 @@ from oracle.report.words import percent, plural, some
 
 _MOST_BYTES = 512 << 20
 _MUTANTS_PER_HOST = 12
+_AGREEING = (Standing.AGREED, Standing.BOTH_RAISED)
 
 
 class Mutation(Extension):
@@ -56,10 +57,12 @@ class Mutation(Extension):
         for case, payload, *row in zip(ids, payloads, *answers, strict=True):
             if self._room < 0:
                 return
-            self._room -= len(payload) + sum(len(outcome_of(answer).blob or b"") for answer in row)
+            self._room -= len(payload) + sum(len(each if type(each) is bytes else each.blob or b"") for each in row)
             for subject, kept in enumerate(self._cases):
-                if run.trial(subject, case, payload, row).verdict.standing in (Standing.AGREED, Standing.BOTH_RAISED):
-                    kept.append(Case(case, payload, row[run.against(subject, row)]))
+                ours, reference = row[subject], row[run.against(subject, row)]
+                same = type(ours) is bytes and ours == reference and run.comparison.standard.equal_bytes_agree
+                if same or run.trial(subject, case, payload, row).verdict.standing in _AGREEING:
+                    kept.append(Case(case, payload, reference, ours))
 
     def finish(self) -> None:
         for subject, tally in enumerate(self.run.tallies):

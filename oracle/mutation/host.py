@@ -21,7 +21,7 @@ from importlib import import_module
 from time import monotonic
 
 from oracle.adapter import Adapter, context
-from oracle.mutation.child import DIED, DONE, ENDED, HUNG, INVALID, LOADING, Child
+from oracle.mutation.child import DIED, DONE, ENDED, HUNG, INVALID, LOADING, POLL, Child
 from oracle.mutation.preloaded import Preloader
 from oracle.mutation.program import Program, forget, packages_of, substitute
 
@@ -31,11 +31,8 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any, NoReturn
 
-    from oracle.worker.session import Session
-
 Ending = tuple[str, int, str]
 """How a child ended, at which of the job's cases, and by what."""
-_POLL = 0.05
 
 
 def records(log: str) -> Iterator[Any]:
@@ -54,6 +51,8 @@ class Host(Adapter):
         self.side = side
         self.programs = {path: Program(path, source) for path, source in sources.items()}
         self.position = memoryview(mmap.mmap(-1, 8)).cast("q")
+        self.pid = memoryview(mmap.mmap(-1, 8)).cast("q")
+        """Of the process that runs the job. Like `position`, all forks share it."""
         self._mutated = lru_cache(1)(lambda path, edit: self.programs[path].mutated(edit))
         self.stored = lru_cache(2)(lambda log: next(records(log)))
         self._warm = lru_cache(1)(self._warm_up)
@@ -81,28 +80,23 @@ class Host(Adapter):
     def run(self, job: dict[str, Any], /) -> Ending:
         if job["ahead"]:
             self._warm(job["ahead"])
-        if job["preloaded"] and not self.side["fresh"]:
-            self._preloader = self._preloader or Preloader(self, job)
-            if ending := self._preloader.run(job):
-                return ending
         try:
             codes = self.codes_for(job)
         except SyntaxError as error:
             return INVALID, LOADING, str(error)
-        return self.in_children(job, codes, None)
-
-    def codes_for(self, job: dict[str, Any]) -> dict[str, CodeType]:
-        return {job["mutant"][0]: self._mutated(*job["mutant"])} if job["mutant"] else {}
-
-    def in_children(
-        self, job: dict[str, Any], codes: dict[str, CodeType], preloaded: Callable[[], Session] | None
-    ) -> Ending:
+        if job["preloaded"] and not self.side["fresh"]:
+            self._preloader = self._preloader or Preloader(self, job)
+            if quick := self._preloader.run(job, codes):
+                return quick
         every = range(len(job["cases"]))
         for positions in [every[n : n + 1] for n in every] if self.side["fresh"] and every else [every]:
-            ending = self._forked(Child(self, job, codes, positions), preloaded)
+            ending = self._forked(Child(self, job, codes, positions))
             if ending[0] != DONE:
                 break
         return ending
+
+    def codes_for(self, job: dict[str, Any]) -> dict[str, CodeType]:
+        return {job["mutant"][0]: self._mutated(*job["mutant"])} if job["mutant"] else {}
 
     def _warm_up(self, ahead: str) -> None:
         """Do once what every child would: compile the source, and import the libraries that it uses."""
@@ -127,22 +121,47 @@ class Host(Adapter):
                     continue  # an alias that only its package's own code can set up
         gc.freeze()  # or a collection in a child would copy every page
 
-    def _forked(self, child: Child, preloaded: Callable[[], Session] | None) -> Ending:
-        self.position[0] = LOADING
+    def _forked(self, child: Child) -> Ending:
+        self.position[0], pause = LOADING, 0.00005
         alive, held = os.pipe()
         pid = os.fork()
         if not pid:
-            child.live(preloaded)
+            child.live()
+        self.pid[0] = pid
         os.close(held)
+
+        def status() -> int | None:
+            nonlocal pause
+            # The side may close the pipe early, or a child of its own may hold it open.
+            closed = select.select([alive], [], [], POLL)[0]
+            ended, how = os.waitpid(pid, os.WNOHANG)
+            if closed and not ended:
+                select.select([], [], [], pause)
+                pause = min(2 * pause, POLL)
+            return os.waitstatus_to_exitcode(how) if ended else None
+
         try:
-            status = self._wait(pid, alive)
+            return self.supervise(status)
         finally:
             os.close(alive)
+
+    def supervise(self, exit_status: Callable[[], int | None]) -> Ending:
+        """Kill the job's process if it stays too long in one case. `exit_status` waits a moment for it to end."""
+        position, since, killed = LOADING, monotonic(), False
+        try:
+            while (status := exit_status()) is None:
+                if position != self.position[0]:
+                    position, since = self.position[0], monotonic()
+                if monotonic() - since > (self.side["start_timeout"] if position == LOADING else context.timeout):
+                    with suppress(ProcessLookupError):
+                        os.kill(self.pid[0], signal.SIGKILL)
+                    since, killed = float("inf"), True
+        finally:
             self._tidy()
         position = self.position[0]
         if position in ENDED:
             return ENDED[position], LOADING, ""
-        if status is None or status == -signal.SIGPROF:
+        if killed or status == -signal.SIGPROF:
             return HUNG, position, "no answer in time"
         return DIED, position, f"exited with status {status}" if status >= 0 else f"killed by signal {-status}"
 
@@ -152,22 +171,3 @@ class Host(Adapter):
 
             shutil.rmtree(self.scratch, ignore_errors=True)
             os.makedirs(self.scratch, exist_ok=True)
-
-    def _wait(self, pid: int, alive: int) -> int | None:
-        """The exit status, or None where the child was killed for staying too long in one case."""
-        position, since, pause = LOADING, monotonic(), 0.00005
-        while True:
-            # The side may close the pipe early, or a child of its own may hold it open.
-            closed = select.select([alive], [], [], _POLL)[0]
-            ended, status = os.waitpid(pid, os.WNOHANG)
-            if ended:
-                return os.waitstatus_to_exitcode(status)
-            if closed:
-                select.select([], [], [], pause)
-                pause = min(2 * pause, _POLL)
-            if position != self.position[0]:
-                position, since = self.position[0], monotonic()
-            if monotonic() - since > (self.side["start_timeout"] if position == LOADING else context.timeout):
-                os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
-                return None

@@ -7,87 +7,118 @@ This needs only the standard library of Python 3.9.
 from __future__ import annotations
 
 import gc
+import marshal
 import os
 import pickle
 import resource
-import signal
+import select
 import sys
 from contextlib import suppress
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
-from oracle.mutation.child import DONE, LOADING, load, send
+from oracle.mutation.child import DONE, LOADING, POLL, Child, load, send
 from oracle.mutation.program import substitute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any, NoReturn
+    from typing import Any
 
     from oracle.mutation.host import Ending, Host
-    from oracle.worker.session import Session
 
 _RUNNING = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
+_IS_FUNCTION = 0x1  # CO_OPTIMIZED in inspect, which is slow to import
+_SAME = DONE, LOADING, ""
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class Preloader:
-    """The host's end of it."""
+    """The host's end of it. The host does all it can: each page that a forking process touches costs a fault."""
 
     def __init__(self, host: Host, job: dict[str, Any]) -> None:
-        (their_jobs, jobs), (endings, their_endings) = os.pipe(), os.pipe()
+        self._host = host
+        (their_jobs, self._jobs), (self._statuses, their_statuses) = os.pipe(), os.pipe()
+        every = range(len(host.stored(job["table"])[0]))  # read now, so that the fork inherits the cases
         self._pid = os.fork()
         if not self._pid:
-            os.close(jobs)
-            os.close(endings)
-            _serve(host, job, their_jobs, their_endings)
+            try:
+                os.close(self._jobs)
+                os.close(self._statuses)
+                _Preloaded(host).serve(their_jobs, their_statuses)
+            finally:
+                os._exit(0)
         os.close(their_jobs)
-        os.close(their_endings)
-        self._jobs, self._endings = jobs, open(endings, "rb")  # noqa: SIM115 - open for the life of the host
+        os.close(their_statuses)
+        # A fork must answer every case as a new import did. One that lacks a thread or a seed may not.
+        self._usable = True
+        self._usable = self.run({**job, "mutant": None, "cases": every, "limit": 1, "log": os.devnull}, {}) == _SAME
 
     def close(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)
+        with suppress(BrokenPipeError):
+            send(self._jobs, None)
         os.waitpid(self._pid, 0)
 
-    def run(self, job: dict[str, Any]) -> Ending | None:
+    def run(self, job: dict[str, Any], codes: dict[str, CodeType]) -> Ending | None:
         """None where the job needs a new import after all."""
-        ending: Ending | None = None
-        with suppress(OSError, EOFError, pickle.UnpicklingError):  # the fork has given up, or was killed
-            send(self._jobs, job)
-            ending = pickle.load(self._endings)
-        if ending is None:
-            with suppress(FileNotFoundError):
+        host = self._host
+        if not self._usable:
+            return None
+        try:
+            pairs = [pair for path, code in codes.items() for pair in _changed(host.programs[path].code, code)]
+        except ValueError:
+            return None
+        # The unchanged code was compiled before the fork, so it has the same address there.
+        swaps = marshal.dumps([(id(old), new) for old, new in pairs if old.co_flags & _IS_FUNCTION])
+        host.position[0], host.pid[0] = LOADING, self._pid
+        try:
+            send(self._jobs, (job, swaps))
+            return host.supervise(self._status)
+        except (BrokenPipeError, EOFError):  # the fork has given up, or was killed
+            self._usable = False
+            if os.path.isfile(job["log"]):
                 os.unlink(job["log"])
-        return ending
+            return None
+
+    def _status(self) -> int | None:
+        if not select.select([self._statuses], [], [], POLL)[0]:
+            return None
+        if not (status := os.read(self._statuses, 4)):
+            raise EOFError
+        return os.waitstatus_to_exitcode(int.from_bytes(status, "little"))
 
 
-def _serve(host: Host, first: dict[str, Any], jobs: int, endings: int) -> NoReturn:
-    try:
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, host.side["start_timeout"])
-        loaded = Preloaded(host, (jobs, endings))
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        # A fork must answer every case as a new import did. One that lacks a thread or a seed may not.
-        every = range(len(host.stored(first["table"])[0]))
-        rehearsal = {**first, "mutant": None, "cases": every, "limit": 1, "log": os.devnull}
-        if loaded.usable and loaded.run(rehearsal) == (DONE, LOADING, ""):
-            with open(jobs, "rb") as reader:
-                while True:
-                    send(endings, loaded.run(pickle.load(reader)))
-    finally:
-        os._exit(0)
-
-
-class Preloaded:
-    def __init__(self, host: Host, pipes: tuple[int, int]) -> None:
-        self._host, self._programs, self._pipes = host, host.programs, pipes
-        self._planted: dict[str, CodeType] = {}
-        substitute(host.programs, lambda path: self._planted.get(path) or host.programs[path].code)
+class _Preloaded:
+    def __init__(self, host: Host) -> None:
+        self._host, self._programs = host, host.programs
+        self._job: dict[str, Any] = {"mutant": None}
+        # A file that only a case imports gets its bug then.
+        substitute(host.programs, lambda path: host.codes_for(self._job).get(path) or host.programs[path].code)
         self._session = load(host)
         self._functions: dict[int, list[FunctionType]] = {}
+
+    def serve(self, jobs: int, statuses: int) -> None:
+        """Keep one child waiting for a job, until one ends without having had any."""
+        host = self._host
         # The pool adds up the memory of a host and all its forks, and this one doubles that of the side.
         small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT < host.side["max_memory"] // 8
-        self.usable = small and self._find_functions()
+        if not (small and self._find_functions()):
+            return
         gc.freeze()
+        with open(jobs, "rb") as reader:
+            while pid := os.fork():
+                status = os.waitpid(pid, 0)[1]
+                if host.pid[0] != pid:
+                    return
+                os.write(statuses, status.to_bytes(4, "little"))
+            os.close(statuses)
+            if (message := pickle.load(reader)) is None:
+                return
+        self._job, swaps = message
+        for old, new in marshal.loads(swaps):
+            for function in self._functions.get(old, ()):
+                function.__code__ = new
+        host.pid[0] = os.getpid()
+        Child(host, self._job, {}, range(len(self._job["cases"]))).live(self._session)
 
     def _find_functions(self) -> bool:
         """False where some of the source's code is held in a way that a swap would miss."""
@@ -104,25 +135,6 @@ class Preloaded:
                     return False
                 self._functions.setdefault(id(thing.__code__), []).append(thing)
         return True
-
-    def run(self, job: dict[str, Any]) -> Ending | None:
-        """None where the mutant is more than new code for functions that exist."""
-        try:
-            codes = self._host.codes_for(job)
-            pairs = [pair for path, code in codes.items() for pair in _changed(self._programs[path].code, code)]
-        except (SyntaxError, ValueError):
-            return None
-        swaps = [(function, new) for old, new in pairs for function in self._functions.get(id(old), ())]
-
-        def planted() -> Session:
-            for pipe in self._pipes:
-                os.close(pipe)
-            self._planted = codes  # for a file that only a case imports
-            for function, code in swaps:
-                function.__code__ = code
-            return self._session
-
-        return self._host.in_children(job, codes, planted)
 
 
 def _inner(code: CodeType) -> list[CodeType]:

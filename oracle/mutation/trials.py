@@ -48,6 +48,7 @@ class Case:
     id: str
     payload: bytes
     reference: Answer
+    subject: Answer | None = None
 
 
 @define
@@ -240,7 +241,13 @@ class Trials:
     def _rehearse(self, *, ahead: bool) -> None:
         """Run the unchanged code exactly as mutants will be run."""
         self._hosts.each((self._rehearsal(*each, ahead) for each in self.surveys.items()), lambda _: None)
-        self.unsteady = {case for case in self._all if self._disagrees(case, [None] * len(self.surveys))}
+        changed = {
+            number
+            for survey, role in zip(self.surveys.values(), ("subject", "reference"), strict=False)
+            for number, case in enumerate(self._cases)
+            if survey.expected[number] != getattr(case, role)
+        }
+        self.unsteady = {case for case in changed if self._disagrees(case, [None] * len(self.surveys))}
         if len(self.unsteady) == len(self._cases):
             raise Unscorable("run again with no change, the sides disagreed on every case")
 
