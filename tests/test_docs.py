@@ -16,6 +16,7 @@ from tests.support import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 NEEDS = ("javap", "javac", "node", "jq", "gojq")
 
 
@@ -84,6 +85,12 @@ def test_every_flag_that_the_manual_gives_to_a_command_exists():
 
 
 def test_every_link_between_pages_leads_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", page.read_text())]
+    def exists(target, anchor):
+        if not (anchor and target.exists()):
+            return target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+        return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+    links = [(page, *link) for page in PAGES for link in LINK.findall(page.read_text())]
     assert len(links) > 50
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [(page.name, to, at) for page, to, at in links if not exists(page.parent / (to or page.name), at)] == []
