@@ -10,12 +10,6 @@ from tests.support import last_report, oracle, write
 pytestmark = pytest.mark.integration
 
 
-def test_the_starter_config_runs_as_it_is(tmp_path):
-    assert oracle("init", cwd=tmp_path).returncode == 0
-    assert oracle("compare", "-n", 30, cwd=tmp_path).returncode == 0
-    assert last_report(tmp_path)["comparisons"][0]["counts"]["agreed"] == 30
-
-
 def test_given_sides_and_inputs_become_the_comparison(tmp_path):
     write(tmp_path, cases_jsonl="1\n-2\n")
     oracle("init", "builtins:abs", "builtins:int", "--cases", "cases.jsonl", cwd=tmp_path)
@@ -75,9 +69,9 @@ def test_one_side_is_refused_and_nothing_is_written(tmp_path):
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
 
 
-def test_the_nox_session_runs_the_comparison(tmp_path):
+def test_the_nox_session_runs_the_starter_config_as_it_is(tmp_path):
     oracle("init", cwd=tmp_path)
     command = [sys.executable, "-m", "nox", "-s", "differential", "--no-venv", "--no-install", "--", "-n", "30"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    assert last_report(tmp_path)["status"] == "agree"
+    assert last_report(tmp_path)["comparisons"][0]["counts"]["agreed"] == 30

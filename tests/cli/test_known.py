@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -28,21 +29,27 @@ def known(folder):
 BUG = "n + (n > 20)"
 
 
-@pytest.fixture
-def found(tmp_path):
-    write(tmp_path, old_py="def price(n): return {'net': n, 'tax': n}", cases_json=json.dumps(list(range(30))))
-    implement(tmp_path, net=BUG)
-    assert oracle(*COMPARE, cwd=tmp_path).returncode == 1
-    return tmp_path
+@pytest.fixture(scope="module")
+def templates(tmp_path_factory):
+    """A project whose last run found the bug, and the same once that is accepted. Tests get copies."""
+    found = tmp_path_factory.mktemp("found")
+    write(found, old_py="def price(n): return {'net': n, 'tax': n}", cases_json=json.dumps(list(range(30))))
+    implement(found, net=BUG)
+    assert oracle(*COMPARE, cwd=found).returncode == 1
+    accepted = shutil.copytree(found, tmp_path_factory.mktemp("accepted"), dirs_exist_ok=True)
+    done = oracle("accept", findings(found)[0]["id"], "--reason", "rounds up", "--link", "ticket 4", cwd=accepted)
+    assert done.returncode == 0
+    return found, accepted
 
 
 @pytest.fixture
-def accepted(found):
-    assert (
-        oracle("accept", findings(found)[0]["id"], "--reason", "rounds up", "--link", "ticket 4", cwd=found).returncode
-        == 0
-    )
-    return found
+def found(templates, tmp_path):
+    return shutil.copytree(templates[0], tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def accepted(templates, tmp_path):
+    return shutil.copytree(templates[1], tmp_path, dirs_exist_ok=True)
 
 
 def test_a_known_finding_passes_stays_visible_and_fails_once_fixed_until_pruned(accepted):
@@ -113,11 +120,14 @@ def test_a_damaged_or_newer_baseline_is_refused_and_left_alone(found, text, word
 
 def test_accepting_needs_a_reason_and_a_real_id(found):
     assert "needs a reason" in oracle("accept", "--all", cwd=found).stderr
+    assert "needs a reason" in oracle("accept", "--all", "--reason", "...", cwd=found).stderr
     assert "has no finding zzzz" in oracle("accept", "zzzz", "--reason", "x", cwd=found).stderr
     assert not (found / "oracle-known.json").exists()
 
 
-def test_replay_and_the_pinned_test_are_red_until_the_bug_is_fixed(found):
+def test_replay_and_the_pinned_test_are_red_until_the_bug_is_fixed(found, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", "oracle.pytest_plugin")
     identity = findings(found)[0]["id"]
     write(found, test_pinned_py=oracle("pin", identity, cwd=found).stdout)
     (found / "cases.json").unlink()

@@ -1,4 +1,3 @@
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import accumulate
@@ -120,7 +119,6 @@ def test_a_database_is_refused_since_it_forgets_each_case():
         check(scenario("sql:sqlite://"), inputs=[["select 1"]], silent=True)
 
 
-@pytest.mark.integration
 def test_a_service_is_reset_before_each_scenario_and_its_sequence_shrinks():
     class Capped(BaseHTTPRequestHandler):
         total = 0
@@ -145,9 +143,7 @@ def test_a_service_is_reset_before_each_scenario_and_its_sequence_shrinks():
     assert [(each["cases"], each["example"]["input"]) for each in findings(result)] == [(["1"], "['3', '3']")]
 
 
-@pytest.mark.integration
 def test_a_workers_sessions_start_fresh():
-    assert shutil.which("node")
     counter = scenario(f"worker:node {ROOT / 'examples/workers/counter.js'}")
     result = compare(counter, running_totals, inputs=[[1, 2], [5]])
     assert result.report["comparisons"][0]["counts"]["agreed"] == 2

@@ -15,8 +15,9 @@ class Digits:
 
 
 @pytest.mark.integration
-def test_a_search_over_scenarios_stays_inside_their_strategy(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.usefixtures("folder")
+def test_a_search_over_scenarios_stays_inside_their_strategy():
     inputs = oracle.steps(put=st.integers(0, 9))
     result = oracle.compare(oracle.scenario(Echo), oracle.scenario(Digits), inputs=inputs, max_examples=20, search=1)
     assert result.status == "agree"
+    assert result.counts.cases > 20

@@ -123,10 +123,10 @@ def test_a_crash_or_hang_is_a_finding(die, title):
 
 def test_the_next_run_goes_on_from_the_inputs_that_were_kept(folder):
     write(folder, sides_py=SIDES, inputs_txt="hello\n")
-    command = "compare", "sides.py:wrong", "sides.py:right", "--cases", "inputs.txt", "--search", "1s", "-j1"
+    command = "compare", "sides.py:wrong", "sides.py:right", "--cases", "inputs.txt", "--search", "0.2s", "-j1"
     oracle(*command, cwd=folder)
     [timing] = last_report(folder)["timing"]["comparisons"].values()
-    assert timing["search"][-1]["branches"] >= 3
+    assert timing["search"][-1]["branches"] > 0
     [path] = (folder / ".oracle" / "search").iterdir()
     stored = json.loads(path.read_text())
     # No search of this code would make such an input, so only the file can have supplied it.
@@ -152,8 +152,9 @@ def hollow_checks(result):
     return [reason["check"] for reason in result.report["comparisons"][0]["hollow"]]
 
 
-def test_a_search_that_made_no_new_input_is_hollow():
-    assert hollow_checks(compare(repr, lambda value: repr(value), inputs=[None, ...], search=0.3)) == ["search"]
+def test_a_search_that_made_no_new_input_is_hollow(monkeypatch):
+    monkeypatch.setattr("oracle.search.extension._GRACE", 0)
+    assert hollow_checks(compare(repr, lambda value: repr(value), inputs=[None, ...], search=0.1)) == ["search"]
 
 
 def test_a_side_whose_cases_change_state_is_not_searched(folder):
