@@ -196,7 +196,7 @@ def test_a_copy_that_was_edited_is_made_again(changed, tmp_path):
 
 
 def command_line(build):
-    cases = ["--cases", "tool.py", "--no-shrink", "--build", build]
+    cases = ["--cases", "tool.py", "--no-shrink", "-j1", "--build", build]
     return [sys.executable, "-m", "oracle", "compare", "pkg:f", "pkg:f@git=main", *cases]
 
 

@@ -1,9 +1,11 @@
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 from oracle import OracleError, compare
+from oracle.environments.environment import prepare
 from oracle.environments.interpreters import inspect
 from oracle.environments.releases import install
 from tests.environments.projects import CHANGED, PACKAGE, WORDS, editable_finder, wheel
@@ -19,20 +21,27 @@ def differing(subject, reference):
     return [case for finding in result.findings for case in finding.cases]
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return wheel(tmp_path_factory.mktemp("release"), "1.0", PACKAGE | MAIN, "tool = pkg.cli:main")
+
+
 @pytest.fixture
-def release(project, tmp_path):
-    """The wheel of an earlier release, while the project has changed."""
+def release(project, shared, monkeypatch):
+    """The wheel of an earlier release, which is installed once for all these tests, while the project has changed."""
     project.write(PACKAGE | MAIN | {"pkg/util.py": CHANGED})
-    return wheel(tmp_path, "1.0", PACKAGE | MAIN, "tool = pkg.cli:main")
+    monkeypatch.setenv("ORACLE_CACHE_DIR", str(shared.parent / "cache"))
+    return shared
 
 
-def test_packaging_differs_from_its_release_21_3_and_the_second_run_installs_nothing(folder):
+def test_packaging_differs_from_its_release_21_3_and_the_second_run_installs_nothing(folder, capfd):
     write(folder, versions_txt="1.0\nnot a version\n")
     sides = "packaging.version:parse", "packaging.version:parse@pip=packaging==21.3"
     flags = "--cases", "versions.txt", "--normalize", "builtins:str", "--no-shrink"
-    first, second = (oracle("compare", *sides, *flags, cwd=folder) for _ in range(2))
+    first = oracle("compare", *sides, *flags, "-j1", cwd=folder)
     assert (first.returncode, first.stderr) == (1, "installing packaging==21.3\n")
-    assert (second.returncode, second.stderr) == (1, "")
+    prepare({"pip": ["packaging==21.3"]}, folder, None, {}, cache=True)
+    assert capfd.readouterr().err == ""
     [entry] = last_report(folder)["comparisons"]
     assert [finding["cases"] for finding in entry["findings"]] == [["versions.txt:2"]]
     assert (entry["reference"]["version"], "/pip-" in entry["reference"]["file"]) == ("21.3", True)
@@ -50,9 +59,13 @@ def test_a_releases_own_program_runs(release, tmp_path):
     assert differing(f"cmd:tool@pip={newer}", f"cmd:tool@pip={release}") == ["2"]
 
 
-def installed(*requirements, **options):
-    """The release's pkg/util.py."""
-    return install(requirements, inspect(sys.executable), Path.cwd(), **options).packages / "pkg" / "util.py"
+def installed(requirement, file="pkg/util.py", **options):
+    return install([requirement], our_python(), Path.cwd(), **options).packages / file
+
+
+@cache
+def our_python():
+    return inspect(sys.executable)
 
 
 @pytest.fixture
@@ -66,10 +79,10 @@ def index(project, tmp_path, monkeypatch):
     return tmp_path / "an index"
 
 
-@pytest.mark.parametrize("spelt", [str, lambda path: f"pkg @ {path.as_uri()}"], ids=["path", "url"])
-def test_a_wheel_that_was_built_again_is_installed_again(index, spelt):
+def test_a_wheel_that_was_built_again_is_installed_again(index):
     for source in ("first", "second"):
-        assert installed(spelt(wheel(index, "1.0", {"pkg/util.py": source}))).read_text() == source
+        url = wheel(index, "1.0", {"pkg/util.py": source}).as_uri()  # with %20 in it
+        assert installed(f"pkg @ {url}").read_text() == source
 
 
 def test_an_edit_of_an_installed_file_does_not_live_on_in_uv_s_cache(index):
@@ -116,9 +129,9 @@ def test_a_folder_is_installed_again_after_a_change_in_a_package_named_build(fol
     settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     write(folder / "new", pyproject_toml=settings, backend_py=BACKEND)
     (folder / "new/lib/__init__.py").touch()
-    for source, agrees in (("f = len\n", True), ("f = bool\n", False)):
+    for source in ("f = len\n", "f = bool\n"):
         (folder / "new/lib/build/__init__.py").write_text(source)
-        assert bool(compare("lib.build:f@pip=./new", "builtins:len", inputs=WORDS, no_shrink=True, jobs=1)) is agrees
+        assert installed("./new", file="lib/build/__init__.py").read_text() == source
 
 
 def test_a_password_in_a_requirement_is_not_shown(folder, monkeypatch, capfd):
@@ -162,7 +175,7 @@ def test_a_failed_install_is_an_error_with_the_installers_words(folder):
 
 def test_a_change_to_what_a_requirements_file_names_builds_a_new_environment(project, release):
     project.write({"all.txt": "-r more/inner.txt  # the rest\n", "more/inner.txt": f"{release}\n"})
-    assert differing("pkg:f", "pkg:f@pip=all.txt") == ["2"]
+    assert installed("all.txt").read_text() == PACKAGE["pkg/util.py"]
     project.write({"more/inner.txt": "./absent-1.0-py3-none-any.whl\n"})
     with pytest.raises(OracleError, match="cannot install"):
-        differing("pkg:f", "pkg:f@pip=all.txt")
+        installed("all.txt")

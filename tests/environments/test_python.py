@@ -14,7 +14,7 @@ OURS = "{}.{}".format(*sys.version_info)
 def test_urlsplit_differs_between_two_pythons(folder):
     write(folder, urls_txt="http://a/b\n1a://b\n")  # 3.10 lets a scheme start with a digit
     sides = [f"urllib.parse:urlsplit@python={version}" for version in ("3.13", "3.10")]
-    assert oracle("compare", *sides, "--cases", "urls.txt", cwd=folder).returncode == 1
+    assert oracle("compare", *sides, "--cases", "urls.txt", "--no-shrink", "-j1", cwd=folder).returncode == 1
     [entry] = last_report(folder)["comparisons"]
     assert {case for finding in entry["findings"] for case in finding["cases"]} == {"urls.txt:2"}
     assert (entry["subject"]["python"][:4], entry["reference"]["python"][:4]) == ("3.13", "3.10")

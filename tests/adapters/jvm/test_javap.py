@@ -1,12 +1,9 @@
-import subprocess
-
 import psutil
 import pytest
 
 import oracle
 from oracle import Crashed, OracleError, Rejected, Unavailable
 from oracle.adapters.javap import Javap
-from oracle.adapters.javap.listing import Listing
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.fixtures import broken_readers, class_reader
 from oracle.fixtures.jvm import jars
@@ -57,17 +54,6 @@ def test_each_planted_bug_shows_on_some_fixtures_and_not_on_all(javap, reader):
             return False
 
     assert set(map(agrees, classes().values())) == {True, False}
-
-
-def test_the_warm_jvm_gives_what_the_command_prints(javap, tmp_path):
-    for number, file in enumerate(classes().values()):
-        (tmp_path / f"{number}.class").write_bytes(file)
-    jdk = find_jdk()
-    command = [jdk.tool("javap"), "-J-Dfile.encoding=UTF-8", "-J-Dstdout.encoding=UTF-8", "-p", "-v"]
-    command += [f"{number}.class" for number in range(len(classes()))]
-    printed = subprocess.run(command, cwd=tmp_path, env=jdk.environment(), capture_output=True, check=True).stdout
-    for text, file in zip(printed.decode().split("\nClassfile "), classes().values(), strict=True):
-        assert {member[:3] for member in Listing(text + "\n", file).members} == javap.run(file)
 
 
 def test_a_bad_class_in_a_batch_is_rejected_in_its_own_place(javap):

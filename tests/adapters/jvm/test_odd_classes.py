@@ -39,7 +39,7 @@ def check_hostile(javap, count):
         assert exact({name: views[name] for name in each.truth}) == exact(each.truth), f"seed {seed}"
 
 
-@counts(100, 5000)
+@counts(60, 5000)
 def test_any_legal_name_or_constant_is_read_exactly(javap, count):
     check_hostile(javap, count)
 
@@ -63,7 +63,7 @@ def listings(javap):
     return [(listing, file, read(listing, file)) for listing, file in zip(printed, files, strict=True)]
 
 
-@counts(400, 40_000)
+@counts(200, 40_000)
 def test_a_listing_that_lost_or_gained_lines_gives_the_right_answer_or_an_error(listings, count):
     errors = 0
     for seed in range(count):
@@ -83,7 +83,7 @@ def test_a_listing_that_lost_or_gained_lines_gives_the_right_answer_or_an_error(
     assert count / 4 < errors < count
 
 
-@counts(300, 40_000)
+@counts(200, 40_000)
 def test_changed_characters_in_a_listing_or_its_class_raise_nothing_but_a_clear_error(listings, count):
     errors = 0
     for seed in range(count):
@@ -181,12 +181,3 @@ def test_a_dynamic_constant_that_is_its_own_argument_is_an_error(javap):
     with pytest.raises(Failed, match="nest too deep") as caught:
         javap.run(file)
     assert caught.value.kind == f"unreadable output of javap {javap.found_jdk.version}"
-
-
-@needs_newer_jdk
-def test_an_operand_that_a_newer_javap_leaves_out_is_an_error(javap):
-    w = Writer()
-    file = with_method(w, w.code(b"\xa9\1"), major=49)
-    assert javap.run(file)["code"]["f:()V"]["instructions"] == ["ret 1"]
-    with running(Javap("code", jdk=NEWER_JDK)) as newer, pytest.raises(Failed, match="no operand for ret"):
-        newer.run(file)

@@ -107,14 +107,11 @@ def test_the_jdk_s_sources_declare_what_its_classes_have():
 
 
 @pytest.mark.skipif(not shutil.which("procyon"), reason="Procyon is not installed")
-def test_procyon_round_trips_nested_classes_and_its_bad_source_gets_javac_s_message(javap):
+def test_procyon_round_trips_nested_classes(javap):
     with running(CompileBack("procyon {}", classpath=jars().binary)) as back:
         family = {name: file for name, file in classes().items() if name.startswith("Nesting")}
         agreed, _, wrong = sort_out(back, javap, "api", family)
         assert (len(agreed), wrong) == (5, set())
-        with pytest.raises(Failed, match=r"Operation\.java:\d+: error: ") as caught:
-            back.run(classes()["Operation"])
-        assert caught.value.kind == "does not compile"
 
 
 @pytest.fixture(scope="module")
@@ -159,6 +156,12 @@ def test_a_decompiler_that_gives_no_class_fails(scripted, script, kind):
 def test_a_decompiler_that_dies_is_a_crash_even_behind_a_launcher(scripted, script):
     with pytest.raises(Crashed, match="killed by SIGSEGV"):
         scripted(script, classes("v1")["Stable"])
+
+
+def test_source_that_does_not_compile_is_a_failure_with_javac_s_message(scripted):
+    with pytest.raises(Failed, match=r"Stable\.java:1: error: cannot find symbol") as caught:
+        scripted("echo 'package api; class Stable extends Absent {}'", classes("v1")["Stable"])
+    assert caught.value.kind == "does not compile"
 
 
 def test_a_class_s_name_cannot_lead_out_of_the_scratch_folder(scripted):

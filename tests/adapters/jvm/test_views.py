@@ -3,11 +3,13 @@ from contextlib import closing
 
 import pytest
 
+from oracle import Failed
 from oracle.adapters.javap import Javap
 from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES
 from oracle.adapters.jvm.javac import Javac
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.fixtures import class_reader
+from tests.adapters.jvm.class_files import Writer
 from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk
 from tests.adapters.sides import running
 
@@ -25,6 +27,12 @@ def javap():
 def compiler():
     with closing(Javac(find_jdk())) as javac:
         yield javac
+
+
+@pytest.fixture(scope="module")
+def newer():
+    with running(Javap("all", jdk=NEWER_JDK)) as adapter:
+        yield adapter
 
 
 @pytest.fixture
@@ -220,19 +228,26 @@ def test_the_quick_views_match_the_full_listing(javap):
 
 @needs_newer_jdk
 @pytest.mark.parametrize("part", ["java", pytest.param("kotlin", marks=needs("kotlin"))])
-def test_a_newer_jdk_gives_the_same_views(javap, part):
+def test_a_newer_jdk_gives_the_same_views(javap, newer, part):
     files = list(classes(part).values())
-    with running(Javap("all", jdk=NEWER_JDK)) as newer:
-        assert newer.version() != javap.version()
-        assert list(newer.run_batch(files)) == list(map(javap.run, files))
+    assert newer.version() != javap.version()
+    assert list(newer.run_batch(files)) == list(map(javap.run, files))
 
 
 @needs_newer_jdk
-def test_class_flags_that_the_jvm_ignores_do_not_stop_a_newer_javap(javap):
+def test_class_flags_that_the_jvm_ignores_do_not_stop_a_newer_javap(javap, newer):
     """jlink writes such classes into every java.base."""
     flags = class_reader.ClassReader().constant_pool(classes()["Bridges"])[1] + 1
     file = bytearray(classes()["Bridges"])
     file[flags] |= 0x02
-    with running(Javap("all", jdk=NEWER_JDK)) as newer:
-        assert newer.run(file) == javap.run(file)
-        assert newer.run(file)["header"]["flags"] == 0x23
+    assert newer.run(file) == javap.run(file)
+    assert newer.run(file)["header"]["flags"] == 0x23
+
+
+@needs_newer_jdk
+def test_an_operand_that_a_newer_javap_leaves_out_is_an_error(javap, newer):
+    w = Writer()
+    file = w.file(methods=[w.member("f", "()V", w.code(b"\xa9\1"))], major=49)
+    assert javap.run(file)["code"]["f:()V"]["instructions"] == ["ret 1"]
+    with pytest.raises(Failed, match="no operand for ret"):
+        newer.run(file)
