@@ -6,6 +6,8 @@ value of the strategy or none at all, so editing choices is how to vary or shrin
 
 from __future__ import annotations
 
+import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
@@ -106,16 +108,16 @@ class Space:
             data.provider = _Provider(data, self._constants)
             try:
                 value = self._value(data)
-            except UnsatisfiedAssumption:
+            except Exception:  # a strategy may also raise on choices that chance never made
                 data.mark_invalid()
-            key = sort_key(data.nodes)
-            if best is not None and key > best:
+            nodes = tuple(data.nodes)
+            if best is not None and _less_simple(nodes, best):
                 return
             verdict = best is None or keeps(value)
             if verdict is None:
                 raise RunIsComplete
             if verdict:
-                best = key
+                best = nodes
                 data.mark_interesting(InterestingOrigin(AssertionError, None, None, (), ()))
 
         # Naming every setting that matters here keeps out the profile that CI or the user's conftest has loaded.
@@ -127,7 +129,7 @@ class Space:
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
         )
-        runner = ConjectureRunner(test, settings=fixed, random=Random(0), ignore_limits=True)
+        runner = _Runner(test, settings=fixed, random=Random(0), ignore_limits=True)
         with suppress(RunIsComplete):
             first: Any = runner.cached_test_function(tuple(start.choices))
             if first.status == Status.INTERESTING:
@@ -154,6 +156,27 @@ class Space:
         at = random.randint(0, len(choice))
         edited: Choice = choice[:at] + piece + choice[at + random.randrange(2) :]
         return edited
+
+
+def _less_simple(nodes: Sequence[Any], than: Sequence[Any]) -> bool:
+    """In the shrinker's order. Ranking a choice is slow, so only the first that differs is ranked."""
+    if len(nodes) != len(than):
+        return len(nodes) > len(than)
+    ranks = ((sort_key([ours]), sort_key([theirs])) for ours, theirs in zip(nodes, than, strict=True) if ours != theirs)
+    return next((ours > theirs for ours, theirs in ranks if ours != theirs), False)
+
+
+class _Runner(ConjectureRunner):
+    def new_conjecture_data(self, *args: Any, **kwargs: Any) -> ConjectureData:
+        data = super().new_conjecture_data(*args, **kwargs)
+        data.max_length = sys.maxsize  # we draw values of more bytes than Hypothesis allows itself
+        data._pooled_constraints = _unpooled  # type: ignore[method-assign]
+        return data
+
+
+def _unpooled(choice_type: Any, constraints: Any) -> Any:
+    """Hypothesis shares equal constraints to save memory, at a tenth of the cost of a draw."""
+    return constraints
 
 
 class _Constants:
@@ -251,8 +274,7 @@ class _Data(ConjectureData):
             return self._chance.random() < p
         return bool(self._draw("boolean", {"p": p}, observe=observe, forced=forced))
 
-    def _pooled_constraints(self, choice_type: Any, constraints: Any) -> Any:
-        return constraints
+    _pooled_constraints = staticmethod(_unpooled)
 
     def _draw(self, choice_type: Any, constraints: Any, *, observe: bool, forced: Any) -> Any:
         if not observe:
@@ -264,6 +286,8 @@ class _Data(ConjectureData):
             choice = forced
         elif choice is None or _KINDS[type(choice)] != choice_type or not _permitted(choice, constraints):
             choice = self._fresh(choice_type, constraints)
+        if choice != choice:  # a set holds one NaN object only once, so Hypothesis makes each anew
+            choice = struct.unpack("d", struct.pack("d", choice))[0]
         self.made.append(choice)
         return choice
 

@@ -101,3 +101,24 @@ def test_shrinking_stops_when_told_to():
     space, offered = Space(st.lists(st.integers(), min_size=5)), []
     space.shrink(draws(space, 1)[0], offered.append)
     assert len(offered) == 1
+
+
+def test_a_value_larger_than_hypothesis_would_draw_is_shrunk():
+    space = Space(st.tuples(st.binary(min_size=3000, max_size=3000), st.lists(st.binary(min_size=3000, max_size=3000))))
+    start = next(drawn for drawn in draws(space, 20) if len(drawn.value[1]) > 3)
+    sizes = []
+    space.shrink(start, lambda value: sizes.append(len(value[1])) or (True if len(sizes) < 3 else None))
+    assert min(sizes, default=99) < len(start.value[1])
+
+
+def test_shrinking_goes_on_past_a_candidate_that_the_strategy_raises_on():
+    space = Space(st.lists(st.integers(0, 10**9)).map(lambda items: [item + 0 // item for item in items]))
+    start = space.replay([True, 5000, True, 7000, True, 9000, False], Random(0))
+    kept = []
+    space.shrink(start, lambda value: max(value, default=0) > 1000 and not kept.append(value))
+    assert kept[-1] == [1001]
+
+
+def test_each_nan_is_an_object_of_its_own_as_it_is_when_shrinking():
+    nan = float("nan")
+    assert len(Space(st.tuples(st.floats(), st.floats()).map(set)).replay([nan, nan], Random(0)).value) == 2
