@@ -10,7 +10,7 @@ from oracle.core.outcomes import Kind
 from oracle.engine.sides import Side, as_side
 from oracle.errors import Missing, OracleError
 from oracle.inputs.listing import matcher
-from oracle.inputs.source import Source
+from oracle.inputs.source import Source, Supply
 from oracle.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
 from oracle.laws.fresh import in_fresh_interpreter
 from oracle.laws.options import Laws
@@ -165,7 +165,8 @@ def _expected(check: Check, given: str) -> Setup:
     suffix = _suffix(given)
     parse = check.options.parse or ("json" if suffix.endswith(".json") else None)
     subject = check.wrapped("wrappers:Answering", parse) if parse else check.wrapped("wrappers:AsText")
-    answers = Side(AnswerFiles(check.source(), suffix, check.root, as_bytes=bool(parse)), name=f"*{suffix}")
+    supply = Supply(root=check.root, max_archive=check.options.max_archive)
+    answers = Side(AnswerFiles(check.source(), suffix, supply, as_bytes=bool(parse)), name=f"*{suffix}")
     rejected = matcher(check.laws.must_reject) if check.laws.must_reject else None
     law = Equality("expected", ("outcome", "expected"), "", "the answer file")
     return Setup(law, subject, answers, {**_AS_GIVEN, "parse": parse}, rejected and (lambda case: not rejected(case)))

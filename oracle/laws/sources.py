@@ -107,9 +107,9 @@ class AnswerFiles(Adapter):
 
     shrinkable = False
 
-    def __init__(self, source: Source, suffix: str, root: Path, *, as_bytes: bool) -> None:
+    def __init__(self, source: Source, suffix: str, supply: Supply, *, as_bytes: bool) -> None:
         self._corpora = [leaf for leaf in _leaves(source) if isinstance(leaf, Corpus)]
-        self._suffix, self._root, self._as_bytes = suffix, root, as_bytes
+        self._suffix, self._supply, self._as_bytes = suffix, supply, as_bytes
         if len(self._corpora) != 1:
             hint = "name the files with --corpus, or pass one corpus(...) with all their folders"
             raise OracleError("--expected needs a corpus, to find the file beside each input", hint=hint)
@@ -118,8 +118,8 @@ class AnswerFiles(Adapter):
         return "answer files"
 
     def setup(self) -> None:
-        self._files: dict[str, Entry] = {each.id: each for each in self._corpora[0].all_files(Supply(root=self._root))}
-        self._cases = {each.id: each for each in self._corpora[0].listing(Supply(root=self._root))}
+        self._files: dict[str, Entry] = {each.id: each for each in self._corpora[0].all_files(self._supply)}
+        self._cases = {each.id: each for each in self._corpora[0].listing(self._supply)}
 
     def run(self, input: Any, /) -> Any:
         content = self._read(context.case_id or "")

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from oracle import Side, check, corpus
+from oracle.inputs.source import Supply
 from tests.support import ROOT, last_report, oracle, write
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
@@ -96,6 +97,15 @@ def test_outputs_are_held_to_the_files_beside_the_inputs(folder):
     assert found(result) == [("returns 'B' where the answer file has 'wrong'", ["b.txt"])]
     [entry] = result.report["comparisons"]
     assert (entry["counts"]["cases"], entry["unsupported"][0]["cases"]) == (3, ["c.txt"])
+
+
+def test_answer_files_in_an_archive_are_held_to_the_run_s_max_archive(folder, monkeypatch):
+    with zipfile.ZipFile(folder / "suite.zip", "w") as suite:
+        suite.writestr("a.txt", "a")
+        suite.writestr("a.out", "A")
+    # As if the archive were past the default limit, and the user had raised it.
+    monkeypatch.setitem(Supply.__init__.__kwdefaults__, "max_archive", 1)
+    assert check(str.upper, corpus="suite.zip", read="text", expected=".out", max_archive="1M").status == "agree"
 
 
 def test_an_archive_that_carries_its_answers_grades_a_parser(folder):
