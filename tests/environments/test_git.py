@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import sysconfig
@@ -186,6 +187,13 @@ def test_a_failed_build_gives_its_last_lines_and_is_tried_again(changed, tmp_pat
         against("pkg:f", build=build)
     (tmp_path / "fixed").touch()
     assert differing(against("pkg:f", build=build)) == ["2"]
+
+
+def test_without_the_cache_the_build_runs_again_and_leaves_nothing(changed, tmp_path):
+    argv = command_line(f"pwd >> {tmp_path / 'log'}")
+    against("pkg:f", build=argv[-1])
+    assert subprocess.run([*argv, "--no-cache"], capture_output=True, check=False).returncode == 1
+    assert [os.path.exists(folder) for folder in (tmp_path / "log").read_text().splitlines()] == [True, False]
 
 
 def test_a_copy_that_was_edited_is_made_again(changed, tmp_path):
