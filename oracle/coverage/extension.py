@@ -12,13 +12,11 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from oracle.core.hollow import Hollow
 from oracle.core.outcomes import DEAD, Answer, Kind
-from oracle.coverage.summary import summarize
+from oracle.coverage.summary import Regions, regions_in, shortfall, summarize
 from oracle.engine.extension import Extension
 from oracle.engine.pump import pump
 from oracle.errors import OracleError
-from oracle.report.words import percent
 from oracle.runner.launch import Launch
 from oracle.worker.loading import BUNDLED
 
@@ -37,6 +35,7 @@ class Coverage(Extension):
         if self._subjects and run.options.in_process:
             raise OracleError("--cov cannot tell the sides apart in one process", hint="drop --in-process")
         self.folders: dict[int, Path] = {}
+        self.regions: dict[int, Regions] = {}
         self._again = set(self._subjects if run.options.dask else ())
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
         self._lots = 0
@@ -73,24 +72,19 @@ class Coverage(Extension):
         self._lots += 1
 
     def finish(self) -> None:
-        run, floor = self.run, self.run.options.min_cov
+        run = self.run
         for subject in self._subjects:
             tally = run.tallies[subject]
             if subject in self._again or run.cut_short:
                 self._measure_again(subject)
-            coverage = summarize(self.folders[subject]) if subject in self.folders else None
+            self.regions[subject] = regions_in(self.folders[subject]) if subject in self.folders else {}
+            coverage = summarize(self.regions[subject])
+            tally.hollow += shortfall(coverage, run.options)
             if coverage is None:
-                message = f"--cov {' '.join(run.options.cov)} has no function that could be measured"
-                tally.hollow.append(Hollow("min-cov", message, "name the package that does the work"))
                 continue
             tally.extra["coverage"] = coverage
             if not coverage["percent"]:
                 tally.notes.append("the subject ran none of the code that --cov names; is another copy of it imported?")
-            if floor is not None and coverage["percent"] < floor:
-                message = f"the cases ran {percent(coverage['percent'])} of the code, under --min-cov {floor:g}"
-                tally.hollow.append(
-                    Hollow("min-cov", message, "add cases that reach the missing lines, or try --search")
-                )
 
     def _measure_again(self, subject: int) -> None:
         run = self.run

@@ -1,13 +1,19 @@
 """Label coverage: every kind of output that should occur did, and no other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Outcome
 from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.triage.findings import plain_finding
+
+
+def silent_labels(required: Sequence[str], counts: Mapping[str, int]) -> Iterator[Hollow]:
+    if silent := [label for label in required if not counts[label]]:
+        hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
+        yield Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint)
 
 
 class Labels(Extension):
@@ -31,9 +37,7 @@ class Labels(Extension):
     def after(self) -> None:
         for tally, counts, strays in zip(self.run.tallies, self._counts, self._strays, strict=True):
             tally.extra["labels"] = dict(sorted(counts.items()))
-            if silent := [label for label in self.run.options.require_label if not counts[label]]:
-                hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
-                tally.hollow.append(Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint))
+            tally.hollow += silent_labels(self.run.options.require_label, counts)
             for label, cases in sorted(strays.items()):
                 reason = self._unreachable.get(label)
                 why = f"declared unreachable ({reason})" if reason else "not listed"

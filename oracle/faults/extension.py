@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -19,6 +19,18 @@ if TYPE_CHECKING:
     from oracle.engine.run import Run
 
 
+def unmet_faults(
+    faults: Sequence[str], ran: Mapping[str, int], reasons: Mapping[str, str], *, whole: bool
+) -> Iterator[Hollow]:
+    """`ran` and `reasons` are by kind: how many cases met it, and why one did not."""
+    for word, kinds in parse(faults).items():
+        # A slice of the cases may lack one kind by chance, but must hold some fault.
+        if not any(ran.get(kind.name) for kind in kinds) and (whole or not ran):
+            known = (reasons[kind.name] for kind in kinds if kind.name in reasons)
+            hint = next(known, "check any --sample, --shard or --max-time")
+            yield Hollow("faults", f"no case was run with the fault {word}", hint)
+
+
 class Faults(Extension):
     def __init__(self, run: "Run") -> None:
         super().__init__(run)
@@ -26,6 +38,10 @@ class Faults(Extension):
         self._ran = [Counter[str]() for _ in run.comparison.subjects]
         self._search_path = os.environ.get("PATH", os.defpath)
         self._faulted: Faulted | None = None
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return self._faulted.reasons if self._faulted else {}
 
     def source(self, source: Source) -> Source:
         run, kinds = self.run, [kind for kinds in self._asked.values() for kind in kinds]
@@ -63,13 +79,7 @@ class Faults(Extension):
         for tally, ran in zip(run.tallies, self._ran, strict=True):
             ran.pop(INTACT, None)
             tally.extra["faults"] = dict(sorted(ran.items()))
-            for word, kinds in self._asked.items():
-                # A slice of the cases may lack one kind by chance, but must hold some fault.
-                if any(ran[kind.name] for kind in kinds) or (ran and not run.whole):
-                    continue
-                reasons = (faulted.reasons[kind.name] for kind in kinds if kind.name in faulted.reasons)
-                hint = next(reasons, "check any --sample, --shard or --max-time")
-                tally.hollow.append(Hollow("faults", f"no case was run with the fault {word}", hint))
+            tally.hollow += unmet_faults(run.options.faults, ran, faulted.reasons, whole=run.whole)
 
     def close(self) -> None:
         if self.run.options.in_process:

@@ -1,17 +1,14 @@
 """Findings that a shard prepares and only the whole run can confirm."""
 
-import os
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
 from oracle.report.words import Json
-from oracle.triage.findings import FIXED, Finding, plain_finding
-from oracle.triage.known import Known
+from oracle.triage.findings import FIXED, Finding
+from oracle.triage.known import Known, agreed_before
 from oracle.triage.present import as_json
-from oracle.triage.symptoms import digest
 from oracle.triage.triage import Triage
 
 if TYPE_CHECKING:
@@ -34,17 +31,12 @@ def ranks(triage: Triage) -> dict[str, Any]:
 def if_same_inputs(run: "Run", subject: int) -> list[Json]:
     """Cases that pass only for looking like a known finding. On the inputs it was accepted from, they are new."""
     triage, entries = run.triages[subject], run.tallies[subject].collector.entries
-    taken = {cause for entry in entries for cause in (entry.id, *entry.causes)}
     doubts = []
     for entry in entries:
         for cause in triage.known.covered.get(entry.id, ()):
-            ids = list(cause.ids)
-            while ids[0] in taken:
-                ids[0] = digest(ids[0])
+            ids = [triage.known.unused(cause.ids[0]), *cause.ids[1:]]
             finding = triage.finding_for(evolve(cause, ids=ids), "")
-            finding.hints.insert(
-                0, f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
-            )
+            finding.hints.insert(0, agreed_before(entry))
             terms = {"known": entry.id, "inputs": entry.inputs, "allowed": entry.count - len(entry.cases)}
             doubts.append(terms | {"finding": _shown(run, subject, finding)})
     return doubts
@@ -67,16 +59,10 @@ def if_everywhere(run: "Run", subject: int, goldens: Sequence[int], cases: Colle
 
 def _orphans(run: "Run", subject: int, goldens: Sequence[int], cases: Collection[str]) -> Iterator[Finding]:
     for index in (index for index in goldens if run.options.vote or index in (subject, len(run.launches) - 1)):
-        from oracle.golden.changes import shown
-        from oracle.golden.folder import Folder, file_name
-        from oracle.inputs.listing import matcher
+        from oracle.golden.orphans import orphan_finding
 
-        launch, include = run.launches[index], run.options.include
-        path = Path(launch.root or run.comparison.root, os.path.expanduser(str(launch.target).partition(":")[2]))
-        others = [golden["case"] for golden in Folder(path).others(set(map(file_name, cases))) if "input" in golden]
-        if orphans := list(filter(matcher(include), others)) if include else others:
-            title, hint = f"has no case for an orphan golden in {shown(path)}", "to remove it, add --update"
-            yield plain_finding("orphan-golden", "orphan-golden", title, orphans, hint)
+        if finding := orphan_finding(run, index, cases):
+            yield finding
 
 
 def _shown(run: "Run", subject: int, finding: Finding) -> Json:

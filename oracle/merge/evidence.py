@@ -10,9 +10,10 @@ from attrs import asdict
 from oracle import __version__
 from oracle.cluster.probe import file_digest
 from oracle.core.hollow import Floors
+from oracle.coverage.extension import Coverage
 from oracle.engine.extension import Extension
+from oracle.faults.extension import Faults
 from oracle.inputs.source import Offer, Source, Supply
-from oracle.merge.coverage import regions_of
 from oracle.merge.deferred import if_everywhere, if_same_inputs, ranks
 from oracle.merge.hollow import stored
 from oracle.triage.symptoms import digest
@@ -61,6 +62,8 @@ class ShardEvidence(Extension):
         run, options = self.run, self.run.options
         complete = not (run.cut_short or options.sample)
         code = [file_digest(hello.file) if hello.file and hello.file.endswith(".py") else None for hello in run.hellos]
+        regions = next((each.regions for each in run.extensions if isinstance(each, Coverage)), {})
+        unmade = next((each.reasons for each in run.extensions if isinstance(each, Faults)), {})
         for subject, tally in enumerate(run.tallies):
             known = json.dumps([asdict(entry) for entry in tally.collector.entries], sort_keys=True)
             tally.extra["shard"] = {
@@ -78,5 +81,6 @@ class ShardEvidence(Extension):
                 "ranks": ranks(run.triages[subject]),
                 "if_same_inputs": if_same_inputs(run, subject),
                 "if_everywhere": if_everywhere(run, subject, self._goldens, self._census.ids) if complete else [],
-                "regions": regions_of(run, subject) if "coverage" in tally.extra else None,
+                "regions": regions[subject] if "coverage" in tally.extra else None,
+                "unmade": unmade,
             }

@@ -9,8 +9,11 @@ from oracle.core.hollow import Evidence, Floors, Hollow, Variety
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.values.tagged import from_tagged, to_tagged
 from oracle.core.values.wire import dump_frozen, load_frozen
+from oracle.coverage.summary import shortfall
+from oracle.engine.labels import silent_labels
+from oracle.faults.extension import unmet_faults
 from oracle.options.record import Options
-from oracle.report.words import Json, percent
+from oracle.report.words import Json
 
 _JUDGED_AGAIN = {"min-cases", "min-values", "rules", "no-output", "one-value", "labels", "faults", "min-cov"}
 """Any other reason of a shard's, such as two sides being one, holds for the whole."""
@@ -64,7 +67,7 @@ def _add_variety(whole: Variety, part: Json) -> None:
 def hollow_reasons(entry: Json, shards: Sequence[Json], options: Options) -> list[Json]:
     """`entry` is the whole run's so far. It has no findings, so no shard had any, and each gave its reasons."""
     reasons = [reason for shard in shards for reason in shard["hollow"] if reason["check"] not in _JUDGED_AGAIN]
-    reasons += map(asdict, _unmet(entry, options, complete=all(shard["shard"]["complete"] for shard in shards)))
+    reasons += map(asdict, _unmet(entry, options, [shard["shard"] for shard in shards]))
     floors = [Floors(**shard["shard"]["floors"]) for shard in shards]
     evidence = _evidence([shard["shard"]["seen"] for shard in shards], options)
     own = list(map(asdict, evidence.reasons(max(floors, key=lambda each: each.min_values))))
@@ -78,20 +81,12 @@ def hollow_reasons(entry: Json, shards: Sequence[Json], options: Options) -> lis
     return list({reason["message"]: reason for reason in reasons}.values())
 
 
-def _unmet(entry: Json, options: Options, *, complete: bool) -> Iterator[Hollow]:
+def _unmet(entry: Json, options: Options, shards: Sequence[Json]) -> Iterator[Hollow]:
+    """What the features ask of a whole run. `shards` is what each carries for the merge."""
     if "faults" in entry:
-        from oracle.faults.kinds import parse
-
-        ran = entry["faults"]
-        for word, kinds in parse(options.faults).items():
-            if not any(ran.get(kind.name) for kind in kinds) and (complete or not ran):
-                yield Hollow("faults", f"no case was run with the fault {word}", "check that the inputs allow it")
-    if silent := [label for label in options.require_label if not entry["labels"][label]]:
-        hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
-        yield Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint)
-    if options.cov and "coverage" not in entry:
-        message = f"--cov {' '.join(options.cov)} has no function that could be measured"
-        yield Hollow("min-cov", message, "name the package that does the work")
-    elif options.min_cov is not None and (share := entry["coverage"]["percent"]) < options.min_cov:
-        message = f"the cases ran {percent(share)} of the code, under --min-cov {options.min_cov:g}"
-        yield Hollow("min-cov", message, "add cases that reach the missing lines, or try --search")
+        reasons = {kind: why for shard in reversed(shards) for kind, why in shard.get("unmade", {}).items()}
+        whole = all(shard["complete"] for shard in shards)
+        yield from unmet_faults(options.faults, entry["faults"], reasons, whole=whole)
+    yield from silent_labels(options.require_label, entry.get("labels", {}))
+    if options.cov:
+        yield from shortfall(entry.get("coverage"), options)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from oracle import shell
+from oracle.coverage import summary
 from oracle.engine.result import Result
 from oracle.engine.session import REPORT_VERSION, concluded
 from oracle.errors import OracleError
-from oracle.merge.coverage import joined_coverage
 from oracle.merge.findings import joined_findings
 from oracle.merge.hollow import hollow_reasons
 from oracle.merge.shards import Named, by_comparison
@@ -61,7 +61,7 @@ def _entry(shards: Sequence[Json]) -> dict[str, Any]:
         if tables := [shard[key] for shard in shards if key in shard]:
             entry[key] = dict(sorted(_summed(tables).items()))
     if regions := [shard["shard"]["regions"] for shard in shards if shard["shard"]["regions"]]:
-        entry["coverage"] = joined_coverage(regions)
+        entry["coverage"] = summary.summarize(summary.joined(regions))
     settings: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in options.items()}
     hollow = [] if joined.findings else hollow_reasons(entry, shards, Options(**settings))
     return entry | {"hollow": hollow, "status": "disagree" if joined.findings else "hollow" if hollow else "agree"}

@@ -104,11 +104,10 @@ def test_shrinking_stops_when_told_to():
 
 
 def test_a_value_larger_than_hypothesis_would_draw_is_shrunk():
-    space = Space(st.tuples(st.binary(min_size=3000, max_size=3000), st.lists(st.binary(min_size=3000, max_size=3000))))
-    start = next(drawn for drawn in draws(space, 20) if len(drawn.value[1]) > 3)
-    sizes = []
-    space.shrink(start, lambda value: sizes.append(len(value[1])) or (True if len(sizes) < 3 else None))
-    assert min(sizes, default=99) < len(start.value[1])
+    space, kept = Space(st.lists(st.binary())), []
+    start = space.replay([True, b"a" * 5000, True, b"b" * 5000, False], Random(0))
+    space.shrink(start, lambda value: bool(value) and not kept.append(value))
+    assert kept[-1:] == [[b""]]
 
 
 def test_shrinking_goes_on_past_a_candidate_that_the_strategy_raises_on():

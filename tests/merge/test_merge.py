@@ -124,8 +124,7 @@ def test_a_required_label_may_occur_in_any_shard():
 
 def test_a_fault_that_no_shard_ran_is_hollow():
     options = {"inputs": [b"no archive", b"nor this"], "faults": "truncate,bad-magic"}
-    assert merged(shards_of(len, lambda x: len(x), **options))["status"] == "hollow"
-    assert compare(len, lambda x: len(x), **options).status == "hollow"
+    assert statuses(len, lambda x: len(x), **options)[1] == "hollow"
 
 
 def test_coverage_is_what_any_shard_ran(folder):
