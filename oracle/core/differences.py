@@ -35,8 +35,11 @@ class Difference:
 
     def exactly(self) -> tuple[str, str, str]:
         """The place and both values, as text that is the same in every run. Call it under `headroom`."""
-        ours, theirs = ("" if value is ABSENT else fingerprint(value) for value in (self.subject, self.reference))
-        return show(self.path), ours, theirs
+        return show(self.path), _print(self.subject), _print(self.reference)
+
+
+def _print(value: Any) -> str:
+    return "" if value is ABSENT else fingerprint(value)
 
 
 def path_of(trail: Trail | None) -> Path:
@@ -64,10 +67,11 @@ class Record:
         self._alike: dict[tuple[Any, ...], int] = {}
 
     def add(self, trail: Trail, change: str, a: Any, b: Any) -> None:
-        difference = Difference(path_of(trail), change, a, b)
-        kind = (change, sort_of(a), sort_of(b), *[key for sort, key in difference.path if sort != "index"])
-        self._alike[kind] = self._alike.get(kind, 0) + 1
-        if self._alike[kind] <= KEPT_ALIKE:
-            self.found.append(difference)
+        path = path_of(trail)
+        kind = (change, sort_of(a), sort_of(b), *[key for sort, key in path if sort != "index"])
+        count = self._alike[kind] = self._alike.get(kind, 0) + 1
+        if count <= KEPT_ALIKE:
+            self.found.append(Difference(path, change, a, b))
         elif change != LAST_DIGITS:  # those change from machine to machine
-            self.rest += zlib.crc32("\0".join(difference.exactly()).encode(errors="surrogatepass"))
+            text = f"{[key for _, key in path if type(key) in (str, int)]} {_print(a)} {_print(b)}"
+            self.rest += zlib.crc32(text.encode(errors="surrogatepass"))

@@ -1,6 +1,8 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +26,7 @@ from oracle.core.matching import as_base, key_under, pair_by_key, pair_by_size
 from oracle.core.numbers import close, number, rounding_error, same_number
 from oracle.core.paths import ANY, Step
 from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
+from oracle.core.tables import alike_for_all_items, fields_of
 from oracle.core.values.node import (
     ARRAY,
     ATOM,
@@ -37,7 +40,7 @@ from oracle.core.values.node import (
     headroom,
     type_name,
 )
-from oracle.core.values.wire import Dumper
+from oracle.core.values.wire import Dumper, load_frozen
 
 if TYPE_CHECKING:
     from oracle.core.columns import Sifted
@@ -46,6 +49,7 @@ _WIDE = 8
 # From these lengths on, numbers are worth handing to numpy. A run with lists alone has to import it first.
 _LONG_ARRAY_BYTES = 256
 _LONG_LIST = 500
+_NOWHERE: Trail = (None, ("start", ""))
 
 
 @frozen
@@ -79,25 +83,31 @@ class _Walk:
         self.rounding: dict[str, float] = {}
         self._first_only = first_only
         self._single_precision = False
-        self._plain: Dumper | None = None
 
     def member(self, a: Any, b: Any, trail: Trail | None, live: Live, step: Step, *aliases: Step) -> None:
         if live:
             live = advance(live, step, *aliases)
-            if rule := applying(live, "ignore"):
-                if rule not in self.used and not _Walk(STRICT).agrees(a, b, ()):
-                    self.used.add(rule)
+            if self._ignored(a, b, live):
                 return
         if a is ABSENT or b is ABSENT:
             self.report((trail, step), MISSING if a is ABSENT else EXTRA, a, b)
         else:
             self.values(a, b, (trail, step), live)
 
+    def _ignored(self, a: Any, b: Any, live: Live) -> bool:
+        rule = applying(live, "ignore")
+        if rule and rule not in self.used and not _Walk(STRICT).agrees(a, b, ()):
+            self.used.add(rule)
+        return rule is not None
+
     def agrees(self, a: Any, b: Any, live: Live) -> bool:
         """Try a pair without recording its differences."""
+        return self._tried(lambda trial: trial.values(a, b, _NOWHERE, live))
+
+    def _tried(self, compare: Callable[["_Walk"], None]) -> bool:
         trial = _Walk(self.rules, first_only=True)
         try:
-            trial.values(a, b, (None, ("start", "")), live)
+            compare(trial)
         except _Differs:
             return False
         self.used |= trial.used
@@ -256,9 +266,19 @@ class _Walk:
             return type(a) is type(b) and a == b and (type(a) is not float or a != 0)
         if type(a) is not type(b) or type(a) is Node:
             return False
-        self._plain = self._plain or Dumper()
-        blob = self._plain.dumps(a)
-        return blob is not None and blob == self._plain.dumps(b)
+        blob = self._dumps(a)
+        return blob is not None and blob == self._dumps(b)
+
+    def _same_items(self, a: Sequence[Any], b: Sequence[Any]) -> bool:
+        """The same for two collections in any order."""
+        if _EXACT.issuperset(map(type, chain(a, b))):
+            return Counter(a).items() == Counter(b).items()
+        ours = Counter(map(self._dumps, a))
+        return None not in ours and ours.items() == Counter(map(self._dumps, b)).items()
+
+    @cached_property
+    def _dumps(self) -> Callable[[Any], bytes | None]:
+        return Dumper().dumps
 
     def _dicts(self, a: dict[Any, Any], b: dict[Any, Any], trail: Trail, live: Live) -> None:
         if all(type(key) is str for key in a) and all(type(key) is str for key in b):
@@ -292,34 +312,62 @@ class _Walk:
             others = tuple(entry for entry in live if entry[0].name != rule)
             if not self.agrees(a, b, others):
                 self.used.add(rule)
-                self._bags(a, b, trail, live)
+                if not self._same_items(a, b):
+                    self._bags(a, b, trail, live)
             return
         if len(a) != len(b) and not live and not names:
             if self._first_only:
                 raise _Differs
             self._unequal_lengths(a, b, trail)
             return
+        if len(a) == len(b) > _WIDE and type(a[0]) not in SCALARS and not names and alike_for_all_items(live):
+            if self._tried(lambda trial: trial._columns(a, b, advance(live, ("index", ANY)))):
+                return
+            if self._first_only:
+                raise _Differs
+        self._in_order(a, b, trail, live, names)
+
+    def _columns(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> None:
+        """Many pairs that the same rules apply to. It only tells whether they all agree."""
+        if self._ignored(a, b, live):
+            return
+        if len(a) > _WIDE and (fields := fields_of(a, b, live)) is not None:
+            for step, ours, theirs in fields:
+                self._columns(ours, theirs, advance(live, step))
+        elif self._identical(a, b):
+            return
+        elif live:
+            for x, y in zip(a, b, strict=True):
+                self.values(x, y, _NOWHERE, live)
+        else:
+            self._in_order(a, b, _NOWHERE, (), ())
+
+    def _in_order(self, a: Sequence[Any], b: Sequence[Any], trail: Trail, live: Live, names: Sequence[str]) -> None:
         found, sifted = self.record.found, None
         before, wide = len(found), len(a) > _WIDE
         if len(a) == len(b) >= _LONG_LIST and not live and type(a[0]) in (int, float, bool):
             from oracle.core.columns import sift_lists
 
             sifted = sift_lists(a, b, self.rules, single=self._single_precision)
+        stray = ABSENT
         for index in self._places(sifted) if sifted else range(max(len(a), len(b))):
             x, y = a[index] if index < len(a) else ABSENT, b[index] if index < len(b) else ABSENT
             if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
                 named: tuple[Step, ...] = (("attr", names[index]),) if index < len(names) else ()
                 self.member(x, y, trail, live, *named, ("index", index))
+                stray = x if stray is ABSENT and len(found) > before else stray
         possible = len(found) > before + 1 and not names and (not sifted or sifted.shuffled)
-        if possible and self._reordered(a, b, live, found[before:]):
+        if possible and self._reordered(a, b, live, found[before:], stray):
             found[before:] = [Difference(path_of(trail), ORDER, a, b)]
 
-    def _reordered(self, a: Sequence[Any], b: Sequence[Any], live: Live, found: list[Difference]) -> bool:
+    def _reordered(self, a: Sequence[Any], b: Sequence[Any], live: Live, found: list[Difference], stray: Any) -> bool:
+        """`stray` is the first item of `a` that is out of place."""
         if len(a) != len(b) or any(difference.change in (UNCOMPARABLE, LAST_DIGITS) for difference in found):
             return False
-        stray = found[0].subject
-        if not live and type(stray) in (int, str, float) and stray == stray and stray not in b and stray in a:
-            return False  # the usual case, seen without a key for every item
+        # The usual case, seen without a key for every item. Python's == can tell only where it finds a copy equal.
+        blob = None if live else self._dumps(stray)
+        if blob and stray not in b and [stray] == [load_frozen(blob)] and not self.rules.loose_types:
+            return False
         key = self._keys(live)
         return sorted(map(key, a)) == sorted(map(key, b))
 

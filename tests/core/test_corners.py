@@ -214,7 +214,7 @@ def test_a_failure_is_counted_but_is_no_refusal():
 @pytest.mark.parametrize(
     ("error", "values", "message", "hint"),
     [
-        ("AttributeError", 0, "nothing was compared: none of the 1 cases", "check that the inputs have the type"),
+        ("AttributeError", 0, "nothing was compared: the only case", "check that the inputs have the type"),
         ("KeyError", 1, "only 1 of 2 cases gave a value", "give inputs that the sides accept"),
     ],
 )

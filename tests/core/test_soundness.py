@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from oracle.core.equality import compare_values
 from oracle.core.paths import Pattern, show
+from oracle.core.rules import Rules
 from oracle.core.values.freeze import Freezer
 from oracle.core.values.tagged import from_tagged, to_tagged
 from oracle.errors import OracleError
@@ -114,3 +115,32 @@ def test_any_text_is_a_path_or_a_clear_refusal(text):
         assert Pattern.parse(f"root{text}").steps[0] == ("start", "root")
     except OracleError as error:
         assert error.message.startswith("bad path")  # noqa: PT017 - either way is right
+
+
+class Row:
+    def __init__(self, fields):
+        vars(self).update(fields)
+
+
+table_rules = st.builds(
+    Rules,
+    ignore=st.sampled_from([(), ("root[*]['x']",), ("root[*].x",), ("root[*]['x'][*]",), ("root[*]['x'][0]",)]),
+    unordered=st.sampled_from([(), ("root[*]['x']",), ("root[*].y",)]),
+    abs_tol=st.sampled_from([0, 0.1]),
+    loose_types=st.booleans(),
+)
+row_pairs = st.tuples(near_pairs(), near_pairs(), st.sampled_from("yyyyz")).map(
+    lambda row: ({"x": row[0][0], "y": row[1][0]}, {row[2]: row[1][1], "x": row[0][1]})
+)
+
+
+@seeded
+@given(row_pairs, st.none() | row_pairs, table_rules, st.sampled_from([dict, Row]))
+def test_a_long_table_agrees_where_its_rows_do_one_by_one(common, last, rules, form):
+    def compared(pairs):
+        return compare_values(*(Freezer().whole([form(pair[side]) for pair in pairs]) for side in (0, 1)), rules)
+
+    pairs = [*[common] * 10, last or common]
+    whole, apart = compared(pairs), [compared([pair]) for pair in pairs[-2:]]
+    assert bool(whole.differences) == any(one.differences for one in apart)
+    assert whole.excused_by == apart[0].excused_by | apart[1].excused_by
