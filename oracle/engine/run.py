@@ -1,7 +1,6 @@
 """One comparison, from starting its sides to its findings."""
 
 import time
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 
@@ -21,6 +20,7 @@ from oracle.inputs.source import Payload, Supply, stream
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
+from oracle.triage.agreed import checksum
 from oracle.triage.baseline import Entry, load_baseline
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Collector, History
@@ -202,7 +202,8 @@ class Run:
     def judge(self, ids: list[str], payloads: list[bytes], answers: list[list[Answer]]) -> None:
         for extension in self.extensions:
             extension.see(ids, payloads, answers)
-        self.inputs_digest += sum(map(zlib.crc32, payloads))
+        checksums = list(map(checksum, payloads))
+        self.inputs_digest += sum(checksums)
         self._history.add(ids, payloads)
         if self.matrix:
             self.matrix.see(answers)
@@ -214,7 +215,9 @@ class Run:
                 rules = [self.rules_between(subject, side) for side, _ in votes]
                 if NO_MAJORITY not in tally.notes and not all(decided for _, decided in votes):
                     tally.notes.append(NO_MAJORITY)
-            tally.see(ids, payloads, answers[subject], reference, rules)
+            odd = tally.see(ids, payloads, answers[subject], reference, rules)
+            agreed = (each for case, each in zip(ids, checksums, strict=True) if case not in odd) if odd else checksums
+            tally.collector.agreed.add(agreed)
 
     def _unusable(self, case: str, reason: str) -> None:
         for tally in self.tallies:

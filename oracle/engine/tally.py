@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import filterfalse
 from typing import Any
 
 from oracle.core.hollow import UNSUPPORTED, Evidence, Hollow
@@ -51,7 +50,8 @@ class Tally:
         subject: Sequence[Answer],
         reference: Sequence[Answer],
         rules: Sequence[Rules],
-    ) -> None:
+    ) -> set[str]:
+        """Count the cases, and give those that did not agree."""
         quick, agreed = self._standard.equal_bytes_agree and self._settled(), 0
         odd = set()
         for case, payload, ours, theirs, its_rules in zip(ids, payloads, subject, reference, rules, strict=True):
@@ -59,12 +59,12 @@ class Tally:
                 agreed += 1
                 continue
             if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs), its_rules):
-                odd.add(payload)
+                odd.add(case)
             quick = quick or (self._standard.equal_bytes_agree and self._settled())
-        self.collector.agreed.add(filterfalse(odd.__contains__, payloads) if odd else payloads)
         self.counts[Standing.AGREED] += agreed
         self.evidence.cases += agreed
         self.evidence.values += agreed
+        return odd
 
     def see_unsupported(self, case: str, reason: str) -> None:
         self.counts[Standing.UNSUPPORTED] += 1

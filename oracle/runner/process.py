@@ -18,12 +18,15 @@ from oracle.adapter import Adapter
 from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
+from oracle.runner.inbox import Inbox
 from oracle.runner.launch import Launch, Limits, source_folder, worker_settings
 from oracle.runner.reaper import Reaper
 from oracle.worker import boot
 from oracle.worker.identity import is_library
-from oracle.worker.serve import HEADER, LAST_WORDS, framed, serve
+from oracle.worker.serve import LAST_WORDS, frame, serve
 from oracle.worker.session import BETWEEN_CASES
+
+_CHANNEL_BYTES = 1 << 20
 
 # The parent's ends of every live worker's pipes. A forked worker closes them, or no other would see its own close.
 parent_fds: set[int] = set()
@@ -33,7 +36,7 @@ class Process:
     def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper) -> None:
         scratch.mkdir()
         self._reaper = reaper
-        self._inbox = bytearray()
+        self._inbox = Inbox()
         self._status: int | None = None
         self._popen: subprocess.Popen[bytes] | None = None
         self._baseline: int | None = None if launch.forked else 0
@@ -47,6 +50,8 @@ class Process:
         os.write(counter, BETWEEN_CASES.to_bytes(8, sys.byteorder, signed=True))
         self._counter = mmap.mmap(counter, 8)
         self.channel, theirs = socket.socketpair()
+        for end in (self.channel, theirs):
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _CHANNEL_BYTES)
         (out, their_out), (err, their_err) = os.pipe(), os.pipe()
         self.stdout, self.stderr = Capture(out, limits.max_capture), Capture(err, limits.max_capture)
         self._fds = (self.channel.fileno(), out, err)
@@ -90,24 +95,12 @@ class Process:
     def send(self, message: Any) -> None:
         # A worker that has died is noticed when its channel is next read, and one that hangs by the time limit.
         with suppress(OSError):
-            self.channel.sendall(framed(message))
+            for piece in frame(message):
+                self.channel.sendall(piece)
 
     def receive(self) -> list[Any] | None:
         """The whole messages that one read completes, or None once the channel has closed."""
-        try:
-            chunk = os.read(self.channel.fileno(), 1 << 20)
-        except BlockingIOError:
-            return []
-        except OSError:
-            chunk = b""
-        if not chunk:
-            return None
-        inbox, messages = self._inbox, []
-        inbox += chunk
-        while len(inbox) >= HEADER and len(inbox) >= (end := HEADER + int.from_bytes(inbox[:HEADER], "little")):
-            messages.append(pickle.loads(inbox[HEADER:end]))
-            del inbox[:end]
-        return messages
+        return self._inbox.read_from(self.channel.fileno())
 
     def ended(self) -> bool:
         """Whether it has exited. A child of the side may hold the channel open long after."""

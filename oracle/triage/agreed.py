@@ -7,19 +7,21 @@ from collections.abc import Iterable
 
 MOST = 10_000
 
+checksum = zlib.crc32
+
 
 class Agreed:
     """Checksums of inputs. Past `MOST` it keeps the lowest, so that shards add up to what one run would keep."""
 
     def __init__(self, *stored: str) -> None:
         self._bound = 1 << 32
-        self._checksums = {checksum for text in stored for (checksum,) in struct.iter_unpack(">I", _decoded(text))}
+        self._checksums = {each for text in stored for (each,) in struct.iter_unpack(">I", _decoded(text))}
 
     def __contains__(self, payload: bytes) -> bool:
-        return zlib.crc32(payload) in self._checksums
+        return checksum(payload) in self._checksums
 
-    def add(self, payloads: Iterable[bytes]) -> None:
-        self._checksums.update(filter(self._bound.__gt__, map(zlib.crc32, payloads)))
+    def add(self, checksums: Iterable[int]) -> None:
+        self._checksums.update(filter(self._bound.__gt__, checksums))
         if len(self._checksums) > 2 * MOST:
             lowest = self._lowest()
             self._checksums, self._bound = set(lowest), lowest[-1]

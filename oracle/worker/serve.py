@@ -32,9 +32,20 @@ LAST_WORDS = signal.SIGUSR2
 """It must end the worker too: a signal cuts short a sleep in C, and the worker would go on to other cases."""
 
 
+class _Pieces(list):  # type: ignore[type-arg]
+    write = list.append
+
+
+def frame(message: Any) -> list[bytes]:
+    """A message in pieces, since pickle then hands over large bytes as they are, and not as a copy."""
+    pieces = _Pieces()
+    pickle.Pickler(pieces, 5).dump(message)
+    pieces[0] = sum(map(len, pieces)).to_bytes(HEADER, "little") + pieces[0]
+    return pieces
+
+
 def framed(message: Any) -> bytes:
-    body = pickle.dumps(message, 5)
-    return len(body).to_bytes(HEADER, "little") + body
+    return b"".join(frame(message))
 
 
 def fatal(error: BaseException) -> tuple[str, str, str | None, bool]:
@@ -109,14 +120,13 @@ class _Server:
             started = perf_counter()
 
     def _receive(self) -> Any:
-        header = self._reader.read(HEADER)
-        return pickle.loads(self._reader.read(int.from_bytes(header, "little"))) if header else None
+        return pickle.load(self._reader) if self._reader.read(HEADER) else None
 
     def _send(self, message: Any) -> None:
         if os.getpid() != self._pid:
             os._exit(0)
         self._flush()
-        self._writer.write(framed(message))
+        self._writer.writelines(frame(message))
         self._writer.flush()
 
     def _flush(self) -> None:
