@@ -1,37 +1,17 @@
 """The engine against what people would otherwise write, each pair side by side, with isolation on."""
 
 import json
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
+from tests.benchmarks.timing import best, ratio, timed
 from tests.support import last_report, write
 
 pytestmark = pytest.mark.bench
 
 ORACLE = ("-m", "oracle", "compare")
-
-
-def timed(folder, *args, status=0):
-    """A Python process's seconds and output."""
-    started = time.perf_counter()
-    run = subprocess.run([sys.executable, *map(str, args)], cwd=folder, capture_output=True, text=True, check=False)
-    assert run.returncode == status, (run.stdout + run.stderr)[-2000:]
-    return time.perf_counter() - started, run.stdout
-
-
-def best(folder, *commands, rounds=3, status=(0, 0)):
-    """Each command's quickest time, taken in turns."""
-    runs = [[timed(folder, *c, status=s)[0] for c, s in zip(commands, status, strict=True)] for _ in range(rounds)]
-    return [min(column) for column in zip(*runs, strict=True)]
-
-
-def ratio(job, theirs, ours):
-    print(f"\n{job}: {theirs:.3f} against {ours:.3f}, ratio {theirs / ours:.2f}")
-    return theirs / ours
 
 
 def documents(folder, count):
