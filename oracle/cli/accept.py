@@ -31,7 +31,7 @@ def command(
     """Record findings of the last run as known. They then pass, and stay visible."""
     if not (ids or everything or prune):
         raise OracleError("there is nothing to do", hint="name findings by their ids, or give --all or --prune")
-    if (ids or everything) and not (reason and reason.strip()):
+    if (ids or everything) and not any(map(str.isalnum, reason or "")):  # findings offer --reason '...'
         raise OracleError("a known finding needs a reason", hint="add --reason 'why this may stay'")
     if expires and expires.date() < datetime.date.today():
         raise OracleError(f"--expires {expires.date()} has passed", hint="give a day to come")

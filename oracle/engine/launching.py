@@ -43,4 +43,6 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         return launch
     from oracle.environments.resolve import in_environment
 
-    return in_environment(launch, side.environment, root=root, build=side.build or options.build)
+    return in_environment(
+        launch, side.environment, root=root, build=side.build or options.build, cache=not options.no_cache
+    )

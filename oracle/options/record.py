@@ -89,7 +89,7 @@ class Options:
     jobs: int | None = option("Workers for each side. Default: all cores.", v.integer(1), "N", short="-j")
     dask: str | None = option("Run the cases on Dask: local, or a scheduler's address.", v.text, "local|ADDRESS")
     in_process: bool = option("Use no workers, for a debugger. A crash or hang then ends the run.")
-    no_cache: bool = option("Do not read or write cached answers.")
+    no_cache: bool = option("Do not read or write cached answers and environments.")
     no_shrink: bool = option("Report inputs as they are.")
     shrink_time: float = option("Stop shrinking after this long.", v.duration, "TIME", default=60.0)
     repeat_requests: bool = option("Rerun and shrink even requests that change state.")
