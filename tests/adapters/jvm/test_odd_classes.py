@@ -51,6 +51,14 @@ def test_a_newer_javap_s_text_is_read_exactly_too():
         check_hostile(newer, 5000)
 
 
+def module_info():
+    w = Writer()
+    own, other, package = w.constant(19, w.text("m")), w.constant(19, w.text("a b")), w.constant(20, w.text("p"))
+    content = own + u2(0x20) + w.text("1") + table([other + u2(0x40, 0)]) + table([package + u2(0) + table([other])])
+    content += u2(0) + table([w.type("S")]) + table([w.type("S") + table([w.type("p/A"), w.type("p/B")])])
+    return w.file(w.attribute("Module", content), name="module-info", parent=None, flags=0x8000)
+
+
 def read(listing, file):
     parsed = Listing(listing, file)
     return exact({name: view(parsed) for name, view in VIEWS.items()})
@@ -58,7 +66,7 @@ def read(listing, file):
 
 @pytest.fixture(scope="module")
 def listings(javap):
-    files = [*classes().values(), *(Hostile(seed).content for seed in range(20))]
+    files = [*classes().values(), module_info(), *(Hostile(seed).content for seed in range(20))]
     printed = [text(reply[0]) for reply in javap._jvm.ask([[file] for file in files])]
     return [(listing, file, read(listing, file)) for listing, file in zip(printed, files, strict=True)]
 

@@ -9,7 +9,7 @@ from oracle.adapters.javap.views import NEED_NO_ATTRIBUTES
 from oracle.adapters.jvm.javac import Javac
 from oracle.adapters.jvm.jdk import find_jdk
 from oracle.fixtures import class_reader
-from tests.adapters.jvm.class_files import Writer
+from tests.adapters.jvm.class_files import Hostile, Writer
 from tests.adapters.jvm.tools import NEWER_JDK, classes, needs, needs_jdk, needs_newer_jdk
 from tests.adapters.sides import running
 
@@ -220,7 +220,7 @@ def test_nesting(view):
 
 
 def test_the_quick_views_match_the_full_listing(javap):
-    files = list(classes().values())
+    files = [*classes().values(), *(Hostile(seed).content for seed in range(10))]
     with running(Javap(",".join(NEED_NO_ATTRIBUTES))) as quick:
         expected = [{name: answer[name] for name in NEED_NO_ATTRIBUTES} for answer in javap.run_batch(files)]
         assert list(quick.run_batch(files)) == expected
