@@ -27,7 +27,7 @@ class Confirmer:
     def see(self, payload: bytes, row: Sequence[Answer]) -> None:
         """The real sides' answers to an input that the search starts from or has found."""
         self._judged.add(payload)
-        if not any(self._sides.disagreements(payload, list(map(outcome_of, row)))):
+        if not self._sides.symptoms(payload, list(map(outcome_of, row))):
             self._passed.add(payload)
 
     def compare(self, inputs: Iterable[Input], *, apart: bool = False) -> None:
@@ -53,7 +53,7 @@ class Confirmer:
         for witness in list(first.values())[:_MOST_RETRIES]:
             payload, case = witness.input.payload, self._source.name(witness.input, "unsteady")
             self._sides.restart()
-            if any(self._sides.disagreements(payload, self._sides.outcomes(case, payload))):
+            if self._sides.symptoms(payload, *self._sides.rows(case, [payload])):
                 artefacts += 1
             else:
                 # It depends on chance or on earlier cases, and triage has a finding for that.

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.inputs.source import Source
 from oracle.search.confirm import Confirmer
+from oracle.search.fillers import Fillers
 from oracle.search.grounds import Ground, strategies_in
 from oracle.search.loop import Loop
 from oracle.search.population import Input, Kept
@@ -31,6 +33,7 @@ _CONFIRM_EVERY = 0.2
 _REVIEW_EVERY = 2.0
 _PLOT_POINTS = 300
 _SAMPLE_SHARE = 0.05
+_FILLER_SHARE, _LEAST_FILLERS = 0.25, 100
 # Payloads name these for what only a fork can carry, such as a lambda, and for a fault that a worker has to stage.
 _UNBREEDABLE = (b"oracle.core.values.payload", b"oracle.faults.")
 
@@ -112,6 +115,7 @@ class Search(Extension):
         seconds = time.monotonic() - self._started
         if self._may_repeat() and not self._done():
             self._conclude(witnesses, [each for each in members if not each.rank[0]])
+            self._merge_fillers()
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
@@ -150,6 +154,13 @@ class Search(Extension):
         valued += self._loop.sample[: math.ceil(self._loop.tried * _SAMPLE_SHARE)]
         refused = [each.input for each in agreeing if each.refused and each.branches]
         self._confirmer.compare([*valued, *refused[: len(valued)]])
+
+    def _merge_fillers(self) -> None:
+        budget = max(_LEAST_FILLERS, int(self._loop.tried * _FILLER_SHARE))
+        fillers = Fillers(self._sides, self._grounds, self._loop.guide.words, budget)
+        for subject, triage in enumerate(self.run.triages):
+            # A cause that resembles a known finding has a hint of its own to give.
+            triage.regroup = partial(fillers.merged, subject, apart=triage.known.hints)
 
     def _done(self) -> bool:
         tallies = self.run.tallies

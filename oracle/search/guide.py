@@ -10,7 +10,6 @@ from oracle.search.population import Input, Population
 from oracle.search.recorder import Hint
 from oracle.search.sides import Sides, numbers, trace_of
 from oracle.search.witnesses import Witness, Witnesses
-from oracle.triage.symptoms import symptoms_of
 
 _MOST_REMEMBERED = 400_000
 _MOST_BEHAVIOURS = 1_000
@@ -34,14 +33,14 @@ class Guide:
         self._smallest: dict[int, int] = {}
         self._errors: set[Hashable] = set()
         self._behaviours: set[Hashable] = set()
-        self._words: list[Any] = []
+        self.words: list[Any] = []
+        """What the sides have looked for in their inputs."""
         self._known_words: set[tuple[type, Any]] = set()
 
     def learn(self, input: Input, row: Sequence[Outcome], *, given: bool = False) -> int:
         """Take in one input's outcomes. Returns what it should cost its parent."""
         payload, traces = input.payload, [trace_of(outcome) for outcome in row]
-        trials = list(self._sides.disagreements(payload, row))
-        symptoms = tuple((subject, each.loose) for subject, trial in trials for each in symptoms_of(trial))
+        symptoms = self._sides.symptoms(payload, row)
         self._deepest = [max(depth, len(trace[0])) for depth, trace in zip(self._deepest, traces, strict=True)]
         acts = tuple(
             behaviour(outcome, payload, fine=depth < _FEW_BRANCHES)
@@ -49,7 +48,7 @@ class Guide:
         )
         taken, repeats = b"".join([trace[0] for trace in traces]), b"".join([trace[1] for trace in traces])
         distances = [each for trace in traces for each in trace[2]]
-        cost = self._cost(row) if trials else 1
+        cost = self._cost(row) if symptoms else 1
 
         # Most inputs do exactly what a smaller one did.
         path = hash((taken, repeats, acts, symptoms))
@@ -68,16 +67,16 @@ class Guide:
                 others.append(combination)
         deadly = any(outcome.kind in DEAD for outcome in row)
         # Where both sides refuse an input, a wrong step on the way there has had no chance to show.
-        if trials or row[0].blob is not None:
-            self.witnesses.count(branches, disagreed=bool(trials))
+        if symptoms or row[0].blob is not None:
+            self.witnesses.count(branches, disagreed=bool(symptoms))
         for symptom in symptoms:
-            witness = Witness(input, symptom, branches or frozenset(payload), row)
+            witness = Witness(input, symptom, branches or frozenset(payload), row, frozenset(symptoms))
             if self.witnesses.add(witness):
                 self.news.append(witness)
         if not deadly:  # most of its children would die too, and each death costs a worker
             refused = all(outcome.kind is not Kind.RETURNED for outcome in row)
             self.population.offer(
-                input, branches, others, distances, disagrees=bool(trials), refused=refused, given=given
+                input, branches, others, distances, disagrees=bool(symptoms), refused=refused, given=given
             )
         return cost
 
@@ -94,13 +93,13 @@ class Guide:
         )
         hints = [each[side][at] for _, side, at in ranked]
         for word in {(type(word), word) for hint in hints for word in hint} - self._known_words:
-            if len(self._words) < _MOST_WORDS and _is_word(word[1], payload):
+            if len(self.words) < _MOST_WORDS and _is_word(word[1], payload):
                 self._known_words.add(word)
-                self._words.append(word[1])
+                self.words.append(word[1])
         return hints
 
     def some_words(self, count: int) -> list[Any]:
-        return self._random.sample(self._words, min(count, len(self._words)))
+        return self._random.sample(self.words, min(count, len(self.words)))
 
 
 def _is_word(operand: Any, payload: bytes) -> bool:

@@ -1,7 +1,7 @@
 """The sides as a search runs them: with probes, and with little patience."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
@@ -10,7 +10,7 @@ from oracle.core.outcomes import Outcome, outcome_of
 from oracle.runner.feed import Feed
 from oracle.runner.launch import worker_settings
 from oracle.runner.pool import Pool
-from oracle.triage.standard import Trial
+from oracle.triage.symptoms import symptoms_of
 
 if TYPE_CHECKING:
     from oracle.engine.run import Run
@@ -62,23 +62,30 @@ class Sides:
         for pool in self.pools:
             pool.close()
 
-    def outcomes(self, case: str, payload: bytes) -> list[Outcome]:
-        feeds = self.submit([case], [payload])
-        self._run.runner.run_until(lambda: all(feed.ready for feed in feeds))
-        return [outcome_of(feed.ready[0]) for feed in feeds]
+    def rows(self, case: str, payloads: Sequence[bytes]) -> list[Sequence[Outcome]]:
+        """Every side's outcome for each input."""
+        feeds = self.submit([case] * len(payloads), payloads)
+        self._run.runner.run_until(lambda: all(len(feed.ready) == len(payloads) for feed in feeds))
+        return list(zip(*[map(outcome_of, feed.ready) for feed in feeds], strict=True))
 
     def branches(self, case: str, payload: bytes) -> frozenset[int]:
-        return numbers(b"".join(trace_of(outcome)[0] for outcome in self.outcomes(case, payload)))
+        return branches_of(*self.rows(case, [payload]))
 
-    def disagreements(self, payload: bytes, row: Sequence[Outcome]) -> Iterator[tuple[int, Trial]]:
-        """Each subject that fails the comparison's standard on this input."""
-        for subject in self._run.comparison.subjects:
-            if (trial := self._run.trial(subject, "", payload, row)).verdict.disagreed:
-                yield subject, trial
+    def symptoms(self, payload: bytes, row: Sequence[Outcome]) -> tuple[tuple[int, str], ...]:
+        """Each way that a subject fails the comparison's standard on this input, with that subject."""
+        return tuple(
+            (subject, symptom.loose)
+            for subject in self._run.comparison.subjects
+            for symptom in symptoms_of(self._run.trial(subject, "", payload, row))
+        )
 
 
 def trace_of(outcome: Outcome) -> Trace:
     return outcome.labels or _NO_TRACE  # type: ignore[return-value]
+
+
+def branches_of(row: Sequence[Outcome]) -> frozenset[int]:
+    return numbers(b"".join(trace_of(outcome)[0] for outcome in row))
 
 
 def numbers(packed: bytes) -> frozenset[int]:

@@ -1,7 +1,7 @@
 """Of the many inputs that disagree, the few that are worth a real run: those most likely to have different causes."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from attrs import define
 
@@ -21,6 +21,8 @@ class Witness:
     path: frozenset[int]
     """The branches that it took or, where the sides show none, the bytes that it holds."""
     row: Sequence[Outcome]
+    shows: frozenset[Hashable] = frozenset()
+    """All of its input's symptoms."""
     blame: frozenset[int] = frozenset()
     """The branches of its path that go most with disagreeing, if any do."""
 
@@ -56,7 +58,7 @@ class Witnesses:
         if first and len(self._by_symptom) >= _MOST_SYMPTOMS:
             return False
         kept = self._by_symptom.setdefault(witness.symptom, [])
-        witness.blame = self.blame(witness.path)
+        witness.blame = self.blame(witness.path.difference(*self._blamed_for_others(witness)))
         if any(other.size <= witness.size and other.explains(witness) for other in kept):
             return False
         kept[:] = [other for other in kept if not (witness.size <= other.size and witness.explains(other))]
@@ -64,6 +66,11 @@ class Witnesses:
         kept.sort(key=lambda each: (not each.blame, each.size))
         del kept[1 if witness.deadly else _A_SYMPTOM :]
         return first
+
+    def _blamed_for_others(self, witness: Witness) -> Iterator[frozenset[int]]:
+        """An input may show a second bug too. That one's branches would make it look like a new cause of the first."""
+        for symptom in witness.shows - {witness.symptom}:
+            yield from (each.blame for each in self._by_symptom.get(symptom, ()) if witness.symptom not in each.shows)
 
     def reviewed(self) -> list[Witness]:
         """All of them, chosen again by what is known of the branches now."""

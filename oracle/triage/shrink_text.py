@@ -122,7 +122,9 @@ def _stand_ins(character: str) -> str:
         return "01"
     if character.isspace():
         return "a0 "
-    return (f"a0A{character.lower()[0]}" if character.isupper() else "a0") + ("" if character.isascii() else "é")
+    return (f"a0A{character.lower()[0]}" if character.isupper() else "a0" if character.isalpha() else "a01") + (
+        "" if character.isascii() else "é"
+    )
 
 
 def _simpler_characters(text: str) -> Iterator[tuple[int, str]]:

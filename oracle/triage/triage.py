@@ -1,6 +1,6 @@
 """Takes one subject's disagreements to its findings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from attrs import Factory, evolve, frozen
@@ -14,6 +14,7 @@ from oracle.triage.bench import Bench
 from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import MAX_WITNESSES, Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Finding
+from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.known import Known
 from oracle.triage.present import as_json
 from oracle.triage.shrink import Shrinking, payload_of
@@ -49,6 +50,8 @@ class Triage:
         self._source, self._supply = source, supply
         self.known = Known(collector, name)
         self.findings: list[Finding] | None = None
+        self.regroup: Callable[[list[Cause]], list[Cause]] = list
+        """Lets a feature that knows more about the inputs merge causes. It gets them smallest first."""
         self._carried: list[Finding] = []
         self._unsteady: dict[str, Finding] = {}
         self._explained = 0
@@ -94,10 +97,12 @@ class Triage:
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
         causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self._name), inputs, hurried=hurried)
-        causes = list(merged(causes))
+        causes = self.regroup(list(merged(causes)))
         if rerun:
             causes = self._confirmed(causes)
         findings = [self.finding_for(cause, inputs) for cause in causes]
+        if shrunk:
+            mark_follow_ons(findings)
         stored = [entry for entry in self.collector.entries if effort.rerun and "stored" in (entry.example or {})]
         replays = zip(stored, bench.warm([self._stored_case(entry) for entry in stored]), strict=True)
         findings += self.known.check(list(replays), whole=whole)

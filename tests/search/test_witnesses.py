@@ -28,3 +28,15 @@ def test_an_input_that_agrees_takes_over_from_a_smaller_one_that_shows_a_cause()
     population.offer(an_input(b"x"), frozenset({1}), (), (), disagrees=True, refused=False)
     population.offer(an_input(b"longer"), frozenset({1}), (), (), disagrees=False, refused=False)
     assert [kept.input.payload for kept in population.living()] == [b"longer"]
+
+
+def test_an_input_that_only_shows_two_causes_at_once_is_no_witness():
+    witnesses = Witnesses()
+    for _ in range(5):
+        witnesses.count(frozenset({0, 1}), disagreed=False)
+    seen = {b"a": ({0, 1}, ["path"]), b"b": ({0, 2}, ["port"]), b"ab": ({0, 1, 2}, ["path", "port"])}
+    for text, (path, symptoms) in seen.items():
+        witnesses.count(frozenset(path), disagreed=True)
+        for symptom in symptoms:
+            witnesses.add(Witness(an_input(text), symptom, frozenset(path), row=(), shows=frozenset(symptoms)))
+    assert {each.input.payload for each in witnesses.reviewed()} == {b"a", b"b"}
