@@ -11,6 +11,7 @@ from typing import cast
 
 from oracle.adapter import Adapter, Failed, Rejected, context
 from oracle.core.values.freeze import Freezer
+from oracle.core.values.messages import message_of, without_addresses
 from oracle.core.values.node import SCALARS
 from oracle.core.values.wire import dump_frozen
 from oracle.errors import OracleError
@@ -32,9 +33,11 @@ RESTORED = "saved"
 class Raised:
     """What a step raised. The scenario goes on, since what an error leaves behind is behaviour too."""
 
-    def __init__(self, error: BaseException, output: Any = None) -> None:
+    def __init__(self, error: BaseException, output: Any, *, message: bool) -> None:
         kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
         self.error = kind or type(error).__name__
+        if message:
+            self.message = without_addresses(message_of(error))
         if output is not None:
             self.output = output
 
@@ -51,6 +54,7 @@ class Scenario(Adapter):
         self._target, self._reset, self._options = target, reset, options
         self._was_repeatable = True
         self.parse: str | None = None
+        self.messages = False
         named = target if isinstance(target, str) else getattr(target, "__name__", type(target).__name__)
         if "://" in named:
             from oracle.adapters._secrets import hide_in_url
@@ -127,7 +131,8 @@ class Scenario(Adapter):
         except (*NOT_A_VERDICT, _Miscalled):
             raise
         except Exception as error:
-            return Raised(error, self._outputs.parsed(error.output) if isinstance(error, Rejected) else None)
+            output = self._outputs.parsed(error.output) if isinstance(error, Rejected) else None
+            return Raised(error, output, message=self.messages)
         if type(result) not in SCALARS:
             # Later steps may change what this one returned.
             with suppress(Exception):
@@ -204,10 +209,10 @@ def _name(step: Any) -> str:
     return step[0] if isinstance(step, (list, tuple)) and step and isinstance(step[0], str) else "step"
 
 
-def parsing(adapter: Adapter, parse: str) -> Adapter:
-    """A wrapper's stand-in that has the scenario decode what each step gives."""
+def reading(adapter: Adapter, parse: str | None, messages: bool) -> Adapter:
+    """A wrapper's stand-in that tells the scenario how to read what each step gives."""
     scenario: Any = innermost(adapter)
-    scenario.parse = parse
+    scenario.parse, scenario.messages = parse, messages
     return adapter
 
 

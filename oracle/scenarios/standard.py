@@ -31,8 +31,14 @@ def stepwise(comparison: Comparison) -> Comparison:
     """The comparison, judged step by step if a side of it is a scenario."""
     if not any(map(is_scenario, comparison.sides)):
         return comparison
-    sides = tuple(parsing_steps(side, comparison.options.parse) for side in comparison.sides)
+    options = comparison.options
+    sides = tuple(parsing_steps(side, options.parse, messages=options.errors == "message") for side in comparison.sides)
     fields: dict[str, Any] = asdict(comparison, recurse=False) | {"sides": sides, "standard": Stepwise()}
+    from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
+    if from_hints and all(map(is_scenario, sides)):
+        from oracle.scenarios.untried import UntriedSteps
+
+        fields["extensions"] = (*comparison.extensions, UntriedSteps)
     return _OfScenarios(**fields)
 
 
@@ -48,11 +54,11 @@ def shrinking_steps(source: Source) -> Source:
     return Scenarios(source)
 
 
-def parsing_steps(side: Side, parse: str | None) -> Side:
-    """--parse is for what each step gives, which only the scenario sees."""
-    if not (parse and is_scenario(side)):
+def parsing_steps(side: Side, parse: str | None, *, messages: bool = False) -> Side:
+    """--parse and --errors message are for what each step gives, which only the scenario sees."""
+    if not ((parse or messages) and is_scenario(side)):
         return side
-    return evolve(side, wrap=(("oracle.scenarios.side:parsing", (parse,)), *side.wrap))
+    return evolve(side, wrap=(("oracle.scenarios.side:reading", (parse, messages)), *side.wrap))
 
 
 class Stepwise(Standard):
@@ -119,7 +125,10 @@ def _raised(result: Any) -> bool:
 
 
 def _does(result: Any) -> str:
-    return f"raises {result.attrs['error']}" if _raised(result) else f"returns {render(result, _SHORT)}"
+    if not _raised(result):
+        return f"returns {render(result, _SHORT)}"
+    message = result.attrs.get("message")
+    return f"raises {result.attrs['error']}" + (f"({render(message, _SHORT)})" if message else "")
 
 
 def _call(trial: Trial, index: int, name: str) -> str:

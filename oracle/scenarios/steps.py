@@ -11,11 +11,11 @@ from typing import Annotated, Any
 from hypothesis import strategies as st
 
 from oracle.errors import OracleError
+from oracle.scenarios.members import PROPERTIES, class_of, members
 from oracle.scenarios.side import CONSTRUCT
 
 Strategy = st.SearchStrategy[Any]
 
-_PROTOCOL = ("__getitem__", "__setitem__", "__delitem__", "__contains__", "__len__", "__iter__")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 # State shows only where calls meet, as when a key is read after it was written, so most arguments come from a few.
 _FEW: dict[Any, Strategy] = {
@@ -70,33 +70,23 @@ def _given(name: str, arguments: Any) -> Strategy:
 
 
 def _from_hints(maker: Any, given: Any) -> Iterator[tuple[str, Strategy]]:
-    cls = maker.func if isinstance(maker, functools.partial) else maker
-    if not isinstance(cls, type):
+    if not (cls := class_of(maker)):
         raise OracleError(f"{maker!r:.60} is not a class, so its methods are unknown", hint="use oracle.steps(Class)")
     for name in set(given) - set(dir(cls)):
         raise OracleError(f"{cls.__name__} has no method {name!r}", hint="check the keywords of steps(...)")
     if CONSTRUCT not in given and (needed := _parameters(maker, optional=False)):
         hints = [_hint(cls.__init__, parameter, cls.__name__) for parameter in needed]  # type: ignore[misc]
         yield CONSTRUCT, _given(CONSTRUCT, [_SIZES if hint is int else _values(hint) for hint in hints])
-    for name in _members(cls):
-        member = inspect.getattr_static(cls, name)
+    for name, member in members(cls).items():
         if name in given:
             continue
-        if isinstance(member, property):
+        if isinstance(member, PROPERTIES):
             yield name, _given(name, ())
-        elif inspect.isfunction(member):
+        else:
             parameters = _parameters(functools.partial(member, None), optional=True)
             arguments = [_values(_hint(member, each, f"{cls.__name__}.{name}")) for each in parameters]
             least = sum(each.default is each.empty for each in parameters)
             yield name, st.one_of([_given(name, arguments[:count]) for count in range(least, len(arguments) + 1)])
-
-
-def _members(cls: type) -> list[str]:
-    """In the order of their definition. What a base class from the standard library brings is not under test."""
-    own = [
-        base for base in cls.__mro__ if base.__module__.partition(".")[0] not in ("builtins", "collections", "typing")
-    ]
-    return [name for name in dict.fromkeys(chain(*map(vars, own))) if not name.startswith("_") or name in _PROTOCOL]
 
 
 def _parameters(function: Any, *, optional: bool) -> list[inspect.Parameter]:

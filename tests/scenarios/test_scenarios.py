@@ -1,3 +1,4 @@
+import functools
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import accumulate
@@ -96,6 +97,49 @@ def test_steps_that_read_nothing_are_hollow(calls):
 def test_a_method_that_one_side_lacks_is_a_finding():
     result = compare(scenario(list), scenario(set), inputs=[[("count", 1)]], no_shrink=True)
     assert "has no method 'count'" in findings(result)[0]["title"]
+
+
+@pytest.mark.parametrize("remembering", [functools.cached_property, functools.cache])
+def test_a_member_that_remembers_its_answer_is_a_step(remembering):
+    def tally(decorate):
+        class Tally:
+            total = 0
+
+            def add(self):
+                self.total += 1
+                return True
+
+            @decorate
+            def double(self):
+                return 2 * self.total
+
+        return scenario(Tally)
+
+    [finding] = findings(compare(tally(remembering), tally(property), max_examples=30))
+    assert finding["example"]["input"] == "[('double',), ('add',), ('double',)]"
+
+
+def test_hints_that_leave_out_a_method_of_the_reference_make_the_run_hollow():
+    class Richer(Model):
+        def peek(self):
+            return len(self.items)
+
+    result = compare(scenario(Sound), scenario(Richer), max_examples=30)
+    assert (result.status, "no step calls peek" in str(result)) == ("hollow", True)
+    assert compare(scenario(Sound), scenario(Richer), inputs=steps(Sound), max_examples=30)
+
+
+@pytest.mark.parametrize(("errors", "status"), [("auto", "agree"), ("message", "disagree")])
+def test_errors_message_reaches_what_a_step_raises(errors, status):
+    def saying(message):
+        class Empty(list):
+            def pop(self):
+                raise IndexError(f"{message}")
+
+        return scenario(Empty)
+
+    options = {"inputs": [[("pop",), ("__len__",)]], "errors": errors, "no_shrink": True}
+    assert compare(saying("one"), saying("two"), **options).status == status
 
 
 def test_a_parameter_without_a_hint_is_an_error_that_names_it():
