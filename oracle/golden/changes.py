@@ -100,7 +100,8 @@ class Changes:
             raise OracleError(
                 f"{shown(self.folder.path)} was left as it was: {owner!r} would change or remove {foreign[0]}{more}, "
                 f"recorded by {repr(other) if other else 'an unknown comparison'}",
-                hint=f"give each comparison its own folder; if this one replaces the other, add {flag('take-over')}",
+                hint="give each comparison its own folder; "
+                f"if this one replaces the other, update it alone with {flag('take-over')}",
             )
 
     def _write(self) -> None:

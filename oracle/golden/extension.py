@@ -71,10 +71,12 @@ class Goldens(Extension):
         run, index = self.run, self._indexes[0]
         self._folders = {index: folder_of(run, index) for index in self._indexes}
         if run.options.update:
-            from oracle.golden.owner import owner_of
+            from oracle.golden.owner import first_to_update, owner_of
 
-            self._changes = Changes(self._folders[index], run.runner.scratch / "goldens")
-            self._owner = owner_of(run.comparison, self._folders[index].path, run.comparison.labels[1 - index])
+            folder = self._folders[index]
+            self._changes = Changes(folder, run.runner.scratch / "goldens")
+            self._owner = owner_of(run.comparison, folder.path, run.comparison.labels[1 - index])
+            self._taking_over = run.options.take_over and first_to_update(folder.path)
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
         self._seen.update(ids)
@@ -105,7 +107,7 @@ class Goldens(Extension):
     def _update(self, index: int, case: str, live: Outcome, golden: Outcome) -> Answer:
         self._recognized |= not _is_absent(golden) and _is_answer(golden)
         self._stale += golden.error == STALE
-        if self.run.options.take_over and not _is_absent(golden) and _is_answer(golden):
+        if self._taking_over and not _is_absent(golden) and _is_answer(golden):
             self._inherited.add(case)
         if not _is_answer(live):
             return golden
@@ -156,7 +158,7 @@ class Goldens(Extension):
             return
         # Two calls in a script can have one subject, and so one owner. One stale golden is an edited input, though,
         # and a part of the cases may hold only edited ones.
-        if not (self._recognized or run.options.take_over) and (orphans or (run.whole and self._stale > 1)):
+        if not (self._recognized or self._taking_over) and (orphans or (run.whole and self._stale > 1)):
             raise OracleError(
                 f"{shown(changes.folder.path)} was left as it was: no golden there was recorded for an input of "
                 "this run, so they may be another comparison's",
@@ -166,7 +168,7 @@ class Goldens(Extension):
             changes.remove(case)
         for case in sorted(self._inherited):
             changes.take_over(case, self._owner)
-        changes.apply(None if run.options.take_over else self._owner)
+        changes.apply(None if self._taking_over else self._owner)
         tally.notes.append(changes.describe())
         if changes and (test := current_test.running()) and test.options.get("update"):
             unannounced.append(changes.describe())

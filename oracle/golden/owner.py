@@ -16,6 +16,8 @@ from oracle.inputs.corpus import Corpus
 _XDIST_GROUP = re.compile(r"@[^\]]*\Z")
 _updates: WeakKeyDictionary[current_test.Test, Counter[Path]] = WeakKeyDictionary()
 """How often each test has updated each folder."""
+_taken: WeakKeyDictionary[object, set[Path]] = WeakKeyDictionary()
+"""The folders that each pytest run has taken over."""
 
 
 def owner_of(comparison: Comparison, folder: Path, subject: str) -> str:
@@ -42,6 +44,17 @@ def owner_of(comparison: Comparison, folder: Path, subject: str) -> str:
     if profile := comparison.origin.get("profile") or (test and (test.profile or os.environ.get("ORACLE_PROFILE"))):
         words.append(f"with profile {profile}")
     return " ".join(words)
+
+
+def first_to_update(folder: Path) -> bool:
+    """Whether no other call under --oracle-take-over has had this folder. Two would take it from each other."""
+    test = current_test.running()
+    if not (test and test.options.get("take_over")):
+        return True
+    taken: set[Path] = _taken.setdefault(test.item.config, set())
+    first = folder.resolve() not in taken
+    taken.add(folder.resolve())
+    return first
 
 
 def _files(comparison: Comparison) -> Iterator[str]:

@@ -129,6 +129,13 @@ def test_update_writes_for_the_first_user_of_a_golden_and_refuses_the_second(pyt
     result.stdout.fnmatch_lines(["updated g: 2 added"])
 
 
+def test_only_the_first_test_of_a_run_may_take_over_a_folder(pytester):
+    pytester.makepyfile(test_it=SHARING)
+    result = pytester.runpytest_subprocess("--oracle-update", "--oracle-take-over", "-k", "test_all or fewer")
+    result.assert_outcomes(passed=1, failed=1)
+    assert len(list((pytester.path / "g").iterdir())) == 2
+
+
 def test_update_is_refused_under_ci_unless_forced(run, monkeypatch):
     monkeypatch.setenv("CI", "1")
     run("--oracle-update", source=TESTS).assert_outcomes(failed=3)
