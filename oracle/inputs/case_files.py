@@ -80,6 +80,8 @@ class CaseFile(Source):
             if len(line) > supply.max_input:
                 yield f"{self._name}:{number}", _skip_line(line, file, supply)
             elif line.strip(" \t\n"):
+                if number == 1 and line.startswith('{"') and not Path(self.path).suffix:
+                    supply.note(f"each line of {self.path} is given as text; for its JSON value, name the file .jsonl")
                 yield f"{self._name}:{number}", pack(line.removesuffix("\n"))
             elif line != "\n":
                 supply.note(f"lines of {self.path} that hold only spaces are not cases; JSON Lines can hold such text")
@@ -138,7 +140,7 @@ class CaseFile(Source):
     def _table(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
         from oracle.inputs.tables import records
 
-        for number, record in records(file, self.path, supply.max_input):
+        for number, record in records(file, self.path, supply.max_input, supply.note):
             yield f"{self._name}:{number}", pack(record)
 
     def _malformed(self, error: Exception, line: int, hint: str) -> OracleError:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TextIO
 
 from oracle.errors import OracleError
@@ -14,14 +14,14 @@ _SEPARATORS = ",;\t|"
 _HEADER_HINT = "the first row must name each column once; remove any title or comment above it"
 
 
-def records(file: TextIO, name: str, limit: int) -> Iterator[tuple[int, dict[str, str]]]:
+def records(file: TextIO, name: str, limit: int, note: Callable[[str], None]) -> Iterator[tuple[int, dict[str, str]]]:
     """The first line's number, and the cells by column name, of each row that is not blank."""
     csv.field_size_limit(max(limit, csv.field_size_limit()))
     lines = _lines(file, name, limit)
     head = list(islice(lines, 100))
     # Excel reads and writes a first line such as "sep=;".
     declared = head[0].strip('"\r\n') if head else ""
-    if len(declared) == 5 and declared.startswith("sep="):
+    if explicit := len(declared) == 5 and declared.startswith("sep="):
         separator, head[0] = declared[4], "\n"
     else:
         separator = "\t" if name.lower().endswith(".tsv") else _separator(head, name)
@@ -32,6 +32,14 @@ def records(file: TextIO, name: str, limit: int) -> Iterator[tuple[int, dict[str
     if len(set(named)) < len(named):
         repeated = max(named, key=named.count)
         raise OracleError(f"{name}, line {number}: two columns are named {repeated!r}", hint=_HEADER_HINT)
+    if len(named) == 1 and not explicit and not "".join(head[number - 1 : number]).startswith('"'):
+        if _looks_titled(named[0], [line.strip(f"{separator} \t\r\n") for line in head[number:]]):
+            raise OracleError(
+                f"{name}, line {number}: {named[0]!r:.60} may be a title, or the name of the only column",
+                hint=f"{_HEADER_HINT}; or, if it is the name, put quotes around it",
+            )
+        if " " in named[0]:
+            note(f"{name} has one column, named {named[0]!r:.60}; if that line is a title, remove it")
     # Spreadsheets pad rows with empty columns, which a row may have or lack.
     unnamed = {index for index, cell in enumerate(header) if not cell}
     width = max((index + 1 for index, cell in enumerate(header) if cell), default=0)
@@ -47,6 +55,17 @@ def records(file: TextIO, name: str, limit: int) -> Iterator[tuple[int, dict[str
         record = dict(zip(header, row, strict=False))
         record.pop("", None)
         yield number, record
+
+
+def _looks_titled(first: str, below: list[str]) -> bool:
+    """With one column, no count of cells tells a title from a header. Only how it stands out does."""
+    cells = [line for line in below if line]
+    if first.startswith(("#", "```")):
+        return True
+    if len(cells) < 2 or (first.isidentifier() and first.islower()):
+        return False
+    set_apart = not below[0] and any(map(all, pairwise(below)))
+    return set_apart or (len(cells) > 2 and cells[0].isidentifier() and not any(map(str.isidentifier, cells[1:])))
 
 
 def _lines(file: TextIO, name: str, limit: int) -> Iterator[str]:

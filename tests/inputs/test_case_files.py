@@ -112,3 +112,42 @@ def test_a_record_too_deep_to_read_is_one_unusable_case(read):
 def test_an_absent_file_is_missing(tmp_path):
     with pytest.raises(Missing, match=r"absent\.jsonl does not exist"):
         cases("absent.jsonl").size(Supply(root=tmp_path))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Monthly report\n\nword\nalpha\nbeta\n",
+        "# Exported today\nword\nalpha\n",
+        "```csv\nword\nalpha\n```\n",
+        "Sizes\nn\n1\n22\n",
+    ],
+)
+def test_what_looks_like_a_title_above_one_column_is_refused(read, content):
+    with pytest.raises(OracleError, match="line 1: .* may be a title"):
+        read("c.csv", content)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('"# of items"\n1\n', [{"# of items": "1"}]),
+        ("sep=,\nSize\nbig\n1\n2\n", [{"Size": "big"}, {"Size": "1"}, {"Size": "2"}]),
+        ("text\nabc\n1\n2\n", [{"text": "abc"}, {"text": "1"}, {"text": "2"}]),
+        ("Word\n\nalpha\n\nbeta\n", [{"Word": "alpha"}, {"Word": "beta"}]),
+    ],
+)
+def test_the_name_of_one_column_is_not_taken_for_a_title(read, content, expected):
+    assert list(read("c.csv", content).values()) == expected
+
+
+def test_a_header_that_cannot_be_told_from_a_title_is_named_in_a_note(read):
+    notes = []
+    assert list(read("c.csv", "First name\nAl\n", notes=notes).values()) == [{"First name": "Al"}]
+    assert notes == ["c.csv has one column, named 'First name'; if that line is a title, remove it"]
+
+
+def test_json_records_in_a_file_of_plain_lines_get_a_note(read):
+    notes = []
+    assert list(read("c", '{"a": 1}\n', notes=notes).values()) == ['{"a": 1}']
+    assert notes == ["each line of c is given as text; for its JSON value, name the file .jsonl"]
