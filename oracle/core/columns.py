@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from numpy.typing import NDArray
 
 from oracle.core.differences import KEPT_ALIKE
@@ -30,6 +30,11 @@ class Sifted:
 def sift_arrays(a: Node, b: Node, rules: Rules, *, single: bool) -> Sifted:
     """Two arrays of one shape and dtype that hold raw bytes. The places count through all their dimensions."""
     x, y = (np.frombuffer(array.content, array.attrs["dtype"]) for array in (a, b))
+    if x.dtype.kind in "mM":
+        return _sift(_bits(x), _bits(y), rules, single)
+    if x.dtype.kind == "c":
+        parts = _sift(x.view(x.real.dtype), y.view(x.real.dtype), rules, single)
+        return evolve(parts, places=sorted({place // 2 for place in parts.places}))
     return _sift(x, y, rules, single)
 
 

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from oracle.core.columns import Sifted
 
 _WIDE = 8
+_LONG_DICT = 20
 # From these lengths on, numbers are worth handing to numpy. A run with lists alone has to import it first.
 _LONG_ARRAY_BYTES = 256
 _LONG_LIST = 500
@@ -224,8 +225,8 @@ class _Walk:
             return
         # Two dtypes differ in every element, which adds nothing, unless a rule could excuse the dtype itself.
         if comparable or live:
-            self._single_precision = bool({a.attrs["dtype"], b.attrs["dtype"]} & {"float32", "float16"})
-            raw = same_layout and type(a.content) is bytes and len(a.content) >= _LONG_ARRAY_BYTES
+            self._single_precision = bool({a.attrs["dtype"], b.attrs["dtype"]} & {"float32", "float16", "complex64"})
+            raw = same_layout and type(a.content) is type(b.content) is bytes and len(a.content) >= _LONG_ARRAY_BYTES
             if not (raw and not live and self._long_arrays(a, b, trail)):
                 self.values(elements(a), elements(b), trail, live)
             self._single_precision = False
@@ -281,6 +282,13 @@ class _Walk:
         return Dumper().dumps
 
     def _dicts(self, a: dict[Any, Any], b: dict[Any, Any], trail: Trail, live: Live) -> None:
+        table = len(a) >= _LONG_DICT and alike_for_all_items(live) and _EXACT.issuperset(map(type, chain(a, b)))
+        if (
+            table
+            and a.keys() == b.keys()
+            and self._all_agree([*a.values()], [*map(b.get, a)], advance(live, ("key", ANY)))
+        ):
+            return
         if all(type(key) is str for key in a) and all(type(key) is str for key in b):
             members = [(key, a.get(key, ABSENT), b.get(key, ABSENT)) for key in {**a, **b}]
         else:
@@ -320,15 +328,18 @@ class _Walk:
                 raise _Differs
             self._unequal_lengths(a, b, trail)
             return
-        if len(a) == len(b) > _WIDE and type(a[0]) not in SCALARS and not names and alike_for_all_items(live):
-            if self._tried(lambda trial: trial._columns(a, b, advance(live, ("index", ANY)))):
-                return
-            if self._first_only:
-                raise _Differs
-        self._in_order(a, b, trail, live, names)
+        table = len(a) == len(b) > _WIDE and type(a[0]) not in SCALARS and not names and alike_for_all_items(live)
+        if not (table and self._all_agree(a, b, advance(live, ("index", ANY)))):
+            self._in_order(a, b, trail, live, names)
+
+    def _all_agree(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> bool:
+        """Try many pairs that the same rules apply to."""
+        agree = self._tried(lambda trial: trial._columns(a, b, live))
+        if self._first_only and not agree:
+            raise _Differs
+        return agree
 
     def _columns(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> None:
-        """Many pairs that the same rules apply to. It only tells whether they all agree."""
         if self._ignored(a, b, live):
             return
         if len(a) > _WIDE and (fields := fields_of(a, b, live)) is not None:

@@ -9,6 +9,8 @@ from oracle.core.equality import compare_values
 from oracle.core.paths import show
 from oracle.core.rules import STRICT, Rules
 from oracle.core.values.freeze import Freezer
+from oracle.core.values.node import elements
+from oracle.core.values.thaw import thaw
 
 NAN, INF = float("nan"), float("inf")
 numbers = st.sampled_from(
@@ -85,3 +87,33 @@ def test_rounding_and_what_a_tolerance_excuses_stay_out_of_the_checksum():
     results = [compared(np.r_[[5.0] * 598, 1.0, 1 + noise], right) for noise in (1e-10, 2e-10)]
     results += [compared(np.r_[[5.0] * 598, 1.01, noise], right, Rules(abs_tol=0.1)) for noise in (1.02, 1.03)]
     assert len({result.rest for result in results}) == 1
+
+
+ODD_DTYPES = ["complex64", "complex128", "datetime64[ms]", "timedelta64[s]"]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int64", *ODD_DTYPES])
+def test_an_array_compares_alike_as_bytes_and_spelled_out(dtype):
+    a = np.arange(200).astype(dtype).reshape(2, 100)
+    b = a.copy()
+    b[1, 7] = a[0, 0]
+    packed, spelled = Freezer().whole(a), Freezer().whole(b)
+    quick = compare_values(packed, spelled).differences
+    spelled.content = elements(spelled)
+    [slow] = compare_values(packed, spelled).differences
+    assert [each.exactly() for each in quick] == [slow.exactly()]
+    assert show(slow.path).startswith("root[1][7]")
+    assert (thaw(packed) == a).all()
+
+
+def test_a_tolerance_reaches_both_parts_of_a_long_complex_array():
+    a = np.arange(1, 300) * (1 + 2j)
+    assert compared(a, a * (1 + 1e-12), Rules(rel_tol=1e-9)).differences == ()
+    assert {show(each.path[2:]) for each in compared(a, a + 1j, Rules(rel_tol=1e-9)).differences} == {".imag"}
+
+
+def test_a_wrong_time_in_a_long_array_is_shown_as_a_time():
+    a, b = np.zeros((2, 100), "datetime64[s]")
+    a[99] = np.datetime64("NaT")
+    [difference] = compared(a, b).differences
+    assert (difference.subject, difference.reference) == ("NaT", "1970-01-01T00:00:00")

@@ -54,3 +54,19 @@ def test_unordered_counts_how_often_each_item_comes(item):
     ours, same, other = ([*map(item, numbers)] for numbers in ([1, 1, 2], [2, 1, 1], [2, 2, 1]))
     assert agree(ours, same, unordered=("root",))
     assert not agree(ours, other, unordered=("root",))
+
+
+@pytest.mark.parametrize("key", [str, int, float])
+def test_a_wide_dict_in_another_order_is_compared_key_by_key(key):
+    ours = {key(n): [n] for n in range(20)}
+    theirs = dict(reversed(ours.items()))
+    assert agree(ours, theirs)
+    assert not agree(ours, theirs | {key(3): [4], key(4): [3]})
+    assert not agree(ours, {**theirs, "more": [0]})
+    assert agree(ours, theirs | {key(3): [4]}, ignore=("root[*][0]",))
+    assert agree(ours, theirs | {key(3): [4]}, ignore=(f"root[{key(3)!r}]",))
+
+
+def test_a_wide_dict_tells_one_from_true_among_its_keys():
+    ours = dict.fromkeys(range(20))
+    assert not agree(ours, dict.fromkeys([True, *ours]))

@@ -24,5 +24,7 @@ def fingerprint(value: Any) -> str:
         content = list(value.content.items()) if value.kind == ORDERED else value.content
         if value.kind == ARRAY and type(content) is bytes and "float" in value.attrs["dtype"]:
             content = repr(elements(value))  # NaNs have many bit patterns
+        elif value.kind == ARRAY and "complex" in value.attrs["dtype"]:
+            content = elements(value)
         return f"<{value.kind} {value.type!r} {fingerprint(content)} {fingerprint(value.attrs)}>"
     return repr(value)

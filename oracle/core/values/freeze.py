@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_ITEMS = 1_000_000
 _MAX_PARTS = 20_000_000  # stops a small value whose shared parts unfold without end
+_LONG = 32
 _HANDLERS = standard.HANDLERS | libraries.HANDLERS
 
 
@@ -72,6 +73,8 @@ class Freezer:
         path[key] = len(path)
         try:
             if cls is list or cls is tuple or cls is set or cls is frozenset:
+                if len(value) > _LONG and SCALARS.issuperset(map(type, value)):
+                    return cls(value)
                 return cls([item if type(item) in SCALARS else self(item) for item in value])
             if cls is dict:
                 return self.mapping(value.items())
@@ -89,7 +92,10 @@ class Freezer:
         }
 
     def attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
-        return {name if type(name) is str else repr(name): self(state[name]) for name in sorted(state, key=str)}
+        return {
+            name if type(name) is str else repr(name): item if type(item := state[name]) in SCALARS else self(item)
+            for name in sorted(state, key=str)
+        }
 
     def opaque(self, value: Any, why: str) -> Node:
         self.faithful = False

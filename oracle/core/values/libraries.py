@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from oracle.core.values.node import ARRAY, ARRAY_CODES, ATOM, IMAGE, OBJECT, SUBCLASS, Node
+from oracle.core.values.node import ARRAY, ATOM, IMAGE, OBJECT, SUBCLASS, Node, held_raw
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def whole_handler(cls: type) -> Handler | None:
 def _array(freeze: Freezer, value: Any) -> Node:
     array = sys.modules["numpy"].asarray(value)
     dtype = str(array.dtype)
-    if dtype in ARRAY_CODES and array.size and array.ndim:
+    if held_raw(dtype) and array.size and array.ndim:
         content = array.tobytes()
     elif array.dtype.kind in "mM":
         content = array.astype(str).tolist()

@@ -5,6 +5,7 @@ Built-in scalars and containers of exactly these types stand for themselves. Eve
 
 from __future__ import annotations
 
+import math
 import sys
 
 TYPE_CHECKING = False
@@ -17,12 +18,12 @@ OBJECT = "object"  # state in `attrs`, and in `content` where it holds items too
 SUBCLASS = "subclass"  # `content` is the value as its built-in base
 ORDERED = "ordered"  # `content` is a dict whose order counts
 ATOM = "atom"  # `content` is text that says all: a Decimal, a date, a path
-ARRAY = "array"  # `content` is nested lists, or the raw bytes of a dtype in ARRAY_CODES
+ARRAY = "array"  # `content` is nested lists, or the raw bytes of a dtype that is `held_raw`
 IMAGE = "image"  # `content` is the raw pixels
 CYCLE = "cycle"  # `content` says how many levels up the value holds itself
 OPAQUE = "opaque"  # `content` says why it could not be frozen; it equals nothing
 
-ARRAY_CODES = {
+_ARRAY_CODES = {
     "bool": "?", "float32": "f", "float64": "d",
     "int8": "b", "int16": "h", "int32": "i", "int64": "q",
     "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
@@ -53,20 +54,41 @@ def type_name(value: Any) -> str:
     return value.type if type(value) is Node else type(value).__name__
 
 
+def held_raw(dtype: str) -> bool:
+    """Whether an array of this dtype is frozen as its bytes."""
+    return (
+        dtype in _ARRAY_CODES or dtype in ("complex64", "complex128") or dtype.startswith(("datetime64", "timedelta64"))
+    )
+
+
 def elements(array: Node) -> Any:
     """An array's data as nested lists."""
     if type(array.content) is not bytes or not array.attrs["shape"]:
         return array.content
-    return memoryview(array.content).cast(ARRAY_CODES[array.attrs["dtype"]], array.attrs["shape"]).tolist()  # type: ignore[call-overload]
+    return _decoded(array.content, array.attrs["dtype"], array.attrs["shape"])
 
 
 def element(array: Node, place: int) -> tuple[list[int], Any]:
     """The indexes and the value of one element of an array that holds raw bytes."""
-    value, indexes = memoryview(array.content).cast(ARRAY_CODES[array.attrs["dtype"]])[place], []  # type: ignore[call-overload]
+    width, indexes = len(array.content) // math.prod(array.attrs["shape"]), []
+    [value] = _decoded(array.content[place * width : (place + 1) * width], array.attrs["dtype"], (1,))
     for length in reversed(array.attrs["shape"]):
         place, index = divmod(place, length)
         indexes.append(index)
     return indexes[::-1], value
+
+
+def _decoded(content: bytes, dtype: str, shape: tuple[int, ...]) -> Any:
+    if dtype in _ARRAY_CODES:
+        return memoryview(content).cast(_ARRAY_CODES[dtype], shape).tolist()  # type: ignore[call-overload]
+    # Every process that holds such an array has numpy: the worker that froze it, and oracle's own.
+    numpy = __import__("numpy")
+    array = numpy.frombuffer(content, dtype).reshape(shape)
+    return (numpy.frompyfunc(_complex, 1, 1)(array) if array.dtype.kind == "c" else array.astype(str)).tolist()
+
+
+def _complex(value: complex) -> Node:
+    return Node(OBJECT, "complex", None, {"real": value.real, "imag": value.imag})
 
 
 def children(value: Any) -> list[Any]:

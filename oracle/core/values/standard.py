@@ -60,7 +60,7 @@ def _moment(name: str) -> Handler:
     def handler(freeze: Freezer, value: Any) -> Node:
         base = getattr(sys.modules["datetime"], name)
         node = Node(ATOM, name, base.isoformat(value))
-        if name != "date" and base.utcoffset(value) is None:
+        if name != "date" and (value.fold or value.tzinfo) and base.utcoffset(value) is None:
             # With no offset to show which moment is meant, the fold and the zone itself have to.
             node.attrs = freeze.attributes(
                 {key: getattr(value, key) for key in ("fold", "tzinfo") if getattr(value, key)}

@@ -7,7 +7,7 @@ import importlib
 import re
 import sys
 
-from oracle.core.values.node import ARRAY, ATOM, OBJECT, ORDERED, SUBCLASS, Node, elements, headroom
+from oracle.core.values.node import ARRAY, ATOM, OBJECT, ORDERED, SUBCLASS, Node, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +51,10 @@ def _thaw(frozen: Any) -> Any:
         return frozen
     if frozen.kind == ARRAY:
         numpy = importlib.import_module("numpy")
-        return numpy.array(_thaw(elements(frozen)), frozen.attrs["dtype"]).reshape(frozen.attrs["shape"])
+        dtype, shape = frozen.attrs["dtype"], frozen.attrs["shape"]
+        if type(frozen.content) is bytes and shape:
+            return numpy.frombuffer(bytearray(frozen.content), dtype).reshape(shape)
+        return numpy.array(_thaw(frozen.content), dtype).reshape(shape)
     if frozen.home is None:
         raise TypeError(f"a {frozen.type} cannot be rebuilt")
     return _instance(frozen, _find(frozen.home), _thaw(frozen.content), _thaw(frozen.attrs))
