@@ -82,10 +82,10 @@ def _name(function: Any) -> str:
 def _deterministic(check: Check, _: bool) -> Setup:
     side, options = parsing_steps(check.side, check.options.parse), check.options
     side = evolve(side, env={key: value for key, value in side.env.items() if key != "PYTHONHASHSEED"})
-    side = in_fresh_interpreter(side)
+    side = _wrapped(in_fresh_interpreter(side), "wrappers:uncached")
     first, second = (evolve(side, hash_seed=options.seed + offset) for offset in (0, 1))
     errors = "message" if options.errors == "auto" else options.errors
-    return Setup(Deterministic("deterministic"), first, second, {"errors": errors, "no_cache": True})
+    return Setup(Deterministic("deterministic"), first, second, {"errors": errors})
 
 
 def _round_trip(check: Check, given: Any) -> Setup:

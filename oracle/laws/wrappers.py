@@ -118,6 +118,12 @@ def finishing(adapter: Adapter) -> Adapter:
     return adapter if overrides(adapter, "run_batch") else _Finishing(adapter)
 
 
+def uncached(adapter: Adapter) -> Adapter:
+    """A stored answer would always equal itself."""
+    context.cache = False
+    return adapter
+
+
 class Answering(Trying):
     def run(self, input: Any, /) -> Any:
         return self.answer(copied(input))

@@ -298,3 +298,12 @@ def test_moving_an_outside_file_into_the_scratch_folder_does_not_fail_cleanly(fo
 
     assert not check(takes, inputs=[1], fails_cleanly=True, no_shrink=True)
     assert (folder / "mine.txt").read_text() == "kept"
+
+
+def test_deterministic_is_not_answered_from_a_cache():
+    def cached(n):
+        from oracle import context
+
+        return n if context.cache else __import__("os").getpid()
+
+    assert check(cached, deterministic=True, inputs=[1], no_shrink=True).status == "disagree"
