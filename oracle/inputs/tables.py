@@ -33,7 +33,7 @@ def records(file: TextIO, name: str, limit: int, note: Callable[[str], None]) ->
         repeated = max(named, key=named.count)
         raise OracleError(f"{name}, line {number}: two columns are named {repeated!r}", hint=_HEADER_HINT)
     if len(named) == 1 and not explicit and not "".join(head[number - 1 : number]).startswith('"'):
-        if _looks_titled(named[0], [line.strip(f"{separator} \t\r\n") for line in head[number:]]):
+        if _looks_titled(named[0], [line.strip(f'{separator}" \t\r\n') for line in head[number:]]):
             raise OracleError(
                 f"{name}, line {number}: {named[0]!r:.60} may be a title, or the name of the only column",
                 hint=f"{_HEADER_HINT}; or, if it is the name, put quotes around it",

@@ -118,13 +118,14 @@ def test_an_absent_file_is_missing(tmp_path):
     "content",
     [
         "Monthly report\n\nword\nalpha\nbeta\n",
+        'Monthly report\n""\nword\nalpha\n',
         "# Exported today\nword\nalpha\n",
         "```csv\nword\nalpha\n```\n",
         "Sizes\nn\n1\n22\n",
     ],
 )
 def test_what_looks_like_a_title_above_one_column_is_refused(read, content):
-    with pytest.raises(OracleError, match="line 1: .* may be a title"):
+    with pytest.raises(OracleError, match=r"line 1: .* may be a title"):
         read("c.csv", content)
 
 
