@@ -1,0 +1,162 @@
+"""`--fails-cleanly` for a command: what it writes by an absolute path.
+
+Nothing portable says which process wrote a file. So the command gets a home and a temporary folder that no other
+process uses, and a change anywhere else counts only where one case brings it about again and again.
+"""
+
+import os
+import pickle
+import shlex
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from oracle.core.outcomes import Answer
+from oracle.engine.extension import Extension
+from oracle.faults.stamps import Stamps, changes, stamps_of, stamps_under
+from oracle.inputs.source import Source
+from oracle.triage.findings import plain_finding
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+_KIND = "outside-write"
+_REPEATS = 5
+_MOST_CASES = 20
+_HOME, _TEMPORARY, _ELSEWHERE = "in its home folder", "in TMPDIR, and leaves the file there", "by an absolute path"
+
+
+class OutsideWrites(Extension):
+    def __init__(self, run: "Run") -> None:
+        super().__init__(run)
+        scheme, _, self._command = str(run.comparison.sides[0].target).partition(":")
+        self._private: dict[str, tuple[Path, set[str]]] = {}
+        """By title: a folder that only the command uses, and the names that it began with."""
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
+        self._lots = 0
+        self._remote = False
+        self._watching = scheme == "cmd"
+
+    def source(self, source: Source) -> Source:
+        run = self.run
+        if not self._watching:
+            return source
+        if run.options.dask:
+            self._watching, self._remote = False, True
+            return source
+        launch, env = run.launches[0], {}
+        for title, variable in ((_HOME, "HOME"), (_TEMPORARY, "TMPDIR")):
+            if variable not in launch.env:
+                folder = Path(tempfile.mkdtemp(dir=run.runner.scratch))
+                if variable == "HOME":
+                    _mirror(Path.home(), folder)
+                self._private[title], env[variable] = (folder, set(os.listdir(folder))), str(folder)
+        run.launches[0] = evolve(launch, env={**launch.env, **env})
+        return source
+
+    def loaded(self) -> None:
+        if self._watching:
+            self._swept()  # it was asked for its version, and that is no case
+            self._before = self._survey()
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        if self._watching:
+            pickle.dump((ids, payloads), self._spool)
+            self._lots += 1
+
+    def after(self) -> None:
+        tally = self.run.tallies[0]
+        if self._remote:
+            tally.notes.append("what the command writes by an absolute path is not watched under --dask")
+        if not self._watching:
+            return
+        changed = changes(self._before, self._survey())
+        left = self._swept()
+        if not (changed or left):
+            return
+        cases: dict[str, list[str]] = defaultdict(list)
+        paths, deadline = dict(left), time.monotonic() + self.run.options.shrink_time
+        # A file's name may be new each time, and then only its folder changes again.
+        self._suspects = {*changed, *map(os.path.dirname, changed)}
+        for case, payload in self._cases():
+            if sum(map(len, cases.values())) >= _MOST_CASES:
+                tally.notes.append(f"only the first {_MOST_CASES} cases that write outside their folder are listed")
+                break
+            if time.monotonic() > deadline:
+                tally.notes.append("files changed during the run, and not every case was run again; see --shrink-time")
+                break
+            for title, path in self._written_by(case, payload).items():
+                cases[title].append(case)
+                paths.setdefault(title, path)
+        for title, path in paths.items():
+            tally.findings.append(plain_finding(_KIND, title, f"writes {title}", cases[title], f"such as {path}"))
+        new = [path for path in changed if path not in self._before]
+        if new and _ELSEWHERE not in paths:
+            tally.notes.append(f"{self._shown(new[0])} appeared during the run, and no case wrote it again")
+
+    def _written_by(self, case: str, payload: bytes) -> dict[str, str]:
+        suspects = self._suspects
+        for repeat in range(_REPEATS):
+            before, started = stamps_of(suspects), time.monotonic()
+            self.run.pools[0].run([case], [payload])
+            after, seconds = stamps_of(suspects), time.monotonic() - started
+            if suspects := set(changes(before, after)):
+                # What ever changes while the command is not running is someone else's. The pauses grow, so that a
+                # steady writer cannot keep in step with them.
+                time.sleep(max(seconds, 0.01) * (1 + repeat / 2))
+                self._suspects -= set(changes(after, stamps_of(suspects)))
+                suspects &= self._suspects
+            if not suspects:
+                return self._swept()
+        return self._swept() | {_ELSEWHERE: self._shown(max(suspects))}
+
+    def _swept(self) -> dict[str, str]:
+        """By title, one of the files that the command has left in its private folders. All are then removed."""
+        found = {}
+        for title, (folder, own) in self._private.items():
+            for path in sorted((folder / name for name in os.listdir(folder) if name not in own), reverse=True):
+                found[title] = f"{'~' if title == _HOME else '$TMPDIR'}/{path.name}"
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path, ignore_errors=True)
+                else:
+                    path.unlink(missing_ok=True)
+        return found
+
+    def _survey(self) -> Stamps:
+        root, home = self.run.launches[0].root or self.run.comparison.root, Path.home()
+        named = (os.path.expanduser(word.rpartition("=")[2]) for word in shlex.split(self._command)[1:])
+        places = [str(root), *(os.path.normpath(root / name) for name in named if _is_path(name, root))]
+        stamps = stamps_of(str(path) for path in home.glob("*") if path.is_file())
+        for place in places:
+            stamps |= stamps_under(place, but=str(self.run.runner.scratch))
+        return stamps
+
+    def _cases(self) -> Iterator[tuple[str, bytes]]:
+        self._spool.seek(0)
+        for _ in range(self._lots):
+            yield from zip(*pickle.load(self._spool), strict=True)
+
+    def _shown(self, path: str) -> str:
+        root = self.run.comparison.root
+        return os.path.relpath(path, root) if Path(path).is_relative_to(root) else path
+
+    def close(self) -> None:
+        self._spool.close()
+
+
+def _is_path(word: str, root: Path) -> bool:
+    return bool(word) and (os.path.isabs(word) or os.path.isdir(root / word)) and word.strip("/") != ""
+
+
+def _mirror(home: Path, folder: Path) -> None:
+    """The command still finds its settings and its toolchain. A cache is there to be written."""
+    for path in home.glob("*"):
+        (folder / path.name).symlink_to(path)
+    if not os.path.lexists(folder / ".cache"):
+        (folder / ".cache").mkdir()
