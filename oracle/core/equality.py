@@ -1,8 +1,6 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +24,7 @@ from oracle.core.matching import as_base, key_under, pair_by_key, pair_by_size
 from oracle.core.numbers import close, number, rounding_error, same_number
 from oracle.core.paths import ANY, Step
 from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
+from oracle.core.shortcuts import Shortcuts, all_exact, exact_members
 from oracle.core.tables import alike_for_all_items, fields_of
 from oracle.core.values.node import (
     ARRAY,
@@ -40,7 +39,6 @@ from oracle.core.values.node import (
     headroom,
     type_name,
 )
-from oracle.core.values.wire import Dumper, load_frozen
 
 if TYPE_CHECKING:
     from oracle.core.columns import Sifted
@@ -84,6 +82,7 @@ class _Walk:
         self.rounding: dict[str, float] = {}
         self._first_only = first_only
         self._single_precision = False
+        self._quick = Shortcuts()
 
     def member(self, a: Any, b: Any, trail: Trail | None, live: Live, step: Step, *aliases: Step) -> None:
         if live:
@@ -131,7 +130,7 @@ class _Walk:
                 self._sequences(a, b, trail, live)
             elif kind is set or kind is frozenset:
                 if not (live or self.rules.loose_types or self.rules.rel_tol or self.rules.abs_tol):
-                    shared = _exact(a) & _exact(b)
+                    shared = exact_members(a) & exact_members(b)
                     a, b = a - shared, b - shared
                 order = self._keys(live)
                 self._bags(sorted(a, key=order), sorted(b, key=order), trail, live)
@@ -261,41 +260,18 @@ class _Walk:
             else:
                 self.report(trail, VALUE, a, b)
 
-    def _identical(self, a: Any, b: Any) -> bool:
-        """A quick, sound yes for plain members of a wide collection. No means only "look closer"."""
-        if type(a) in SCALARS:
-            return type(a) is type(b) and a == b and (type(a) is not float or a != 0)
-        if type(a) is not type(b) or type(a) is Node:
-            return False
-        blob = self._dumps(a)
-        return blob is not None and blob == self._dumps(b)
-
-    def _same_items(self, a: Sequence[Any], b: Sequence[Any]) -> bool:
-        """The same for two collections in any order."""
-        if _EXACT.issuperset(map(type, chain(a, b))):
-            return Counter(a).items() == Counter(b).items()
-        ours = Counter(map(self._dumps, a))
-        return None not in ours and ours.items() == Counter(map(self._dumps, b)).items()
-
-    @cached_property
-    def _dumps(self) -> Callable[[Any], bytes | None]:
-        return Dumper().dumps
-
     def _dicts(self, a: dict[Any, Any], b: dict[Any, Any], trail: Trail, live: Live) -> None:
-        table = len(a) >= _LONG_DICT and alike_for_all_items(live) and _EXACT.issuperset(map(type, chain(a, b)))
-        if (
-            table
-            and a.keys() == b.keys()
-            and self._all_agree([*a.values()], [*map(b.get, a)], advance(live, ("key", ANY)))
-        ):
-            return
+        if len(a) >= _LONG_DICT and alike_for_all_items(live) and all_exact(a, b) and a.keys() == b.keys():
+            ours, theirs = [*a.values()], [*map(b.get, a)]
+            if self._all_agree(ours, theirs, advance(live, ("key", ANY))):
+                return
         if all(type(key) is str for key in a) and all(type(key) is str for key in b):
             members = [(key, a.get(key, ABSENT), b.get(key, ABSENT)) for key in {**a, **b}]
         else:
             members = self._paired_members(a, b, trail)
         wide = len(members) > _WIDE
         for key, x, y in members:
-            if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
+            if not ((wide or type(x) in SCALARS) and self._quick.identical(x, y)):
                 self.member(x, y, trail, live, ("key", key))
 
     def _paired_members(self, a: dict[Any, Any], b: dict[Any, Any], trail: Trail) -> list[tuple[Any, Any, Any]]:
@@ -320,7 +296,7 @@ class _Walk:
             others = tuple(entry for entry in live if entry[0].name != rule)
             if not self.agrees(a, b, others):
                 self.used.add(rule)
-                if not self._same_items(a, b):
+                if not self._quick.same_items(a, b):
                     self._bags(a, b, trail, live)
             return
         if len(a) != len(b) and not live and not names:
@@ -345,7 +321,7 @@ class _Walk:
         if len(a) > _WIDE and (fields := fields_of(a, b, live)) is not None:
             for step, ours, theirs in fields:
                 self._columns(ours, theirs, advance(live, step))
-        elif self._identical(a, b):
+        elif self._quick.identical(a, b):
             return
         elif live:
             for x, y in zip(a, b, strict=True):
@@ -363,7 +339,7 @@ class _Walk:
         stray = ABSENT
         for index in self._places(sifted) if sifted else range(max(len(a), len(b))):
             x, y = a[index] if index < len(a) else ABSENT, b[index] if index < len(b) else ABSENT
-            if not ((wide or type(x) in SCALARS) and self._identical(x, y)):
+            if not ((wide or type(x) in SCALARS) and self._quick.identical(x, y)):
                 named: tuple[Step, ...] = (("attr", names[index]),) if index < len(names) else ()
                 self.member(x, y, trail, live, *named, ("index", index))
                 stray = x if stray is ABSENT and len(found) > before else stray
@@ -375,10 +351,8 @@ class _Walk:
         """`stray` is the first item of `a` that is out of place."""
         if len(a) != len(b) or any(difference.change in (UNCOMPARABLE, LAST_DIGITS) for difference in found):
             return False
-        # The usual case, seen without a key for every item. Python's == can tell only where it finds a copy equal.
-        blob = None if live else self._dumps(stray)
-        if blob and stray not in b and [stray] == [load_frozen(blob)] and not self.rules.loose_types:
-            return False
+        if not live and not self.rules.loose_types and self._quick.lacks(b, stray):
+            return False  # the usual case, seen without a key for every item
         key = self._keys(live)
         return sorted(map(key, a)) == sorted(map(key, b))
 
@@ -410,17 +384,6 @@ class _Walk:
             pairs, extra, missing = [*pairs, (extra[0], missing[0])], [], []
         # Taken in turns, so that the first few differences show both what is extra and what is missing.
         lone = zip_longest([(a[i], ABSENT) for i in extra], [(ABSENT, b[j]) for j in missing])
-        paired = [(a[i], b[j]) for i, j in pairs if not self._identical(a[i], b[j])]
+        paired = [(a[i], b[j]) for i, j in pairs if not self._quick.identical(a[i], b[j])]
         for x, y in (*paired, *filter(None, chain.from_iterable(lone))):
             self.member(x, y, trail, live, ("index", ANY))
-
-
-_EXACT = frozenset({str, bytes, int, type(None)})
-
-
-def _exact(items: Any) -> Any:
-    """The members for which `==` is our own equality: no bool, no float, nothing deeper than one tuple."""
-    kinds = set(map(type, items))
-    if kinds <= _EXACT or (kinds == {tuple} and _EXACT.issuperset(map(type, chain.from_iterable(items)))):
-        return items
-    return {x for x in items if type(x) in _EXACT or (type(x) is tuple and _EXACT.issuperset(map(type, x)))}

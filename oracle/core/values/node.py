@@ -108,7 +108,7 @@ class headroom:
     def __enter__(self) -> None:
         self._limit = sys.getrecursionlimit()
         # From 3.12 the C stack has a guard of its own, and pickle carries plain data of nearly any depth.
-        sys.setrecursionlimit(self._limit + max(8 * self.depth, 1_000_000 if sys.version_info >= (3, 12) else 0))
+        sys.setrecursionlimit(self._limit + max(12 * self.depth, 1_000_000 if sys.version_info >= (3, 12) else 0))
 
     def __exit__(self, *_: object) -> None:
         sys.setrecursionlimit(self._limit)
