@@ -35,20 +35,16 @@ _HOME, _TEMPORARY, _ELSEWHERE = "in its home folder", "in TMPDIR, and leaves the
 class OutsideWrites(Extension):
     def __init__(self, run: "Run") -> None:
         super().__init__(run)
-        scheme, _, self._command = str(run.comparison.sides[0].target).partition(":")
+        self._command = str(run.comparison.sides[0].target).removeprefix("cmd:")
         self._private: dict[str, tuple[Path, set[str]]] = {}
         """By title: a folder that only the command uses, and the names that it began with."""
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
         self._lots = 0
-        self._remote = False
-        self._watching = scheme == "cmd"
+        self._watching = not run.options.dask
 
     def source(self, source: Source) -> Source:
         run = self.run
         if not self._watching:
-            return source
-        if run.options.dask:
-            self._watching, self._remote = False, True
             return source
         launch, env = run.launches[0], {}
         for title, variable in ((_HOME, "HOME"), (_TEMPORARY, "TMPDIR")):
@@ -72,9 +68,8 @@ class OutsideWrites(Extension):
 
     def after(self) -> None:
         tally = self.run.tallies[0]
-        if self._remote:
-            tally.notes.append("what the command writes by an absolute path is not watched under --dask")
         if not self._watching:
+            tally.notes.append("what the command writes by an absolute path is not watched under --dask")
             return
         changed = changes(self._before, self._survey())
         left = self._swept()

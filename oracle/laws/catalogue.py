@@ -7,8 +7,10 @@ from typing import Any
 from attrs import Factory, evolve, frozen
 
 from oracle.core.outcomes import Kind
+from oracle.engine.extension import Extension
 from oracle.engine.sides import Side, as_side
 from oracle.errors import Missing, OracleError
+from oracle.faults.outside import OutsideWrites
 from oracle.inputs.listing import matcher
 from oracle.inputs.source import Source, Supply
 from oracle.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
@@ -34,6 +36,7 @@ class Setup:
     """The options that this law needs otherwise."""
     wanted: Callable[[str], bool] | None = None
     lacks: Missing | None = None
+    extensions: tuple[type[Extension], ...] = ()
 
 
 @frozen
@@ -144,7 +147,8 @@ def _silent(check: Check, _: bool) -> Setup:
 
 def _fails_cleanly(check: Check, _: bool) -> Setup:
     wanted = "a value, or a rejection with a message"
-    return check.alone(FailsCleanly("fails cleanly"), check.wrapped("watchers:Fenced"), wanted)
+    setup = check.alone(FailsCleanly("fails cleanly"), check.wrapped("watchers:Fenced"), wanted)
+    return evolve(setup, extensions=(OutsideWrites,)) if str(check.side.target).startswith("cmd:") else setup
 
 
 def _text_in_json(check: Check, other: Any) -> Setup:

@@ -75,6 +75,7 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
             wanted=setup.wanted,
             lacks=setup.lacks,
             root=root,
+            extensions=setup.extensions,
             **more,
         )
         for name, setup in zip(_distinct_names(chosen), chosen, strict=True)
