@@ -70,6 +70,12 @@ def compare_values(subject: Any, reference: Any, rules: Rules = STRICT, *, start
     return Comparing(tuple(walk.record.found), frozenset(walk.used), rounding, walk.record.rest)
 
 
+def differ(a: Any, b: Any, rules: Rules = STRICT, *, start: str = "root") -> bool:
+    """Whether `compare_values` would find anything. It stops at the first difference."""
+    with headroom():
+        return not _Walk(rules).tried(lambda trial: trial.member(a, b, None, rules.live, ("start", start)))
+
+
 class _Differs(Exception):
     pass
 
@@ -102,9 +108,9 @@ class _Walk:
 
     def agrees(self, a: Any, b: Any, live: Live) -> bool:
         """Try a pair without recording its differences."""
-        return self._tried(lambda trial: trial.values(a, b, _NOWHERE, live))
+        return self.tried(lambda trial: trial.values(a, b, _NOWHERE, live))
 
-    def _tried(self, compare: Callable[["_Walk"], None]) -> bool:
+    def tried(self, compare: Callable[["_Walk"], None]) -> bool:
         trial = _Walk(self.rules, first_only=True)
         try:
             compare(trial)
@@ -310,7 +316,7 @@ class _Walk:
 
     def _all_agree(self, a: Sequence[Any], b: Sequence[Any], live: Live) -> bool:
         """Try many pairs that the same rules apply to."""
-        agree = self._tried(lambda trial: trial._columns(a, b, live))
+        agree = self.tried(lambda trial: trial._columns(a, b, live))
         if self._first_only and not agree:
             raise _Differs
         return agree

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from oracle.core.equality import compare_values
+from oracle.core.equality import differ
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.values.wire import load_frozen
@@ -56,7 +56,7 @@ class Variety:
     @staticmethod
     def _differ(a: Outcome, b: Outcome, rules: Rules) -> bool:
         return any(
-            compare_values(x and load_frozen(x), y and load_frozen(y), rules, start=start).differences
+            differ(x and load_frozen(x), y and load_frozen(y), rules, start=start)
             for start, x, y in (("root", a.blob, b.blob), ("argument", a.argument, b.argument))
         )
 

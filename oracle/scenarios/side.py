@@ -257,9 +257,9 @@ class Restoring(Wrapper):
     def _differ(self, found: Any, wanted: Any) -> bool:
         if self._rules is None:
             return True
-        from oracle.core.equality import compare_values
+        from oracle.core.equality import differ
 
-        return bool(compare_values(found, wanted, self._rules).differences)
+        return differ(found, wanted, self._rules)
 
 
 class _Unrestorable(Exception):

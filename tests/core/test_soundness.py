@@ -5,7 +5,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oracle.core.equality import compare_values
+from oracle.core.equality import compare_values, differ
 from oracle.core.paths import Pattern, show
 from oracle.core.rules import Rules
 from oracle.core.values.freeze import Freezer
@@ -144,3 +144,10 @@ def test_a_long_table_agrees_where_its_rows_do_one_by_one(common, last, rules, f
     whole, apart = compared(pairs), [compared([pair]) for pair in pairs[-2:]]
     assert bool(whole.differences) == any(one.differences for one in apart)
     assert whole.excused_by == apart[0].excused_by | apart[1].excused_by
+
+
+@seeded
+@given(st.lists(row_pairs, max_size=2), st.sampled_from([1, 10]), table_rules)
+def test_stopping_at_the_first_difference_gives_the_same_answer(pairs, times, rules):
+    a, b = (Freezer().whole([pair[side] for pair in pairs] * times) for side in (0, 1))
+    assert differ(a, b, rules) == bool(compare_values(a, b, rules).differences)
