@@ -24,6 +24,8 @@ class Job:
     options: dict = Factory(dict)
     status: int = 0
     law: bool = False
+    floor: float = 2
+    """The least ratio at `many` cases. It is under 2 where the time goes into moving outputs between processes."""
 
 
 def returning(new, old=None, imports=""):
@@ -44,20 +46,23 @@ ARRAY = "numpy.arange(n, n + {size}, dtype=float)"
 FRAME = "pandas.DataFrame({'id': numpy.arange(1000), 'x': numpy.arange(1000) / (n + 1), 'kind': ['a', 'b'] * 500})"
 
 
-def arrays(many, size):
+def arrays(many, size, **more):
     sides = returning(ARRAY.format(size=size) + " / 3", ARRAY.format(size=size) + " * (1 / 3)", "import numpy")
-    return Job(many, sides, "numpy.testing.assert_allclose(new(n), old(n), rtol=1e-9)", {"rel_tol": 1e-9})
+    return Job(many, sides, "numpy.testing.assert_allclose(new(n), old(n), rtol=1e-9)", {"rel_tol": 1e-9}, **more)
 
 
 JOBS = {
     "small records": Job(10_000, returning(RECORD)),
     "dataclasses": Job(10_000, returning(ORDER, imports=DATACLASS)),
-    "10 MB of bytes": Job(100, returning("n.to_bytes(4) * 2_500_000")),
-    "lists of 10,000 records": Job(100, returning(f"[{RECORD} for n in range(n, n + 10_000)]")),
+    "10 MB of bytes": Job(100, returning("n.to_bytes(4) * 2_500_000"), floor=0.4),
+    "lists of 10,000 records": Job(100, returning(f"[{RECORD} for n in range(n, n + 10_000)]"), floor=1),
     "arrays of 1,000 floats, --rel-tol": arrays(5_000, 1_000),
-    "arrays of a million floats, --rel-tol": arrays(100, 1_000_000),
+    "arrays of a million floats, --rel-tol": arrays(100, 1_000_000, floor=0.7),
     "frames of 1,000 rows": Job(
-        2_000, returning(FRAME, imports="import numpy, pandas"), "pandas.testing.assert_frame_equal(new(n), old(n))"
+        2_000,
+        returning(FRAME, imports="import numpy, pandas"),
+        "pandas.testing.assert_frame_equal(new(n), old(n))",
+        floor=1.5,
     ),
     "--ignore": Job(
         10_000,
@@ -128,3 +133,4 @@ def test_each_way_in_against_parametrize(name, tmp_path):
         cells.append(" / ".join(f"{theirs / each:.1f}" for each in ours))
         print(f"\n{name}, {count} cases: {theirs:.3f} against {' / '.join(f'{each:.3f}' for each in ours)}", end="")
     print(f"\n| {name} | {cells[0]} | {job.many:,} | {cells[1]} |")
+    assert theirs / max(ours) >= job.floor

@@ -61,3 +61,4 @@ def test_2000_goldens_are_checked_5_times_as_fast_as_by_syrupy(tmp_path, monkeyp
         print(f"\n{name}: {taken:.2f} s, {best['syrupy'] / taken:.2f}x", end="")
     assert len(list((tmp_path / "g").iterdir())) == COUNT
     assert best["syrupy"] / best["command line"] >= 5
+    assert best["syrupy"] / best["assert_agree"] >= 4

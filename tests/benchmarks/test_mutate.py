@@ -62,7 +62,7 @@ def timed(run):
     return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
 
 
-@pytest.mark.parametrize(("test", "floor"), [(SAME_COMPARISON, 5), (BARE_LOOP, 3)], ids=["assert_agree", "bare loop"])
+@pytest.mark.parametrize(("test", "floor"), [(SAME_COMPARISON, 5), (BARE_LOOP, 4)], ids=["assert_agree", "bare loop"])
 def test_mutants_are_tried_faster_than_by_mutmut(tmp_path, test, floor):
     random = Random(0)
     cases = [[random.choice(colorsys.__all__), *(random.randint(1, 9) / 10 for _ in "rgb")] for _ in range(1000)]
