@@ -98,10 +98,9 @@ def mutation(session: nox.Session) -> None:
 @nox.session(venv_backend="uv")
 def oldest(session: nox.Session) -> None:
     """The tests on the oldest release that each dependency may have."""
-    session.install(*nox.project.dependency_groups(PROJECT, "test"))
     extras = [
         need for name, needs in PROJECT["project"]["optional-dependencies"].items() if name != "all" for need in needs
     ]
     floors = [need.split(",")[0].replace(">=", "==") for need in (*PROJECT["project"]["dependencies"], *extras)]
-    session.install("-e", ".", *floors)
+    session.install("-e", ".", *floors, *nox.project.dependency_groups(PROJECT, "test"))
     session.run("pytest", "--oracle-tier=unit,integration", "-n", "auto", *session.posargs)
