@@ -114,6 +114,6 @@ def test_a_tolerance_reaches_both_parts_of_a_long_complex_array():
 
 def test_a_wrong_time_in_a_long_array_is_shown_as_a_time():
     a, b = np.zeros((2, 100), "datetime64[s]")
-    a[99] = np.datetime64("NaT")
+    a[99] = np.datetime64("NaT", "s")
     [difference] = compared(a, b).differences
     assert (difference.subject, difference.reference) == ("NaT", "1970-01-01T00:00:00")
