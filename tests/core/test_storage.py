@@ -21,7 +21,7 @@ from oracle.core.values.payload import Foreign, pack, pack_frozen, unpack, unpac
 from oracle.core.values.render import lay_out, render
 from oracle.core.values.tagged import from_tagged, to_tagged
 from oracle.core.values.thaw import thaw
-from oracle.core.values.wire import Dumper, TooLarge
+from oracle.core.values.wire import Dumper, TooLarge, load_frozen
 from tests.core.helpers import differences, frozen
 from tests.core.test_values import Box, Level, Line, Order, Sealed, Span, Suit, Text, deep, loop
 
@@ -99,6 +99,11 @@ def test_the_quick_form_refuses_all_but_plain_data_and_recovers():
     with pytest.raises(TooLarge):
         dumper.dumps("x" * 1000)
     assert dumper.dumps([[1]] * 2) == Dumper().dumps([[1], [1]])
+
+
+def test_the_quick_form_of_a_value_that_pickle_writes_in_pieces_loads_whole():
+    value = [bytes(100_000), *map(str, range(50_000))]
+    assert load_frozen(Dumper().dumps(value)) == value
 
 
 @pytest.mark.parametrize(

@@ -70,3 +70,19 @@ def test_a_wide_dict_in_another_order_is_compared_key_by_key(key):
 def test_a_wide_dict_tells_one_from_true_among_its_keys():
     ours = dict.fromkeys(range(20))
     assert not agree(ours, dict.fromkeys([True, *ours]))
+
+
+def test_unlike_records_under_a_rule_are_compared_one_by_one():
+    ours = [{"at": 0, "x": 0}] * 20 + [{"at": 0, "x": 0, "more": 0}]
+    assert agree(ours, [row | {"at": 1} for row in ours], ignore=("root[*]['at']",))
+    assert not agree(ours, [row | {"x": 1} for row in ours], ignore=("root[*]['at']",))
+
+
+def test_sets_within_a_table_tell_true_from_one():
+    usual = [{"x": {"a", 0.5}}] * 20
+    assert not agree([*usual, {"x": {"a", (1,), 0.5}}], [*usual, {"x": {"a", (True,), 0.5}}])
+    assert not agree([*usual, {"x": {"a", 0.0}}], [*usual, {"x": {"a", -0.0}}])
+
+
+def test_loose_types_takes_no_number_for_nan():
+    assert not agree([[float("nan")]] * 20, [[1]] * 20, loose_types=True)
