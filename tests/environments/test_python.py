@@ -59,8 +59,9 @@ def test_a_command_that_never_runs_the_named_python_is_hollow(folder):
 
 @pytest.mark.integration
 def test_a_lambda_cannot_be_sent_to_another_python(folder):
+    other = find_interpreter("3.9", folder).executable  # outside `raises`, so that a machine without it skips
     with pytest.raises(OracleError, match=r"cannot send .* to another Python"):
-        compare("json:dumps", "json:dumps@python=3.9", inputs=WORDS, normalize=lambda text: text)
+        compare("json:dumps", f"json:dumps@python={other}", inputs=WORDS, normalize=lambda text: text)
 
 
 @pytest.mark.parametrize("wanted", [OURS, sys.executable])
