@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from oracle import current_test
+from oracle import Unavailable, current_test
 from oracle.errors import Missing
 
 UNDER_CI = bool(os.environ.get("CI"))
@@ -13,7 +13,7 @@ def pytest_runtest_call():
     """A test whose tool this machine lacks is skipped, except in CI, which installs them all."""
     try:
         return (yield)
-    except Missing as error:
+    except (Missing, Unavailable) as error:
         if UNDER_CI:
             raise
         pytest.skip(str(error))

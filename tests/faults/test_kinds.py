@@ -14,6 +14,7 @@ from oracle.faults.jars import other_version
 from oracle.faults.kinds import parse
 from oracle.faults.source import Faulted
 from oracle.inputs.source import Supply, Unusable, as_source, stream
+from tests.adapters.jvm.tools import needs
 
 CLASS = other_version("a/B.class", "original")
 
@@ -169,6 +170,7 @@ def test_a_mistaken_kind_is_refused(kinds, said):
 
 
 @pytest.mark.integration
+@needs("java")
 def test_javap_reads_the_class_that_conflicts(tmp_path):
     (tmp_path / "B.class").write_bytes(CLASS)
     listing = subprocess.run(["javap", tmp_path / "B.class"], capture_output=True, text=True, check=True).stdout
