@@ -13,6 +13,7 @@ import pytest
 from oracle import compare
 from oracle.errors import OracleError
 from oracle.fixtures.jvm import jars
+from tests.adapters.jvm.tools import needs
 from tests.processes import marked, new_mark, survivors
 from tests.support import last_report, oracle, write
 
@@ -235,10 +236,8 @@ def test_a_side_that_may_not_repeat_a_case_runs_each_once(project, tmp_path):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("reference", ["javap", "sql:sqlite://"])
+@pytest.mark.parametrize("reference", [pytest.param("javap", marks=needs("java")), "sql:sqlite://"])
 def test_a_bundled_side_without_state_runs_on_the_cluster(reference, tmp_path):
-    if reference == "javap" and not shutil.which("javap"):
-        pytest.skip("needs a JDK")
     write(tmp_path, where_py="import os\ndef run(output): return os.getppid()", cases_txt="select 1\n")
     inputs = ("--corpus", jars().binary, "--sample", "3") if reference == "javap" else ("--cases", "cases.txt")
     flags = "--normalize", "where.py:run", "--dask", "local", "--no-shrink"
