@@ -4,8 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any
+    from collections.abc import Iterable, Mapping, Sequence
+    from typing import Any, Literal
 
 
 class Adapter:
@@ -94,11 +94,15 @@ class Rejected(Exception):
 
 
 class Failed(Exception):
-    """The implementation broke on this input. Two failures agree only where `kind`, the error's class, matches."""
+    """The implementation broke on this input. Two failures agree only where `kind`, the error's class, matches.
 
-    def __init__(self, message: str = "", *, kind: str | None = None) -> None:
+    `output` is what it gave before it broke, such as a command's stdout. Where both sides give one, the two must match.
+    """
+
+    def __init__(self, message: str = "", *, kind: str | None = None, output: Any = None) -> None:
         super().__init__(message)
         self.kind = kind
+        self.output = output
 
 
 class Crashed(Exception):
@@ -149,5 +153,17 @@ class Context:
         """The id of the input that `run` was given. For a corpus it is the file's path."""
         return self.case_ids[self.position] if self.case_ids else None
 
+    def observe(self, name: Literal["files", "response"], parts: Mapping[Any, Any]) -> None:
+        """Add to the running case's answer, beside what it returns or raises. Rules name it by `name`, not `root`.
+
+        "files" is what the case wrote, by path; a side that reports none wrote none. "response" is what came with
+        the value, such as headers, and is compared where both sides report it. A `run_batch` that calls this must be
+        a generator, and call it just before it yields that case's output.
+        """
+        observed.setdefault(name, {}).update(parts)
+
 
 context = Context()
+
+observed: dict[str, dict[Any, Any]] = {}
+"""What `context.observe` was told in the running case. The worker empties it into that case's answer."""

@@ -33,6 +33,10 @@ class Outcome:
     """False where a part of the value or argument is opaque."""
     argument: bytes | None = None
     """The frozen argument afterwards, where the side changed it."""
+    observed: tuple[tuple[str, bytes], ...] = ()
+    """The other parts of the answer, frozen, by name: "files" written, a "response"'s headers, an "error"'s state."""
+    partial: bool = False
+    """True for a golden of format 1, which recorded less than is compared today."""
     raw: bytes | None = None
     """A digest of the output before it was normalized."""
     answers_in: str | None = None
@@ -41,7 +45,11 @@ class Outcome:
     """The name of the error's class."""
     message: str = ""
     library: bool = False
-    """The error's class belongs to a library, so another implementation cannot be expected to raise it."""
+    """The error's class belongs to a library, so another project cannot be expected to raise it."""
+    projects: tuple[str, ...] = ()
+    """Whose error it is: the project of its class and, for a class of the standard library, the one that raised it."""
+    bases: tuple[str, ...] = ()
+    """The built-in classes below `Exception` that catch the error."""
     where: str = ""
     """The function that raised the error."""
     traceback: str = ""

@@ -56,6 +56,8 @@ class Rules:
     pixel_tol: int = 0
     loose_types: bool = False
     errors: Errors = "auto"
+    one_implementation: bool = False
+    """The sides are two versions of one implementation, which can be expected to keep its error classes."""
     live: Live = field(init=False, eq=False, repr=False)
 
     @live.default

@@ -1,5 +1,6 @@
 """Decides whether two outcomes of one case agree."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 
 from attrs import frozen
@@ -9,6 +10,7 @@ from oracle.core.equality import Comparing, compare_values
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.values.messages import without_addresses
+from oracle.core.values.node import OBJECT, Node
 from oracle.core.values.wire import load_frozen
 
 NORMALIZE = "normalize"
@@ -51,32 +53,42 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         return Verdict(Standing.UNSUPPORTED)
     if len(kinds) > 1 or (subject.kind is not Kind.RETURNED and not _errors_agree(subject, reference, rules)):
         return Verdict(Standing.DISAGREED, unmatched=rules if subject.kind is Kind.RETURNED else None)
-    values, arguments = _values(subject, reference, rules), _arguments(subject, reference, rules)
-    excused_by = values.excused_by | arguments.excused_by
+    parts = [_values(subject, reference, rules), _arguments(subject, reference, rules)]
+    if subject.observed or reference.observed:
+        parts += _observed(subject, reference, rules)
+    excused_by = frozenset().union(*[part.excused_by for part in parts])
     if subject.raw and reference.raw and subject.raw != reference.raw:
         excused_by |= {NORMALIZE}
-    if differences := values.differences + arguments.differences:
-        rounding, rest = values.rounding + arguments.rounding, values.rest + arguments.rest
-        return Verdict(Standing.DISAGREED, differences, excused_by, rounding, rest)
+    if differences := tuple(difference for part in parts for difference in part.differences):
+        rounding = tuple(error for part in parts for error in part.rounding)
+        return Verdict(Standing.DISAGREED, differences, excused_by, rounding, sum(part.rest for part in parts))
     return Verdict(Standing.AGREED if subject.kind is Kind.RETURNED else Standing.BOTH_RAISED, (), excused_by)
 
 
 def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
     same_class = subject.error == reference.error
     if rules.errors == "message":
-        return same_class and without_addresses(subject.message) == without_addresses(reference.message)
-    if subject.kind is Kind.FAILED or _both_answered(subject, reference) or rules.errors == "type":
+        # A service's message is its body, which is compared as a value, under the rules.
+        in_body = subject.answers_in == reference.answers_in == "body"
+        return same_class and (in_body or without_addresses(subject.message) == without_addresses(reference.message))
+    if same_class or subject.kind is Kind.FAILED or _both_answered(subject, reference):
         return same_class
-    return rules.errors == "kind" or same_class or subject.library or reference.library
+    if rules.errors != "auto" or rules.one_implementation:
+        return rules.errors == "kind"
+    if set(subject.projects) & set(reference.projects) and not set(subject.bases) & set(reference.bases):
+        return False  # a caller's `except` for the one would miss the other
+    return subject.library or reference.library
 
 
 def gave_values(subject: Outcome, reference: Outcome) -> bool:
     """Whether there were two outputs to compare."""
-    return subject.kind is reference.kind is Kind.RETURNED or _both_answered(subject, reference)
+    if subject.kind is not reference.kind:
+        return False
+    return subject.kind is Kind.RETURNED or (subject.kind is Kind.REJECTED and _both_answered(subject, reference))
 
 
 def _both_answered(subject: Outcome, reference: Outcome) -> bool:
-    """Whether two refusals came with outputs of one sort. An exit status says nothing about an HTTP status."""
+    """Whether two errors came with outputs of one sort. An exit status says nothing about an HTTP status."""
     return subject.answers_in is not None and subject.answers_in == reference.answers_in
 
 
@@ -93,3 +105,28 @@ def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
         return _NOTHING
     after = [ABSENT if side.argument is None else load_frozen(side.argument) for side in (subject, reference)]
     return compare_values(after[0], after[1], rules, start="argument")
+
+
+def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Comparing]:
+    """Compare the parts that the sides report beside their values or errors."""
+    if subject.partial or reference.partial:
+        return
+    ours, theirs = dict(subject.observed), dict(reference.observed)
+    for name in sorted({*ours, *theirs}):
+        if ours.get(name) == theirs.get(name) and subject.faithful:
+            continue
+        if name == "response" and not (name in ours and name in theirs):
+            continue  # a function has no headers to hold against a service's
+        if name == "error" and not _error_state_counts(subject, reference, rules):
+            continue
+        nothing = Node(OBJECT, "error") if name == "error" else {}
+        a, b = (load_frozen(side[name]) if name in side else nothing for side in (ours, theirs))
+        yield compare_values(a, b, rules, start=name)
+
+
+def _error_state_counts(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
+    """Attributes mean the same only within one class. `--errors kind` and `type` ask for less of a rejection."""
+    if subject.kind is Kind.REJECTED and rules.errors in ("kind", "type"):
+        return False
+    one_project = rules.one_implementation or subject.projects[:1] == reference.projects[:1]
+    return subject.error == reference.error and (one_project or rules.errors == "message")

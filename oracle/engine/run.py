@@ -232,4 +232,4 @@ class Run:
 def _rules_for(rules: Rules, a: Side, b: Side) -> Rules:
     """One implementation in two environments can keep its error classes. A golden is the subject itself, as it was."""
     one_name = a.golden or b.golden or (isinstance(a.target, str) and a.target == b.target)
-    return evolve(rules, errors="type") if one_name and rules.errors == "auto" else rules
+    return evolve(rules, one_implementation=True) if one_name else rules

@@ -50,7 +50,11 @@ class Golden(Adapter):
 
 
 def outcome_fields(golden: goldens.Golden) -> dict[str, Any]:
-    fields: dict[str, Any] = {key: golden[key] for key in ("error", "message", "answers_in") if key in golden}
+    fields: dict[str, Any] = {
+        key: golden[key] for key in ("error", "message", "answers_in", "partial") if key in golden
+    }
+    if "observed" in golden:
+        fields["observed"] = tuple((name, dump_frozen(part)) for name, part in golden["observed"].items())
     for field, key in (("blob", "value"), ("argument", "argument")):
         if key in golden:
             fields[field] = dump_frozen(golden[key])

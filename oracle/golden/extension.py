@@ -90,8 +90,10 @@ class Goldens(Extension):
                     recorded[position] = self._update(index, case, outcome_of(live[position]), golden)
                 elif _is_absent(golden) and _is_answer(outcome_of(live[position])):
                     recorded[position] = self._set_aside(index, golden.error, case)
-                elif golden.kind is Kind.RETURNED and golden.blob and golden.argument is None:
-                    recorded[position] = golden.blob  # bare bytes agree without being looked at
+                elif golden.kind is Kind.RETURNED and golden.blob == live[position] and _is_bare(golden):
+                    recorded[position] = live[position]  # bare bytes agree without being looked at
+                elif golden.partial:
+                    self._note_partial(index, outcome_of(live[position]), golden)
 
     def finish(self) -> None:
         run = self.run
@@ -113,10 +115,11 @@ class Goldens(Extension):
             return golden
         if not live.faithful:
             return self._set_aside(index, _UNFAITHFUL, case)
-        rules = self.run.rules if self.run.rules.errors == "message" else evolve(self.run.rules, errors="type")
+        errors = self.run.rules.errors
+        rules = evolve(self.run.rules, errors="auto" if errors == "kind" else errors, one_implementation=True)
         if _is_absent(golden):
             shown_input, input_hash = golden.labels
-        elif judge(live, golden, rules).disagreed:
+        elif judge(live, evolve(golden, partial=False), rules).disagreed:
             old = self._folders[index].read(case) or {}
             shown_input, input_hash = old.get("input", ""), old.get("input_sha256", "")
         else:
@@ -125,6 +128,16 @@ class Goldens(Extension):
         self._changes.record(heading | _as_golden(live))
         self._inherited.discard(case)
         return live
+
+    def _note_partial(self, index: int, live: Outcome, golden: Outcome) -> None:
+        """Say so where a golden of format 1 agrees only because it lacks a part of the answer."""
+        rules = self.run.rules_between(0, index)
+        note = f"some goldens are in format 1, which holds less of each answer; renew them with {flag('update')}"
+        for tally in self._tallies(index):
+            if note in tally.notes or judge(live, golden, rules).disagreed:
+                continue
+            if judge(live, evolve(golden, partial=False), rules).disagreed:
+                tally.notes.append(note)
 
     def _set_aside(self, index: int, problem: str, case: str) -> Outcome:
         """Keep a case from being judged, where one finding for all such cases says more."""
@@ -191,6 +204,10 @@ def _is_absent(golden: Outcome) -> bool:
     return golden.error in (MISSING, STALE) and bool(golden.labels)
 
 
+def _is_bare(outcome: Outcome) -> bool:
+    return outcome.argument is None and not outcome.observed
+
+
 def _is_answer(outcome: Outcome) -> bool:
     return outcome.kind not in DEAD and outcome.kind is not Kind.UNSUPPORTED
 
@@ -202,4 +219,6 @@ def _as_golden(outcome: Outcome) -> Golden:
     if outcome.answers_in is not None:
         golden["answers_in"] = outcome.answers_in
     blobs = {"value": outcome.blob, "argument": outcome.argument}
+    if outcome.observed:
+        golden["observed"] = {name: load_frozen(blob) for name, blob in outcome.observed}
     return golden | {key: load_frozen(blob) for key, blob in blobs.items() if blob is not None}

@@ -15,11 +15,12 @@ from oracle.errors import Missing
 
 MARK = "oracle_golden"
 """The key that holds the version. Near the start of a JSON or PNG file, it says that the file is ours."""
-VERSION = 1
+VERSION = 2
+"""Version 1 has no "observed", and holds less of some objects. `decode` marks such a golden as "partial"."""
 
 _KINDS = ("returned", "rejected", "failed")
 _TEXTS = ("case", "comparison", "test", "input", "input_sha256", "outcome", "error", "message", "answers_in")
-_VALUES = ("value", "argument")
+_VALUES = ("value", "argument", "observed")
 _PNG_MODES = ("L", "LA", "RGB", "RGBA")
 _MAX_LISTED = 10_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -51,7 +52,7 @@ def encode(golden: Golden) -> tuple[bytes, list[bytes]]:
             data = _listed(data)
         return {key: readable(item) for key, item in data.items()}
 
-    document = {MARK: VERSION, **{key: readable(to_tagged(item)) for key, item in golden.items()}}
+    document = {MARK: VERSION, **{key: readable(to_tagged(item)) for key, item in golden.items() if key != "partial"}}
     return _laid_out(document), pictures
 
 
@@ -79,8 +80,8 @@ def decode(text: bytes, picture: Callable[[int], bytes] | None) -> Golden:
     try:
         document = json.loads(text, object_hook=restored if b'"$lines"' in text or b'"$png"' in text else None)
         version = document.pop(MARK)
-        if version != VERSION:
-            raise Newer(f"it is in format {version!r:.20}, and this oracle reads format {VERSION}")
+        if version not in (1, VERSION):
+            raise Newer(f"it is in format {version!r:.20}, and this oracle reads formats up to {VERSION}")
         golden = {key: item if type(item) is str else from_tagged(item) for key, item in document.items()}
     except (TypeError, KeyError, AttributeError, RecursionError) as error:
         raise ValueError(f"its structure is wrong ({type(error).__name__}: {error})") from None
@@ -92,7 +93,9 @@ def decode(text: bytes, picture: Callable[[int], bytes] | None) -> Golden:
     for key in ("case", *["value"] * has_value, *["error"] * (golden["outcome"] != "returned")):
         if key not in golden:
             raise ValueError(f"it has no {key!r}")
-    return golden
+    if type(golden.get("observed", {})) is not dict:
+        raise ValueError("'observed' has the wrong type")
+    return golden if version == VERSION else golden | {"partial": True}
 
 
 def _listed(data: dict[str, Any]) -> dict[str, Any]:

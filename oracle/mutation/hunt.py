@@ -91,7 +91,6 @@ class Hunt:
         options = evolve(
             options,
             name=f"mutants of {comparison.name_of(self._subject)}",
-            errors=self._run.rules_between(self._subject, -1).errors,
             search=seconds,
             shrink_time=min(options.shrink_time, _PATIENCE),
             timeout=min(options.timeout, _PATIENCE),

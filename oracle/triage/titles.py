@@ -15,6 +15,11 @@ from oracle.triage.symptoms import Symptom, without_places
 
 SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
 _LONGEST = 110
+_OTHER_PARTS = {
+    "error": "raises the same class of error, but differs",
+    "files": "differs in what it writes",
+    "response": "responds differently",
+}
 
 
 def severity(trial: Trial, symptom: Symptom) -> str:
@@ -51,6 +56,8 @@ def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
             return [f"this attribute is private; to leave it out: {rule('ignore', first.path[:end])}"]
     if first.path[0][1] == "argument":
         return ["if changing the argument is allowed: --ignore argument"]
+    if first.path[0][1] != "root":
+        return [f"if this does not matter: {rule('ignore', first.path[:2])}"]
     return []
 
 
@@ -98,6 +105,8 @@ def _of_difference(difference: Difference) -> str:
             return "changes its argument differently from the reference"
         changes = difference.change == differences.EXTRA
         return "changes its argument" if changes else "leaves its argument alone where the reference changes it"
+    if path[0][1] != "root":
+        return f"{_OTHER_PARTS[path[0][1]]} at {show(without_indexes(path))}"
     match difference.change:
         case differences.LAST_DIGITS:
             return "differs in the last digits of floats"

@@ -55,7 +55,10 @@ def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outc
         once, *others = (getattr(trial, role) for trial in trials)
         for again in others:
             # Two crashes never agree, and neither do two opaque values, but they are steady.
-            alike = all(getattr(once, part) == getattr(again, part) for part in ("kind", "blob", "error", "argument"))
+            alike = all(
+                getattr(once, part) == getattr(again, part)
+                for part in ("kind", "blob", "error", "argument", "observed")
+            )
             if not alike and judge(once, again, bench.rules_between(bench.subject, -1)).disagreed:
                 return role, once, again
     return None

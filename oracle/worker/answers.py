@@ -6,12 +6,13 @@ import errno
 from contextlib import suppress
 from itertools import chain, tee
 
-from oracle.adapter import Parts, Rejected, Unavailable, context
+from oracle.adapter import Failed, Parts, Rejected, Unavailable, context, observed
 from oracle.core.values import payload as payloads
+from oracle.core.values.error_state import state_of
 from oracle.core.values.fingerprint import fingerprint
 from oracle.core.values.freeze import Freezer, read_by_iterating
 from oracle.core.values.messages import message_of
-from oracle.core.values.node import OPAQUE, Node, headroom
+from oracle.core.values.node import OBJECT, OPAQUE, Node, headroom
 from oracle.core.values.wire import Dumper, TooLarge, dump_frozen
 from oracle.errors import OracleError
 from oracle.worker.errors import Sorter
@@ -89,10 +90,14 @@ class Answers:
         if isinstance(error, OSError) and error.errno in _DISK_FULL:
             raise OracleError(f"case {context.case_id}: {error.strerror}", hint="free some space, or set TMPDIR")
         fields = self._sorter.describe(error, detailed=self.detailed)
-        if isinstance(error, Rejected) and getattr(error, "output", None) is not None:
+        if isinstance(error, (Rejected, Failed)) and getattr(error, "output", None) is not None:
             parts = error.output if type(error.output) is Parts else ()
             fields["answers_in"] = next((name for name in _MAIN_PARTS if name in parts), "")
-            fields.update(self._fields(error.output, "rejected"))
+            fields.update(self._fields(error.output, fields["kind"]))
+        if fields["error"] and (state := state_of(error, messages=self._freezing["messages"])):
+            freezer = Freezer(consume=False, **self._freezing)
+            frozen = Node(OBJECT, "error", None, {name: freezer.whole(item) for name, item in sorted(state.items())})
+            return _with_part(fields, "error", dump_frozen(frozen), freezer.faithful)
         return fields
 
     def with_argument(self, answer: Any, payload: bytes, argument: Any) -> Any:
@@ -107,9 +112,14 @@ class Answers:
         fields = fields_of(answer)
         return {**fields, "argument": after[0], "faithful": after[1] and fields.get("faithful", True)}
 
-    def with_remarks(self, answer: Any) -> dict[str, Any]:
-        said, remarks[:] = tuple(remarks), []
-        return {**fields_of(answer), "remarks": said}
+    def with_extras(self, answer: Any) -> dict[str, Any]:
+        """Add what was observed and remarked on while the case ran."""
+        fields = {**fields_of(answer), "remarks": tuple(remarks)}
+        for name, parts in observed.items():
+            fields = _with_part(fields, name, *self.freeze(parts))
+        remarks.clear()
+        observed.clear()
+        return fields
 
     def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:
         """The value's bytes, and whether they are faithful."""
@@ -157,7 +167,7 @@ class Answers:
         fields: dict[str, Any] = {"kind": kind}
         step = f"--parse {self._parse}"
         try:
-            output = self._parsed(output, lenient=kind == "rejected")
+            output = self._parsed(output, lenient=kind != "returned")
             if self._normalizers and kind == "returned":
                 step, fields["raw"] = "normalize", self._digest(output)
                 for normalize in self._normalizers:
@@ -228,6 +238,11 @@ def _parse(text: str, form: str) -> Any:
     from oracle.worker.json_text import parse_json
 
     return parse_json(text)
+
+
+def _with_part(fields: dict[str, Any], name: str, blob: bytes, faithful: bool) -> dict[str, Any]:
+    parts = tuple(sorted({**dict(fields.get("observed", ())), name: blob}.items()))
+    return {**fields, "observed": parts, "faithful": faithful and fields.get("faithful", True)}
 
 
 def _broken(kind: str, output: Any, step: str, error: Exception) -> dict[str, Any]:

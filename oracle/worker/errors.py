@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 
 from oracle.adapter import Crashed, Failed, Rejected, Unsupported
 from oracle.core.values.messages import message_of
+from oracle.worker.identity import _standard as is_standard
 from oracle.worker.identity import is_library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from types import FrameType, ModuleType
     from typing import Any
 
 _OURS = os.path.dirname(__file__) + os.sep
+_STANDARD = "the standard library"
 _INVALID_INPUT = (ValueError, OverflowError, SyntaxError)
 
 # A client that cannot reach its server has said nothing about the input. Many such classes are not OSErrors.
@@ -26,14 +29,14 @@ class Sorter:
     def __init__(self, rejects: Any, home: ModuleType | None) -> None:
         self._rejects = rejects if rejects is None or isinstance(rejects, type) else tuple(rejects)
         self._home = home
-        self._known: dict[type, tuple[str, bool]] = {}
+        self._known: dict[type, tuple[str, bool, tuple[str, ...]]] = {}
 
     def describe(self, error: BaseException, *, detailed: bool) -> dict[str, Any]:
         """The fields of the outcome."""
         cls = type(error)
         if cls not in self._known:
-            self._known[cls] = self._kind(cls), self._library(cls)
-        kind, library = self._known[cls]
+            self._known[cls] = self._kind(cls), self._library(cls), _built_in_bases(cls)
+        kind, library, bases = self._known[cls]
         if kind == "rejected" and self._rejects is None and _lost_database(error):
             kind = "failed"
         name = (isinstance(error, (Rejected, Failed)) and getattr(error, "kind", None)) or cls.__name__
@@ -43,7 +46,8 @@ class Sorter:
         elif isinstance(error, (Crashed, Unsupported)):
             fields["error"] = ""
         elif not isinstance(error, (Rejected, Failed)):
-            fields["where"] = _where(error)
+            frame = _raising_frame(error)
+            fields.update(where=frame.f_code.co_name if frame else "", projects=self._projects(cls, frame), bases=bases)
             if detailed:
                 fields["traceback"] = their_traceback(error)
         return fields
@@ -66,20 +70,39 @@ class Sorter:
         # An extension may give its classes a module name that nothing was imported under.
         return cls is Rejected or is_library(sys.modules.get(cls.__module__, self._home))
 
+    def _projects(self, cls: type, frame: FrameType | None) -> tuple[str, ...]:
+        project = _project(sys.modules.get(cls.__module__, self._home))
+        if project != _STANDARD:
+            return (project,)
+        return project, _project(sys.modules.get(frame.f_globals.get("__name__", "")) if frame else self._home)
+
+
+@functools.cache
+def _project(module: ModuleType | None) -> str:
+    """A name for whose code a module is: the standard library's, an installed package's or the user's own."""
+    if module and (module.__name__ == "builtins" or is_standard(module)):
+        return _STANDARD
+    return module.__name__.partition(".")[0] if module and is_library(module) else "own code"
+
+
+def _built_in_bases(cls: type) -> tuple[str, ...]:
+    built_in = [base for base in cls.__mro__ if base.__module__ == "builtins" and base not in Exception.__mro__]
+    return tuple(base.__name__ for base in built_in)
+
 
 def _lost_database(error: BaseException) -> bool:
     # DB-API drivers use this one class both for a bad query and for a server that is not there.
     return type(error).__name__ == "OperationalError" and "connect" in message_of(error).lower()
 
 
-def _where(error: BaseException) -> str:
+def _raising_frame(error: BaseException) -> FrameType | None:
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
     # The stack runs out wherever it happens to be deepest.
     if last is None or isinstance(error, RecursionError) or last.tb_frame.f_code.co_filename.startswith(_OURS):
-        return ""
-    return last.tb_frame.f_code.co_name
+        return None
+    return last.tb_frame
 
 
 def their_traceback(error: BaseException) -> str:

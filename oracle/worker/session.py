@@ -6,7 +6,7 @@ import os
 import sys
 from time import perf_counter
 
-from oracle.adapter import Unavailable, context
+from oracle.adapter import Unavailable, context, observed
 from oracle.core.values.messages import message_of
 from oracle.core.values.node import SCALARS, headroom
 from oracle.core.values.payload import unpack
@@ -44,6 +44,7 @@ class Session:
         self.forked = False
         self._counter = counter
         adapter.setup()
+        observed.clear()
 
     def hello(self) -> dict[str, Any]:
         adapter, module = self.adapter, module_of(self._implementation)
@@ -93,7 +94,7 @@ class Session:
                 os._exit(0)  # the side forked and this is its child, which must not answer too
             if type(argument) not in SCALARS:
                 answer = answers.with_argument(answer, payload, argument)
-            results.append(answers.with_remarks(answer) if remarks else answer)
+            results.append(answers.with_extras(answer) if remarks or observed else answer)
             if perf_counter() > deadline:
                 break
         return results
@@ -107,13 +108,14 @@ class Session:
             answer = (self.answers.raised if isinstance(output, BaseException) else self.answers.returned)(output)
             if type(arguments[done]) not in SCALARS:
                 answer = self.answers.with_argument(answer, payloads[done], arguments[done])
-            lot.append(answer)
+            lot.append(self.answers.with_extras(answer) if observed else answer)
             done += 1
             self._counter[0] = min(done, len(payloads) - 1)
             if done < len(payloads) and (perf_counter() > deadline or not self.adapter.repeatable):
                 yield lot, False
                 lot, deadline = [], perf_counter() + SLICE
         ids = context.case_ids
+        observed.clear()  # of a case that the batch did not finish
         for position in range(done, len(payloads)):
             yield lot, False
             self._counter[0], context.case_ids = position, ids[position : position + 1]
