@@ -34,7 +34,7 @@ def full_example(member: Member, original: Member, describe: Describe, *, explai
         "shrunk": trial.payload != original.trial.payload,
         "subject": _outcome(trial.subject, differences, "subject"),
         "reference": _outcome(trial.reference, differences, "reference"),
-        "differences": [_difference(difference) for difference in differences[:_DIFFERENCES]],
+        "differences": [_difference(difference, frozen) for difference in differences[:_DIFFERENCES]],
     }
     if storable:
         example["stored"] = to_tagged(frozen)
@@ -64,8 +64,12 @@ def brief_example(member: Member, describe: Describe) -> dict[str, Any]:
     }
 
 
-def _difference(difference: Difference) -> dict[str, Any]:
-    sides = _from_first_change(difference.subject, difference.reference, _BRIEF // 4, _BRIEF)
+def _difference(difference: Difference, input: Any) -> dict[str, Any]:
+    ours, theirs = difference.subject, difference.reference
+    if difference.path == (("start", "argument"),):
+        # A side reports its argument only where it changed it.
+        ours, theirs = (input if side is ABSENT else side for side in (ours, theirs))
+    sides = _from_first_change(ours, theirs, _BRIEF // 4, _BRIEF)
     subject, reference = (None if side is ABSENT else render(side, _BRIEF) for side in sides)
     return {"path": show(difference.path), "change": difference.change, "subject": subject, "reference": reference}
 

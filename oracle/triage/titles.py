@@ -1,6 +1,8 @@
 """A finding's title, severity and hints, in plain words."""
 
 import math
+import time
+from collections.abc import Sequence
 from typing import Any
 
 from oracle.core import differences
@@ -15,6 +17,7 @@ from oracle.triage.symptoms import Symptom, without_places
 
 SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
 _LONGEST = 110
+_DAY = 24 * 3600
 _OTHER_PARTS = {
     "error": "raises the same class of error, but differs",
     "files": "differs in what it writes",
@@ -32,9 +35,10 @@ def severity(trial: Trial, symptom: Symptom) -> str:
 
 
 def title(trial: Trial, symptom: Symptom) -> str:
-    text = (
-        _of_difference(symptom.differences[0]) if symptom.differences else _of_outcomes(trial.subject, trial.reference)
-    )
+    if symptom.differences:
+        text = _of_difference(symptom.differences[0], trial.verdict.differences)
+    else:
+        text = _of_outcomes(trial.subject, trial.reference)
     return text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
 
 
@@ -42,6 +46,9 @@ def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
     if not symptom.differences:
         return []
     first = symptom.differences[0]
+    if is_clock(first):
+        leave_out = f"; to leave it out: {rule('ignore', first.path)}" if len(first.path) > 1 else ""
+        return [f"this looks like the current time{leave_out}"]
     if first.change == differences.LAST_DIGITS:
         flags = " ".join(f"{flag} {10.0 ** math.ceil(math.log10(error)):g}" for flag, error in sorted(rounding.items()))
         errors = " and ".join(f"{error:.2g} ({flag[2:5]})" for flag, error in sorted(rounding.items()))
@@ -59,6 +66,13 @@ def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
     if first.path[0][1] != "root":
         return [f"if this does not matter: {rule('ignore', first.path[:2])}"]
     return []
+
+
+def is_clock(difference: Difference) -> bool:
+    """Whether two close floats are the time now, in seconds or a part of one. Two readings look like rounding."""
+    return difference.change == differences.LAST_DIGITS and any(
+        abs(difference.subject / per_second - time.time()) < _DAY for per_second in (1, 1e3, 1e6, 1e9)
+    )
 
 
 def rule(action: str, path: Path) -> str:
@@ -96,7 +110,7 @@ def _error(outcome: Outcome, *, named: bool) -> str:
     return f"{outcome.error}: {message}" if named and message else message or outcome.error
 
 
-def _of_difference(difference: Difference) -> str:
+def _of_difference(difference: Difference, others: Sequence[Difference]) -> str:
     path, ours, theirs = difference.path, difference.subject, difference.reference
     if difference.change == differences.UNCOMPARABLE:
         return f"gives a {_opaque(difference).type} that cannot be compared{_at(path)}"
@@ -108,12 +122,16 @@ def _of_difference(difference: Difference) -> str:
     if path[0][1] != "root":
         return f"{_OTHER_PARTS[path[0][1]]} at {show(without_indexes(path))}"
     match difference.change:
+        case differences.LAST_DIGITS if is_clock(difference):
+            return f"returns another time{_at(path)}"
         case differences.LAST_DIGITS:
             return "differs in the last digits of floats"
         case differences.TYPE:
             return f"returns {_type(ours)} where the reference returns {_type(theirs)}{_at(path)}"
         case differences.ORDER:
             return f"returns the same items in another order{_at(path)}"
+        case differences.EXTRA | differences.MISSING if _replaces_items(difference, others):
+            return f"returns other items than the reference{_at(path[:-1])}"
         case differences.EXTRA | differences.MISSING:
             verb = "adds" if difference.change == differences.EXTRA else "leaves out"
             what = f"an item{_at(path[:-1])}" if path[-1][0] == "index" else show(without_indexes(path))
@@ -124,6 +142,12 @@ def _of_difference(difference: Difference) -> str:
         said = ["a finite float" if math.isfinite(side) else repr(side) for side in (ours, theirs)]
         return f"returns {said[0]} where the reference returns {said[1]}{_at(path)}"
     return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
+
+
+def _replaces_items(difference: Difference, others: Sequence[Difference]) -> bool:
+    """Where order does not count, an item that changed shows as one that is extra and one that is missing."""
+    changes = {each.change for each in others if each.path == difference.path}
+    return difference.path[-1][0] == "index" and {differences.EXTRA, differences.MISSING} <= changes
 
 
 def _at(path: Path) -> str:

@@ -1,7 +1,9 @@
 """Explains a disagreement that does not come again as it was: a flaky side, or one that remembers earlier cases."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 
 from oracle.core.outcomes import Outcome
 from oracle.core.paths import show, without_indexes
@@ -12,9 +14,14 @@ from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Finding
 from oracle.triage.shrink_text import without_chunks
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
-from oracle.triage.titles import rule, title
+from oracle.triage.titles import is_clock, rule, title
 
-_RERUNS = 6
+# A coin falls the same way twenty times running about once in a million, and each label below needs as much.
+_WARM_ROUNDS = (1, 1, 2, 4, 8, 8)
+_WARM_SECONDS = 2.0
+_FRESH_ROUNDS = (2, 4, 6)
+_MORE_FRESH = 8
+_HISTORY_RERUNS = 7
 _SEQUENCES = 80
 _PATHS = 5
 
@@ -23,6 +30,8 @@ def shown_again(member: Member, trial: Trial) -> Symptom | None:
     """The member's symptom in another trial of its input, if that differs in the very same way."""
     symptoms = symptoms_of(trial)
     if member.symptom.differences:
+        if is_clock(first := member.symptom.differences[0]) and first not in trial.verdict.differences:
+            return None
         wanted = particulars(member.trial, member.symptom)
         return next((each for each in symptoms if particulars(trial, each) == wanted), None)
     # An error's message may hold anything, such as a request's id.
@@ -30,16 +39,35 @@ def shown_again(member: Member, trial: Trial) -> Symptom | None:
     return symptoms[0] if symptoms and errors[:2] == errors[2:] else None
 
 
+def not_repeating(bench: Bench, groups: Sequence[Group]) -> list[Group]:
+    """The groups whose first case does not come again as it was. Each is rerun once, and more while that is quick."""
+    steady, odd = [group for group in groups if not group.first.trial.hung], list[Group]()
+    started, done = time.monotonic(), 0
+    for times in _WARM_ROUNDS:
+        if done and (time.monotonic() - started) * (done + times) / done > _WARM_SECONDS:
+            break
+        trials = bench.warm([(group.first.trial.case, group.first.trial.payload) for group in steady] * times)
+        shown = [
+            all(shown_again(group.first, trial) for trial in trials[place :: len(steady)])
+            for place, group in enumerate(steady)
+        ]
+        odd += [group for group, again in zip(steady, shown, strict=True) if not again]
+        steady, done = list(compress(steady, shown)), done + times
+    return odd
+
+
 def explain(bench: Bench, group: Group, cases: Sequence[str], name: str) -> Finding | None:
     """None where the group's first case does come again as it was, each time."""
     member = group.first
     case = (member.trial.case, member.trial.payload)
-    reruns = bench.fresh([case] * 2)
+    reruns: list[Trial] = []
+    for times in _FRESH_ROUNDS:
+        if not (reruns and _unstable(bench, reruns)):
+            reruns += bench.fresh([case] * times)
     if all(shown_again(member, trial) for trial in reruns):
-        return None
-    if not _unstable(bench, reruns):
-        # A side that is right by chance half the time would often pass for steady after two reruns.
-        reruns += bench.fresh([case] * _RERUNS)
+        reruns += bench.fresh([case] * _MORE_FRESH)
+        if all(shown_again(member, trial) for trial in reruns):
+            return None
     if not _unstable(bench, reruns) and (before := _shortest_history(bench, group.before_first(), member)):
         text = f"only after earlier cases, {title(member.trial, member.symptom)}"
         hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
@@ -95,4 +123,4 @@ def _shortest_history(bench: Bench, before: list[Case], member: Member) -> list[
             keeps = bool(candidate) and shows(candidate)
             before = candidate if keeps else before
             candidate = steps.send(keeps)
-    return before if all(shows(before) for _ in range(2)) else None
+    return before if all(shows(before) for _ in range(_HISTORY_RERUNS)) else None

@@ -1,0 +1,40 @@
+"""A finding says what happened."""
+
+import random
+import time
+
+import pytest
+
+from oracle import compare
+
+
+def titles(result):
+    return {finding.title for finding in result.findings}
+
+
+@pytest.mark.parametrize("items", [["x"], ["x", "y", "c"]])
+def test_items_that_changed_are_not_called_added_where_order_does_not_count(items):
+    result = compare(lambda _: items, lambda _: ["a", "b", "c"], inputs=[1], unordered=["root"])
+    assert titles(result) == {"returns other items than the reference"}
+
+
+def test_an_item_that_was_only_added_is_called_so():
+    assert titles(compare(lambda _: [2, 1], lambda _: [1], inputs=[1], unordered=["root"])) == {"adds an item"}
+
+
+@pytest.mark.parametrize("attempt", range(8))
+def test_a_side_that_is_right_half_the_time_is_called_flaky(attempt):
+    result = compare(lambda _: random.SystemRandom().random() < 0.5, lambda _: True, inputs=range(40))
+    assert [finding.kind for finding in result.findings] == ["flaky"]
+
+
+def test_a_clock_is_flaky_and_no_tolerance_is_offered():
+    result = compare(lambda _: {"at": time.time()}, lambda _: {"at": time.time()}, inputs=range(3))
+    assert titles(result) == {"is flaky: it differs from itself at root['at']"}
+    assert "-tol" not in str(result)
+
+
+def test_an_argument_that_a_side_left_alone_is_shown_as_it_was():
+    [finding] = compare(lambda xs: xs.reverse(), lambda xs: None, inputs=[[1, 2]], no_shrink=True).findings
+    [difference] = finding.example.differences
+    assert (difference.subject, difference.reference) == ("[2, 1]", "[1, 2]")
