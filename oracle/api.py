@@ -47,6 +47,9 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     """Run a call's comparisons. `sides` holds lists by role, and `records` declare the options."""
     __tracebackhide__ = True
     test = running()
+    _withdraw({form: options.get(form) for form in REPORTS})
+    if asserting and not test and not last_run.previous(Path.cwd() / last_run.FOLDER):
+        last_run.set_aside(Path.cwd() / last_run.FOLDER)
     try:
         comparisons = _plan(sides, inputs, options, records, test)
         folder = (
@@ -67,6 +70,13 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     if asserting:
         _conclude(result, folder, test)
     return result
+
+
+def _withdraw(paths: dict[str, Any]) -> None:
+    if named := [(form, os.fspath(path)) for form, path in paths.items() if isinstance(path, str | os.PathLike)]:
+        from oracle.report.unfinished import mark_unfinished
+
+        mark_unfinished(named)
 
 
 def _plan(
@@ -101,6 +111,7 @@ def _execute(comparisons: list[Comparison], folder: Path | None) -> Result:
     if paths:
         from oracle.report.formats import check_paths
 
+        _withdraw(paths)
         check_paths(paths)
     result = run_all(comparisons, last=last_run.previous(folder) if folder else None)
     if paths:
@@ -121,11 +132,11 @@ def _conclude(result: Result, folder: Path, test: Test | None) -> None:
             test.skip(entries[0]["skipped"])
     replaying = bool(test and test.replay)
     if result:
-        for name in ("report.json", "report.html") if test and not replaying else ():
+        for name in ("report.json", "report.html") if test and not replaying and last_run.writable(test.root) else ():
             (folder / name).unlink(missing_ok=True)
         return
     if replaying:
         raise AssertionError(f"{result}")
-    last_run.state_folder(test.root if test else Path.cwd())
-    last_run.save(result.report, folder)
-    raise AssertionError(f"{str(result).rstrip()}\nreport: {os.path.relpath(folder / 'report.html')}")
+    saved = last_run.save(result.report, test.root if test else Path.cwd(), folder.name if test else "")
+    where = f"report: {os.path.relpath(folder / 'report.html')}" if saved else last_run.NOT_SAVED
+    raise AssertionError(f"{str(result).rstrip()}\n{where}")

@@ -76,9 +76,7 @@ class Config:
 def find_config(path: str | None = None, profile: str | None = None, *, start: Path | None = None) -> Config | None:
     """The given file, or the nearest one from `start` upward. `profile` defaults to $ORACLE_PROFILE."""
     profile = profile or os.environ.get("ORACLE_PROFILE") or None
-    start = start or Path.cwd()
-    nearby = (folder / name for folder in (start, *start.parents) for name in ("oracle.toml", "pyproject.toml"))
-    for file in [Path(path).absolute()] if path else filter(Path.is_file, nearby):
+    for file in [Path(path).absolute()] if path else nearby_files(start or Path.cwd()):
         data, prefix = _read(file), ""
         if file.name == "pyproject.toml" or "tool" in data:
             data, prefix = data.get("tool", {}).get("oracle"), "tool.oracle."
@@ -89,6 +87,12 @@ def find_config(path: str | None = None, profile: str | None = None, *, start: P
             f"there is no oracle.toml to hold the profile {profile!r}", hint=f"add [profiles.{profile}] to one"
         )
     return None
+
+
+def nearby_files(start: Path) -> list[Path]:
+    """The files that may hold the config, nearest first."""
+    paths = (folder / name for folder in (start, *start.parents) for name in ("oracle.toml", "pyproject.toml"))
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def _read(file: Path) -> dict[str, Any]:

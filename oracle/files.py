@@ -1,6 +1,7 @@
 """Writing files so that no reader ever sees half of one."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from oracle.errors import OracleError
@@ -27,3 +28,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     except OSError as error:
         hint = "free some space or choose another path"
         raise OracleError(f"cannot write {path}: {error.strerror}", hint=hint) from None
+
+
+def replace_or_empty(path: Path, content: str) -> None:
+    """A full disk, or a folder that is read-only, takes no new file. An empty report is not green either."""
+    try:
+        write_atomically(path, content)
+    except OracleError:
+        with suppress(OSError):
+            os.truncate(path, 0)

@@ -1,8 +1,10 @@
 """The folder .oracle/, where runs leave their reports for `accept`, `replay` and the next run."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,14 @@ from oracle.errors import OracleError, nearest
 from oracle.files import write_atomically
 
 FOLDER = ".oracle"
+NOT_SAVED = f"note: {FOLDER}/ cannot be written here, so this run was not saved for replay, accept or pin"
+_EARLIER = "report.earlier"
+"""The report of the last run that finished. It has this name only until another run finishes."""
+
+
+def writable(parent: Path) -> bool:
+    """Whether the folder can be written in `parent`. Where it cannot, runs go on and keep nothing."""
+    return os.access(parent / FOLDER if os.path.isdir(parent / FOLDER) else parent, os.W_OK | os.X_OK)
 
 
 def state_folder(parent: Path) -> Path:
@@ -28,10 +38,44 @@ def folder_name(test: str) -> str:
     return f"{readable}-{blake2b(test.encode(errors='surrogatepass'), digest_size=3).hexdigest()}"
 
 
-def save(report: Mapping[str, Any], folder: Path) -> None:
+def set_aside(folder: Path) -> None:
+    """Call this as a run begins. The last run then no longer passes for this one, and its findings are kept."""
+    with suppress(OSError):
+        (folder / "report.html").unlink()
+    with suppress(OSError):
+        if (folder / _EARLIER).exists():
+            (folder / "report.json").unlink()
+        else:
+            (folder / "report.json").replace(folder / _EARLIER)
+
+
+def save(report: Mapping[str, Any], parent: Path, name: str = "") -> bool:
+    """Save a run in `parent`, or a test's under its folder's `name`. False where the folder is read-only."""
     from oracle.report.formats import write_reports
 
+    if not writable(parent):
+        return False
+    folder = state_folder(parent) / name
     write_reports(dict(report), {form: str(folder / f"report.{form}") for form in ("json", "html")})
+    finished = report["status"] != "error" and not report.get("interrupted")
+    if finished or any(entry["findings"] for entry in report["comparisons"]):
+        (folder / _EARLIER).unlink(missing_ok=True)
+    return True
+
+
+def _with_findings(folder: Path) -> Path:
+    return folder / (_EARLIER if os.path.exists(folder / _EARLIER) else "report.json")
+
+
+def own_report() -> str:
+    """The path of the last run's report, where that run finished or said why it did not."""
+    path, here = f"{FOLDER}/report.json", Path.cwd()
+    if os.path.exists(path) and not writable(here):
+        message = f"{FOLDER}/ is read-only, so {path} may be older than the last run"
+        raise OracleError(message, hint=f"to show it anyway: oracle report {path}")
+    if not os.path.exists(path) and _with_findings(here / FOLDER).exists():
+        raise OracleError("the last run left no report", hint="it did not finish, or was a passing assert_agree")
+    return path
 
 
 def previous(folder: Path) -> dict[str, Any] | None:
@@ -39,7 +83,7 @@ def previous(folder: Path) -> dict[str, Any] | None:
     from oracle.triage.baseline import earlier_findings
 
     try:
-        report: dict[str, Any] = json.loads((folder / "report.json").read_bytes())
+        report: dict[str, Any] = json.loads(_with_findings(folder).read_bytes())
         return report if report["oracle"] == 1 and earlier_findings(report) else None
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
@@ -51,10 +95,8 @@ def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[P
 
     start = start or Path.cwd()
     home = next((folder for folder in (start, *start.parents) if (folder / FOLDER).is_dir()), start)
-    own = home / FOLDER / "report.json"
-    paths = sorted(
-        [*own.parent.glob("report.json"), *own.parent.glob("*/report.json")], key=lambda p: -p.stat().st_mtime_ns
-    )
+    own = _with_findings(home / FOLDER)
+    paths = sorted([*own.parent.glob(own.name), *own.parent.glob("*/report.json")], key=lambda p: -p.stat().st_mtime_ns)
     if not paths:
         raise OracleError(f"there is no report in {FOLDER}/", hint="run oracle compare, or the failing test, first")
     if latest_only and own in paths:

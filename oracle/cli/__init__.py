@@ -25,6 +25,10 @@ COMMANDS = {
     "doctor": "Load each side and print its version.",
     "init": "Write a starter oracle.toml and nox session.",
 }
+PLANNED = "oracle.planned"
+"""A key of click's `meta`, set once a command knows which reports it will write."""
+_EARLIER = "oracle.earlier"
+_WRITE_REPORTS = ("compare", "check", "mutate", "merge", "report")
 
 
 class _Commands(click.Group):
@@ -41,9 +45,24 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and name in _WRITE_REPORTS and not (ctx.resilient_parsing or {*ctx.help_option_names} & {*rest}):
+            from oracle.cli.earlier import Earlier
+
+            ctx.meta[_EARLIER] = Earlier(command, rest)
+            ctx.meta[_EARLIER].withdraw()
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                if _EARLIER in ctx.meta and PLANNED not in ctx.meta:
+                    ctx.meta[_EARLIER].withdraw_configured()
         except OracleError as error:
             from oracle.report.escape import visible
 

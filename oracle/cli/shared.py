@@ -11,6 +11,7 @@ import attrs
 import click
 
 from oracle import last_run, shell
+from oracle.cli import PLANNED
 from oracle.config import Table, find_config
 from oracle.engine.comparison import Comparison
 from oracle.engine.result import Result
@@ -22,6 +23,7 @@ from oracle.options.record import NO_BEARING, REPORTS
 from oracle.planning import comparisons_for
 from oracle.report import terminal
 from oracle.report.formats import check_paths, write_reports
+from oracle.report.unfinished import mark_unfinished
 from oracle.worker.loading import BUNDLED
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -121,13 +123,15 @@ def report_paths(comparisons: Sequence[Comparison]) -> dict[str, str]:
                 path = path if path == "-" else os.path.relpath(comparison.root / path)
                 if paths.setdefault(form, path) != path:
                     raise OracleError(f"one run writes one {form} report, not {paths[form]} and {path}", hint="use -k")
+    mark_unfinished(paths.items())
+    click.get_current_context().meta[PLANNED] = True
     check_paths(paths)
     return paths
 
 
 def run_and_exit(comparisons: Sequence[Comparison]) -> NoReturn:
     paths = report_paths(comparisons)
-    folder = last_run.state_folder(Path.cwd())
+    folder = Path.cwd() / last_run.FOLDER
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as when CI cancels a job
     conclude(run_all(comparisons, last=last_run.previous(folder), progress=sys.stderr, keep_going=True), paths)
 
@@ -147,9 +151,13 @@ def conclude(result: Result, paths: Mapping[str, str], *, keep: bool = True) -> 
         else:
             terminal.show(report, out)
     finally:
-        write_reports(report, paths)
-        if keep:
-            last_run.save(report, last_run.state_folder(Path.cwd()))
+        try:
+            write_reports(report, paths)
+        finally:
+            saved = keep and last_run.save(report, Path.cwd())
     if keep and not only_errors and result.status != "agree":
-        click.echo(f"report: {paths.get('html', f'{last_run.FOLDER}/report.html')}", file=out)
+        if saved or "html" in paths:
+            click.echo(f"report: {paths.get('html', f'{last_run.FOLDER}/report.html')}", file=out)
+        if not saved:
+            click.echo(last_run.NOT_SAVED, file=out)
     sys.exit(result.exit_code)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from oracle import last_run
 from oracle.core.differences import Difference
 from oracle.core.equality import compare_values
 from oracle.core.paths import show
@@ -79,7 +80,8 @@ class GoldenCheck:
         lines = [f"the value differs from {path} at {places}{', ...' * (len(differences) > _PLACES)}"]
         lines += diff(encode(old)[0], encode(new)[0])
         for each in differences:
-            if all(type(side) is Node and side.kind == IMAGE for side in (each.subject, each.reference)):
+            pictures = all(type(side) is Node and side.kind == IMAGE for side in (each.subject, each.reference))
+            if pictures and last_run.writable(self._test.root):
                 lines.append(f"both pictures and their difference: {shown(self._draw(each))}")
                 break
         return "\n".join([*lines, "if the new value is right: pytest --oracle-update"])
@@ -87,7 +89,6 @@ class GoldenCheck:
     def _draw(self, difference: Difference) -> Path:
         import base64
 
-        from oracle import last_run
         from oracle.files import write_atomically
         from oracle.triage.images import pictures
 

@@ -120,7 +120,7 @@ class Hunt:
 
     def _save(self, payloads: list[bytes]) -> None:
         lines = [line for payload in payloads if (line := _as_json(payload, self._run.source.unpack))]
-        if lines:
+        if lines and last_run.writable(Path.cwd()):
             name = last_run.folder_name(self._run.comparison.name_of(self._subject))
             path = last_run.state_folder(Path.cwd()) / "mutation" / f"{name}.jsonl"
             write_atomically(path, "".join(f"{line}\n" for line in lines))

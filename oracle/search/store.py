@@ -40,6 +40,8 @@ class Store:
 
     def save(self, inputs: Iterable[Input]) -> int:
         """Returns how many were stored. An object of the user's own class is not, unless a strategy drew it."""
+        if not last_run.writable(self._root):
+            return 0
         records, room = [], _MOST_BYTES
         for each in {(each.ground, each.genome): each for each in inputs}.values():
             if len(each.genome) <= room and (stored := _stored(each.genome)):
