@@ -1,14 +1,16 @@
 """Tells when a run without findings compared too little to mean anything."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
 from oracle.core.equality import differ
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.rules import Rules
-from oracle.core.values.wire import load_frozen
+from oracle.core.paths import Step
+from oracle.core.rules import Live, Rules, advance, applying
+from oracle.core.values.node import ARRAY, ATOM, IMAGE, Node, elements, headroom
+from oracle.core.values.wire import digest, load_frozen
 
 SAME_VALUE_CASES = 20
 UNSUPPORTED = "unsupported: "
@@ -29,6 +31,7 @@ class Hollow:
 class Floors:
     min_cases: int = 1
     min_values: float = 5.0
+    max_unsupported: float = 50.0
     varied: bool = True
     """False where every case is meant to give one answer, as under a law."""
 
@@ -48,7 +51,7 @@ class Variety:
         if self.varied:
             return
         first = self.first = self.first or outcome
-        if (first.blob, first.argument, first.error) != (outcome.blob, outcome.argument, outcome.error):
+        if (_parts(first), first.error) != (_parts(outcome), outcome.error):
             self.varied = first.error != outcome.error or self._differ(first, outcome, self._rules)
             self.varied_before_rules = self.varied or self.varied_before_rules or self._differ(first, outcome, Rules())
         self.varied_before_rules |= first.raw != outcome.raw
@@ -57,8 +60,35 @@ class Variety:
     def _differ(a: Outcome, b: Outcome, rules: Rules) -> bool:
         return any(
             differ(x and load_frozen(x), y and load_frozen(y), rules, start=start)
-            for start, x, y in (("root", a.blob, b.blob), ("argument", a.argument, b.argument))
+            for (start, x), y in zip(_parts(a).items(), _parts(b).values(), strict=True)
         )
+
+
+def _parts(outcome: Outcome) -> dict[str, bytes | None]:
+    """What a side made of its input, by the start of each part's paths."""
+    return {"root": outcome.blob, "argument": outcome.argument, "files": dict(outcome.observed).get("files")}
+
+
+def _holds_something(value: object, live: Live) -> bool:
+    """Whether a frozen value has a part with content, once the rules have taken out those that they ignore."""
+    if applying(live, "ignore"):
+        return False
+    members: Iterable[tuple[Step, object]]
+    if type(value) is Node:
+        if value.kind in (ATOM, IMAGE) or _holds_something(
+            elements(value) if value.kind == ARRAY else value.content, live
+        ):
+            return True
+        members = (
+            (("attr", name), item) for name, item in value.attrs.items() if value.kind != ARRAY and name != "_fields"
+        )
+    elif type(value) is dict:
+        members = ((("key", key), item) for key, item in value.items())
+    elif isinstance(value, list | tuple | set | frozenset):
+        members = ((("index", index), item) for index, item in enumerate(value))
+    else:
+        return value not in (None, "", b"")
+    return any(_holds_something(item, advance(live, step)) for step, item in members)
 
 
 class Evidence:
@@ -74,19 +104,39 @@ class Evidence:
         self.outputs = Variety(rules)
         self.generated = Variety(rules)
         self._rules = rules
-        self._blanks: tuple[object, ...] = (None, b"", "", []) if parsed else (None, b"")
+        self._blanks: tuple[object, ...] = (None, b"", "", [], ()) if parsed else (None, b"")
         self.any_output = False
+        self.unsupported = 0
+        self.any_emptied = False
+        """Whether the rules or a normalizer have left nothing of some value."""
+        self.any_left = False
+        """Whether they have left something of some value."""
 
     def settled(self, *, generated: bool) -> bool:
         """Whether further agreeing values can only be counted, not change what is known."""
-        return self.any_output and self.outputs.varied and (self.generated.varied or not generated)
+        return self.any_output and self.any_left and self.outputs.varied and (self.generated.varied or not generated)
 
     def see_value(self, outcome: Outcome, *, generated: bool) -> None:
         self.values += 1
-        self.any_output = self.any_output or outcome.argument is not None or not self.blank(outcome)
+        changed = outcome.argument is not None or _parts(outcome)["files"] is not None
+        self.any_output = self.any_output or changed or not self.blank(outcome)
+        if not self.any_left:
+            self._see_what_is_left(outcome)
         self.outputs.see(outcome)
         if generated:
             self.generated.see(outcome)
+
+    def _see_what_is_left(self, outcome: Outcome) -> None:
+        if not (self._rules.ignore or outcome.raw):
+            self.any_left = True
+            return
+        values = {start: load_frozen(blob) for start, blob in _parts(outcome).items() if blob}
+        with headroom():
+            self.any_left = any(
+                _holds_something(value, advance(self._rules.live, ("start", start))) for start, value in values.items()
+            )
+            normalized = outcome.raw is not None and outcome.raw != digest(outcome.blob or b"")
+            self.any_emptied |= not self.any_left and (normalized or _holds_something(values, ()))
 
     def see_error(self, outcome: Outcome, *, agreed: bool) -> None:
         self.rejections += agreed and outcome.kind is Kind.REJECTED
@@ -111,14 +161,24 @@ class Evidence:
             yield Hollow("min-cases", message if self.cases else "nothing was compared: there were no cases", hint)
         elif self.values * 100 < floors.min_values * self.cases or self._all_unsupported():
             yield self._too_few_values(floors)
+        elif self.unsupported * 100 > floors.max_unsupported * self.cases:
+            message = f"{self.unsupported:,} of {self.cases:,} cases could not be compared"
+            hint = "give inputs that both sides support, or raise --max-unsupported if so many are meant to be left out"
+            commonest = self._commonest(summary for summary in self.errors if summary.startswith(UNSUPPORTED))
+            yield Hollow(
+                "unsupported", f"{message}, and --max-unsupported is {floors.max_unsupported:g}%", hint, commonest
+            )
         elif floors.varied and (reason := self._monotony(floors)):
             yield reason
 
     def _all_unsupported(self) -> bool:
         return not self.values and bool(self.errors) and all(error.startswith(UNSUPPORTED) for error in self.errors)
 
+    def _commonest(self, summaries: Iterable[str]) -> str | None:
+        return min(summaries, key=lambda summary: (-self.errors[summary], summary), default=None)
+
     def _too_few_values(self, floors: Floors) -> Hollow:
-        commonest = min(self.errors, key=lambda summary: (-self.errors[summary], summary), default=None)
+        commonest = self._commonest(self.errors)
         if self.values:
             share = f"{self.values:,} of {self.cases:,} cases"
             message = f"only {share} gave a value on both sides, and --min-values is {floors.min_values:g}%"
@@ -131,9 +191,13 @@ class Evidence:
         outputs = self.outputs
         if outputs.first is None:
             return None
-        if "root" in self._rules.ignore or (outputs.varied_before_rules and not outputs.varied):
+        if (self.any_emptied and not self.any_left) or (outputs.varied_before_rules and not outputs.varied):
             hint = "narrow the rules, or the normalizer"
-            return Hollow("rules", "the rules leave nothing to compare: every output became one value", hint)
+            return Hollow(
+                "rules",
+                "the rules leave nothing to compare: every output became empty, or one and the same value",
+                hint,
+            )
         if self.rejections >= _VALIDATOR_SHARE * self.cases:
             return None  # the sides sort inputs into accepted and refused, and that is their answer
         if not self.any_output:

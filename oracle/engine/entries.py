@@ -1,14 +1,14 @@
 """A finished run as its entries in the JSON report."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from attrs import asdict
 
 from oracle import shell
-from oracle.core.hollow import Floors, Hollow
+from oracle.core.hollow import Hollow
 from oracle.core.verdict import NORMALIZE, Standing
 from oracle.engine.comparison import Comparison
 from oracle.engine.run import Run
@@ -70,9 +70,17 @@ def entry_for(run: Run, subject: int) -> dict[str, Any]:
         "replays": result.replays,
         **tally.extra,
     }
+    if tally.error_pairs:
+        entry["error_pairs"] = error_pairs(tally.error_pairs)
     if result.findings or run.options.shard:
         entry["agreed_inputs"] = tally.collector.agreed.stored()
     return comparison.standard.reported(entry)
+
+
+def error_pairs(counts: Mapping[tuple[str, str], int]) -> list[dict[str, str | int]]:
+    """The commonest first."""
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return [{"subject": ours, "reference": theirs, "count": count} for (ours, theirs), count in ranked]
 
 
 def _hollow(run: Run, subject: int) -> Iterator[Hollow]:
@@ -91,7 +99,7 @@ def _hollow(run: Run, subject: int) -> Iterator[Hollow]:
             "same-sides", f"{message} in the same environment", "name two implementations, or add @git=REV to one"
         )
     yield from tally.hollow
-    yield from tally.evidence.reasons(standard.floors(Floors(run.options.min_cases, run.options.min_values)))
+    yield from tally.evidence.reasons(standard.floors(run.options.floors))
 
 
 def _same_side(run: Run, a: int, b: int) -> bool:

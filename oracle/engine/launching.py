@@ -34,7 +34,7 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         fresh=side.fresh,
         hash_seed=side.hash_seed,
         wrap=(*([UNPACKED] if options.unpack else []), *mapped, *side.wrap),
-        parse=options.parse,
+        parse=None if side.parsed else options.parse,
         normalize=options.normalize,
         labels=options.labels,
         messages=options.errors == "message",

@@ -17,6 +17,7 @@ from oracle.engine.sides import Side
 from oracle.engine.tally import Tally
 from oracle.engine.vote import NO_MAJORITY, Matrix, majority_for
 from oracle.inputs.source import Payload, Supply, stream
+from oracle.options.record import Options
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
@@ -195,9 +196,23 @@ class Run:
                     return False
                 # The deadline is checked only here, so a case that hangs across it is still judged.
                 if deadline and time.monotonic() > deadline and self.tallies[0].evidence.cases != self._total:
-                    self.supply.note(f"--max-time ended the run after {self.tallies[0].evidence.cases:,} cases")
+                    self._out_of_time(self.tallies[0].evidence.cases)
                     return False
         return True
+
+    def _out_of_time(self, done: int) -> None:
+        """Under half of the cases are too few, unless the user has said with --min-cases how many are enough."""
+        total = self._total
+        of_all = "an unknown number of" if total is None else f"{total:,}"
+        message = f"--max-time ended the run after {done:,} of {of_all} cases"
+        self.supply.note(message)
+        # An endless iterable, or a huge -n, asks for as many cases as there is time for. The default -n is plenty.
+        plenty = Options().max_examples
+        wanted = plenty if total is None else total if self.source.exhaustive else min(total, plenty)
+        if self.options.min_cases <= 1 and 2 * done < wanted:
+            hint = "allow more time, choose cases with --sample, or say how many are enough with --min-cases"
+            for tally in self.tallies:
+                tally.hollow.append(Hollow("max-time", f"too little was compared: {message}", hint))
 
     def judge(self, ids: list[str], payloads: list[bytes], answers: list[list[Answer]]) -> None:
         for extension in self.extensions:

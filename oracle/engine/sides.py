@@ -31,6 +31,8 @@ class Side:
     """A function that turns each case into this side's input."""
     build: str | None = None
     """The command that builds this side at @git=REV."""
+    parsed: bool = False
+    """Its outputs are values already, its strings too, so --parse leaves them alone."""
     wrap: tuple[Hook, ...] = ()
     hash_seed: int | None = None
 
@@ -70,6 +72,7 @@ class Side:
 
 _TYPES: dict[str, Any] = {
     "side": str, "name": str, "options": dict, "env": dict, "cwd": str, "fresh": bool, "map": str, "build": str,
+    "parsed": bool,
 }  # fmt: skip
 
 

@@ -34,6 +34,8 @@ class Tally:
         self.applied: set[str] = set()
         self.unsupported: dict[str, dict[str, Any]] = {}
         self.double_timeouts = 0
+        self.error_pairs: Counter[tuple[str, str]] = Counter()
+        """How often two rejections agreed though their classes differ, by the subject's and the reference's class."""
         self.findings: list[Finding] = []
         self.hollow: list[Hollow] = []
         self.notes: list[str] = []
@@ -69,6 +71,7 @@ class Tally:
     def see_unsupported(self, case: str, reason: str) -> None:
         self.counts[Standing.UNSUPPORTED] += 1
         self.evidence.cases += 1
+        self.evidence.unsupported += 1
         self.evidence.see_problem(UNSUPPORTED + reason)
         key = masked(reason)
         if key not in self.unsupported and len(self.unsupported) >= _MAX_REASONS:
@@ -94,6 +97,8 @@ class Tally:
             self.double_timeouts += subject.kind is reference.kind is Kind.TIMED_OUT
         elif verdict.excused_by:
             self.excused.update(verdict.excused_by)
+        if verdict.standing is Standing.BOTH_RAISED and subject.error != reference.error:
+            self.error_pairs[subject.error, reference.error] += 1
         self.counts[verdict.standing] += 1
         evidence.cases += 1
         if not self._standard.gave_values(subject, reference) or (

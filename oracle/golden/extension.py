@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from oracle import current_test
-from oracle.core.hollow import Floors
 from oracle.core.outcomes import DEAD, Answer, Kind, Outcome, outcome_of
 from oracle.core.values.wire import load_frozen
 from oracle.core.verdict import NORMALIZE, Standing, judge
@@ -164,7 +163,7 @@ class Goldens(Extension):
     def _write(self, orphans: list[str]) -> None:
         run, changes = self.run, self._changes
         [tally] = run.tallies
-        floors = run.comparison.standard.floors(Floors(run.options.min_cases, run.options.min_values))
+        floors = run.comparison.standard.floors(run.options.floors)
         if reason := next(iter([*tally.hollow, *tally.evidence.reasons(floors)]), None):
             # One wrong flag would otherwise replace every golden with the same error, or remove them all.
             tally.notes.append(f"{shown(changes.folder.path)} was left as it was: {reason.message}")

@@ -123,11 +123,16 @@ def _relation(check: Check, function: Any, *, is_transform: bool = False) -> Set
     return Setup(law, check.wrapped("relations:Related", *args), check.wrapped("relations:Untransformed", *args))
 
 
+def _answering(check: Check, parse: str) -> Side:
+    """Where only the law implies JSON, a str that the side returns may be a value, so it is not parsed."""
+    return check.wrapped("wrappers:Answering", parse, bool(check.options.parse))
+
+
 def _schema(check: Check, schema: Any) -> Setup:
     from oracle.laws.schema import Fits
 
     parse = check.options.parse or "json"
-    subject = check.wrapped("wrappers:Answering", parse)
+    subject = _answering(check, parse)
     setup = check.alone(Law("schema"), subject, "it fits the schema", parse=parse)
     try:
         return evolve(setup, law=Fits("schema", schema, check.root))
@@ -168,7 +173,7 @@ def _must(check: Check, glob: str, verb: str, kind: Kind) -> Setup:
 def _expected(check: Check, given: str) -> Setup:
     suffix = _suffix(given)
     parse = check.options.parse or ("json" if suffix.endswith(".json") else None)
-    subject = check.wrapped("wrappers:Answering", parse) if parse else check.wrapped("wrappers:AsText")
+    subject = _answering(check, parse) if parse else check.wrapped("wrappers:AsText")
     supply = Supply(root=check.root, max_archive=check.options.max_archive)
     answers = Side(AnswerFiles(check.source(), suffix, supply, as_bytes=bool(parse)), name=f"*{suffix}")
     rejected = matcher(check.laws.must_reject) if check.laws.must_reject else None

@@ -66,9 +66,11 @@ def placeholder(wanted: str) -> Recorded:
 class Outputs(Answers):
     """The steps that make a value of an output, for code that must see the value before it is frozen."""
 
-    def __init__(self, adapter: Adapter, parse: str | None) -> None:
+    def __init__(self, adapter: Adapter, parse: str | None, *, text: bool = True) -> None:
+        """Without `text`, only bytes are parsed."""
         limits = {"max_depth": MAX_DEPTH, "max_items": MAX_ITEMS, "max_output": context.max_output}
         super().__init__(adapter, {**limits, "parse": parse, "normalize": (), "labels": None, "messages": False})
+        self._parse_text = text
 
     def finished(self, output: Any) -> Any:
         """Awaited, and with an iterator's items in a list, so that it can be read twice."""
@@ -90,9 +92,10 @@ class Outputs(Answers):
 class Trying(Wrapper):
     """A wrapper that looks at what the side gives."""
 
-    def __init__(self, inner: Adapter, parse: str | None = None) -> None:
+    def __init__(self, inner: Adapter, parse: str | None = None, text: bool = True) -> None:
         super().__init__(inner)
-        self.outputs = Outputs(inner, parse)
+        self.outputs = Outputs(inner, parse, text=text)
+        self.parses |= bool(parse)
 
     def output(self, input: Any) -> Any:
         return self.outputs.finished(run_one(self.inner, input))

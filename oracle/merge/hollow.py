@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from oracle.core.hollow import Evidence, Floors, Hollow, Variety
 from oracle.core.outcomes import Kind, Outcome
@@ -15,9 +15,20 @@ from oracle.faults.extension import unmet_faults
 from oracle.options.record import Options
 from oracle.report.words import Json
 
-_JUDGED_AGAIN = {"min-cases", "min-values", "rules", "no-output", "one-value", "labels", "faults", "min-cov"}
+_JUDGED_AGAIN = {
+    "min-cases",
+    "min-values",
+    "unsupported",
+    "rules",
+    "no-output",
+    "one-value",
+    "labels",
+    "faults",
+    "min-cov",
+}
 """Any other reason of a shard's, such as two sides being one, holds for the whole."""
 _VARIETIES = ("outputs", "generated")
+_FLAGS = ("any_output", "any_emptied", "any_left")
 _BLOBS = ("blob", "argument")
 
 
@@ -25,7 +36,7 @@ def stored(evidence: Evidence) -> Json:
     return {
         **{name: getattr(evidence, name) for name in ("cases", "values", "rejections")},
         "errors": dict(evidence.errors),
-        "any_output": evidence.any_output,
+        **{name: getattr(evidence, name) for name in _FLAGS},
         **{name: _stored_variety(getattr(evidence, name)) for name in _VARIETIES},
     }
 
@@ -35,6 +46,7 @@ def _stored_variety(variety: Variety) -> Json:
     if (first := variety.first) and not variety.varied:
         blobs = {name: to_tagged(load_frozen(blob)) for name in _BLOBS if (blob := getattr(first, name)) is not None}
         raw = first.raw and first.raw.hex()
+        blobs["observed"] = {name: to_tagged(load_frozen(blob)) for name, blob in first.observed}
         kept["first"] = {"kind": str(first.kind), "error": first.error, "message": first.message, "raw": raw, **blobs}
     return kept
 
@@ -46,7 +58,8 @@ def _evidence(shards: Sequence[Json], options: Options) -> Evidence:
         whole.values += seen["values"]
         whole.rejections += seen["rejections"]
         whole.errors.update(seen["errors"])
-        whole.any_output |= seen["any_output"]
+        for name in _FLAGS:
+            setattr(whole, name, getattr(whole, name) or seen.get(name, False))
         for name in _VARIETIES:
             _add_variety(getattr(whole, name), seen[name])
     return whole
@@ -56,6 +69,9 @@ def _add_variety(whole: Variety, part: Json) -> None:
     count = whole.count + part["count"]
     if first := part.get("first"):
         blobs: dict[str, Any] = {name: dump_frozen(from_tagged(first[name])) for name in _BLOBS if name in first}
+        blobs["observed"] = tuple(
+            (name, dump_frozen(from_tagged(part))) for name, part in first.get("observed", {}).items()
+        )
         raw = first["raw"] and bytes.fromhex(first["raw"])
         whole.see(Outcome(first["kind"], error=first["error"], message=first["message"], raw=raw, **blobs))
     elif part["varied"]:
@@ -68,8 +84,9 @@ def hollow_reasons(entry: Json, shards: Sequence[Json], options: Options) -> lis
     """`entry` is the whole run's so far. It has no findings, so no shard had any, and each gave its reasons."""
     reasons = [reason for shard in shards for reason in shard["hollow"] if reason["check"] not in _JUDGED_AGAIN]
     reasons += map(asdict, _unmet(entry, options, [shard["shard"] for shard in shards]))
-    floors = [Floors(**shard["shard"]["floors"]) for shard in shards]
+    floors = [evolve(Floors(**shard["shard"]["floors"]), max_unsupported=options.max_unsupported) for shard in shards]
     evidence = _evidence([shard["shard"]["seen"] for shard in shards], options)
+    evidence.unsupported = entry["counts"]["unsupported"]
     own = list(map(asdict, evidence.reasons(max(floors, key=lambda each: each.min_values))))
     # A standard may ask more than the floors do. What it says of every shard that had a case is true of them all.
     starved = [

@@ -3,10 +3,11 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from oracle import shell
 from oracle.coverage import summary
+from oracle.engine.entries import error_pairs
 from oracle.engine.result import Result
 from oracle.engine.session import REPORT_VERSION, concluded
 from oracle.errors import OracleError
@@ -19,6 +20,7 @@ from oracle.triage.agreed import Agreed
 from oracle.triage.symptoms import masked
 
 _NAMED_UNSUPPORTED = 100
+_Key = TypeVar("_Key")
 
 
 def merge(reports: Sequence[Named]) -> Result:
@@ -57,6 +59,8 @@ def _entry(shards: Sequence[Json]) -> dict[str, Any]:
     }
     if joined.findings:
         entry["agreed_inputs"] = Agreed(*(shard.get("agreed_inputs", "") for shard in shards)).stored()
+    if pairs := [pair for shard in shards for pair in shard.get("error_pairs", ())]:
+        entry["error_pairs"] = error_pairs(_summed({(p["subject"], p["reference"]): p["count"]} for p in pairs))
     for key in ("labels", "faults"):
         if tables := [shard[key] for shard in shards if key in shard]:
             entry[key] = dict(sorted(_summed(tables).items()))
@@ -67,8 +71,8 @@ def _entry(shards: Sequence[Json]) -> dict[str, Any]:
     return entry | {"hollow": hollow, "status": "disagree" if joined.findings else "hollow" if hollow else "agree"}
 
 
-def _summed(tables: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    total: Counter[str] = Counter()
+def _summed(tables: Iterable[Mapping[_Key, int]]) -> dict[_Key, int]:
+    total: Counter[_Key] = Counter()
     for table in tables:
         total.update(table)
     return dict(total)

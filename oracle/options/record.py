@@ -4,6 +4,7 @@ from typing import Any
 
 from attrs import frozen
 
+from oracle.core.hollow import Floors
 from oracle.core.rules import Errors, Rules
 from oracle.core.values.freeze import MAX_ITEMS
 from oracle.core.values.node import MAX_DEPTH
@@ -50,7 +51,7 @@ class Options:
     search: float | None = option("Spend this long on guided search for disagreements.", v.duration, "TIME")
 
     parse: str | None = option(
-        "Decode the bytes that a side returns.", v.choice("json", "text", "lines"), "json|text|lines"
+        "Decode the bytes or text that a side returns.", v.choice("json", "text", "lines"), "json|text|lines"
     )
     ignore: tuple[str, ...] = option("Do not compare this part, such as root['id'].", v.value_path, "PATH", many=True)
     unordered: tuple[str, ...] = option("Compare this list in any order.", v.value_path, "PATH", many=True)
@@ -72,6 +73,9 @@ class Options:
     min_cases: int = option("Fewer cases make the run hollow.", v.integer(0), "N", default=1)
     min_values: float = option(
         "So does a smaller share of cases with a value on both sides.", v.percent, "PERCENT", default=5.0
+    )
+    max_unsupported: float = option(
+        "Fail if over this share of the cases could not be compared.", v.percent, "PERCENT", default=50.0
     )
     labels: Any = option("A function that gives each output a label, or several.", v.function, "FUNC")
     require_label: tuple[str, ...] = option(
@@ -111,6 +115,10 @@ class Options:
     html: str | None = option("Write the HTML report here.", v.text, "FILE", path=True)
     junit: str | None = option("Write JUnit XML here.", v.text, "FILE", path=True)
     markdown: str | None = option("Write Markdown here.", v.text, "FILE", path=True)
+
+    @property
+    def floors(self) -> Floors:
+        return Floors(self.min_cases, self.min_values, max_unsupported=self.max_unsupported)
 
     @property
     def rules(self) -> Rules:

@@ -175,6 +175,12 @@ def notes(comparison: Json) -> Iterator[tuple[str, str]]:
     for rule in comparison.get("rules", ()):
         effect = f"turned {plural(rule['cases'], 'case')} into agreement"
         yield "rule", f"{rule['rule']} {effect if rule.get('matched', True) else 'matched nothing'}"
+    pairs = comparison.get("error_pairs", [])
+    for pair in pairs[:_REASONS]:
+        classes = f"{pair['subject']} agreed with {pair['reference']} on {plural(pair['count'], 'case')}"
+        yield "errors", f"{classes}; --errors type would tell them apart"
+    if rest := pairs[_REASONS:]:
+        yield "errors", f"{plural(len(rest), 'more pair')} of classes agreed; the JSON report names them"
     groups = comparison.get("unsupported", [])
     for group in groups[:_REASONS]:
         named = f" ({some(group['cases'], group['count'])})" if group["cases"] else ""

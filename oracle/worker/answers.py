@@ -13,12 +13,12 @@ from oracle.core.values.fingerprint import fingerprint
 from oracle.core.values.freeze import Freezer, read_by_iterating
 from oracle.core.values.messages import message_of
 from oracle.core.values.node import OBJECT, OPAQUE, Node, headroom
-from oracle.core.values.wire import Dumper, TooLarge, dump_frozen
+from oracle.core.values.wire import Dumper, TooLarge, digest, dump_frozen
 from oracle.errors import OracleError
 from oracle.worker.errors import Sorter
 from oracle.worker.identity import implementation, module_of
 from oracle.worker.loading import resolve
-from oracle.worker.wrappers import innermost, overrides
+from oracle.worker.wrappers import Wrapper, innermost, overrides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,6 +55,9 @@ class Answers:
         self._max_output = settings["max_output"]
         self._dumps = Dumper(self._max_output).dumps
         self._parse = settings["parse"]
+        self._parse_text = not (isinstance(adapter, Wrapper) and adapter.parses)
+        self._gave: set[bool] = set()
+        """Under --parse json, whether the side's outputs so far were text."""
         self._normalizers = [resolve(function) for function in settings["normalize"]]
         if overrides(innermost(adapter), "normalize"):
             self._normalizers.insert(0, adapter.normalize)
@@ -166,10 +169,12 @@ class Answers:
     def _fields(self, output: Any, kind: str) -> dict[str, Any]:
         fields: dict[str, Any] = {"kind": kind}
         step = f"--parse {self._parse}"
+        if self._parse == "json" and self._parse_text and kind == "returned":
+            self._refuse_text_among_values(output)
         try:
             output = self._parsed(output, lenient=kind != "returned")
             if self._normalizers and kind == "returned":
-                step, fields["raw"] = "normalize", self._digest(output)
+                step, fields["raw"] = "normalize", digest(self.freeze(output, consume=False)[0])
                 for normalize in self._normalizers:
                     output = normalize(output)
             elif self._normalizers:
@@ -194,6 +199,16 @@ class Answers:
             return _broken(kind, output, "the label function", error)
         return fields
 
+    def _refuse_text_among_values(self, output: object) -> None:
+        """A side that decodes JSON itself gives "1" for the string, which must not be read again as the number."""
+        if output is not None and not isinstance(output, (bytes, bytearray, Parts)):
+            self._gave.add(isinstance(output, str))
+        if len(self._gave) > 1:
+            hint = "if its strings are values too, give this side the setting parsed = true"
+            raise OracleError(
+                "it returns both text and other values, so --parse json cannot tell which to read", hint=hint
+            )
+
     def _labels(self, output: Any) -> tuple[str, ...]:
         labels = self._label(output)
         many = isinstance(labels, (list, tuple, set, frozenset))
@@ -209,21 +224,16 @@ class Answers:
             return output
         return normalized
 
-    def _digest(self, output: Any) -> bytes:
-        from hashlib import blake2b
-
-        return blake2b(self.freeze(output, consume=False)[0], digest_size=12).digest()
-
     def _parsed(self, output: Any, *, lenient: bool) -> Any:
         if type(output) is Parts:
             return {
                 name: self._parsed(part, lenient=lenient or len(output) > 1) if name in _MAIN_PARTS else part
                 for name, part in output.items()
             }
-        if not self._parse or type(output) is not bytes:
+        if not self._parse or not isinstance(output, (str, bytes, bytearray) if self._parse_text else bytes):
             return output
         try:
-            return _parse(output.decode(), self._parse)
+            return _parse(output if isinstance(output, str) else output.decode(), self._parse)
         except ValueError:
             if lenient:
                 return output

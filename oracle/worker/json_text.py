@@ -33,10 +33,9 @@ _DECODER = json.JSONDecoder(parse_float=_float, object_pairs_hook=_object)
 
 
 def parse_json(text: str) -> Any:
-    """One document as its value; several, as jq or a JSON Lines tool prints them, as a tuple."""
+    """One document as its value; none or several, as jq or a JSON Lines tool prints them, as a tuple."""
     documents, position = [], 0
-    while True:
-        document, position = _DECODER.raw_decode(text, json.decoder.WHITESPACE.match(text, position).end())  # type: ignore[attr-defined]
+    while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+        document, position = _DECODER.raw_decode(text, position)
         documents.append(document)
-        if json.decoder.WHITESPACE.match(text, position).end() == len(text):  # type: ignore[attr-defined]
-            return documents[0] if len(documents) == 1 else tuple(documents)
+    return documents[0] if len(documents) == 1 else tuple(documents)

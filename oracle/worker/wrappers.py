@@ -17,6 +17,8 @@ class Wrapper(Adapter):
 
     def __init__(self, inner: Adapter) -> None:
         self.inner = inner
+        self.parses: bool = isinstance(inner, Wrapper) and inner.parses
+        """True where its outputs have been through --parse, so that a str among them is a value."""
         self.name, self.rejects, self.max_workers = inner.name, inner.rejects, inner.max_workers
         self.shrinkable, self.takes_class_files = inner.shrinkable, inner.takes_class_files
 

@@ -127,7 +127,9 @@ def test_rejects_overrides_the_sorting():
 
 
 def test_only_a_librarys_error_class_may_differ_by_default():
-    library = raising(json.JSONDecodeError("bad", "", 0))
+    def library(_):
+        return json.loads("")
+
     assert compare(raising(OwnError()), library, inputs=[1], min_values=0)
     assert not compare(raising(OwnError()), raising(ValueError()), inputs=[1], min_values=0)
 

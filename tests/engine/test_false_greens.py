@@ -74,10 +74,10 @@ def test_a_class_that_is_only_named_decimal_is_not_read_as_a_number():
 
 def test_one_name_in_two_environments_must_keep_its_error_class_beside_another_subject(tmp_path, monkeypatch):
     (tmp_path / "picky.py").write_text(
-        "import binascii, os, struct\n"
+        "import binascii, ipaddress, os\n"
         "def parse(n):\n"
         "    if n < 0:\n"
-        "        raise struct.error() if os.environ.get('NEW') else binascii.Error()\n"
+        "        raise ipaddress.AddressValueError() if os.environ.get('NEW') else binascii.Error()\n"
         "    return n\n"
         "def other(n):\n"
         "    if n < 0:\n"

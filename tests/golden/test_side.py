@@ -187,10 +187,10 @@ def test_files_that_are_not_ours_are_never_removed(folder, recorded):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"oracle_golden": 1', b'"oracle_golden": 2', "format 2"),
+        (b'"oracle_golden": 2', b'"oracle_golden": 3', "format 3"),
         (b'  "value": 1', b"<<<<<<< HEAD", "is damaged"),
         (b',\n  "value": 1', b"", "has no 'value'"),
-        (b'"oracle_golden": 1,', b"", "is not a golden"),
+        (b'"oracle_golden": 2,', b"", "is not a golden"),
     ],
     ids=["newer", "conflict", "cut", "foreign"],
 )

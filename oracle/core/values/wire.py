@@ -86,3 +86,9 @@ def dump_frozen(value: Any, limit: float = float("inf")) -> bytes:
 
 def load_frozen(blob: bytes) -> Any:
     return pickle.loads(blob[1:])[-1][0] if blob[:1] == _LAYERED else pickle.loads(blob)
+
+
+def digest(blob: bytes) -> bytes:
+    from hashlib import blake2b
+
+    return blake2b(blob, digest_size=12).digest()
