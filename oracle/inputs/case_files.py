@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 from collections import Counter
@@ -13,13 +14,14 @@ from typing import Any, TextIO
 from oracle.core.values.payload import pack
 from oracle.errors import Missing, OracleError
 from oracle.inputs.listing import unreadable
-from oracle.inputs.source import Offer, Source, Supply, Unusable
+from oracle.inputs.recognize import HEAD, refuse_other_formats, refuse_other_json
+from oracle.inputs.source import Offer, Source, Supply, Unusable, unique
 
-_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv"}
+_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv", ".sql": "sql"}
 
 
 def cases(path: str | os.PathLike[str]) -> CaseFile:
-    """One case per record of a `.jsonl`, `.json`, `.csv` or `.tsv` file, or per line of any other."""
+    """One case per record of a `.jsonl`, `.json`, `.csv` or `.tsv` file, statement of a `.sql`, or plain line."""
     if not isinstance(path, str | os.PathLike):
         raise OracleError(f"cases() needs a path, not {path!r:.60}", hint="a list or a mapping can be inputs as it is")
     return CaseFile(os.fspath(path))
@@ -38,7 +40,7 @@ class CaseFile(Source):
     def count(self, supply: Supply) -> int | None:
         path = self._locate(supply)
         # A pipe can be read only once.
-        if self._format == "json" or not path.is_file():
+        if self._format in ("json", "sql") or not path.is_file():
             return None
         try:
             with path.open("rb") as file:
@@ -50,10 +52,14 @@ class CaseFile(Source):
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         path = self._locate(supply)
-        read = {"jsonl": self._json_lines, "json": self._json, "csv": self._table, "lines": self._text}[self._format]
+        readers = {"jsonl": self._json_lines, "json": self._json, "csv": self._table, "sql": self._statements}
         try:
-            with path.open(encoding="utf-8-sig", newline="" if self._format == "csv" else None) as file:
-                yield from read(file, supply)
+            with (
+                io.BufferedReader(io.FileIO(path), HEAD) as raw,
+                io.TextIOWrapper(raw, encoding="utf-8-sig", newline="" if self._format == "csv" else None) as file,
+            ):
+                refuse_other_formats(self.path, raw.peek(), plain=self._format == "lines")
+                yield from readers.get(self._format, self._text)(file, supply)
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 20, 0) : error.end + 10]
             raise OracleError(
@@ -108,13 +114,25 @@ class CaseFile(Source):
                 hint = "each line must be one JSON value; name the file .json for one document, or .txt for plain lines"
                 raise self._malformed(error, number, hint) from None
 
-    def _json(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+    def _whole(self, file: TextIO, supply: Supply) -> str:
         text = file.read(supply.max_input + 1)
         if len(text) > supply.max_input:
             raise OracleError(
                 f"the case file {self.path} is past the limit of {supply.max_input:,} bytes",
-                hint="a .json file is read whole: use JSON Lines, or raise --max-input",
+                hint=f"a .{self._format} file is read whole: use JSON Lines, or raise --max-input",
             )
+        return text
+
+    def _statements(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+        from oracle.inputs.statements import statements
+
+        taken: set[str] = set()
+        for line, text in statements(self._whole(file, supply), supply.database):
+            taken.add(case_id := unique(f"{self._name}:{line}", taken))
+            yield case_id, pack(text)
+
+    def _json(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
+        text = self._whole(file, supply)
         outermost: list[tuple[str, Any]] = []
 
         def remember(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -134,6 +152,8 @@ class CaseFile(Source):
         elif len(document) < len(outermost):
             [(repeated, _)] = Counter(key for key, _ in outermost).most_common(1)
             raise OracleError(f"the case file {self.path} has the id {repeated!r} twice", hint="rename one of them")
+        else:
+            refuse_other_json(self.path, document)
         for case_id, value in document.items():
             yield case_id, pack(value)
 

@@ -16,6 +16,7 @@ from oracle.inputs.archives import is_archive, members, members_of_many
 from oracle.inputs.copies import InputFile
 from oracle.inputs.jvm import classes_in_jars, named_corpus
 from oracle.inputs.listing import Entry, expand, file_entry, is_glob, matcher, walk
+from oracle.inputs.recognize import refuse_pointer
 from oracle.inputs.source import Offer, Payload, Source, Supply, Unusable, too_large, unique
 
 READS = ("bytes", "text", "json", "path")
@@ -63,6 +64,7 @@ class Corpus(Source):
         if entry.size > supply.max_input:
             return too_large(entry.size, supply)
         data = entry.read()
+        refuse_pointer(f"the corpus file {entry.id}", data)
         try:
             if self.read == "text":
                 return pack(data.decode())

@@ -36,6 +36,10 @@ class Supply:
     unpack: bool = False
     class_files: bool = False
     """True where a side takes class files, so that a folder of jars stands for the classes in them."""
+    database: str | None = None
+    """The dialect of the first side that runs SQL."""
+    argument_keys: frozenset[str] = frozenset()
+    """The keys of a case that become a command's arguments. A given case is never run with other values for them."""
     root: Path = Factory(Path.cwd)
     scratch: Path | None = None
     runner: Any = None

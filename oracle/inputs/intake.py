@@ -1,0 +1,157 @@
+"""Checks that each case reaches the sides as it was meant, and says which parts of it are a command's arguments.
+
+A bundled adapter's `case_check()` gives the name of one of `_CHECKS`, followed by that function's other arguments.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from oracle.core.values.payload import Foreign, unpack, unpack_builtin
+from oracle.errors import OracleError, nearest
+from oracle.inputs.copies import InputFile
+from oracle.inputs.source import Payload
+from oracle.worker.intake import WHOLE_CASE
+
+Check = Sequence[Any]
+Keys = Collection[Any] | None
+"""The keys of a dict case that reach a side, or None where all of the case does."""
+
+_AHEAD_BYTES = 64 << 20
+_AHEAD_SECONDS = 5.0
+_REQUEST_KEYS = ("method", "path", "query", "headers", "body")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_COMMAND_KEYS = {"args", "argv", "stdin"}
+_UNREAD = object()
+
+
+class _Misfit(Exception):
+    """A case cannot be given to a side. The arguments are the cause, which follows the side's name, and a hint."""
+
+
+def _placeholders(case: Any, keys: Sequence[str], optional: Sequence[str]) -> Keys:
+    if not isinstance(case, dict):
+        kind = "file" if isinstance(case, InputFile) else type(case).__name__
+        hint = f'write each case like {{"{keys[0]}": ...}} in a .jsonl file'
+        if "stdin" in optional:
+            hint += f"; if the braces are the command's own, write '{{{keys[0]}}}' in single quotes"
+        raise _Misfit(f"has {{{keys[0]}}}, which only a dict can fill, and this case is of type {kind}", hint)
+    for key in keys:
+        if key not in case:
+            others = ", ".join(map(repr, case)) or "none"
+            raise _Misfit(f"has {{{key}}}, and this case has no such key", f"add it; the case's keys are {others:.200}")
+    return (*keys, *optional)
+
+
+def _stdin(case: Any) -> Keys:
+    if isinstance(case, dict) and case.keys() & _COMMAND_KEYS and case.keys() <= {*_COMMAND_KEYS, "env", "cwd"}:
+        key = min(case.keys() & _COMMAND_KEYS)
+        hint = "to send the text alone, make it the whole case" if key == "stdin" else f"add {{{key}}} to the command"
+        raise _Unplaced(f"has no placeholder, so it would get the key {key!r} as JSON on stdin", hint)
+    return None
+
+
+class _Unplaced(_Misfit):
+    """A misfit only if no side takes the case apart. Beside one that does, reading it as JSON is deliberate."""
+
+
+def _request(case: Any) -> Keys:
+    if not isinstance(case, dict):
+        return None
+    address = case.get("path", case.get("url"))
+    is_record = (
+        (isinstance(method := case.get("method"), str) and method.upper() in _METHODS)
+        or (isinstance(address, str) and address.startswith("/"))
+        or isinstance(case.get("headers"), dict)
+    )
+    return _REQUEST_KEYS if is_record else None
+
+
+def _arguments(case: Any, names: Sequence[str]) -> Keys:
+    return names
+
+
+def _sql(case: Any, dialect: str) -> Keys:
+    if isinstance(case, dict):
+        hint = "use a .sql file, or give the side a `map` function that takes the SQL out of a record"
+        raise _Misfit("takes SQL text, and this case is a dict", hint)
+    return None
+
+
+def _class_name(case: Any) -> Keys:
+    content = case.content if isinstance(case, InputFile) else case
+    if isinstance(content, bytes) and content.startswith(b"\xca\xfe\xba\xbe"):
+        hint = "to look classes up there, use --corpus class-names:JAR; to read the given files, drop classpath"
+        raise _Misfit("would not use its classpath, since this case is a class file and not a class's name", hint)
+    return None
+
+
+_CHECKS: dict[str, Callable[..., Keys]] = {
+    "placeholders": _placeholders,
+    "stdin": _stdin,
+    "request": _request,
+    "arguments": _arguments,
+    "sql": _sql,
+    "class name": _class_name,
+}
+
+
+def checked(
+    cases: Iterator[tuple[str, Payload]], checks: Mapping[str, Check], *, ahead: bool
+) -> Iterator[tuple[str, Payload]]:
+    """The same cases, each checked against every side's check, by label, before it is given out.
+
+    With `ahead`, as many as can be held are checked before the first is given out.
+    """
+    held: deque[tuple[str, Payload]] = deque()
+    room, deadline = _AHEAD_BYTES * ahead, time.monotonic() + _AHEAD_SECONDS
+    for case_id, payload in cases:
+        if isinstance(payload, bytes) and (case := _value(payload)) is not _UNREAD:
+            _check(case_id, case, checks)
+        held.append((case_id, payload))
+        room -= 200 + (len(payload) if isinstance(payload, bytes) else 0)
+        while held and (room < 0 or time.monotonic() > deadline):
+            yield held.popleft()
+    yield from held
+
+
+def _check(case_id: str, case: Any, checks: Mapping[str, Check]) -> None:
+    used: list[Keys] = []
+    unplaced: list[OracleError] = []
+    for label, check in checks.items():
+        try:
+            used.append(_CHECKS[check[0]](case, *check[1:]) if check else None)
+        except _Misfit as misfit:
+            error = OracleError(f"case {case_id}: {label} {misfit.args[0]}", hint=misfit.args[1])
+            if not isinstance(misfit, _Unplaced):
+                raise error from None
+            unplaced.append(error)
+    if unplaced and not used:
+        raise unplaced[0]
+    if unplaced or None in used or not isinstance(case, dict):
+        return
+    known = sorted({key for keys in used for key in keys or ()})
+    for key in case:
+        if key not in known and not str(key).startswith("_"):
+            hint = f"{nearest(str(key), known)}\n  a key that is only a remark must start with _"
+            if any(check[0] == "request" for check in checks.values()):
+                hint += '; to send the whole case as JSON, write {"body": ...}'
+            raise OracleError(f"case {case_id}: no side uses its key {key!r}", hint=hint)
+
+
+def _value(payload: bytes) -> Any:
+    try:
+        return unpack_builtin(payload)
+    except Foreign as foreign:
+        return unpack(payload) if foreign.args == (InputFile.__module__,) else _UNREAD
+
+
+def arguments_in(payload: bytes, keys: Collection[str]) -> object:
+    """What is equal for two inputs only if commands get the same arguments from them. `keys` fill those arguments."""
+    if not keys:
+        return None
+    case = _UNREAD if WHOLE_CASE in keys else _value(payload)
+    return repr([(key in case, case.get(key)) for key in sorted(keys)]) if isinstance(case, dict) else payload

@@ -1,0 +1,40 @@
+"""Tells the parent how a side takes a case apart, for `oracle.inputs.intake` to check."""
+
+from __future__ import annotations
+
+from oracle.adapter import context
+from oracle.worker.wrappers import Mapped, Unpacked, Wrapper, innermost
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from oracle.adapter import Adapter
+
+WHOLE_CASE = "*"
+"""Stands for the keys that fill a command's arguments, where the user's own code makes those from the case."""
+
+_CO_VARKEYWORDS = 0x08  # as in inspect, which is slow to import
+
+
+def intake_of(adapter: Adapter) -> dict[str, Any]:
+    """The fields `case_check` and `argument_keys` of the worker's hello."""
+    inner: Any = innermost(adapter)
+    layers = set()
+    while isinstance(adapter, Wrapper):
+        layers.add(type(adapter))
+        adapter = adapter.inner
+    keys = () if context.repeat_requests else tuple(getattr(inner, "argument_keys", ()))
+    owner = next((cls for cls in type(inner).__mro__ if "case_check" in vars(cls)), None)
+    if Mapped in layers or (owner and type(inner).run is not getattr(owner, "run", None)):
+        return {"case_check": (), "argument_keys": (WHOLE_CASE,) if keys else ()}
+    check = inner.case_check() if owner else _keywords(inner.run) if Unpacked in layers else ()
+    return {"case_check": check, "argument_keys": keys}
+
+
+def _keywords(function: Any) -> tuple[Any, ...]:
+    """Two functions that lack a keyword raise the same TypeError, which would count as agreement."""
+    code = getattr(function, "__code__", None)
+    if code is None or code.co_flags & _CO_VARKEYWORDS:
+        return ()
+    return "arguments", code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
