@@ -82,6 +82,8 @@ class Template:
         self._double_quoted = {
             key for token in _TOKEN.finditer(command) if token[0][0] == '"' for key in re.findall(FIELD, token[0])
         }
+        self.literal_keys = set(re.findall(r"(?<!\$)\{([^{}]+)\}", " ".join(words[1:])))
+        """What stands in braces that are passed on as they are."""
 
     def _anchor(self, word: str, previous: str) -> str:
         """Make a word that names one of the user's files absolute."""
@@ -99,7 +101,7 @@ class Template:
         return f"{option}={path}" if option else path
 
     def fill(self, case: Any, file_name: str) -> list[str]:
-        """The arguments for one case. Whatever a value holds, it stays inside its own argument."""
+        """The arguments for one case, or with None as they were written. A value stays inside its own argument."""
         if isinstance(case, dict) and (unclear := sorted(self._double_quoted.intersection(case))):
             raise OracleError(
                 f"{{{unclear[0]}}} is in double quotes, so it could be the case's key or the command's own text",
@@ -112,7 +114,7 @@ class Template:
                 continue
             texts = [_FILE.sub(lambda found: file_name if found[0] == "{}" else "{}", text) for text in pieces[::2]]
             keys = pieces[1::2]
-            if not (keys and isinstance(case, dict)):
+            if not keys or case is None:
                 argv.append(_weave(texts, [f"{{{key}}}" for key in keys]))
                 continue
             values = [field(case, key) for key in keys]

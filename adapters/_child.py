@@ -2,10 +2,13 @@
 
 import contextlib
 import errno
+import fcntl
 import os
 import select
 import signal
 import subprocess
+import sys
+import termios
 
 from oracle import Crashed, OracleError, Unsupported, context
 
@@ -21,10 +24,12 @@ class Child:
     The pipes are bare descriptors: file objects and a selector would add a sixth to the cost of a quick command.
     """
 
-    def __init__(self, argv: list[str], cwd: str, whole_input: bytes | None = None) -> None:
-        """Without `whole_input`, its stdin stays open for `send`."""
+    def __init__(self, argv: list[str], cwd: str, whole_input: bytes | None = None, *, watched: bool = False) -> None:
+        """Without `whole_input`, its stdin stays open for `send`. `watched` is needed for `left_input_unread`."""
         (stdin, self._stdin), (self._stdout, stdout), (self._stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._open = {self._stdin, self._stdout, self._stderr}
+        self._their_stdin = os.dup(stdin) if watched else None
+        self._written = 0
         self._unsent = bytearray()
         self._last_write = False
         self._errors = bytearray()
@@ -37,7 +42,7 @@ class Child:
         try:
             self._process = subprocess.Popen(argv, cwd=cwd, stdin=stdin, stdout=stdout, stderr=stderr)
         except OSError as error:
-            self._close(*self._open)
+            self._close_all()
             if error.errno == errno.E2BIG:
                 raise Unsupported("the arguments are longer than the system allows") from None
             hint = "if it is a script, check that its first line is #! and an interpreter that exists"
@@ -51,6 +56,19 @@ class Child:
             self._open.remove(pipe)
             os.close(pipe)
 
+    def _close_all(self) -> None:
+        self._close(*self._open)
+        if self._their_stdin is not None:
+            os.close(self._their_stdin)
+            self._their_stdin = None
+
+    def left_input_unread(self) -> bool:
+        """Whether it was sent something and read none of it. Ask after `wait`."""
+        if self._their_stdin is None or not self._written:
+            return False
+        waiting = fcntl.ioctl(self._their_stdin, termios.FIONREAD, bytes(4))
+        return int.from_bytes(waiting, sys.byteorder) == self._written
+
     def send(self, data: bytes, *, last: bool = False) -> None:
         """Queue bytes for its stdin, which is closed after the last of them."""
         if self._stdin in self._open:
@@ -60,7 +78,9 @@ class Child:
 
     def _write(self) -> None:
         try:
-            del self._unsent[: os.write(self._stdin, self._unsent)]
+            count = os.write(self._stdin, self._unsent)
+            self._written += count
+            del self._unsent[:count]
         except BlockingIOError:
             return
         except BrokenPipeError:
@@ -111,7 +131,7 @@ class Child:
 
     def kill(self) -> None:
         """End it if it still runs, and free its pipes."""
-        self._close(*self._open)
+        self._close_all()
         if self._process.returncode is None:
             self._process.kill()
             self._process.wait()

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from typing import Any
 
-from oracle import Adapter, Crashed, OracleError, Parts, Rejected, context
+from oracle import Adapter, Crashed, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._argv import Template, canonical
 from oracle.adapters._child import Child, describe_exit
 from oracle.adapters._payload import as_bytes
@@ -20,6 +20,7 @@ _FATAL = {
     for number in (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 }
 _EXTENSION = re.compile(r"(?:\.tar)?\.[A-Za-z0-9_+-]{1,20}\Z")
+_NOT_FOUND = re.compile(r"^.*(?:no such file|not found|NoSuchFile|does not exist|cannot find).*$", re.I | re.M)
 
 
 class Command(Adapter):
@@ -40,11 +41,22 @@ class Command(Adapter):
         if self.suffix is not None and not re.fullmatch(r"[\w.+-]*", str(self.suffix)):
             raise OracleError(f"suffix={self.suffix!r} is not a file extension", hint="write it like '.py'")
         self._template = Template(self.command)
+        if self.suffix is not None and not self._template.takes_file:
+            hint = "add {} to the command where the input file's name belongs, or drop suffix"
+            raise OracleError("suffix names the input file, and this command gets its input on stdin", hint=hint)
         self._stamps = {path: _stamp(path) for path in self._template.files}
         self._scratch = Scratch()
 
     def teardown(self) -> None:
         self._scratch.close()
+
+    @property
+    def argument_keys(self) -> list[str]:
+        """The keys of a case that fill the command line. Known after `setup`."""
+        return self._template.keys
+
+    def case_check(self) -> tuple[Any, ...]:
+        return ("placeholders", self.argument_keys, ["stdin"]) if self.argument_keys else ("stdin",)
 
     def identity(self) -> str:
         return f"cmd:{canonical(self._template.fill(None, '{}'))} {self.suffix or ''}".rstrip()
@@ -63,16 +75,25 @@ class Command(Adapter):
 
     def run(self, case: Any, /) -> bytes | Parts:
         template, scratch = self._template, self._scratch
+        if template.keys and not isinstance(case, dict):
+            raise Unsupported(f"only a dict can fill {{{template.keys[0]}}}, and the case is a {type(case).__name__}")
         if context.in_place and template.takes_file and isinstance(case, os.PathLike):
             file_name, argv, data = "", template.fill(case, os.fspath(case)), b""
         else:
             file_name = self._file_name(case) if template.takes_file else ""
             argv = template.fill(case, file_name)
-            data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
+            data = as_bytes(case.get("stdin", b"") if template.keys else case)
         scratch.prepare({file_name: data} if file_name else {})
-        child = Child(argv, scratch.path, b"" if file_name else data)
+        # In `jq '{name}'` the braces are the command's own. It then reads the case from stdin.
+        unfilled = template.literal_keys.intersection(case) if isinstance(case, dict) and not template.keys else ()
+        child = Child(argv, scratch.path, b"" if file_name else data, watched=bool(unfilled))
         try:
             status = child.wait()
+            if child.left_input_unread():
+                raise OracleError(
+                    f"{self.name} got {{{min(unfilled)}}} as it is written, and did not read the case from stdin",
+                    hint="a placeholder stands outside quotes, and its key has only letters, digits and _",
+                )
         finally:
             child.kill()
             if stderr := child.take_stderr().replace(scratch.path, "<scratch>"):
@@ -80,14 +101,17 @@ class Command(Adapter):
         self._check_named_files()
         if status < 0 or status in _FATAL:
             raise Crashed(f"the command {describe_exit(-_FATAL[status] if status > 0 else status)}")
-        if status and (failed := failure(stderr)):
-            raise failed
+        if status and not context.repeating:
+            _check_files_were_found(argv, stderr)
         stdout = scratch.anonymize(bytes(child.output))
         files = scratch.changes()
         output = Parts(stdout=stdout, files=files) if files else stdout
         if status:
             message = stderr.strip().partition("\n")[0][:500]
             answer = Parts(status=status, stdout=stdout, **({"files": files} if files else {}))
+            if failed := failure(stderr):
+                failed.output = answer
+                raise failed
             raise Rejected(message, kind=f"exit {status}", output=answer)
         return output
 
@@ -105,6 +129,18 @@ class Command(Adapter):
                     f"{path} changed while {self.name} ran: an argument that names an existing file means that file",
                     hint="if it is the command's output, use a name that does not exist here, so that it is compared",
                 )
+
+
+def _check_files_were_found(argv: list[str], stderr: str) -> None:
+    """Two commands that miss one of the user's files, since they run in another folder, would fail alike."""
+    missing = {word for line in _NOT_FOUND.findall(stderr) for word in re.findall(r"[\w./-]*\w", line)[1:]}
+    for name in sorted(missing.intersection(re.findall(r"[\w./-]*\w", " ".join(argv[1:])))):
+        path = os.path.join(context.root, name)
+        if not os.path.isabs(name) and os.path.exists(path):
+            raise OracleError(
+                f"case {context.case_id}: the command did not find {name}, since each case runs in an empty folder",
+                hint=f"write {os.path.abspath(path)}, or make the file's content the input and pass it as {{}}",
+            )
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -44,6 +44,9 @@ class Javap(Adapter):
         for name in self.views:
             if name not in VIEWS:
                 raise OracleError(f"javap has no view {name!r}", hint=nearest(name, [*VIEWS, "all"]))
+        for name, given in (("classpath", classpath), ("jdk", jdk)):
+            if given is not None and name in options:
+                raise OracleError(f"{name} is given both in the side string and as an option", hint="drop one of them")
         self.classpath = options.get("classpath", classpath)
         self.shrinkable = self.classpath is None  # Part of a class's name names nothing.
         self.jdk = options.get("jdk", jdk)
@@ -73,6 +76,9 @@ class Javap(Adapter):
     def identity(self) -> str:
         paths = self.search_path and self.search_path.paths
         return f"{type(self).__qualname__} {self.views} {self.found_jdk.home} {paths}"
+
+    def case_check(self) -> tuple[str, ...]:
+        return () if self.classpath is None else ("class name",)
 
     def run(self, input: Any, /) -> Any:
         (answer,) = self._answers([input])

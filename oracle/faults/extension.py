@@ -11,9 +11,11 @@ from oracle.core import outcomes
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
 from oracle.engine.extension import Extension
+from oracle.errors import OracleError
 from oracle.faults.kinds import STAGED, parse
 from oracle.faults.source import INTACT, Faulted
 from oracle.inputs.source import Source
+from oracle.worker.intake import WHOLE_CASE
 
 if TYPE_CHECKING:
     from oracle.engine.run import Run
@@ -56,6 +58,11 @@ class Faults(Extension):
         if tools or any(kind.name in STAGED for kind in kinds):
             source.wrap = tuple(dict.fromkeys([*source.wrap, ("oracle.faults.staging:Staging", ())]))
         return source
+
+    def loaded(self) -> None:
+        if self._faulted and WHOLE_CASE in self.run.supply.argument_keys:
+            hint = "add --repeat-requests if the command may be run with any arguments"
+            raise OracleError("--faults would break the cases that a command's arguments are made from", hint=hint)
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
         if self._faulted is None:

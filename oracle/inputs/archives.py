@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from oracle.errors import OracleError
 from oracle.inputs.listing import LITTER, Entry
+from oracle.inputs.recognize import HEAD, refuse_pointer
 
 if TYPE_CHECKING:
     from tarfile import TarFile, TarInfo
@@ -27,6 +28,8 @@ def is_archive(path: Path) -> bool:
 def members(path: Path, limit: int) -> list[Entry]:
     """The files in an archive that expands to at most `limit` bytes. It stays open for as long as they are kept."""
     with _reading(str(path)):
+        with path.open("rb") as file:
+            refuse_pointer(f"the archive {path}", file.read(HEAD))
         entries = _zip_members(path, limit) if path.name.lower().endswith(_ZIP) else _tar_members(path, limit)
     return [entry for entry in entries if LITTER.isdisjoint(entry.id.split("/"))]
 

@@ -1,6 +1,7 @@
 """Checks that each case reaches the sides as it was meant, and says which parts of it are a command's arguments.
 
 A bundled adapter's `case_check()` gives the name of one of `_CHECKS`, followed by that function's other arguments.
+A scenario puts "steps" in front of the check for one step. An empty check stands for a side that takes all of a case.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ Keys = Collection[Any] | None
 _AHEAD_BYTES = 64 << 20
 _AHEAD_SECONDS = 5.0
 _REQUEST_KEYS = ("method", "path", "query", "headers", "body")
+_ADDRESS_KEYS = ("url", "uri", "endpoint", "route")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _COMMAND_KEYS = {"args", "argv", "stdin"}
 _UNREAD = object()
@@ -61,12 +63,11 @@ class _Unplaced(_Misfit):
 def _request(case: Any) -> Keys:
     if not isinstance(case, dict):
         return None
-    address = case.get("path", case.get("url"))
-    is_record = (
-        (isinstance(method := case.get("method"), str) and method.upper() in _METHODS)
-        or (isinstance(address, str) and address.startswith("/"))
-        or isinstance(case.get("headers"), dict)
-    )
+    named = {str(key).lower(): value for key, value in case.items()}
+    addresses = [named.get("path")]
+    if named.keys() <= {*_REQUEST_KEYS, *_ADDRESS_KEYS}:
+        addresses += map(named.get, _ADDRESS_KEYS)
+    is_record = named.get("method") in _METHODS or any(isinstance(x, str) and x.startswith("/") for x in addresses)
     return _REQUEST_KEYS if is_record else None
 
 
@@ -119,6 +120,11 @@ def checked(
 
 
 def _check(case_id: str, case: Any, checks: Mapping[str, Check]) -> None:
+    if any(check and check[0] == "steps" for check in checks.values()):
+        of_a_step = {label: check[1:] if check and check[0] == "steps" else () for label, check in checks.items()}
+        for number, step in enumerate(case if isinstance(case, list | tuple) else (), 1):
+            _check(f"{case_id}, step {number}", step, of_a_step)
+        return
     used: list[Keys] = []
     unplaced: list[OracleError] = []
     for label, check in checks.items():

@@ -64,6 +64,8 @@ def premise(condition: object) -> None:
 
 
 class _UsersLaw(Trying):
+    rewrites_cases = True  # a law may call the side with any input
+
     def __init__(self, inner: Adapter, parse: str | None, law: Any, name: str) -> None:
         super().__init__(inner, parse)
         self.law, self.law_name = resolve(law), name

@@ -18,6 +18,7 @@ from oracle.errors import OracleError
 from oracle.laws.wrappers import NOT_A_VERDICT, Outputs, breach, copied, described
 from oracle.worker.answers import remarks
 from oracle.worker.identity import identity_of
+from oracle.worker.intake import WHOLE_CASE, intake_of
 from oracle.worker.loading import Function, load_side, resolve
 from oracle.worker.wrappers import Wrapper, innermost, run_one
 
@@ -83,6 +84,8 @@ class Scenario(Adapter):
     def setup(self) -> None:
         if (self.inner.name or "").startswith("sql:"):
             raise OracleError("a database forgets each case", hint="drop scenario:, and make each case a whole script")
+        if self._reset is not None and self.maker:
+            raise OracleError("reset is for a service, and a class is made anew for each scenario", hint="drop reset")
         if self._reset is not None:
             context.repeat_requests = True  # whoever can reset the server may change it again
         self.inner.setup()
@@ -100,6 +103,14 @@ class Scenario(Adapter):
 
     def identity(self) -> str:
         return f"scenario:{self.inner.identity() or identity_of(self.maker or self.inner)}"
+
+    def case_check(self) -> tuple[Any, ...]:
+        check = intake_of(self.inner).get("case_check")
+        return ("steps", *check) if check else ()
+
+    @property
+    def argument_keys(self) -> tuple[str, ...]:
+        return (WHOLE_CASE,) if getattr(self.inner, "argument_keys", ()) else ()
 
     def play(self, steps: Any, restore: Callable[[Any], Any] | None = None, at: int = -1) -> list[dict[str, Any]]:
         """With `restore`, the object is replaced before step number `at`."""

@@ -115,7 +115,8 @@ class Search(Extension):
         seconds = time.monotonic() - self._started
         if self._may_repeat() and not self._done():
             self._conclude(witnesses, [each for each in members if not each.rank[0]])
-            self._merge_fillers()
+            if not run.supply.argument_keys:
+                self._merge_fillers()
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
@@ -192,6 +193,8 @@ class Search(Extension):
             lines[0] += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
         if loop.tried <= len(self._seeds) and not (self._done() or any(ground.source for ground in self._grounds)):
             hint = "give it more time, a strategy, or inputs that hold text or numbers"
+            if self.run.supply.argument_keys:
+                hint = "a command's arguments stay as given: draw them from a strategy, or add --repeat-requests"
             self._fall_short("it made no new input", hint)
         for tally in self.run.tallies:
             tally.notes += lines

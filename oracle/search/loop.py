@@ -8,6 +8,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from oracle.core.outcomes import Outcome, outcome_of
+from oracle.inputs.intake import arguments_in
 from oracle.runner.loop import Runner
 from oracle.search.grounds import Ground
 from oracle.search.guide import Guide
@@ -57,11 +58,13 @@ class Loop:
         self._turns: dict[Turn, Callable[[], bool]] = {}
         self._digests: set[int] = set()
         self._arrivals: Counter[int] = Counter()
+        self._arguments: set[object] = set()
         self._children = 16
         self._mendable = 0.5
         """How often a repair has worked of late."""
 
     def begin(self, given: Sequence[Input], stored: Sequence[Input]) -> None:
+        self._arguments = {arguments_in(each.payload, each.ground.supply.argument_keys) for each in given}
         self._advance(self._opening(given, stored))
 
     def step(self) -> bool:
@@ -171,6 +174,7 @@ class Loop:
         if len(self._digests) > _MOST_TRIED:
             self._digests.clear()
             self._arrivals.clear()
+        inputs = [each for each in inputs if self._allowed(each)]
         new = list({key: each for each in inputs if (key := hash(each.payload)) not in self._digests or given}.items())
         self._digests.update(key for key, _ in new)
         cost, results = 0, list[Result]()
@@ -191,6 +195,11 @@ class Loop:
         busy = max(pool.seconds for pool in self._sides.pools)
         self._children = max(4, min(_MOST_CHILDREN, int(_TURN_SECONDS * self.tried / (busy or 1e-9))))
         return cost, results
+
+    def _allowed(self, input: Input) -> bool:
+        """A command gets only arguments that the user listed, or that a strategy gives."""
+        keys = input.ground.supply.argument_keys
+        return not keys or bool(input.ground.source) or arguments_in(input.payload, keys) in self._arguments
 
     def _rows(
         self, inputs: Sequence[Input], use: Callable[[Input, Sequence[Outcome]], None], name: str = "try"

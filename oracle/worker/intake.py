@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from oracle.adapter import context
+from oracle.errors import OracleError
 from oracle.worker.wrappers import Mapped, Unpacked, Wrapper, innermost
 
 TYPE_CHECKING = False
@@ -19,17 +20,29 @@ _CO_VARKEYWORDS = 0x08  # as in inspect, which is slow to import
 
 def intake_of(adapter: Adapter) -> dict[str, Any]:
     """The fields `case_check` and `argument_keys` of the worker's hello."""
+    if adapter.identity() == "idle":  # a law's stand-in, which never calls the side
+        return {"case_check": None}
     inner: Any = innermost(adapter)
-    layers = set()
+    unpacked = rewritten = False
     while isinstance(adapter, Wrapper):
-        layers.add(type(adapter))
+        unpacked |= isinstance(adapter, Unpacked)
+        rewritten |= isinstance(adapter, Mapped) or getattr(adapter, "rewrites_cases", False)
         adapter = adapter.inner
+    if unpacked and not rewritten and takes_whole_cases(inner):
+        hint = "drop --unpack, and fill a command's or a URL's {key} from a dict case; or give this side a `map`"
+        raise OracleError("it takes each case whole, and only a Python function's can be unpacked", hint=hint)
+    owner: Any = next((cls for cls in type(inner).__mro__ if "case_check" in vars(cls)), None)
     keys = () if context.repeat_requests else tuple(getattr(inner, "argument_keys", ()))
-    owner = next((cls for cls in type(inner).__mro__ if "case_check" in vars(cls)), None)
-    if Mapped in layers or (owner and type(inner).run is not getattr(owner, "run", None)):
-        return {"case_check": (), "argument_keys": (WHOLE_CASE,) if keys else ()}
-    check = inner.case_check() if owner else _keywords(inner.run) if Unpacked in layers else ()
+    if rewritten or (owner and type(inner).run is not owner.run):
+        return {"argument_keys": (WHOLE_CASE,) if keys else ()}
+    check = inner.case_check() if owner else _keywords(inner.run) if unpacked else ()
     return {"case_check": check, "argument_keys": keys}
+
+
+def takes_whole_cases(adapter: Adapter) -> bool:
+    """Whether it is a bundled kind of side, whose `run` has one parameter."""
+    module = type(adapter).run.__module__
+    return module.startswith("oracle.adapters.") or type(adapter).__module__ == "oracle.scenarios.side"
 
 
 def _keywords(function: Any) -> tuple[Any, ...]:
