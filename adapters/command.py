@@ -20,7 +20,7 @@ _FATAL = {
     for number in (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 }
 _EXTENSION = re.compile(r"(?:\.tar)?\.[A-Za-z0-9_+-]{1,20}\Z")
-_NOT_FOUND = re.compile(r"^.*(?:no such file|not found|NoSuchFile|does not exist|cannot find).*$", re.I | re.M)
+_NOT_FOUND = re.compile(r"^.*(?:no such file|NoSuchFile|does not exist).*$", re.IGNORECASE | re.MULTILINE)
 
 
 class Command(Adapter):
@@ -133,7 +133,7 @@ class Command(Adapter):
 
 def _check_files_were_found(argv: list[str], stderr: str) -> None:
     """Two commands that miss one of the user's files, since they run in another folder, would fail alike."""
-    missing = {word for line in _NOT_FOUND.findall(stderr) for word in re.findall(r"[\w./-]*\w", line)[1:]}
+    missing = {word for line in _NOT_FOUND.findall(stderr) for word in re.findall(r"[\w./-]*\w", line)}
     for name in sorted(missing.intersection(re.findall(r"[\w./-]*\w", " ".join(argv[1:])))):
         path = os.path.join(context.root, name)
         if not os.path.isabs(name) and os.path.exists(path):

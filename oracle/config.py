@@ -25,6 +25,8 @@ class Table:
     sides: dict[str, list[Side]] = Factory(dict)
     """Under "subject", "reference" or "check"."""
     values: dict[str, Any] = Factory(dict)
+    shared: frozenset[str] = frozenset()
+    """The values that are meant for many comparisons, as a profile's are, and so need not suit this one."""
 
     def over(self, lower: "Table") -> "Table":
         # Naming any inputs replaces all of the lower layer's, or a flag could only ever add to them.
@@ -35,7 +37,11 @@ class Table:
         sides = dict(self.sides)
         if "check" in lower.sides and "subject" in sides:
             sides = {"check": sides["subject"]}
-        return Table(lower.sides | sides, kept | self.values)
+        if self.sides:
+            shared = self.shared | (kept.keys() - self.values.keys())
+        else:
+            shared = lower.shared | {*self.values, *(kept if dropped else ())}
+        return Table(lower.sides | sides, kept | self.values, shared)
 
 
 @frozen

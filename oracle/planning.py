@@ -6,9 +6,11 @@ from typing import Any
 from oracle.config import Config, Table
 from oracle.engine.comparison import Comparison
 from oracle.errors import OracleError
-from oracle.options.declare import build
+from oracle.options.declare import build, flag_name
 from oracle.options.record import Options
 from oracle.scenarios.standard import stepwise
+
+_BUILD = "build today's code yourself before the run, and drop the setting"
 
 
 def comparisons_for(table: Table, config: Config | None, root: Path, **more: Any) -> list[Comparison]:
@@ -25,4 +27,24 @@ def comparisons_for(table: Table, config: Config | None, root: Path, **more: Any
             what = f"comparison {options.name}" if options.name else "the comparison"
             raise OracleError(f"{what} has no {role}", hint="give a subject and a reference, or three sides and vote")
     comparison = Comparison(sides=(*sides["subject"], *sides.get("reference", ())), options=options, root=root, **more)
+    if not comparison.replaying:
+        _refuse_unused(comparison, table.values.keys() - table.shared)
     return [stepwise(comparison)]
+
+
+def _refuse_unused(comparison: Comparison, stated: set[str]) -> None:
+    """Raise if a setting of this comparison would do nothing, since its user believes that it does something."""
+    options, sides = comparison.options, comparison.sides
+    for side in sides:
+        if side.build and "git" not in side.environment:
+            raise OracleError(f"{side.label} has a build command, which only a side at @git=REV runs", hint=_BUILD)
+    if "build" in stated and not any("git" in side.environment and not side.build for side in sides):
+        raise OracleError("--build is for a side at @git=REV that has no build command of its own", hint=_BUILD)
+    if "max_examples" in stated and not comparison.source().generated:
+        hint = "to run fewer of the given cases, use --sample; to add generated ones, use --generate"
+        raise OracleError("-n (max_examples) says how many cases to generate, and none are generated", hint=hint)
+    for name in ("force", "take_over"):
+        if name in stated and getattr(options, name) and not (options.update or any(side.golden for side in sides)):
+            raise OracleError(f"{flag_name(name)} goes with --update and a golden:DIR", hint="drop it")
+    if "shrink_time" in stated and "no_shrink" in stated and options.no_shrink:
+        raise OracleError("--shrink-time does not go with --no-shrink", hint="drop one of the two")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oracle.adapter import context
 from oracle.errors import OracleError
-from oracle.worker.wrappers import Mapped, Unpacked, Wrapper, innermost
+from oracle.worker.wrappers import Mapped, Unpacked, Wrapper, innermost, takes_whole_cases
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def intake_of(adapter: Adapter) -> dict[str, Any]:
         unpacked |= isinstance(adapter, Unpacked)
         rewritten |= isinstance(adapter, Mapped) or getattr(adapter, "rewrites_cases", False)
         adapter = adapter.inner
-    if unpacked and not rewritten and takes_whole_cases(inner):
+    if unpacked and takes_whole_cases(inner):
         hint = "drop --unpack, and fill a command's or a URL's {key} from a dict case; or give this side a `map`"
         raise OracleError("it takes each case whole, and only a Python function's can be unpacked", hint=hint)
     owner: Any = next((cls for cls in type(inner).__mro__ if "case_check" in vars(cls)), None)
@@ -37,12 +37,6 @@ def intake_of(adapter: Adapter) -> dict[str, Any]:
         return {"argument_keys": (WHOLE_CASE,) if keys else ()}
     check = inner.case_check() if owner else _keywords(inner.run) if unpacked else ()
     return {"case_check": check, "argument_keys": keys}
-
-
-def takes_whole_cases(adapter: Adapter) -> bool:
-    """Whether it is a bundled kind of side, whose `run` has one parameter."""
-    module = type(adapter).run.__module__
-    return module.startswith("oracle.adapters.") or type(adapter).__module__ == "oracle.scenarios.side"
 
 
 def _keywords(function: Any) -> tuple[Any, ...]:

@@ -67,6 +67,8 @@ class Mapped(Wrapper):
     """Turns each case into this side's own kind of input."""
 
     def __init__(self, inner: Adapter, mapping: Any) -> None:
+        if isinstance(inner, Unpacked) and takes_whole_cases(inner.inner):
+            inner = inner.inner  # --unpack is for the functions beside it
         super().__init__(inner)
         self._mapping = resolve(mapping)
 
@@ -81,6 +83,12 @@ class Debugged(Wrapper):
         import pdb
 
         return pdb.Pdb(skip=["oracle.worker.*"]).runcall(run_one, self.inner, input)
+
+
+def takes_whole_cases(adapter: Adapter) -> bool:
+    """Whether it is a bundled kind of side, whose `run` has one parameter."""
+    module = type(adapter).run.__module__
+    return module.startswith("oracle.adapters.") or type(adapter).__module__ == "oracle.scenarios.side"
 
 
 def overrides(adapter: Adapter, method: str) -> bool:

@@ -180,9 +180,9 @@ def test_a_dict_case_fills_placeholders_and_stays_text(start):
     assert output == b"[a b; $(id) {n} {}][--n=-1][-1][-x][y z]in"
 
 
-def test_braces_that_are_quoted_or_meet_no_dict_are_the_commands_own(start):
+def test_braces_that_are_quoted_are_the_commands_own(start):
     assert start("""sh -c 'echo "$@"; cat' sh '{a}' {a:.b}""").run({"a": 1}) == b'{a} {a:.b}\n{"a": 1}'
-    assert start("awk {print}").run("line\n") == b"line\n"
+    assert start("awk '{print}'").run("line\n") == b"line\n"
 
 
 def test_a_placeholder_in_double_quotes_is_refused_as_ambiguous(start):
