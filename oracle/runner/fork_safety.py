@@ -1,0 +1,76 @@
+"""Tells when a side cannot work in a fork, which has only one of this process's threads and shares its open files."""
+
+import io
+import os
+import socket
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+
+def needs_this_process(reached: Iterable[object]) -> str | None:
+    """Why a side that can reach these objects would go wrong in a fork, as the end of a sentence."""
+    for value in reached:
+        kind = type(value)
+        if issubclass(kind, threading.Thread) and value in _working_threads():
+            return "it uses a running thread, which a worker would not have"
+        if kind.__name__ == "CaptureFixture":
+            return "it reads pytest's captured output, which a worker would not have"
+        if kind.__name__ == "SSLSocket":
+            return "it uses an open TLS connection, which two processes cannot share"
+    return None
+
+
+def outside_resources(reached: Iterable[object]) -> set[object]:
+    """A key for each temporary path, open file or connection. A fork does not copy these, so two sides share them."""
+    found: set[object] = set()
+    for value in reached:
+        kind = type(value)
+        if issubclass(kind, PurePath) and str(value).startswith(os.path.realpath(tempfile.gettempdir())):
+            found.add("the temporary folder")
+        elif issubclass(kind, io.FileIO | socket.socket) or (hasattr(kind, "cursor") and hasattr(kind, "commit")):
+            found.add(id(value))
+    return found
+
+
+def _working_threads() -> list[threading.Thread]:
+    return [each for each in threading.enumerate() if each not in (threading.current_thread(), threading.main_thread())]
+
+
+def fork_lacks_threads() -> bool:
+    """Whether this process has threads that a side could wait for. Ask just after a fork, which ends those of BLAS."""
+    try:
+        count = len(os.listdir("/proc/self/task"))
+    except OSError:
+        import psutil
+
+        count = psutil.Process().num_threads()
+    # pytest-timeout keeps a timer, and xdist keeps threads that talk to its controller.
+    harmless = {threading.get_ident(), *(each.ident for each in _working_threads() if type(each) is threading.Timer)}
+    for thread, frame in sys._current_frames().items() if count > 1 else ():
+        if any(each.f_code.co_name == "_thread_receiver" for each, _ in traceback.walk_stack(frame)):
+            harmless.add(thread)
+    return count > len(harmless)
+
+
+def waits_on_locks(pid: int) -> bool:
+    """Whether every thread of a process is blocked on a lock. Only Linux says."""
+    with suppress(OSError):
+        return all("futex" in (task / "wchan").read_text() for task in Path(f"/proc/{pid}/task").iterdir())
+    return False
+
+
+def waits_for_something(pid: int) -> bool:
+    """Whether a process is blocked, rather than computing or sleeping for a set time."""
+    import psutil
+
+    with suppress(OSError):
+        if "nanosleep" in Path(f"/proc/{pid}/wchan").read_text():
+            return False
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() == psutil.STATUS_SLEEPING
+    return False

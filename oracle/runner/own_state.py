@@ -1,0 +1,71 @@
+"""Gives a side that runs in this process its own copy of the plain state that it shares with another side.
+
+Otherwise one side could read from a shared cache what the other has just put there, and agree by that alone.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from types import CellType
+from typing import Any
+
+from oracle.runner.launch import Launch
+from oracle.runner.reach import reachable
+
+_MOST_OBJECTS = 200_000
+_HOLDERS = (dict, list, set, deque, bytearray, CellType)
+
+
+class OwnState:
+    def __init__(self, launch: Launch, others: Sequence[Launch]) -> None:
+        theirs = {id(value): value for other in others for value, _ in reachable(other, _MOST_OBJECTS)}
+        shared = [value for value, own in reachable(launch, _MOST_OBJECTS) if own and id(value) in theirs]
+        self._holders = [value for value in shared if issubclass(type(value), _HOLDERS)]
+        self._caches: list[Any] = [value for value in shared if type(value).__name__ == "_lru_cache_wrapper"]
+        self._contents = list(map(_contents, self._holders))
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        """Afterwards the process has its state from before, so a worker that is forked later starts clean too."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        incoming, self._contents = self._contents, list(map(_contents, self._holders))
+        for holder, now, wanted in zip(self._holders, self._contents, incoming, strict=True):
+            if list(map(id, now)) != list(map(id, wanted)):
+                _fill(holder, wanted)
+        for cached in self._caches:
+            cached.cache_clear()
+
+
+def _contents(holder: Any) -> list[Any]:
+    if isinstance(holder, dict):
+        return [*holder, *holder.values()]
+    if isinstance(holder, CellType):
+        with suppress(ValueError):
+            return [holder.cell_contents]
+        return []
+    return list(holder)
+
+
+def _fill(holder: Any, contents: list[Any]) -> None:
+    if isinstance(holder, dict):
+        # It is never emptied, since it may be the globals of a thread that is running.
+        half = len(contents) // 2
+        wanted = dict(zip(contents[:half], contents[half:], strict=True))
+        for key in holder.keys() - wanted.keys():
+            del holder[key]
+        for key, value in wanted.items():
+            holder[key] = value
+    elif isinstance(holder, CellType):
+        if contents:
+            holder.cell_contents = contents[0]
+        else:
+            del holder.cell_contents
+    else:
+        holder.clear()
+        (holder.update if isinstance(holder, set) else holder.extend)(contents)

@@ -1,0 +1,93 @@
+"""Finds the live objects that a side can reach: its closure, its attributes, and the globals that its code names."""
+
+import gc
+import logging
+import sys
+from collections import deque
+from collections.abc import Iterator, MutableMapping
+from functools import cache
+from types import CellType, CodeType, FrameType, FunctionType, ModuleType
+from typing import NamedTuple
+
+from oracle.core.values.node import SCALARS
+from oracle.runner.launch import Launch
+from oracle.worker.identity import is_library
+
+# Their objects lead to everything in the process, whatever the side does.
+_CLOSED = ("_pytest", "pluggy", "xdist", "execnet", "coverage", "hypothesis", "weakref", "_weakrefset")
+
+
+class Reached(NamedTuple):
+    value: object
+    own: bool
+    """Whether the user's code holds it, and not the inside of a library's object."""
+
+
+def reachable(launch: Launch, limit: int) -> Iterator[Reached]:
+    """The nearest `limit` objects. None of the user's code is run to find them."""
+    roots = [launch.target, *launch.args, *launch.options.values(), *(arg for _, args in launch.wrap for arg in args)]
+    if isinstance(launch.target, str):
+        module, _, name = launch.target.partition(":")
+        roots.append(vars(sys.modules[module]).get(name.partition(".")[0]) if module in sys.modules else None)
+    queue = deque(Reached(root, True) for root in roots)
+    seen = {id(root) for root in roots}
+    while queue:
+        yield (reached := queue.popleft())
+        for part, own in _parts(*reached):
+            if len(seen) < limit and type(part) not in SCALARS and id(part) not in seen:
+                seen.add(id(part))
+                queue.append(Reached(part, own))
+                if type(reached.value) is FunctionType and part is reached.value.__globals__:
+                    yield queue.pop()  # the function may assign a global, but it reads only those that it names
+
+
+def _parts(value: object, own: bool) -> Iterator[tuple[object, bool]]:
+    kind = type(value)
+    if type(value) is FunctionType:
+        own = _is_own(value.__globals__.get("__name__"))
+        parts: list[object] = [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__]
+        if own:
+            parts += [value.__globals__, vars(value), *_named_by(value)]
+    elif issubclass(kind, type):
+        own = _is_own(vars(value).get("__module__"))
+        parts = [*vars(value).values(), *value.__bases__] if own else []  # type: ignore[attr-defined]
+    elif issubclass(kind, ModuleType | FrameType | CodeType | logging.Logger) or _package(kind) in _CLOSED:
+        parts = []
+    else:
+        is_plain = _package(kind) in ("builtins", "functools", "types") or issubclass(kind, CellType | MutableMapping)
+        own = _is_own(kind.__module__) or (own and is_plain)
+        if own and kind.__dictoffset__:
+            object.__getattribute__(value, "__dict__")  # Python makes it only on demand, and it is state to keep
+        parts = gc.get_referents(value)
+        if kind.__name__ == "_lru_cache_wrapper":
+            parts = [vars(value).get("__wrapped__")]
+    return ((part, own) for part in parts)
+
+
+def _named_by(function: FunctionType) -> list[object]:
+    """The globals that a function names, and what it names in the user's own modules."""
+    names = list(dict.fromkeys(_names(function.__code__)))
+    found = [function.__globals__.get(name, sys.modules.get(name)) for name in names]
+    modules = set()
+    for module in found:  # it grows, since `a.b.c` leads through two modules
+        if type(module) is ModuleType and module not in modules and _is_own(module.__name__):
+            modules.add(module)
+            found += [vars(module).get(name) for name in names]
+    return found
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _package(kind: type) -> str:
+    return str(kind.__module__).partition(".")[0]
+
+
+@cache
+def _is_own(module: object) -> bool:
+    name = str(module)
+    return name.partition(".")[0] not in ("builtins", "oracle", "None") and not is_library(sys.modules.get(name))

@@ -1,0 +1,87 @@
+"""A side that cannot work in a fork, loaded in this process. It keeps its time limit and its own plain state."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from oracle.adapter import Crashed, context
+from oracle.core.outcomes import Answer, Kind, Outcome
+from oracle.runner.feed import Span
+from oracle.runner.launch import Hello, Launch, worker_settings
+from oracle.runner.own_state import OwnState
+from oracle.runner.pool import answers_from, refusal
+from oracle.runner.watchdog import Watchdog
+from oracle.worker.serve import fatal
+from oracle.worker.session import BETWEEN_CASES, Session
+
+if TYPE_CHECKING:
+    from oracle.runner.loop import Runner
+
+
+class Resident:
+    def __init__(self, runner: "Runner", launch: Launch, others: Sequence[Launch], reason: str) -> None:
+        self.launch = launch
+        self.note = f"{launch.name} ran in the test's own process, without crash isolation, because {reason}"
+        self._runner = runner
+        self._state = OwnState(launch, others)
+        self._settings = worker_settings(launch, runner.limits, Path(tempfile.mkdtemp(dir=runner.scratch)))
+        self._counter = [0]
+        try:
+            with self._running(), Watchdog(self._counter, runner.limits.start_timeout, launch.name) as watchdog:
+                self.session = Session(self._settings, self._counter)
+                self.hello = Hello(**self.session.hello())
+        except (Exception, SystemExit) as error:
+            raise refusal(launch, "load", *fatal(error)[1:]) from None
+        if watchdog.late:
+            raise refusal(launch, "load", f"no answer after {runner.limits.start_timeout:g} s", None, False)
+
+    def run(self, span: Span, timeout: float) -> list[Answer]:
+        """The answers to the first cases of the span: as many as a worker would hand in at once."""
+        self.session.answers.detailed, self._counter[0] = span.feed.detailed, BETWEEN_CASES
+        raw = []
+        with self._running(), Watchdog(self._counter, timeout, self.launch.name) as watchdog:
+            context.repeating = span.feed.repeating
+            for lot, _ in self.session.run(span.ids, span.payloads):
+                raw += lot
+        if any(type(answer) is dict and answer.get("error") == "KeyboardInterrupt" for answer in raw):
+            raise KeyboardInterrupt
+        answers = answers_from(raw, self._runner)
+        for position in sorted(watchdog.late):
+            if position <= len(answers):
+                answers[position : position + 1] = [Outcome(Kind.TIMED_OUT, message=f"no answer after {timeout:g} s")]
+        return answers
+
+    def close(self) -> None:
+        try:
+            with self._running():
+                self.session.adapter.teardown()
+        except Exception as error:
+            raise refusal(self.launch, "tear down", *fatal(error)[1:]) from None
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        pid, real_exit = os.getpid(), os._exit
+
+        def refuse_exit(status: int) -> NoReturn:
+            # With status 0, it would end the whole test run as a success.
+            if os.getpid() == pid and sys._getframe(1).f_globals.get("__name__") != Watchdog.__module__:
+                raise Crashed(f"exited with status {status}")
+            real_exit(status)
+
+        with ExitStack() as stack:
+            stack.enter_context(self._state.in_place())
+            stack.callback(vars(context).clear)
+            vars(context).update(self._settings["context"])
+            stack.callback(setattr, os, "_exit", real_exit)
+            os._exit = refuse_exit
+            if asyncio := sys.modules.get("asyncio"):
+                # The loop of an async test is blocked in this call, and would keep an async side from running its own.
+                stack.callback(asyncio._set_running_loop, asyncio._get_running_loop())
+                asyncio._set_running_loop(None)
+            yield
+        if os.getpid() != pid:
+            real_exit(0)  # the side forked and this is its child, which must not go on with the tests
