@@ -29,8 +29,8 @@ class ForkedPool(Pool):
         self._resident: Resident | None = None
         self._lacks_threads = False
         self._stuck: dict[Worker, float] = {}
-        self.reached: list[object] = [] if self._first is not self else [v for v, _ in reachable(launch, _MOST_OBJECTS)]
-        self._resources: set[object] = fork_safety.outside_resources(self._first.reached)
+        self._reached = [value for value, _ in reachable(launch, _MOST_OBJECTS)] if self._first is self else []
+        self._resources: set[object] = fork_safety.outside_resources(self._first._reached)
 
     def _siblings(self) -> list["ForkedPool"]:
         return [pool for pool in self._runner.pools if isinstance(pool, ForkedPool) and pool is not self]
@@ -49,7 +49,7 @@ class ForkedPool(Pool):
             super().start()
 
     def _add_worker(self) -> None:
-        if self.hello is None and self._may_move and (reason := fork_safety.needs_this_process(self.reached)):
+        if self.hello is None and self._may_move and (reason := fork_safety.needs_this_process(self._reached)):
             self._move_here(reason)
         else:
             super()._add_worker()
@@ -100,9 +100,9 @@ class ForkedPool(Pool):
 
     def on_tick(self, elapsed: float, *, weigh: bool) -> None:
         # The case that is stuck will run again here, which a side that is not repeatable forbids.
-        if self._lacks_threads and self._may_move and self.repeatable:
-            if any(self._is_stuck(worker, elapsed) for worker in self.workers):
-                self._move_here(_STUCK)
+        may_rerun = self._lacks_threads and self._may_move and self.repeatable
+        if may_rerun and any(self._is_stuck(worker, elapsed) for worker in self.workers):
+            self._move_here(_STUCK)
         super().on_tick(elapsed, weigh=weigh)
 
     def _is_stuck(self, worker: Worker, elapsed: float) -> bool:

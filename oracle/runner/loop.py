@@ -1,9 +1,9 @@
-"""The one event loop that tends every worker of a run. It has no threads, since the parent forks."""
+"""The one event loop that tends every worker of a run. It keeps no threads, since the parent forks."""
 
 import selectors
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
@@ -13,8 +13,9 @@ from typing import Self
 
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
+from oracle.runner.forked import ForkedPool
 from oracle.runner.in_process import InProcessPool
-from oracle.runner.launch import Launch, Limits
+from oracle.runner.launch import Hook, Launch, Limits
 from oracle.runner.pool import Pool, Worker
 from oracle.runner.process import Process, parent_fds
 from oracle.runner.reaper import Reaper
@@ -33,11 +34,13 @@ def _needing_room() -> Iterator[None]:
 
 
 class Runner:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, *, plain: bool = False) -> None:
         self.limits = limits
+        self.plain = plain
+        """True where the sides are only run, and not measured. One may then move to this process, or be traced."""
         self.on_tick: Callable[[], None] = lambda: None
         """Called many times a second while the runner waits."""
-        self._pools: list[Pool] = []
+        self.pools: list[Pool] = []
         self._numbers = count()
         self._ticked = self._weighed = time.monotonic()
 
@@ -56,7 +59,7 @@ class Runner:
             elif issubclass(kind, (OracleError, KeyboardInterrupt)):
                 self._leave_in_haste()
         finally:
-            for pool in self._pools:
+            for pool in self.pools:
                 pool.abort()
             self._selector.close()
             parent_fds.discard(self._reaper.fileno())
@@ -64,9 +67,9 @@ class Runner:
 
     def leave(self, deadline: float = float("inf")) -> None:
         """Have every worker tear down and exit."""
-        for pool in self._pools:
+        for pool in self.pools:
             pool.leave()
-        self.run_until(lambda: not any(pool.workers for pool in self._pools) or time.monotonic() > deadline)
+        self.run_until(lambda: not any(pool.workers for pool in self.pools) or time.monotonic() > deadline)
 
     def _leave_in_haste(self) -> None:
         """Give adapters a moment to tear down. What they say now would only hide the first error."""
@@ -78,16 +81,16 @@ class Runner:
 
     def pool(self, launch: Launch, *, timeout: float | None = None, workers: int | None = None) -> Pool:
         """Workers for one side. They start when first needed, and end with the run or at `close`."""
-        kind = InProcessPool if self.limits.in_process else Pool
+        kind = InProcessPool if self.limits.in_process else ForkedPool if launch.forked and self.plain else Pool
         return self.tend(kind(self, launch, timeout=timeout, workers=workers))
 
     def tend(self, pool: Pool) -> Pool:
-        self._pools.append(pool)
+        self.pools.append(pool)
         return pool
 
-    def spawn(self, launch: Launch) -> Process:
+    def spawn(self, launch: Launch, watchers: Sequence[Hook] = ()) -> Process:
         with _needing_room():
-            return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper)
+            return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper, watchers)
 
     def listen(self, pool: Pool, worker: Worker) -> None:
         process = worker.process
@@ -112,7 +115,8 @@ class Runner:
     def step(self, *, wait: bool) -> None:
         """Hand out work, take in what has come, and enforce the limits."""
         self._dispatch()
-        wait = wait and any(pool.workers or not pool.local for pool in self._pools)
+        wait = wait and any(pool.workers or not pool.local for pool in self.pools)
+        wait = wait and not any(pool.has_work_here for pool in self.pools)
         registered = self._selector.get_map()
         for key, _ in self._selector.select(_TICK if wait else 0):
             if registered.get(key.fd) is key:
@@ -122,11 +126,11 @@ class Runner:
             weigh = now - self._weighed >= _WEIGH_EVERY
             elapsed, self._ticked = min(now - self._ticked, _LONGEST_TICK), now
             self._weighed = now if weigh else self._weighed
-            for pool in self._pools:
+            for pool in self.pools:
                 pool.on_tick(elapsed, weigh=weigh)
             self.on_tick()
         self._dispatch()
 
     def _dispatch(self) -> None:
-        for pool in self._pools:
+        for pool in self.pools:
             pool.dispatch()

@@ -1,6 +1,7 @@
 """The workers of one side: shares out its cases, and pins each death on the case that caused it."""
 
 import socket
+import sys
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ from oracle.runner.capture import steady
 from oracle.runner.feed import Feed, Span
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.process import Process
+from oracle.runner.relays import Relay, relays_for, uses_fixture
 from oracle.worker.session import BETWEEN_CASES, SLICE
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ _TEARDOWN_SECONDS = 30.0
 class Worker:
     process: Process
     born: float
+    relays: Sequence[Relay] = ()
     ready: bool = False
     leaving: bool = False
     span: Span | None = None
@@ -59,6 +62,12 @@ class Pool:
         self._per_case = 0.0
         self._start_up = 0.0
         self._failed_starts = 0
+        self._reached: list[object] = []
+
+    @property
+    def has_work_here(self) -> bool:
+        """Whether cases are waiting to run in this process, so that the runner must not sleep."""
+        return False
 
     def start(self) -> None:
         """Begin to load the side, without waiting for it."""
@@ -173,7 +182,9 @@ class Pool:
             self._queue = deque([*sorted([*wanted, *ahead], key=lambda span: span.start), *others])
 
     def _add_worker(self) -> None:
-        worker = Worker(self._runner.spawn(self.launch), time.monotonic())
+        relays = relays_for(self.launch, self._reached) if self._runner.plain else []
+        process = self._runner.spawn(self.launch, [relay.start for relay in relays])
+        worker = Worker(process, time.monotonic(), relays)
         self.workers.append(worker)
         self._runner.listen(self, worker)
 
@@ -189,6 +200,9 @@ class Pool:
         ending = worker.process.kill(grace=grace)
         printed = self._printed(worker)
         worker.process.release()
+        if self._runner.plain and worker.leaving and uses_fixture("capsys", "capfd", "capsysbinary", "capfdbinary"):
+            sys.stdout.write(printed["stdout"])
+            sys.stderr.write(printed["stderr"])
         return ending, printed
 
     def _printed(self, worker: Worker) -> dict[str, str]:
@@ -202,6 +216,9 @@ class Pool:
         for tag, *fields in messages or ():
             if tag == "answers":
                 self._on_answers(worker, *fields)
+            elif tag == "news":
+                for relay, news in zip(worker.relays, fields, strict=True):
+                    relay.deliver(news)
             elif tag == "hello":
                 self.hello = self.hello or Hello(**fields[0])
                 self.repeatable &= self.hello.repeatable

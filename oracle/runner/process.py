@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,7 +20,7 @@ from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
 from oracle.runner.inbox import Inbox
-from oracle.runner.launch import Launch, Limits, source_folder, worker_settings
+from oracle.runner.launch import Hook, Launch, Limits, source_folder, worker_settings
 from oracle.runner.reaper import Reaper
 from oracle.worker import boot
 from oracle.worker.identity import is_library
@@ -33,7 +34,7 @@ parent_fds: set[int] = set()
 
 
 class Process:
-    def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper) -> None:
+    def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper, watchers: Sequence[Hook]) -> None:
         scratch.mkdir()
         self._reaper = reaper
         self._inbox = Inbox()
@@ -41,7 +42,7 @@ class Process:
         self._popen: subprocess.Popen[bytes] | None = None
         self._baseline: int | None = None if launch.forked else 0
         self.heirlooms = len(payload.heirlooms)
-        settings = worker_settings(launch, limits, scratch)
+        settings = {**worker_settings(launch, limits, scratch), "watchers": watchers}
         first = None if launch.forked else (import_path(launch, limits), _shipped(settings, launch))
         if launch.cwd and not launch.cwd.is_dir():
             raise OracleError(f"cannot start {launch.name}: its cwd, {launch.cwd}, is not a folder")
@@ -61,6 +62,8 @@ class Process:
             if launch.forked:
                 self.pid = _fork()
                 if not self.pid:
+                    if isinstance(launch.target, str):
+                        sys.path[:0] = import_path(launch, limits)
                     _become_worker(launch, env, (theirs.fileno(), counter, their_out, their_err), settings)
             else:
                 hash_seed = limits.seed if launch.hash_seed is None else launch.hash_seed
@@ -199,8 +202,7 @@ def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:
 
 def _fork() -> int:
     with warnings.catch_warnings():
-        # Python warns when a process with threads forks. Under xdist there always are some, and a lock that one
-        # of them held shows as a timeout, never as agreement.
+        # Python warns when a process with threads forks. `ForkedPool` deals with a side that needs them.
         warnings.simplefilter("ignore", DeprecationWarning)
         return os.fork()
 

@@ -3,6 +3,7 @@
 Each message is a pickle with its length before it. The parent sends the settings, and then batches as
 (ids, payloads, detailed, repeating). The worker sends ("hello", facts),
 ("answers", answers, last, seconds, repeatable, notes) or ("fatal", message, hint, missing).
+As it leaves, it sends ("news", ...) with what each of the settings' watchers saw.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from oracle.adapter import Unavailable, context
 from oracle.core.values.messages import message_of
 from oracle.errors import Missing, OracleError
 from oracle.worker.errors import their_traceback
+from oracle.worker.loading import resolve
 from oracle.worker.session import Session
 
 TYPE_CHECKING = False
@@ -88,6 +90,7 @@ class _Server:
             if settings is None:
                 sys.path[:0], pickled = self._receive()
                 settings = pickle.loads(pickled)
+            watchers = [resolve(hook)(*args) for hook, args in settings["watchers"]]
             session = Session(settings, counter)
             os.register_at_fork(after_in_child=lambda: setattr(session, "forked", True))
             self._send(("hello", session.hello()))
@@ -101,6 +104,8 @@ class _Server:
             self._send(fatal(error))
         try:
             session.adapter.teardown()
+            if watchers:
+                self._send(("news", *(finish() for finish in watchers)))
         except BaseException as error:
             self._send(fatal(error))
         self._flush()
