@@ -19,7 +19,7 @@ from attrs import evolve
 
 from oracle.core.outcomes import Answer
 from oracle.engine.extension import Extension
-from oracle.faults.stamps import Stamps, changes, stamps_of, stamps_under
+from oracle.worker.stamps import Stamps, changes, stamps_of, stamps_under
 from oracle.inputs.source import Source
 from oracle.triage.findings import plain_finding
 

@@ -13,6 +13,7 @@ from oracle.adapter import Parts, Rejected, context
 from oracle.errors import OracleError
 from oracle.laws.wrappers import Trying, breach
 from oracle.worker.answers import remarks
+from oracle.worker.written.events import CHANGING, changed_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,12 +23,6 @@ WARNED, LOGGED = "warned", "logged"
 
 _MOST_REMARKS = 20
 _FENCES = 4
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-# By audit event: which arguments are the path that changes, and the folder descriptor that it is relative to.
-_CHANGES = {
-    "open": (0, None), "os.mkdir": (0, 2), "os.remove": (0, 1), "os.rmdir": (0, 1), "os.truncate": (0, None),
-    "os.rename": (1, 3), "os.link": (1, 3), "os.symlink": (1, 2), "shutil.rmtree": (0, None),
-}  # fmt: skip
 
 
 class Listening(Trying):
@@ -114,18 +109,11 @@ class Fenced(Trying):
             self._sweep()
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if not self._watching or event not in _CHANGES or (event == "open" and not args[2] & _WRITING):
+        if not self._watching or event not in CHANGING:
             return
-        self._guard(event, args, *_CHANGES[event])
-        if event == "os.rename":
-            self._guard(event, args, 0, 2)  # it removes its source
-
-    def _guard(self, event: str, args: tuple[Any, ...], place: int, base: int | None) -> None:
-        if isinstance(args[place], int) or (base is not None and args[base] not in (None, -1)):
-            return
-        path = os.fsdecode(args[place])
-        if not self._allowed(path) and not (event == "os.mkdir" and os.path.isdir(path)):
-            raise PermissionError(f"{_stray(path)} is outside the scratch folder")
+        for path in changed_paths(event, args):
+            if not self._allowed(path) and not (event == "os.mkdir" and os.path.isdir(path)):
+                raise PermissionError(f"{_stray(path)} is outside the scratch folder")
 
     def _allowed(self, path: str) -> bool:
         real = os.path.realpath(path)

@@ -45,6 +45,8 @@ class Launch:
     labels: object = None
     messages: bool = False
     """The message of an error that ends an iterator is part of its value."""
+    files: Mapping[str, Any] | None = None
+    """How to watch the files that the side writes, as `Watch` takes it. None where they are not compared."""
 
     @property
     def forked(self) -> bool:
@@ -98,7 +100,7 @@ def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, 
     """The launch as plain data, which is all that a worker without attrs can read."""
     shared = ("seed", "timeout", "jobs", "max_output", "cache", "repeat_requests")
     context = {name: getattr(limits, name) for name in shared}
-    own = ("target", "args", "before", "wrap", "parse", "normalize", "labels", "messages")
+    own = ("target", "args", "before", "wrap", "parse", "normalize", "labels", "messages", "files")
     return {
         "context": {**context, "root": str(launch.root or limits.root), "scratch": str(scratch)},
         "options": dict(launch.options),

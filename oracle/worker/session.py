@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections import deque
 from time import perf_counter
 
 from oracle.adapter import Unavailable, context, observed
@@ -15,6 +16,7 @@ from oracle.worker.answers import Answers, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.loading import load_side, resolve
 from oracle.worker.wrappers import innermost, overrides, run_one
+from oracle.worker.written.watch import NOTICEABLE, Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class Session:
         headroom.depth = max(headroom.depth, settings["max_depth"])
         for hook, args in settings["before"]:
             resolve(hook)(*args)
+        self._watch = Watch(settings["files"], counter)
         adapter = load_side(settings["target"], settings["args"], settings["options"])
         self._implementation = implementation(adapter)
         self._identity = identity_of(self._implementation)
@@ -45,6 +48,7 @@ class Session:
         self._counter = counter
         adapter.setup()
         observed.clear()
+        self._watch.loaded(innermost(adapter))
 
     def hello(self) -> dict[str, Any]:
         adapter, module = self.adapter, module_of(self._implementation)
@@ -69,45 +73,71 @@ class Session:
         """The answers in one or more lots, each with whether it is the last. Cases may be left over."""
         context.case_ids = ids
         try:
+            self._watch.begin_batch()
             if self.batched:
                 yield from self._together(payloads)
             else:
                 yield self._one_by_one(self.adapter.run, payloads, self._counter), True
         finally:
+            self._watch.end_batch()
             self._counter[0] = BETWEEN_CASES
 
     def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Any) -> list[Any]:
         answers, results = self.answers, []
-        returned = answers.returned
+        returned, watch = answers.returned, self._watch
         # A case that must not be run twice is handed in at once, so that a later crash cannot lose it.
-        deadline = perf_counter() + (SLICE if self.adapter.repeatable else 0)
+        started = perf_counter()
+        deadline = started + (SLICE if self.adapter.repeatable else 0)
         for position, payload in enumerate(payloads):
             counter[0] = context.position = position
             argument = _unpack(payload)
+            if watch.alone:
+                watch.begin_alone(argument)
             try:
                 output = run(argument)
             except BaseException as error:
-                answer = answers.raised(error)
+                output, answer = None, answers.raised(error)
             else:
                 answer = returned(output)
             if self.forked:
                 os._exit(0)  # the side forked and this is its child, which must not answer too
             if type(argument) not in SCALARS:
                 answer = answers.with_argument(answer, payload, argument)
+            now = perf_counter()
+            if (now - started > NOTICEABLE or watch.stirred) and not watch.settle(argument, output):
+                remarks.clear()
+                observed.clear()
+                return results + self._again(run, payload, position)
             results.append(answers.with_extras(answer) if remarks or observed else answer)
-            if perf_counter() > deadline:
+            if now > deadline:
                 break
+            started = now
         return results
+
+    def _again(self, run: Any, payload: bytes, position: int) -> list[Any]:
+        """Run a case once more, now that the watch has every other worker wait for it."""
+        ids = context.case_ids
+        context.case_ids = ids[position : position + 1]
+        try:
+            return self._one_by_one(run, [payload], [0])
+        finally:
+            context.case_ids = ids
 
     def _together(self, payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
         arguments = [_unpack(payload) for payload in payloads]
         self._counter[0] = context.position = done = 0
         lot: list[Any] = []
         deadline = perf_counter() + SLICE
-        for output in self._outputs(arguments):
+        watch = self._watch
+        outputs = iter(()) if watch.alone else self._outputs(arguments)
+        for output in outputs:
             answer = (self.answers.raised if isinstance(output, BaseException) else self.answers.returned)(output)
             if type(arguments[done]) not in SCALARS:
                 answer = self.answers.with_argument(answer, payloads[done], arguments[done])
+            if not watch.settle(arguments[done], output, in_batch=len(arguments) > 1):
+                deque(outputs, 0)  # the cases that are under way must end before any is run alone
+                watch.discard()
+                break
             lot.append(self.answers.with_extras(answer) if observed else answer)
             done += 1
             self._counter[0] = min(done, len(payloads) - 1)

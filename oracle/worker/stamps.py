@@ -1,16 +1,25 @@
 """Tells which files have changed, without reading them."""
 
+from __future__ import annotations
+
 import os
 import stat
 from collections import deque
-from collections.abc import Iterable
 from contextlib import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 Stamps = dict[str, tuple[int, int, int]]
 """By path: the inode, size and time of last change. A path that does not exist has none."""
 
 MOST_FILES = 20_000
-_UNWATCHED = {".git", ".hg", ".oracle", ".venv", "__pycache__", "node_modules", ".pytest_cache"}
+UNWATCHED = frozenset({
+    ".git", ".hg", ".oracle", ".venv", "site-packages", "node_modules",
+    "__pycache__", ".cache", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache",
+})  # fmt: skip
+"""Folders in which tools keep their own records."""
 
 
 def stamps_of(paths: Iterable[str]) -> Stamps:
@@ -24,15 +33,15 @@ def stamps_of(paths: Iterable[str]) -> Stamps:
     return stamps
 
 
-def stamps_under(place: str, *, but: str) -> Stamps:
-    """A file, or a folder and the first `MOST_FILES` below it, the shallowest first."""
+def stamps_under(place: str, *, but: str = "", most: int = MOST_FILES) -> Stamps:
+    """A file, or a folder and the first `most` paths below it, the shallowest first."""
     paths, folders = [place], deque([place])
-    while folders and len(paths) <= MOST_FILES:
+    while folders and len(paths) <= most:
         with suppress(OSError, ValueError), os.scandir(folders.popleft()) as listing:
-            entries = [entry for entry in listing if entry.name not in _UNWATCHED and entry.path != but]
+            entries = [entry for entry in listing if entry.name not in UNWATCHED and entry.path != but]
             paths += sorted(entry.path for entry in entries)
             folders += sorted(entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
-    return stamps_of(paths[: MOST_FILES + 1])
+    return stamps_of(paths[: most + 1])
 
 
 def changes(before: Stamps, after: Stamps) -> list[str]:

@@ -1,0 +1,128 @@
+"""The run's part in comparing written files. Workers undo each case's writes, and this puts them back at the end."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from attrs import evolve
+
+from oracle.cache import cache_root
+from oracle.core.outcomes import Answer
+from oracle.core.paths import ANY, Pattern
+from oracle.engine.extension import Extension
+from oracle.errors import OracleError
+from oracle.files import write_atomically
+from oracle.inputs.source import Source
+from oracle.worker.stamps import stamps_of
+from oracle.worker.written.events import words_of
+from oracle.worker.written.journal import APPENDED, KEPT
+from oracle.worker.written.watch import WROTE
+
+
+class WrittenFiles(Extension):
+    _folder: Path | None = None
+
+    def source(self, source: Source) -> Source:
+        run, root = self.run, self.run.comparison.root
+        patterns = [Pattern.parse(text).steps for text in run.options.ignore if text.startswith("files")]
+        if any(len(steps) == 1 or (len(steps) == 2 and steps[1][1] is ANY) for steps in patterns):
+            return source
+        self._folder = folder = run.runner.scratch / "written"
+        folder.mkdir()
+        name = hashlib.sha256(run.comparison.name.encode()).hexdigest()[:16]
+        self._ledger = root / ".oracle" / "written" / f"{name}.json"
+        ignored = [str(steps[1][1]) for steps in patterns if len(steps) == 2]
+        self._hide_leftovers(folder / KEPT / "0", {str(root / name) for name in ignored})
+        user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        caches = [user_cache, os.path.expanduser("~/Library/Caches"), str(cache_root())]
+        names = {"folder": str(folder), "root": str(root), "caches": caches, "ignored": ignored}
+        lines = [_paths_on_line(launch.target, root) for launch in run.comparison.sides]
+        for number, line in enumerate(lines):
+            own = [word for word in line or () if any(other is not None and word not in other for other in lines)]
+            files = {"began": folder.stat().st_mtime_ns, "names": {**names, "own": own}}
+            run.launches[number] = evolve(run.launches[number], files=files)
+        return source
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        if self._folder and os.access(f"{self._folder}/{WROTE}", os.F_OK):
+            # Cases that write take turns anyway, and what a worker writes on first use would fall on different cases.
+            for pool in self.run.pools:
+                pool.capacity = 1
+
+    def _hide_leftovers(self, store: Path, ignored: set[str]) -> None:
+        """What the last run of this comparison left, and nobody has touched since, must not answer for a side."""
+        try:
+            left = json.loads(self._ledger.read_bytes())
+            now = stamps_of(left["files"])
+            untouched = [path for path, stamp in left["files"].items() if now.get(path) == tuple(stamp)]
+            folders = sorted(left["folders"], reverse=True)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return
+        for path in set(untouched) - ignored:
+            with suppress(OSError):
+                _move(path, f"{store}{path}")
+        for path in folders:
+            with suppress(OSError):
+                os.rmdir(path)
+                os.makedirs(f"{store}{path}", exist_ok=True)
+
+    def close(self) -> None:
+        if self._folder is None:
+            return
+        files: set[str] = set()
+        folders: set[str] = set()
+        # The leftovers come last, and fill in only what was not written again.
+        for store in sorted((self._folder / KEPT).glob("*"), reverse=True):
+            for kept, path in _stored(store):
+                with suppress(OSError):
+                    if kept.is_dir() and not kept.is_symlink():
+                        os.mkdir(path)
+                        folders.add(path)
+                    elif not os.path.lexists(path):
+                        _move(str(kept), path)
+                        files.add(path)
+                    elif path not in files:
+                        _move(str(kept), f"{self._ledger.parent}{path}")
+        for kept, path in _stored(self._folder / APPENDED):
+            if kept.is_file():
+                with suppress(OSError), kept.open("rb") as source, open(path, "ab") as target:
+                    shutil.copyfileobj(source, target)
+        if files or folders:
+            with suppress(OracleError):  # the folder may be read-only
+                write_atomically(self._ledger, json.dumps({"files": stamps_of(files), "folders": sorted(folders)}))
+
+
+def _paths_on_line(target: object, root: Path) -> list[str] | None:
+    """What may be outputs on a side's command line. None for a side that has no such line."""
+    if not (isinstance(target, str) and target.startswith(("cmd:", "worker:"))):
+        return None
+    import shlex
+
+    try:
+        words = words_of(shlex.split(target.partition(":")[2]))
+    except ValueError:
+        return []  # the side says what is wrong with its quotes when it loads
+    # An existing file is an input, such as the script. A placeholder stands in the name of a file in a folder.
+    places = (os.path.dirname(word.partition("{")[0]) if "{" in word else word for word in words)
+    paths = [
+        os.path.normpath(root / word)
+        for word in places
+        if word and (os.path.isabs(word) or os.path.isdir(root / word)) and not os.path.isfile(root / word)
+    ]
+    return list(dict.fromkeys(paths))
+
+
+def _stored(store: Path) -> Iterator[tuple[Path, str]]:
+    """Each thing in a store, folders first, with the path that it belongs at."""
+    for folder, folders, files in os.walk(store):
+        for name in (*folders, *files):
+            yield Path(folder, name), f"{folder}/{name}".removeprefix(str(store))
+
+
+def _move(source: str, target: str) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    shutil.move(source, target)

@@ -1,0 +1,1 @@
+"""Makes the files that a side writes part of its answer. Standard library of Python 3.9 only."""

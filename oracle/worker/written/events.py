@@ -1,0 +1,86 @@
+"""Which paths an audit event, a command line or a value names."""
+
+from __future__ import annotations
+
+import os
+from itertools import islice
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+# By audit event: for each path that it changes, which argument that is, and which is the descriptor of its folder.
+CHANGING: dict[str, tuple[tuple[int, int | None], ...]] = {
+    "open": ((0, None),), "os.truncate": ((0, None),), "os.chmod": ((0, 2),), "os.mkdir": ((0, 2),),
+    "os.remove": ((0, 1),), "os.rmdir": ((0, 1),), "shutil.rmtree": ((0, None),),
+    "os.rename": ((1, 3), (0, 2)), "os.link": ((1, 3),), "os.symlink": ((1, 2),),
+}  # fmt: skip
+CLASS_PATH_OPTIONS = ("-cp", "-classpath", "--class-path")
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_LONGEST_PATH = 1024
+_MOST_MEMBERS = 32
+_NO_PATHS = frozenset({int, float, bool, bytes, type(None)})
+
+
+def changed_paths(event: str, args: tuple[Any, ...]) -> list[str]:
+    """The paths that one of the `CHANGING` events is about to change, as the code spelt them."""
+    if event == "open" and not args[2] & _WRITING:
+        return []
+    return [
+        os.fsdecode(args[place])
+        for place, folder in CHANGING[event]
+        if not isinstance(args[place], int) and (folder is None or args[folder] in (None, -1))
+    ]
+
+
+def words_of(argv: Sequence[Any]) -> dict[str, bool]:
+    """What may be a path among a program's arguments or in a shell's script, each with whether `>>` appends to it."""
+    arguments = [os.fsdecode(argument) for argument in argv]
+    words = {}
+    for previous, word in zip(arguments, arguments[1:]):  # noqa: B905
+        if previous == "-c" and arguments[0].endswith("sh"):
+            import re
+
+            for appends, *spellings in re.findall(r"""(>>\s*)?(?:"([^"]*)"|'([^']*)'|([^\s"'<>|;&()=]+))""", word):
+                name = "".join(spellings)
+                # Of a path with a variable in it, only the folder before the variable is known.
+                words[os.path.dirname(name.partition("$")[0]) + os.sep if "$" in name else name] = bool(appends)
+        elif previous not in CLASS_PATH_OPTIONS:
+            words[word] = False
+            if "=" in word:
+                words[word.partition("=")[2]] = False
+            elif word.startswith("-"):
+                words[word[2:]] = False  # as in -o/tmp/out
+    return {word: appends for word, appends in words.items() if word.strip(os.sep) and _may_be_path(word)}
+
+
+def paths_in(value: Any, depth: int = 3) -> list[str]:
+    """The path objects in a value, and the strings in it that have a slash or a dot."""
+    kind = type(value)
+    if kind is str:
+        return [value] if ("." in value or os.sep in value) and _may_be_path(value) else []
+    if kind in _NO_PATHS:
+        return []
+    if kind.__module__.startswith("pathlib"):
+        return [str(value)] if _may_be_path(str(value)) else []
+    if not depth:
+        return []
+    if kind is dict:
+        members = value.values()
+    elif kind is list or kind is tuple or kind is set or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+        members = value
+    elif hasattr(kind, "__dataclass_fields__"):
+        members = getattr(value, "__dict__", {}).values()
+    else:
+        return []
+    found = []
+    for member in islice(members, _MOST_MEMBERS):
+        if type(member) not in _NO_PATHS:
+            found += paths_in(member, depth - 1)
+    return found
+
+
+def _may_be_path(text: str) -> bool:
+    return len(text) < _LONGEST_PATH and text.isprintable()
