@@ -10,17 +10,20 @@ from pathlib import Path
 
 from attrs import evolve
 
-from oracle.cache import cache_root
 from oracle.core.outcomes import Answer
 from oracle.core.paths import ANY, Pattern
 from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.files import write_atomically
 from oracle.inputs.source import Source
+from oracle.last_run import FOLDER, state_folder
 from oracle.worker.stamps import stamps_of
 from oracle.worker.written.events import words_of
 from oracle.worker.written.journal import APPENDED, KEPT
 from oracle.worker.written.watch import WROTE
+
+_LEFTOVERS = "0"
+"""The store of what the last run left. It sorts before those of the workers."""
 
 
 class WrittenFiles(Extension):
@@ -34,11 +37,13 @@ class WrittenFiles(Extension):
         self._folder = folder = run.runner.scratch / "written"
         folder.mkdir()
         name = hashlib.sha256(run.comparison.name.encode()).hexdigest()[:16]
-        self._ledger = root / ".oracle" / "written" / f"{name}.json"
+        self._ledger = root / FOLDER / "written" / f"{name}.json"
         ignored = [str(steps[1][1]) for steps in patterns if len(steps) == 2]
-        self._hide_leftovers(folder / KEPT / "0", {str(root / name) for name in ignored})
+        self._hide_leftovers(folder / KEPT / _LEFTOVERS, {str(root / name) for name in ignored})
         user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        caches = [user_cache, os.path.expanduser("~/Library/Caches"), str(cache_root())]
+        caches = [user_cache, os.path.expanduser("~/Library/Caches")]
+        if chosen := os.environ.get("ORACLE_CACHE_DIR"):
+            caches.append(str(root / os.path.expanduser(chosen)))
         names = {"folder": str(folder), "root": str(root), "caches": caches, "ignored": ignored}
         lines = [_paths_on_line(launch.target, root) for launch in run.comparison.sides]
         for number, line in enumerate(lines):
@@ -73,10 +78,14 @@ class WrittenFiles(Extension):
     def close(self) -> None:
         if self._folder is None:
             return
+        stores = sorted((self._folder / KEPT).glob("*"), reverse=True)
+        if stores:
+            with suppress(OracleError):  # the folder may be read-only
+                state_folder(self.run.comparison.root)
         files: set[str] = set()
         folders: set[str] = set()
         # The leftovers come last, and fill in only what was not written again.
-        for store in sorted((self._folder / KEPT).glob("*"), reverse=True):
+        for store in stores:
             for kept, path in _stored(store):
                 with suppress(OSError):
                     if kept.is_dir() and not kept.is_symlink():
@@ -85,14 +94,14 @@ class WrittenFiles(Extension):
                     elif not os.path.lexists(path):
                         _move(str(kept), path)
                         files.add(path)
-                    elif path not in files:
+                    elif path not in files and store.name != _LEFTOVERS:
                         _move(str(kept), f"{self._ledger.parent}{path}")
         for kept, path in _stored(self._folder / APPENDED):
             if kept.is_file():
                 with suppress(OSError), kept.open("rb") as source, open(path, "ab") as target:
                     shutil.copyfileobj(source, target)
         if files or folders:
-            with suppress(OracleError):  # the folder may be read-only
+            with suppress(OracleError):
                 write_atomically(self._ledger, json.dumps({"files": stamps_of(files), "folders": sorted(folders)}))
 
 

@@ -19,9 +19,9 @@ from attrs import evolve
 
 from oracle.core.outcomes import Answer
 from oracle.engine.extension import Extension
-from oracle.worker.stamps import Stamps, changes, stamps_of, stamps_under
 from oracle.inputs.source import Source
 from oracle.triage.findings import plain_finding
+from oracle.worker.stamps import Stamps, changes, stamps_of, stamps_under
 
 if TYPE_CHECKING:
     from oracle.engine.run import Run

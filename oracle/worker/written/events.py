@@ -39,7 +39,7 @@ def words_of(argv: Sequence[Any]) -> dict[str, bool]:
     """What may be a path among a program's arguments or in a shell's script, each with whether `>>` appends to it."""
     arguments = [os.fsdecode(argument) for argument in argv]
     words = {}
-    for previous, word in zip(arguments, arguments[1:]):  # noqa: B905
+    for previous, word in zip(arguments, arguments[1:]):
         if previous == "-c" and arguments[0].endswith("sh"):
             import re
 

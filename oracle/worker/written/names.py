@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 class Names:
-    def __init__(self, folder: str, root: str, caches: Sequence[str], ignored: Sequence[str], own: Sequence[str]) -> None:
+    def __init__(
+        self, folder: str, root: str, caches: Sequence[str], ignored: Sequence[str], own: Sequence[str]
+    ) -> None:
         """
         `folder` is the run's own, and `root` is where the run began. `ignored` are the names that rules leave out.
         `own` are the paths on this side's command line that another side's line lacks.
