@@ -22,6 +22,7 @@ _URL = re.compile(
 )
 _PARAMETER = re.compile(r"(?<=[?&])([^=&]*)=([^&#]*)")
 _MARK = b"<secret "
+_ANY_MARK = b"(%s[0-9a-f]{6}>)" % _MARK
 _LONG = 8
 """A shorter value that nothing marks as a credential is a setting, such as "v2". Masking it would mangle outputs."""
 
@@ -41,7 +42,7 @@ def hide_in_url(url: str) -> str:
 
 
 class Secrets:
-    """Learns the credentials in a side's URL and headers, and masks them wherever they turn up."""
+    """Learns credentials, such as those in a side's URL and headers, and masks them wherever they turn up."""
 
     def __init__(self) -> None:
         self._forms: set[bytes] = set()
@@ -62,13 +63,13 @@ class Secrets:
         if parts := _URL.fullmatch(url):
             if parts["user"]:
                 user, _, password = parts["user"][:-1].partition(":")
-                self._add(base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode())
-                self._add(unquote(password))
+                self.add(base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode()).decode())
+                self.add(unquote(password))
                 if not password and len(user) >= _LONG:  # A token given as the user's name.
-                    self._add(unquote(user))
+                    self.add(unquote(user))
             for name, value in _PARAMETER.findall(parts["query"]):
                 if _CREDENTIAL.search(name) and "{" not in value:
-                    self._add(unquote(value))
+                    self.add(unquote(value))
         return url
 
     def header(self, name: str, value: str) -> str:
@@ -76,34 +77,47 @@ class Secrets:
         value = self._expand(value).strip()
         if _CREDENTIAL.search(name):
             scheme, _, rest = value.partition(" ")
-            self._add(rest if rest and scheme.isalpha() else value)
+            self.add(rest if rest and scheme.isalpha() else value)
             if name.lower() == "cookie":
                 for cookie in re.findall(rf"=([^;]{{{_LONG},}})", value):
-                    self._add(cookie)
+                    self.add(cookie)
         return value
 
     def _expand(self, text: str, *, safe: str | None = None) -> str:
         def fill(found: re.Match[str]) -> str:
             value = _lookup(found[1])
             if len(value) >= _LONG or _CREDENTIAL.search(found[1]):
-                self._add(value)
+                self.add(value)
             return value if safe is None else quote(os.fsencode(value), safe=safe)
 
         return VARIABLE.sub(fill, text)
 
-    def _add(self, secret: str) -> None:
-        if not secret:
-            return
-        raw = os.fsencode(secret)
-        escaped = json.dumps(secret)[1:-1]
-        spellings = [quote(raw, safe=""), quote(raw), quote_plus(raw), escaped, escaped.replace("/", "\\/")]
-        self._forms |= {raw, base64.b64encode(raw), *map(os.fsencode, [*spellings, html.escape(secret)])}
-        longest_first = sorted(self._forms, key=len, reverse=True)
-        self._pattern = re.compile(b"|".join(map(re.escape, [*longest_first, _MARK])))
+    def add(self, *secrets: str) -> None:
+        for secret in filter(None, secrets):
+            raw = os.fsencode(secret)
+            escaped = json.dumps(secret)[1:-1]
+            spellings = [quote(raw, safe=""), quote(raw), quote_plus(raw), escaped, escaped.replace("/", "\\/")]
+            spellings += [html.escape(secret), repr(secret)[1:-1], secret.replace("'", "'\"'\"'")]
+            self._forms |= {raw, base64.b64encode(raw), *map(os.fsencode, spellings)}
+        if self._forms:
+            longest_first = sorted(self._forms, key=len, reverse=True)
+            self._pattern = re.compile(b"|".join([*map(re.escape, longest_first), _ANY_MARK]))
 
-    def mask(self, data: bytes) -> bytes:
+    def found_in(self, data: bytes) -> bool:
+        return _MARK in data or any(form in data for form in self._forms)
+
+    def mask(self, data: bytes, *, keep_marks: bool = False) -> bytes:
         """Different data stay different: each secret has its own mark, and text that looks like a mark is marked."""
-        return self._pattern.sub(lambda found: _mark(found[0]), data) if self._pattern else data
+        if not self._pattern:
+            return data
+        return self._pattern.sub(lambda found: found[0] if keep_marks and found[1] else _mark(found[0]), data)
+
+    def hide(self, text: str) -> str:
+        """Text that is shown and never compared, with *** for each secret."""
+        if not self._pattern:
+            return text
+        data = self._pattern.sub(lambda found: found[1] or b"***", text.encode(errors="surrogatepass"))
+        return data.decode(errors="surrogatepass")
 
     def mask_text(self, text: str) -> str:
         return self.mask(text.encode(errors="backslashreplace")).decode(errors="replace")

@@ -73,6 +73,8 @@ def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | 
 
 def _rebuilt(recipe: Mapping[str, Any]) -> list[Comparison]:
     values = read_values(recipe["options"], Options)
+    if "***" in values.get("build", ""):
+        del values["build"]  # The report lacks its credential, which only the config can supply.
     if "laws" in recipe:
         values |= read_values(recipe["laws"], Laws)
     if "config" in recipe:

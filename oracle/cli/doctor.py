@@ -84,18 +84,21 @@ def _examine(side: Side, options: Options, root: Path) -> bool:
     from attrs import evolve
 
     from oracle.engine.launching import launch_for, limits_for
+    from oracle.engine.secrecy import hide, hide_in_error, secrets_of
     from oracle.runner.loop import Runner
 
+    secrets = secrets_of([side], options.build)
     try:
         # Probes go to the worker as they are, and its replies are not put through any rule.
         launch = evolve(launch_for(side, side.label, options, root), wrap=(), parse=None, normalize=(), labels=None)
         with Runner(limits_for(options, root)) as runner:
             facts = list(_placed(runner, launch) if launch.environment else _facts(runner.pool(launch)))
     except OracleError as error:
+        hide_in_error(error, secrets)
         excused = isinstance(error, Missing) and options.optional and not options.no_skip
         _say("missing" if excused else "FAILED", side.label, [str(error).removeprefix(f"cannot load {side.label}: ")])
         return excused
-    _say("ok", side.label, facts)
+    _say("ok", side.label, hide(facts, secrets))
     return True
 
 

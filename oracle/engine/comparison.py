@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import Factory, frozen
 
 from oracle.engine.pinned import Pinned
+from oracle.engine.secrecy import secrets_of
 from oracle.engine.sides import Side
 from oracle.errors import OracleError
 from oracle.inputs.source import Source, chain
 from oracle.options.record import Options
 from oracle.triage.standard import Standard
+
+if TYPE_CHECKING:
+    from oracle.adapters._secrets import Secrets
 
 
 @frozen(kw_only=True)
@@ -41,6 +45,10 @@ class Comparison:
     @property
     def replaying(self) -> bool:
         return isinstance(self.inputs, Pinned)
+
+    @property
+    def secrets(self) -> "Secrets | None":
+        return secrets_of(self.sides, self.options.build)
 
     @property
     def labels(self) -> list[str]:

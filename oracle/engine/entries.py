@@ -12,7 +12,7 @@ from oracle.core.hollow import Hollow
 from oracle.core.verdict import NORMALIZE, Standing
 from oracle.engine.comparison import Comparison
 from oracle.engine.run import Run
-from oracle.engine.sides import importable
+from oracle.engine.sides import importable, without_secrets
 from oracle.engine.tally import Tally
 from oracle.options.declare import as_flags, changed
 from oracle.options.record import NO_BEARING
@@ -144,6 +144,8 @@ def _recipe(comparison: Comparison, subject: int) -> dict[str, Any]:
     sides = [side.as_table() for side in comparison.sides]
     # Reports get passed around, so they never hold what may be a secret. The config file still does.
     secret = any(side.may_hold_secrets for side in comparison.sides)
+    if "build" in options and without_secrets(options["build"]) != options["build"]:
+        secret, options["build"] = True, without_secrets(options["build"])
     return {
         "sides": None if secret or None in sides or None in functions else sides,
         "subject": subject,

@@ -12,10 +12,13 @@ from oracle.engine.comparison import Comparison
 from oracle.engine.entries import blank_entry, entry_for
 from oracle.engine.result import Result, overall_status
 from oracle.engine.run import Progress, Run
+from oracle.engine.secrecy import hide, hide_in_error
 from oracle.errors import Missing, OracleError
 from oracle.triage.baseline import Entry, earlier_findings
 
 REPORT_VERSION = 1
+_SHOWN = ("notes", "hollow", "rerun")
+"""The parts of an entry that may quote a side's settings. Its answers were masked as they arrived."""
 
 
 def run_all(
@@ -29,9 +32,11 @@ def run_all(
     started = time.monotonic()
     report: dict[str, Any] = {"oracle": REPORT_VERSION, "status": "", "timing": {"comparisons": {}}, "comparisons": []}
     for comparison in comparisons:
+        secrets, before = comparison.secrets, len(report["comparisons"])
         try:
             _add(report, comparison, earlier_findings(last) if last else [], progress)
         except OracleError as error:
+            hide_in_error(error, secrets)
             skip = isinstance(error, Missing) and comparison.options.optional and not comparison.options.no_skip
             if not (skip or keep_going):
                 raise
@@ -39,6 +44,10 @@ def run_all(
             report["comparisons"] += [
                 blank_entry(comparison, i, status, **{status: str(error)}) for i in comparison.subjects
             ]
+        for entry in report["comparisons"][before:]:
+            entry |= {key: hide(entry[key], secrets) for key in _SHOWN if key in entry}
+            for side in (entry["subject"], entry["reference"]):
+                side |= {key: hide(side[key], secrets) for key in side.keys() - {"name"}}
         if report.get("interrupted"):
             break
     report["timing"]["seconds"] = round(time.monotonic() - started, 3)

@@ -13,6 +13,7 @@ from oracle.errors import OracleError, nearest
 from oracle.runner.launch import Hook
 
 _ENVIRONMENT = re.compile(r"@(python|pip|git)=")
+_SUFFIX = re.compile(r"(?=@(?:python|pip|git)=|#[\w.-]+(?:@|$))")
 
 
 @frozen
@@ -51,12 +52,18 @@ class Side:
         return found
 
     @property
+    def parts(self) -> list[str]:
+        """A side string in pieces: what to run, and each suffix."""
+        return _SUFFIX.split(self.side)
+
+    @property
     def golden(self) -> bool:
         return isinstance(self.side, str) and self.side.startswith("golden:")
 
     @property
     def may_hold_secrets(self) -> bool:
-        return bool(self.env or self.options) or (isinstance(self.side, str) and _name(self.side) != self.side)
+        texts = [text for text in (self.side, self.build) if isinstance(text, str)]
+        return bool(self.env or self.options) or any(without_secrets(text) != text for text in texts)
 
     @property
     def label(self) -> str:
@@ -94,7 +101,10 @@ def from_table(table: Any, where: str) -> Side:
         if key not in _TYPES:
             raise OracleError(f"{where} has no setting {key!r}", hint=nearest(key, _TYPES))
         if not isinstance(value, _TYPES[key]):
-            raise OracleError(f"{where}: {key} cannot be {value!r}", hint=f"expected a {_TYPES[key].__name__}")
+            raise OracleError(
+                f"{where}: {key} cannot be {without_secrets(f' {value!r}')[1:]}",
+                hint=f"expected a {_TYPES[key].__name__}",
+            )
     if not table.get("side"):
         raise OracleError(f"{where} does not say what to run", hint='add side = "module:function"')
     env = {
@@ -122,16 +132,25 @@ def importable(thing: Any) -> str | None:
     return f"{file if file and not is_library(module) else module.__name__}:{name}"
 
 
-def _name(side: Any) -> str:
-    if isinstance(side, str):
-        if "://" not in side:
-            return side
+def without_secrets(text: str) -> str:
+    """A side string or a command, with *** for each credential."""
+    if "://" in text:
         from oracle.adapters._secrets import hide_in_url
 
-        return hide_in_url(side)
+        text = hide_in_url(text)
+    if " " not in text:
+        return text
+    from oracle.engine.credentials import hidden
+
+    return "".join(map(hidden, _SUFFIX.split(text)))
+
+
+def _name(side: Any) -> str:
+    if isinstance(side, str):
+        return without_secrets(side)
     if isinstance(side, Adapter) or (isinstance(side, type) and issubclass(side, Adapter)):
         named: Any = side if isinstance(side, type) else type(side)
-        return side.name if isinstance(side.name, str) else str(named.__name__)
+        return without_secrets(side.name) if isinstance(side.name, str) else str(named.__name__)
     if isinstance(side, functools.partial):
         return f"partial({_name(side.func)})"
     named = side if hasattr(side, "__qualname__") else type(side)

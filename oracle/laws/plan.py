@@ -104,8 +104,7 @@ def _distinct_names(chosen: list[Setup]) -> list[str]:
 
 def _public(side: Side) -> dict[str, Any] | None:
     """The side for a report, unless it lives only in this process or may hold a secret."""
-    hidden = isinstance(side.side, str) and Side(side.side).label != side.side
-    return None if side.env or side.options or hidden else side.as_table()
+    return None if side.may_hold_secrets else side.as_table()
 
 
 def _as_json(laws: Laws) -> dict[str, Any] | None:
@@ -128,4 +127,4 @@ def _command(side: Side, laws: dict[str, Any], options: Options) -> str | None:
     words = [item for value in flags.values() for item in (value if isinstance(value, tuple | list) else [value])]
     if not all(isinstance(word, str | int | float) for word in words):
         return None
-    return shell.command(["oracle", "check", side.name or importable(side.side) or "", *as_flags(flags)])
+    return shell.command(["oracle", "check", side.name or Side(importable(side.side) or "").label, *as_flags(flags)])

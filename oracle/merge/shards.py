@@ -18,6 +18,8 @@ def by_comparison(reports: Sequence[Named]) -> list[list[Json]]:
     for file, report in reports:
         if report.get("interrupted"):
             raise OracleError(f"{file} is from a run that was interrupted", hint="run that shard again")
+        if report.get("unfinished"):
+            raise OracleError(f"the last run that was to write {file} did not finish", hint="run that shard again")
         if not report["comparisons"]:
             raise OracleError(f"{file} holds no comparison", hint="run that shard again")
         for entry in report["comparisons"]:

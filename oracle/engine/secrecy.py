@@ -1,0 +1,62 @@
+"""The secrets of one comparison, and the places outside its answers where they could show."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from oracle.engine.sides import Side
+from oracle.errors import OracleError
+from oracle.runner.masking import Mask
+
+if TYPE_CHECKING:
+    from oracle.adapters._secrets import Secrets
+
+_SHORTEST = 4
+"""Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
+_MASK_THEMSELVES = ("golden:", "http://", "https://", "sql:", "scenario:http")
+
+
+def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
+    """None where there are none, and so nothing to spend time on."""
+    found = {secret for side in sides for secret in _credentials(side, build) if len(secret) >= _SHORTEST}
+    if not found:
+        return None
+    from oracle.adapters._secrets import Secrets
+
+    secrets = Secrets()
+    secrets.add(*found)
+    return secrets
+
+
+def _credentials(side: Side, build: str | None) -> Iterator[str]:
+    given = side.side if isinstance(side.side, str) else getattr(side.side, "name", None)
+    commands = [*(side.parts if isinstance(side.side, str) else [given]), side.build, build]
+    commands = [text for text in commands if isinstance(text, str) and (" " in text or "://" in text)]
+    settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
+    if commands or any(settings):
+        from oracle.engine.credentials import in_command, in_settings
+
+        env = {**os.environ, **side.env}
+        yield from (secret for command in commands for secret in in_command(command, env))
+        yield from in_settings(settings, env)
+
+
+def mask_for(side: Side, secrets: "Secrets | None") -> Mask | None:
+    return secrets and Mask(secrets, has_marks=isinstance(side.side, str) and side.side.startswith(_MASK_THEMSELVES))
+
+
+def hide(data: Any, secrets: "Secrets | None") -> Any:
+    """JSON data that is only shown, with *** for each secret in its texts."""
+    if secrets and isinstance(data, str):
+        return secrets.hide(data)
+    if secrets and isinstance(data, list):
+        return [hide(item, secrets) for item in data]
+    if secrets and isinstance(data, dict):
+        return {key: hide(item, secrets) for key, item in data.items()}
+    return data
+
+
+def hide_in_error(error: OracleError, secrets: "Secrets | None") -> None:
+    error.message, error.hint = hide(error.message, secrets), hide(error.hint, secrets)
+    error.args = (error.message,)

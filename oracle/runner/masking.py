@@ -1,0 +1,59 @@
+"""Takes credentials out of answers as they arrive, before anything compares, shortens, stores or shows them."""
+
+from copy import copy
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve, frozen
+
+from oracle.core.outcomes import Answer
+from oracle.core.values.node import ARRAY, IMAGE, Node, headroom
+from oracle.core.values.wire import dump_frozen, load_frozen
+
+if TYPE_CHECKING:
+    from oracle.adapters._secrets import Secrets
+
+
+@frozen
+class Mask:
+    """All sides of a comparison share its secrets, so equal answers stay equal and different ones stay different."""
+
+    secrets: "Secrets"
+    has_marks: bool = False
+    """The side's answers hold marks already, as a golden's do."""
+
+    def answer(self, answer: Answer) -> Answer:
+        if isinstance(answer, bytes):
+            return self._blob(answer)
+        return evolve(
+            answer,
+            blob=answer.blob and self._blob(answer.blob),
+            argument=answer.argument and self._blob(answer.argument),
+            observed=tuple((name, self._blob(blob)) for name, blob in answer.observed),
+            **{name: self._value(getattr(answer, name)) for name in ("message", "traceback", "remarks")},
+        )
+
+    def _blob(self, blob: bytes) -> bytes:
+        if not self.secrets.found_in(blob):
+            return blob
+        with headroom():
+            return dump_frozen(self._value(load_frozen(blob)))
+
+    def _value(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is bytes:
+            return self.secrets.mask(value, keep_marks=self.has_marks)
+        if kind is str:
+            return self._value(value.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+        if kind is dict:
+            return {self._value(key): self._value(item) for key, item in value.items()}
+        if kind in (list, tuple, set, frozenset):
+            return kind([self._value(item) for item in value])
+        if (
+            kind is not Node
+            or value.type == "Decimal"
+            or (value.kind in (ARRAY, IMAGE) and type(value.content) is bytes)
+        ):
+            return value
+        node = copy(value)
+        node.content, node.attrs = self._value(value.content), self._value(value.attrs)
+        return node
