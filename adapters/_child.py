@@ -29,7 +29,7 @@ class Child:
         (stdin, self._stdin), (self._stdout, stdout), (self._stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._open = {self._stdin, self._stdout, self._stderr}
         self._their_stdin = os.dup(stdin) if watched else None
-        self._written = 0
+        self._written, self._unread = 0, False
         self._unsent = bytearray()
         self._last_write = False
         self._errors = bytearray()
@@ -58,16 +58,19 @@ class Child:
 
     def _close_all(self) -> None:
         self._close(*self._open)
-        if self._their_stdin is not None:
-            os.close(self._their_stdin)
-            self._their_stdin = None
+        self._stop_watching()
 
     def left_input_unread(self) -> bool:
-        """Whether it was sent something and read none of it. Ask after `wait`."""
-        if self._their_stdin is None or not self._written:
-            return False
-        waiting = fcntl.ioctl(self._their_stdin, termios.FIONREAD, bytes(4))
-        return int.from_bytes(waiting, sys.byteorder) == self._written
+        """Whether it read nothing from stdin. Ask after `wait`."""
+        self._stop_watching()
+        return self._unread
+
+    def _stop_watching(self) -> None:
+        if self._their_stdin is not None:
+            waiting = fcntl.ioctl(self._their_stdin, termios.FIONREAD, bytes(4))
+            self._unread = int.from_bytes(waiting, sys.byteorder) == self._written
+            os.close(self._their_stdin)
+            self._their_stdin = None
 
     def send(self, data: bytes, *, last: bool = False) -> None:
         """Queue bytes for its stdin, which is closed after the last of them."""
@@ -91,8 +94,10 @@ class Child:
 
     def pump(self) -> bool:
         """Move whatever is ready, waiting briefly for it. False once no more can come."""
-        if not self._unsent and self._open <= {self._stdin}:
-            return False
+        if self._open <= {self._stdin}:
+            if not self._unsent:
+                return False
+            self._stop_watching()  # Our own end of the pipe would hide that it has gone.
         poll = select.poll()
         for pipe in self._open:
             if pipe != self._stdin or self._unsent:

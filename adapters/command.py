@@ -13,6 +13,8 @@ from oracle.adapters._child import Child, describe_exit
 from oracle.adapters._payload import as_bytes
 from oracle.adapters._scratch import Scratch
 from oracle.adapters._tracebacks import failure
+from oracle.worker.answers import remarks
+from oracle.worker.intake import UNREAD
 
 # A shell or launcher reports the death of the program that it ran as 128 plus the signal.
 _FATAL = {
@@ -84,16 +86,12 @@ class Command(Adapter):
             argv = template.fill(case, file_name)
             data = as_bytes(case.get("stdin", b"") if template.keys else case)
         scratch.prepare({file_name: data} if file_name else {})
-        # In `jq '{name}'` the braces are the command's own. It then reads the case from stdin.
-        unfilled = template.literal_keys.intersection(case) if isinstance(case, dict) and not template.keys else ()
-        child = Child(argv, scratch.path, b"" if file_name else data, watched=bool(unfilled))
+        on_stdin = not (template.takes_file or template.keys)
+        child = Child(argv, scratch.path, b"" if file_name else data, watched=on_stdin)
         try:
             status = child.wait()
-            if child.left_input_unread():
-                raise OracleError(
-                    f"{self.name} got {{{min(unfilled)}}} as it is written, and did not read the case from stdin",
-                    hint="a placeholder stands outside quotes, and its key has only letters, digits and _",
-                )
+            if on_stdin and data and child.left_input_unread():
+                self._note_unread(case)
         finally:
             child.kill()
             if stderr := child.take_stderr().replace(scratch.path, "<scratch>"):
@@ -114,6 +112,15 @@ class Command(Adapter):
                 raise failed
             raise Rejected(message, kind=f"exit {status}", output=answer)
         return output
+
+    def _note_unread(self, case: Any) -> None:
+        # In `jq '{name}'` the braces are the command's own, but then it reads the case.
+        if isinstance(case, dict) and (unfilled := self._template.literal_keys.intersection(case)):
+            raise OracleError(
+                f"{self.name} got {{{min(unfilled)}}} as it is written, and did not read the case from stdin",
+                hint="a placeholder stands outside quotes, and its key has only letters, digits and _",
+            )
+        remarks.append(UNREAD)
 
     def _file_name(self, case: Any) -> str:
         if self.suffix is not None:

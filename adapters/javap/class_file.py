@@ -9,10 +9,11 @@ from __future__ import annotations
 from struct import Struct
 from struct import error as StructError
 
-from oracle.adapters.javap.text import NotUnderstood, joined_surrogates
+from oracle.adapters.javap.text import NotUnderstood, joined_surrogates, number
 
 _MEMBER = Struct(">4H").unpack_from
 _LENGTH = Struct(">2xI").unpack_from
+_NUMBERS = {3: Struct(">i"), 4: Struct(">f"), 5: Struct(">q"), 6: Struct(">d")}
 _UTF8, _WIDE = 1, (5, 6)
 # By tag, the size of a constant with its tag, and javap's word for those that code can load.
 _SIZES = {3: 5, 4: 5, 5: 9, 6: 9, 7: 3, 8: 3, 9: 5, 10: 5, 11: 5, 12: 5, 15: 4, 16: 3, 17: 5, 18: 5, 19: 3, 20: 3}
@@ -83,6 +84,14 @@ class ClassFile:
     def name(self, index: int, part: int = 0) -> str:
         """The text that a class, string, module or package refers to, or one part of a name and type."""
         return self.text(self.at(self._start(index) + 1 + 2 * part).number())
+
+    def confirmed_number(self, printed: str, index: int) -> int | float:
+        """The number that javap printed, which must be the constant at `index`."""
+        start, value = self._start(index), number(printed)
+        form = _NUMBERS.get(self.data[start])
+        if form is None or repr(form.unpack_from(self.data, start + 1)[0]) != repr(value):
+            raise NotUnderstood(f"the constant #{index} is not {printed!r}")
+        return value
 
     def at(self, position: int) -> Cursor:
         return Cursor(self, position, len(self.data))

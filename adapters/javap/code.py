@@ -10,7 +10,7 @@ from typing import Any
 
 from oracle.adapters.javap.class_file import Cursor
 from oracle.adapters.javap.listing import Listing
-from oracle.adapters.javap.text import NotUnderstood, confirmed_name, confirmed_string, escaped, number, rows, whole
+from oracle.adapters.javap.text import NotUnderstood, confirmed_name, confirmed_string, escaped, rows, whole
 
 _CODE = (
     r"\n  stack=(\d+), locals=(\d+), args_size=\d+\n"
@@ -112,9 +112,10 @@ class _Constants:
     def spell(self, kind: str, index: int, printed: str, depth: int = 0) -> str:
         if kind == "String":
             return f'"{escaped(confirmed_string(printed, self._file.name(index)))}"'
-        if kind in ("float", "double"):
+        if kind in ("int", "long", "float", "double"):
+            value = self._file.confirmed_number(printed, index)
             # JDK 19 changed which digits Java prints for some numbers.
-            return repr(number(printed))
+            return repr(value) if isinstance(value, float) else printed
         if kind.endswith("Dynamic"):
             bootstrap, name = whole(r"#(\d+):(.+)", printed).groups()
             return f"{name} by {self._call(int(bootstrap), depth)}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from oracle.adapters.javap.class_file import Cursor
 from oracle.adapters.javap.listing import Attributes
-from oracle.adapters.javap.text import NotUnderstood, escaped, number, one_line
+from oracle.adapters.javap.text import NotUnderstood, escaped, one_line
 
 _MAX_DEPTH = 100
 _LAYOUT = re.compile(r"[ \n]*")
@@ -135,9 +135,9 @@ class _Reader:
             text = self._cursor.text()
             self.skip(f"class {escaped(text)}" if tag == "c" else f'"{escaped(text)}"')
             return {"class": text} if tag == "c" else text
-        self._cursor.take(2)
+        index = self._cursor.number()
         if tag == "C":
             return self.expect(r"'(?:\.\\n|(.))'")[1] or "\n"
         if tag == "Z":
             return self.expect("true|false")[0] == "true"
-        return number(self.expect(r"(?:\((?:byte|short)\) )?([^,\]\n]+)")[1])
+        return self._cursor.file.confirmed_number(self.expect(r"(?:\((?:byte|short)\) )?([^,\]\n]+)")[1], index)

@@ -18,7 +18,6 @@ from oracle.adapters.javap.text import (
     confirmed_name,
     confirmed_string,
     escaped,
-    number,
     one_line,
     whole,
 )
@@ -84,7 +83,10 @@ def _constant(attributes: Attributes) -> str | int | float | None:
     if (found := attributes.get("ConstantValue")) is None:
         return None
     kind, value = whole(r" (int|long|float|double|String) ?(.*)\n", found[0]).groups()
-    return confirmed_string(value, found[1].name()) if kind == "String" else number(value)
+    cursor = found[1]
+    if kind == "String":
+        return confirmed_string(value, cursor.name())
+    return cursor.file.confirmed_number(value, cursor.number())
 
 
 def _annotation_tags(attributes: Attributes) -> str | None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from oracle import OracleError, Unavailable, context
 
@@ -30,6 +32,16 @@ def paths_of(entries: Entries) -> list[Path]:
     return paths
 
 
+def _manifest_class_path(jar: ZipFile, folder: Path) -> list[Path]:
+    """What Java searches right after this jar. It passes over entries that do not exist."""
+    entry = jar.NameToInfo.get("META-INF/MANIFEST.MF")
+    # A line that starts with a space continues the one before it, and a blank line ends the main section.
+    text = re.sub(rb"\r\n?", b"\n", jar.read(entry) if entry else b"").replace(b"\n ", b"").partition(b"\n\n")[0]
+    found = re.search(r"^Class-Path: (.*)", text.decode(errors="replace"), re.IGNORECASE | re.MULTILINE)
+    paths = (folder / unquote(url.removeprefix("file:")) for url in (found[1].split() if found else ()))
+    return [path for path in paths if path.exists()]
+
+
 class SearchPath:
     """Finds a file in the first archive or folder that has it. Unlike javap's own search, it never tries the JDK."""
 
@@ -38,9 +50,16 @@ class SearchPath:
 
         self.paths = paths_of(entries)
         self._places: list[Path | ZipFile] = []
-        for path in self.paths:
+        waiting, seen = list(self.paths), set()
+        while waiting:
+            path = waiting.pop(0)
+            if path.resolve() in seen:
+                continue
+            seen.add(path.resolve())
             try:
-                self._places.append(path if path.is_dir() else ZipFile(path))
+                self._places.append(place := path if path.is_dir() else ZipFile(path))
+                if isinstance(place, ZipFile):
+                    waiting[:0] = _manifest_class_path(place, path.parent)
             except (BadZipFile, OSError) as error:
                 self.close()
                 raise OracleError(f"cannot read {path}: {error}", hint="name a jar, a zip or a folder") from None

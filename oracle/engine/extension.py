@@ -52,6 +52,7 @@ _EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
     "oracle.faults.extension:Faults": lambda c: c.options.faults,
     "oracle.environments.extension:SameFiles": lambda c: any(side.environment for side in c.sides),
     "oracle.golden.extension:Goldens": lambda c: c.options.update or any(side.golden for side in c.sides),
+    "oracle.engine.unread:UnreadInput": lambda c: all(s.golden or str(s.side).startswith("cmd:") for s in c.sides),
     "oracle.engine.labels:Labels": lambda c: c.options.labels or c.options.require_label or c.options.unreachable_label,
     "oracle.coverage.extension:Coverage": lambda c: c.options.cov or c.options.min_cov is not None,
     "oracle.search.extension:Search": lambda c: c.options.search,

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 WHOLE_CASE = "*"
 """Stands for the keys that fill a command's arguments, where the user's own code makes those from the case."""
 
+UNREAD = ("stdin", "the command did not read the case")
+"""A remark that leaves with a command's answer."""
+
 _CO_VARKEYWORDS = 0x08  # as in inspect, which is slow to import
 
 
