@@ -11,6 +11,7 @@ from oracle.core.outcomes import Answer
 from oracle.core.rules import Rules
 from oracle.engine.comparison import Comparison
 from oracle.engine.extension import extensions_for
+from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.pump import pump
 from oracle.engine.sides import Side
@@ -119,8 +120,7 @@ class Run:
                 self.launches = [evolve(launch, wrap=(UNPACKED, *launch.wrap)) for launch in self.launches]
                 self._start_pools()
         self.hellos = [pool.ready() for pool in self.pools]
-        if any(hello.takes_class_files for hello in self.hellos):
-            self.supply = evolve(self.supply, class_files=True)
+        self.supply = suited(self.supply, self.hellos)
         self._total = self.source.size(self.supply)
 
     def _start_pools(self) -> None:
@@ -166,7 +166,8 @@ class Run:
                 triage.run_earlier(self._earlier)
         deadline = time.monotonic() + self.options.max_time if self.options.max_time else None
         with closing(stream(self.source, self.supply)) as cases:  # type: ignore[type-var]
-            self.cut_short = not self.compare(cases, deadline=deadline)
+            checked = reaching_sides(cases, self.comparison, self.hellos, listed=self.source.exhaustive)
+            self.cut_short = not self.compare(checked, deadline=deadline)
         for extension in self.extensions:
             extension.after()
         self.phase = "shrinking"

@@ -1,12 +1,14 @@
 """Makes a run hollow where no command read any of its cases."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
+from oracle.core.values.payload import pack
 from oracle.engine.extension import Extension
 from oracle.worker.intake import UNREAD
+
+_EMPTY = (pack(""), pack(b""))
 
 
 class UnreadInput(Extension):
@@ -17,8 +19,10 @@ class UnreadInput(Extension):
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
         live = [lot for lot, side in zip(answers, self.run.comparison.sides, strict=True) if not side.golden]
-        self._cases += len(ids)
-        self._read = self._read or any(isinstance(each, bytes) or UNREAD not in each.remarks for each in chain(*live))
+        for payload, *row in zip(payloads, *live, strict=True):
+            if not self._read and payload not in _EMPTY:
+                self._cases += 1
+                self._read = any(isinstance(answer, bytes) or UNREAD not in answer.remarks for answer in row)
 
     def after(self) -> None:
         if self._cases > 1 and not self._read:
