@@ -110,7 +110,8 @@ def _empty(files: list[Results]) -> Iterator[str]:
         if not file.tests and not any(suite.startswith(f"{file.suite}$") for suite in filled):
             yield f"{file.path} holds no test cases"
         if any(test.status == "unfinished" for test in file.tests):
-            yield f"{file.path} is from a run that was stopped in the middle of a test"
+            yield f"{file.path} is from a run that was stopped in the middle of a test or a fixture"
+        yield from (f"{test.name.removeprefix('test.')} ran no test" for test in file.tests if test.status == "empty")
 
 
 def _too_few(tests: list[Test], min_tests: int) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Reading the test cases out of JUnit XML. The format has no standard, so this follows what runners write."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +10,15 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 from attrs import evolve, frozen
 
 from oracle.errors import OracleError
+from oracle.gate import STOPPED, SUBTESTS_PASSED
 
-Status = Literal["passed", "flaky", "failed", "skipped", "unfinished"]
+Status = Literal["passed", "flaky", "failed", "skipped", "unfinished", "empty"]
 
 _SUITES = ("testsuites", "testsuite")
 # GUT, CTest and GoogleTest say in an attribute what others say in a child element.
 _FAILED = {"fail", "failed", "failure", "error"}
 _SKIPPED = {"skip", "skipped", "pending", "notrun", "disabled", "ignored", "suppressed", "untested"}
+_SCRIPT = re.compile(r"(?:/.*|\S+)\.[cm]?[jt]sx?")
 
 
 class NotJUnit(OracleError):
@@ -62,7 +65,7 @@ def read(path: Path) -> Results:
             start = file.peek()
             if not start.removeprefix(b"\xef\xbb\xbf").strip() and len(start) >= path.stat().st_size:
                 return Results(path, "", [])
-            return _results(path, iterparse(file, ("start", "end")))
+            return _results(path, iterparse(file, ("start", "end", "comment")))
     except OSError as error:
         raise OracleError(f"cannot read {path}: {error.strerror}", hint="check the file's permissions") from None
     except (ParseError, ValueError, LookupError) as error:
@@ -71,7 +74,7 @@ def read(path: Path) -> Results:
 
 
 def _results(path: Path, events: Iterator[tuple[str, Element]]) -> Results:
-    _, root = next(events)
+    root = next(element for event, element in events if event == "start")
     if _tag(root) == "failsafe-summary" and (death := _death_of_a_fork(root, events)):
         return Results(path, "", [Test(str(path), "failed", message=death)])
     if _tag(root) not in _SUITES:
@@ -80,6 +83,11 @@ def _results(path: Path, events: Iterator[tuple[str, Element]]) -> Results:
     tests: list[Test] = []
     parents, firsts, claims = [root], [0], _claims_failures(root)
     for event, element in events:
+        if event == "comment":
+            # Node writes a `describe` with no tests as a test that passed. Only its closing comments tell them apart.
+            if element.text == " pass 0 ":
+                tests = [evolve(test, status="skipped") if test.status == "passed" else test for test in tests]
+            continue
         if event == "start":
             parents.append(element)
             firsts.append(len(tests))
@@ -89,8 +97,11 @@ def _results(path: Path, events: Iterator[tuple[str, Element]]) -> Results:
             tests.append(_test(element, parents[-1]))
         elif tag in ("failure", "error") and _tag(parents[-1]) in _SUITES:
             tests.append(Test(parents[-1].get("name", str(path)), "failed", message=_message(element)))
+        elif tag == "property" and element.get("name") == STOPPED:
+            tests.append(Test("", "unfinished"))
         elif tag in _SUITES:
-            claims = claims or _claims_failures(element)
+            # Node's header counts a todo that failed.
+            claims = claims or (_claims_failures(element) and not any(test.message for test in tests[first:]))
             # Surefire's suite is the root, and its header can count too few.
             if element is not root and not any(_tag(child) in _SUITES for child in element):
                 tests[first:] = _without_todos(tests[first:], element.get("tests", ""))
@@ -124,10 +135,15 @@ def _test(case: Element, suite: Element) -> Test:
     failure = children.get("failure", children.get("error"))
     name, owner = case.get("name", ""), case.get("classname", "")
     status: Status = "passed"
-    if failure is not None or said & _FAILED:
+    properties = {each.get("name") for each in children.get("properties", ())}
+    if "skipped" in children and children["skipped"].get("type") == "todo":
+        status = "skipped"  # Node runs a todo, and lets it fail.
+    elif failure is not None or said & _FAILED:
         status = "failed"
-    elif "skipped" in children or said & _SKIPPED:
+    elif ("skipped" in children and SUBTESTS_PASSED not in properties) or said & _SKIPPED:
         status = "skipped"
+    elif owner == "test" and _tag(suite) == "testsuites" and _is_test_file(name, case.get("file")):
+        status = "empty"  # Node writes a file that reported no tests as one test that passed.
     elif not name and not owner:
         status = "unfinished"  # What pytest writes for the test that Ctrl-C or pytest.exit() cut short.
     elif children.keys() & {"flakyFailure", "flakyError"}:
@@ -140,6 +156,13 @@ def _test(case: Element, suite: Element) -> Test:
         message="" if failure is None else _message(failure),
         places=tuple(filter(None, places)),
     )
+
+
+def _is_test_file(name: str, file: str | None) -> bool:
+    """Whether Node's name for a test is its file's path. Releases that write no `file` give the absolute path."""
+    if file:
+        return f"/{file}".endswith(f"/{name.lstrip('/')}")
+    return bool(_SCRIPT.fullmatch(name)) and (name.startswith("/") or os.path.isfile(name))
 
 
 def _claims_failures(suite: Element) -> bool:

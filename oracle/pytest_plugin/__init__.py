@@ -10,7 +10,12 @@ import pytest
 from oracle import current_test
 
 _OPTIONS = ("seed", "max_examples", "no_skip", "update", "force", "take_over", "in_process")
-_PARTS = ("oracle.pytest_plugin.tiers", "oracle.pytest_plugin.golden", "oracle.pytest_plugin.earlier")
+_PARTS = (
+    "oracle.pytest_plugin.tiers",
+    "oracle.pytest_plugin.golden",
+    "oracle.pytest_plugin.junit",
+    "oracle.pytest_plugin.earlier",
+)
 _KNOWN = "oracle known findings"
 _GIVEN = pytest.StashKey[dict[str, Any]]()
 

@@ -26,15 +26,25 @@ _LEDGER = pytest.StashKey["_Ledger"]()
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_LEDGER] = ledger = _Ledger(config)
     config.pluginmanager.register(ledger, _OUTPUT)
+    # Another plugin's fixture of this name, such as pytest-golden's, must keep its meaning.
+    installed = filter(_is_installed, config.pluginmanager.get_plugins())
+    if not any(callable(getattr(plugin, "golden", None)) for plugin in installed):
+        config.pluginmanager.register(_Fixture(), "oracle_golden_fixture")
 
 
-@pytest.fixture
-def golden() -> GoldenCheck:
-    """`golden(value)` holds a value to the one that --oracle-update recorded for this test."""
-    test = current_test.running()  # pytest's `request` would cost as much as the check itself
-    assert test
-    ledger: _Ledger = test.item.config.stash[_LEDGER]
-    return ledger.check_for(test)
+def _is_installed(plugin: object) -> bool:
+    """A conftest's fixture overrides ours by itself, and only in its own folder."""
+    return not str(getattr(plugin, "__file__", "")).endswith("conftest.py")
+
+
+class _Fixture:
+    @pytest.fixture
+    def golden(self) -> GoldenCheck:
+        """`golden(value)` holds a value to the one that --oracle-update recorded for this test."""
+        test = current_test.running()  # pytest's `request` would cost as much as the check itself
+        assert test
+        ledger: _Ledger = test.item.config.stash[_LEDGER]
+        return ledger.check_for(test)
 
 
 def _folder(test_file: Path) -> Path:

@@ -14,12 +14,11 @@ from oracle.errors import nearest
 
 _MARKERS = {
     "integration": "needs a tool, a server or a new environment",
-    "soak": "a long test, which runs only when asked for",
-    "bench": "a benchmark, which runs only when asked for",
+    "soak": "a long test",
+    "bench": "a benchmark",
 }
 _TIERS = ("unit", *_MARKERS)
 _ON_DEMAND = frozenset({"soak", "bench"})
-_OURS = "(see --oracle-tier)"
 _OVER = "oracle over budget"
 _LEFT_OUT = pytest.StashKey[dict[str, int]]()
 
@@ -30,13 +29,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     budget = "fail a test that takes longer (500ms, 2s); under CI, only report it"
     add("--oracle-tier", action="append", metavar="TIERS", help=tiers)
     add("--oracle-budget", metavar="TIME", help=budget)
-    parser.addini("oracle_tiers", "the tiers that run without being asked for", type="args")
+    parser.addini("oracle_tiers", "the tiers that run without being asked for; by default, all", type="args")
     parser.addini("oracle_budget", budget)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     for name, meaning in _MARKERS.items():
-        config.addinivalue_line("markers", f"{name}: {meaning} {_OURS}")
+        config.addinivalue_line("markers", f"{name}: {meaning} (see --oracle-tier)")
     config.addinivalue_line("markers", "oracle_budget(time): this test's own time budget, or None for no budget")
     # A mistake is refused here, since one that an xdist worker meets is shown as an internal error.
     _named(config.getoption("oracle_tier") or [], "--oracle-tier")
@@ -50,7 +49,10 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(trylast=True)  # after any hook that adds markers
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     chosen = _named(config.getoption("oracle_tier") or [], "--oracle-tier")
-    running = chosen or _usual(config) | set(_selected_markers(config.getoption("markexpr")))
+    usual = _named(config.getini("oracle_tiers"), "oracle_tiers")
+    if not chosen and not usual:
+        return  # the project has not asked for tiers, so its markers mean what it wants them to
+    running = chosen or usual | set(_selected_markers(config.getoption("markexpr")))
     by_name = set() if chosen else _named_tests(config)
     kept: list[pytest.Item] = []
     dropped: list[pytest.Item] = []
@@ -82,14 +84,6 @@ def _named(words: list[str], where: str) -> set[str]:
     if unknown := sorted(names - {*_TIERS, "all"}):
         raise pytest.UsageError(f"{where}: there is no tier {unknown[0]!r}; {nearest(unknown[0], (*_TIERS, 'all'))}")
     return set(_TIERS) if "all" in names else names
-
-
-def _usual(config: pytest.Config) -> set[str]:
-    """The tiers that run unasked. A marker that the project declares is its own, and must keep its meaning."""
-    declared = {
-        line.partition(":")[0].partition("(")[0].strip() for line in config.getini("markers") if _OURS not in line
-    }
-    return _named(config.getini("oracle_tiers"), "oracle_tiers") or set(_TIERS) - (_ON_DEMAND - declared)
 
 
 def _selected_markers(expression: str) -> Iterator[str]:

@@ -19,7 +19,8 @@ from oracle.runner.reaper import Reaper
 PLACEHOLDER = "{junit}"
 NOT_IMPORTED = re.compile(
     r"collection failure|\b(?:ImportError|ModuleNotFoundError|ERR_MODULE_NOT_FOUND)\b|Cannot find module"
-    r"|AttributeError: module '[\w.]+' has no attribute"
+    r"|AttributeError: module '[\w.]+' has no attribute|does not provide an export named"
+    r"|AttributeError: <module .*> (?:has no|does not have the) attribute"
 )
 _TAIL_LINES = 15
 _TAIL_BYTES = 1 << 20

@@ -10,7 +10,6 @@ import sys
 from oracle.adapter import Adapter, Failed, Unsupported, context
 from oracle.core.values.messages import message_of
 
-_PROGRAMS = ("__main__.py", "setup.py")
 _SKIPS = ("Skipped", "SkipTest")
 
 
@@ -21,11 +20,21 @@ class Importer(Adapter):
         try:
             # A module that the worker has loaded already, or has bytecode for, is held to its source too.
             with open(path, "rb") as file:
-                compile(file.read(), path, "exec", dont_inherit=True)
-            if os.path.basename(path) not in _PROGRAMS:  # importing one would run it
+                source = file.read()
+            compile(source, path, "exec", dont_inherit=True)
+            if not _runs_when_imported(path, source):
                 _import(path)
         except BaseException as error:
             raise _verdict(error) from None
+
+
+def _runs_when_imported(path: str, source: bytes) -> bool:
+    """Whether a file is a build script, or a package's program with nothing to hold it back."""
+    folder, name = os.path.split(path)
+    if name == "setup.py":
+        in_package = os.path.isfile(os.path.join(folder, "__init__.py"))
+        return not in_package or b"setuptools" in source or b"distutils" in source
+    return name == "__main__.py" and b"\nif __name__ ==" not in source
 
 
 def _verdict(error: BaseException) -> Exception:
@@ -117,5 +126,21 @@ class Checker(Adapter):
         from oracle.adapters._child import describe_exit
 
         # What it prints goes where the worker's own output does, which is captured within bounds.
-        if status := subprocess.call([word.replace("{}", path) for word in self._argv]):
+        argv = [word.replace("{}", path) for word in self._argv]
+        if status := subprocess.call(argv) or _check_as_module(argv, path):
             raise Failed(f"the command {describe_exit(status)}", kind="fails")
+
+
+def _check_as_module(argv: list[str], path: str) -> int:
+    """`node --check` exits 0, without parsing it, on a file that it only guesses to be an ES module."""
+    import subprocess
+
+    is_node = any(os.path.basename(word) in ("node", "nodejs") for word in argv)
+    if not is_node or {"--check", "-c"}.isdisjoint(argv) or path not in argv or path.endswith((".mjs", ".cjs")):
+        return 0
+    with open(path, "rb") as file:
+        source = file.read()
+    from_stdin = [word for word in argv if word != path]
+    if not subprocess.run([*from_stdin, "--input-type=commonjs"], input=source, capture_output=True).returncode:
+        return 0
+    return subprocess.run([*from_stdin, "--input-type=module"], input=source).returncode

@@ -38,10 +38,13 @@ def smoke(paths: Sequence[str], options: SmokeOptions, command: str | None = Non
         launch = Launch(target="oracle.smoke.loaders:Importer", fresh=True, name="the importer")
     with Runner(limits_for(Options(timeout=options.timeout, jobs=options.jobs), Path.cwd())) as runner:
         outcomes = runner.pool(launch).run(files, [pack(os.path.abspath(file)) for file in files], detailed=True)
-    return _verdict(dict(zip(files, outcomes, strict=True)), options.min_modules, "file" if command else "module")
+    barren = [path for path in paths if os.path.isdir(path) and not find_files([path], options.include, (), command)]
+    noun = "file" if command else "module"
+    return _verdict(dict(zip(files, outcomes, strict=True)), options.min_modules, noun, barren)
 
 
-def _verdict(outcomes: dict[str, Outcome], floor: int, noun: str) -> Verdict:
+def _verdict(outcomes: dict[str, Outcome], floor: int, noun: str, barren: Sequence[str]) -> Verdict:
+    """`barren` holds the folders that were named and have no file to load."""
     # One broken module fails all that import it, so files with the same trouble are listed together.
     troubles: dict[tuple[str, ...], list[str]] = {}
     lines, loaded = [], 0
@@ -61,6 +64,10 @@ def _verdict(outcomes: dict[str, Outcome], floor: int, noun: str) -> Verdict:
         )
     elif loaded < floor:
         exit_code, summary = 3, f"hollow: {plural(loaded, noun)} loaded, and --min-modules is {floor:,}"
+    elif barren:
+        exit_code, summary = 3, f"hollow: {barren[0]} has no {noun} to load; leave it out, or change --include"
+    elif 2 * loaded < len(outcomes):
+        exit_code, summary = 3, f"hollow: {len(outcomes) - loaded:,} of {plural(len(outcomes), noun)} were skipped"
     else:
         exit_code, summary = 0, f"passed: {plural(loaded, noun)} loaded"
     here = os.getcwd().rstrip(os.sep) + os.sep

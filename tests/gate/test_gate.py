@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -268,3 +269,65 @@ def test_a_pytest_run_that_stopped_halfway_is_hollow():
     code, output = gate(run_pytest())
     assert code == 3
     assert "stopped in the middle of a test" in output
+
+
+STOPPING = """
+import pytest
+
+@pytest.fixture
+def stops():
+    {}
+
+def test_first(): pass
+def test_second(stops): pass
+def test_third(): assert False
+"""
+SUBTESTS = """
+import pytest
+
+def test_it(subtests):
+    for n in range(3):
+        with subtests.test(n=n):
+            if n in {}:
+                pytest.skip()
+"""
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+
+
+def run_node(**files):
+    for name, text in files.items():
+        write(f"{name}.test.js", f"const {{test, describe}} = require('node:test');\n{text}")
+    return write("junit.xml", subprocess.run(["node", "--test", "--test-reporter=junit"], capture_output=True).stdout)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("body", ["pytest.exit('', 0)", "yield; pytest.exit('', 0)"], ids=["setup", "teardown"])
+def test_a_pytest_run_that_a_fixture_stopped_is_hollow(body):
+    write("test_a.py", STOPPING.format(body))
+    code, output = gate(run_pytest("-p", "oracle.pytest_plugin"))
+    assert (code, "stopped" in output) == (3, True)
+
+
+@pytest.mark.integration
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="needs pytest 9")
+@pytest.mark.parametrize(("skipped", "expected"), [([1], 0), ([0, 1, 2], 3)])
+def test_a_test_ran_unless_all_its_subtests_were_skipped(skipped, expected):
+    write("test_a.py", SUBTESTS.format(skipped))
+    assert gate(run_pytest("-p", "oracle.pytest_plugin"))[0] == expected
+
+
+@needs_node
+@pytest.mark.integration
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a": "test('reads a.js', () => {}); test('index.js', () => {})"}, 0),
+        ({"a": "test('one', () => {})", "b": ""}, 3),
+        ({"a": "describe('none', () => {})"}, 3),
+        ({"a": "describe('d', () => {test('one', () => {}); test('later', {todo: true}, () => {throw 1})})"}, 0),
+        ({"a": "describe('d', () => {test('one', () => {}); test('two', () => {throw 1})})"}, 1),
+    ],
+    ids=["tests", "an empty file", "an empty group", "a failing todo", "a failure"],
+)
+def test_only_real_tests_of_node_count(files, expected):
+    assert gate(run_node(**files))[0] == expected

@@ -33,6 +33,7 @@ def test_exempt(): sum(range(1000))
 def test_soak(): sum(range(1000))
 """
 QUICK = ("-p", "no:hypothesispytest", "-p", "no:cacheprovider", "--strict-markers")
+TIERED = ("-o", "oracle_tiers=unit integration")
 
 
 def outcomes(pytester, *args):
@@ -42,7 +43,7 @@ def outcomes(pytester, *args):
 
 def ran(pytester, *args, suite=SUITE):
     pytester.makepyfile(test_all=suite)
-    return outcomes(pytester, *args)[0]
+    return outcomes(pytester, *TIERED, *args)[0]
 
 
 @pytest.mark.parametrize(
@@ -86,16 +87,22 @@ def test_a_marker_that_a_hook_adds_counts(pytester):
     assert ran(pytester) == {"integration"}
 
 
-def test_a_marker_that_the_project_declares_keeps_its_own_meaning(pytester):
-    pytester.makeini("[pytest]\nmarkers = bench: needs the lab's test bench")
-    assert ran(pytester) == {"unit", "integration", "bench"}
-    assert ran(pytester, "-o", "oracle_tiers=unit integration") == {"unit", "integration"}
+def test_a_project_that_has_not_asked_for_tiers_runs_every_test(pytester):
+    pytester.makepyfile(test_all=SUITE)
+    assert outcomes(pytester)[0] == {"unit", "integration", "soak", "bench"}
+
+
+def test_another_plugins_golden_fixture_keeps_its_meaning(pytester):
+    pytester.makepyfile(theirs="import pytest\n@pytest.fixture\ndef golden(): return 1")
+    pytester.makepyfile(test_all="def test_it(golden): assert golden == 1")
+    pytester.syspathinsert()
+    assert outcomes(pytester, "-p", "theirs") == [{"it"}, set()]
 
 
 @pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["alone", "xdist"])
 def test_the_summary_counts_the_tests_that_were_left_out(pytester, workers):
     pytester.makepyfile(SUITE)
-    result = pytester.runpytest_subprocess("-q", *QUICK, *workers)
+    result = pytester.runpytest_subprocess("-q", *QUICK, *TIERED, *workers)
     result.assert_outcomes(passed=2)
     result.stdout.fnmatch_lines(["oracle: 1 bench test did not run; *", "oracle: 1 soak test did not run; *"])
 

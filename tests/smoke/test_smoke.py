@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from oracle import OracleError
@@ -96,3 +98,28 @@ def test_misuse_is_an_error_and_not_a_verdict(folder, path, options, said):
     plant(folder, {"a.txt": ""})
     with pytest.raises(OracleError, match=said):
         assert_imports(path, **options)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_node_checks_a_file_that_is_an_es_module_only_by_its_syntax(tmp_path):
+    plant(tmp_path, {"broken.js": "import 'fs'; export const a = ;", "module.js": "export const a = 1"})
+    plant(tmp_path, {"script.js": "#!/usr/bin/env node\nwith (Math) {}\nreturn"})
+    printed = oracle("smoke", ".", "--with", "node --check {}", cwd=tmp_path).stdout.splitlines()
+    assert (printed[0].partition(":")[0], printed[-1]) == ("broken.js", "failed: 1 of 3 files did not load")
+
+
+@pytest.mark.parametrize("name", ["setup.py", "__main__.py"])
+def test_a_module_with_the_name_of_a_program_is_imported_where_that_runs_nothing(tmp_path, name):
+    plant(tmp_path, {"pkg/__init__.py": "", f"pkg/{name}": "import gone\nif __name__ == '__main__':\n    gone.main()"})
+    assert "No module named 'gone'" in oracle("smoke", ".", cwd=tmp_path).stdout
+
+
+def test_a_named_folder_with_nothing_to_load_is_hollow(tmp_path):
+    plant(tmp_path, {"src/a.py": "", "web/a.js": "("})
+    assert oracle("smoke", "src", "web", cwd=tmp_path).returncode == 3
+
+
+def test_a_run_in_which_most_modules_skip_themselves_is_hollow(tmp_path):
+    skips = "import unittest\nraise unittest.SkipTest"
+    plant(tmp_path, {"a.py": "", "b.py": skips, "c.py": skips})
+    assert oracle("smoke", ".", cwd=tmp_path).returncode == 3
