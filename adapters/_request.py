@@ -30,14 +30,14 @@ class Requests:
         assert parts
         self.origin = httpx.URL(parts[1]).copy_with(username=None, password=None)
         self._target = parts[2]
-        self._has_fields = bool(re.search(FIELD, self._target))
+        self.placeholders: list[str] = re.findall(FIELD, self._target)
         self._method = method
         self._headers = headers
         self._proxied = proxied
 
     def build(self, case: Any) -> httpx.Request:
         try:
-            if self._has_fields:
+            if self.placeholders:
                 if not isinstance(case, dict):
                     raise Unsupported("the URL has {key} placeholders, so each case must be a dict")
                 target = re.sub(FIELD, lambda found: quote(as_bytes(field(case, found[1])), safe=""), self._target)
@@ -71,6 +71,8 @@ class Requests:
         extensions: dict[str, Any] = {"timeout": {"connect": CONNECT_SECONDS}}
         if self._proxied:  # A proxy needs the whole URL.
             url = self.origin.copy_with(raw_path=target)
+            if url.raw_path != target:
+                raise Unsupported("httpx would rewrite this path on its way to the proxy: add the host to no_proxy")
         else:  # Left to itself httpx would resolve `..`, but what the server makes of it is under test.
             url, extensions["target"] = self.origin, target
         return httpx.Request(method, url, headers=headers, content=body, extensions=extensions)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
 QUERIES = {"SELECT", "VALUES", "TABLE", "FROM"}
+PREPARED = "-- The statements above only prepare the one below."
+"""In a case from a .sql file, this line follows the file's earlier writes."""
 _TRANSACTION_VERBS = {"BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "XA"}
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 
@@ -28,6 +30,11 @@ class Statement(NamedTuple):
     @property
     def ordered(self) -> bool:
         return ("ORDER", "BY") in pairwise(self.words)
+
+    @property
+    def switches_foreign_keys(self) -> bool:
+        """Whether this is SQLite's `PRAGMA foreign_keys = ...`, which does nothing inside a transaction."""
+        return self.verb == "PRAGMA" and "FOREIGN_KEYS" in self.words and bool(re.search(r"[=(]", self.text))
 
     @property
     def controls_transaction(self) -> bool:
@@ -68,6 +75,28 @@ def _comment_end(script: str, start: int, *, nests: bool) -> int:
         if not depth:
             return edge.end()
     return len(script)
+
+
+def names_in(statement: Statement, dialect: str) -> set[str]:
+    """Every keyword and name of a statement, at any depth, in upper case and without quotes."""
+    return {token[0].strip("\"'`[]").upper() for token in _tokens(statement.text, dialect)}
+
+
+def also_ordered_by(query: Statement, keys: str, dialect: str) -> str:
+    """The text of an ordered query, with more keys at the end of its outermost ORDER BY."""
+    depth, previous = 0, ""
+    clause_depth, end, inside = len(query.text), 0, False
+    for token in _tokens(query.text, dialect):
+        word = token[0].upper()
+        depth += (word == "(") - (word == ")")
+        if (previous, word) == ("ORDER", "BY") and depth <= clause_depth:
+            clause_depth, inside = depth, True
+        elif depth < clause_depth or (depth == clause_depth and word in ("LIMIT", "OFFSET", "FETCH", "FOR")):
+            inside = False
+        if inside:
+            end = token.end()
+        previous = word
+    return f"{query.text[:end]}, {keys}{query.text[end:]}"
 
 
 def split(script: str, dialect: str) -> list[Statement]:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 import socket
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
-from oracle.adapters._child import too_much_output
 from oracle.adapters._extras import require
 from oracle.adapters._secrets import Secrets, hide_in_url
 
@@ -23,8 +24,14 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 _MAX_REDIRECTS = 10
 
 
+class _Answer(NamedTuple):
+    output: bytes | Parts | Exception
+    response: dict[str, object] | None = None
+    """What the headers tell a client to do."""
+
+
 class Http(Adapter):
-    """Sends each case as a request, and compares the status and the body. docs/services.md lists the options."""
+    """Sends each case as a request, and compares the response. docs/services.md says how, and lists the options."""
 
     rejects = Rejected
     max_workers = 1  # A server has one state, so requests that change it must arrive in order.
@@ -49,8 +56,6 @@ class Http(Adapter):
         self.retries = retries
         self.concurrency = concurrency
         self.name = hide_in_url(url)
-        compared = f" other than {', '.join(self.compare_headers)}" if compare_headers else ""
-        self.notes = [f"response headers{compared} are not compared"]
 
     def setup(self) -> None:
         require("httpx", "http")
@@ -70,15 +75,27 @@ class Http(Adapter):
         if url.scheme not in ("http", "https") or not url.host or set("{%") & set(url.host) or (url.port or 0) > 65535:
             hint = "write http://HOST:PORT/PATH; {key} may stand only in the path and the query"
             raise OracleError(f"{self.name} is not a valid URL", hint=hint)
-        headers, proxy = self._common_headers(url), _proxy_for(url)
+        headers = self._common_headers(url)
+        try:
+            proxy = _proxy_for(url)
+            # A bare transport, since httpx.Client would keep cookies. Certificates take long to load, and plain HTTP
+            # never uses them.
+            self._transport = httpx.HTTPTransport(proxy=proxy, verify=url.scheme == "https" or bool(proxy))
+        except ImportError:
+            hint = f"pip install 'httpx[socks]', or add {url.host} to no_proxy"
+            raise OracleError(f"{self.name} is behind a SOCKS proxy, which httpx cannot use yet", hint=hint) from None
+        except (ValueError, httpx.InvalidURL):  # Their text may quote the proxy's password.
+            hint = "check http_proxy, https_proxy, all_proxy and no_proxy"
+            raise OracleError(f"{self.name}: httpx cannot use the proxy settings", hint=hint) from None
+        except OSError as error:
+            hint = "check SSL_CERT_FILE and SSL_CERT_DIR"
+            raise OracleError(f"{self.name}: the trusted certificates cannot be read: {error}", hint=hint) from None
         self._requests = Requests(text, self.method, headers, proxied=bool(proxy))
         sent = url.scheme, url.netloc, url.raw_path, self.method, headers.raw, self.follow_redirects
         self._digest = hashlib.sha256(repr(sent).encode()).hexdigest()
         if not proxy:
             self._check_listening(url)
-        # A bare transport, since httpx.Client would carry cookies from one case into the next. Certificates take
-        # long to load, and plain HTTP never uses them.
-        self._transport = httpx.HTTPTransport(proxy=proxy, verify=url.scheme == "https" or bool(proxy))
+        self._own_address = re.compile(re.escape(str(self._requests.origin)) + r"(?![\w.:@-])")
         self._pool = ThreadPoolExecutor(self.concurrency)
         self._dropped = ""
 
@@ -120,12 +137,19 @@ class Http(Adapter):
     def identity(self) -> str:
         return f"http:{self._digest}"
 
+    def case_check(self) -> tuple[object, ...]:
+        keys = self._requests.placeholders
+        return ("placeholders", keys, ["body"]) if keys else ("request",)
+
     def run(self, case: Any, /) -> bytes | Parts:
-        return self._exchange(self._prepare(case))
+        output = _observed(self._answer(self._prepare(case)))
+        if isinstance(output, Exception):
+            raise output
+        return output
 
     def run_batch(self, inputs: Sequence[Any], /) -> Iterator[Any]:
         """Overlap the requests that only read. One that may write waits for those before it, and runs alone."""
-        flying: deque[Future[Any]] = deque()
+        flying: deque[Future[_Answer]] = deque()
         for case in inputs:
             try:
                 request: httpx.Request | Unsupported = self._prepare(case)
@@ -133,15 +157,15 @@ class Http(Adapter):
                 request = refusal
             alone = isinstance(request, Unsupported) or not _harmless(request) or self.concurrency == 1
             while len(flying) > (0 if alone else 2 * self.concurrency):
-                yield flying.popleft().result()
+                yield _observed(flying.popleft().result())
             if isinstance(request, Unsupported):
                 yield request
             elif alone:
-                yield self._outcome(request)
+                yield _observed(self._answer(request))
             else:
-                flying.append(self._pool.submit(self._outcome, request))
+                flying.append(self._pool.submit(self._answer, request))
         while flying:
-            yield flying.popleft().result()
+            yield _observed(flying.popleft().result())
 
     def _prepare(self, case: Any) -> httpx.Request:
         request = self._requests.build(case)
@@ -151,32 +175,41 @@ class Http(Adapter):
             self.repeatable = False
         return request
 
-    def _outcome(self, request: httpx.Request) -> Any:
+    def _answer(self, request: httpx.Request) -> _Answer:
         try:
             return self._exchange(request)
-        except (Rejected, Failed, Crashed, Unsupported) as error:
-            return error
+        except (Crashed, Unsupported) as error:
+            return _Answer(error)
 
-    def _exchange(self, request: httpx.Request) -> bytes | Parts:
+    def _exchange(self, request: httpx.Request) -> _Answer:
+        from oracle.adapters._response import acted_on
+
         response, body = self._fetch(request)
+        responses = [response]
         for _ in range(_MAX_REDIRECTS if self.follow_redirects else 0):
             if not (following := self._requests.following(request, response)):
                 break
             response, body = self._fetch(request := following)
+            responses.append(response)
+        # Where a redirect leads is its whole answer.
+        names = [*map(str.lower, self.compare_headers), *(["location"] if 300 <= response.status_code < 400 else [])]
+        parts = acted_on(responses, body, head=request.method == "HEAD", shown=self._shown, skipped=names)
+        return _Answer(self._output(response, self._secrets.mask(body), names), parts)
 
-        status, body = response.status_code, self._secrets.mask(body)
-        summary = " ".join(body[:300].decode(errors="replace").split())
-        if status >= 500:
-            raise Failed(summary, kind=f"HTTP {status}")
-        if status == 200 and not self.compare_headers:
+    def _output(self, response: httpx.Response, body: bytes, headers: list[str]) -> bytes | Parts | Exception:
+        status = response.status_code
+        if status == 200 and not headers:
             return body
         output = Parts(status=status, body=body)
-        # Where a redirect leads is its whole answer.
-        if names := [*self.compare_headers, *(["location"] if 300 <= status < 400 else [])]:
-            output["headers"] = {name.lower(): self._header(response, name.lower()) for name in names}
-        if status >= 400:
-            raise Rejected(summary, kind=f"HTTP {status}", output=output)
-        return output
+        if headers:
+            output["headers"] = {name: self._header(response, name) for name in headers}
+        if status < 400:
+            return output
+        summary = " ".join(body[:300].decode(errors="replace").split())
+        return (Rejected if status < 500 else Failed)(summary, kind=f"HTTP {status}", output=output)
+
+    def _shown(self, header: str) -> str:
+        return self._secrets.mask_text(self._own_address.sub("", header))
 
     def _header(self, response: httpx.Response, name: str) -> str | None:
         value: str | None = response.headers.get(name)
@@ -208,26 +241,25 @@ class Http(Adapter):
         raise OracleError(problem, hint="check that the server is still running")
 
     def _read(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
-        response = self._transport.handle_request(request)
-        body = bytearray()
-        try:
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > context.max_output:
-                    raise too_much_output()
-        finally:
-            response.close()
-        return response, bytes(body)
+        from oracle.adapters._response import read_body
+
+        with closing(self._transport.handle_request(request)) as response:
+            return response, read_body(response)
+
+
+def _observed(answer: _Answer) -> bytes | Parts | Exception:
+    """Report the headers. This is for the moment when the answer's case has its turn, and not for the pool's threads."""
+    if answer.response is not None:
+        context.observe("response", answer.response)
+    return answer.output
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
-    from urllib.request import getproxies, proxy_bypass
+    """The proxy that an httpx.Client would choose. httpx has no public way to ask."""
+    from httpx._utils import URLPattern, get_environment_proxies
 
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.netloc.decode()):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    proxies = {URLPattern(pattern): proxy for pattern, proxy in get_environment_proxies().items()}
+    return next((proxies[pattern] for pattern in sorted(proxies) if pattern.matches(url)), None)
 
 
 def _harmless(request: httpx.Request) -> bool:

@@ -19,13 +19,11 @@ from oracle.adapters._extras import require
 if TYPE_CHECKING:
     from mcp.types import CallToolResult, Tool
 
-# All that the Python SDK says of an uncaught exception: each tool that it passed through, then the tool or resource
-# that raised it. A deliberate error has ": " and its own text after the last name.
-_NAME = r"(?:(?!: ).)+"
-_UNCAUGHT = re.compile(
-    rf"(?:Error executing tool {_NAME}: )*"
-    rf"Error (?:executing tool|reading resource|creating resource from template) {_NAME}"
-)
+# All that the Python SDK says of an uncaught exception is the tool or resource that raised it. Each tool that called
+# that one puts its own name, or its own words, in front. A deliberate error has ": " and its text after the last name.
+_UNCAUGHT = re.compile(r"Error (?:executing tool|reading resource|creating resource from template) (?:(?!: ).)+\Z")
+# The protocol keeps these keys of `_meta` for itself. They hold such things as the server's name.
+_RESERVED = re.compile(r"[^./]+\.(?:modelcontextprotocol|mcp)[./]")
 
 
 class Mcp(Adapter):
@@ -50,8 +48,10 @@ class Mcp(Adapter):
             raise OracleError(f"{self.name} {problem}", hint=f"choose from: {', '.join(sorted(tools)) or '(none)'}")
         hints = tools[self.tool].annotations
         self.repeatable = context.repeat_requests or bool(hints and hints.read_only_hint)
-        self._parameters = list(tools[self.tool].input_schema.get("properties", ()))
-        self._required = tools[self.tool].input_schema.get("required") or self._parameters
+        schema = tools[self.tool].input_schema
+        self._parameters = list(schema.get("properties", ()))
+        self._required = schema.get("required") or self._parameters
+        self._takes_any = "properties" not in schema or bool(schema.get("additionalProperties"))
 
     def _start(self) -> None:
         from anyio.from_thread import start_blocking_portal
@@ -102,6 +102,9 @@ class Mcp(Adapter):
     def identity(self) -> str:
         return f"mcp:{canonical(self._argv)}#{self.tool}"
 
+    def case_check(self) -> tuple[object, ...]:
+        return () if self._takes_any else ("arguments", self._parameters)
+
     def run(self, case: Any, /) -> bytes | Parts:
         from mcp.shared.exceptions import MCPError
         from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS, PARSE_ERROR
@@ -116,12 +119,12 @@ class Mcp(Adapter):
         except ValidationError as error:
             raise Crashed(f"the server's answer is not a tool result: {error}") from None
         except MCPError as error:
-            if error.code == INVALID_PARAMS:
-                raise Rejected(
-                    error.message, kind="invalid params", output=Parts(body=error.message.encode())
-                ) from None
             if error.code not in (CONNECTION_CLOSED, PARSE_ERROR):
-                raise Failed(error.message, kind=f"MCP error {error.code}") from None
+                context.observe("response", {"data": error.data})
+                output = Parts(body=error.message.encode())
+                if error.code == INVALID_PARAMS:
+                    raise Rejected(error.message, kind="invalid params", output=output) from None
+                raise Failed(error.message, kind=f"MCP error {error.code}", output=output) from None
             self._relay_stderr()
             self.teardown()
             raise Crashed(f"the server gave no valid answer: {error.message}") from None
@@ -151,10 +154,18 @@ class Mcp(Adapter):
         text = blocks[0]["text"] if len(blocks) == 1 and blocks[0]["type"] == "text" else None
         output = Parts(content=blocks) if text is None else Parts(body=text.encode())
         structured = result.structured_content
-        if structured is not None and (text is None or not _restates(structured, text)):
+        form = "none" if structured is None else _restatement(structured, text)
+        if form is None:
             output["structured"] = structured
+        # A copy of the text is told by its form alone, so that the rules for the text need not be given twice.
+        response: dict[str, object] = {"structured": form or "more than the text"}
+        if meta := {key: value for key, value in (result.meta or {}).items() if not _RESERVED.match(key)}:
+            response["meta"] = meta
+        if text is not None and (rest := blocks[0].keys() - {"type", "text"}):
+            response["block"] = {key: blocks[0][key] for key in sorted(rest)}
+        context.observe("response", response)
         if result.is_error:
-            if text is not None and _UNCAUGHT.fullmatch(text):
+            if text is not None and _UNCAUGHT.search(text):
                 # Not `Failed`: two failures agree by their class, and any two of these would look alike.
                 raise Crashed(f"the server met an uncaught exception: {text}")
             if text is not None:
@@ -172,9 +183,13 @@ def _as_text(value: Any) -> str:
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
-def _restates(structured: Any, text: str) -> bool:
-    """Whether the structured content only repeats the text, as the protocol advises that it should."""
-    forms: list[Any] = [{"result": text}]
+def _restatement(structured: object, text: str | None) -> str | None:
+    """How the structured content repeats the text, as the protocol advises that it should. None if it says more."""
+    if text is None:
+        return None
+    forms: dict[str, object] = {"the text as a string, under 'result'": {"result": text}}
     with suppress(ValueError, RecursionError):
-        forms += [value := json.loads(text), {"result": value}]
-    return json.dumps(structured, sort_keys=True) in (json.dumps(form, sort_keys=True) for form in forms)
+        value = json.loads(text)
+        forms |= {"the text as JSON": value, "the text as JSON, under 'result'": {"result": value}}
+    given = json.dumps(structured, sort_keys=True)
+    return next((name for name, form in forms.items() if json.dumps(form, sort_keys=True) == given), None)

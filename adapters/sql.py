@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import hashlib
 import os
-from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+import time
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oracle import Adapter, Crashed, OracleError, Parts, Rejected, Unavailable, Unsupported, context
+from oracle.adapters._cells import rank
 from oracle.adapters._extras import require
 from oracle.adapters._payload import as_bytes
 from oracle.adapters._secrets import Secrets, hide_in_url
-from oracle.adapters._statements import QUERIES, WRITES, Statement, split
+from oracle.adapters._statements import PREPARED, QUERIES, WRITES, Statement, split
 
 if TYPE_CHECKING:
-    from sqlalchemy import URL, Connection
+    from sqlalchemy import URL
     from sqlalchemy.exc import DBAPIError
+
+    from oracle.adapters._database import Database
 
 _EMBEDDED = ("sqlite", "duckdb")
 _ROLLS_BACK_SCHEMA = (*_EMBEDDED, "postgresql")
@@ -30,21 +34,33 @@ _BROKEN = (
 )
 
 
+class _Result(NamedTuple):
+    value: object
+    settled: object
+    """The value with each run of tied rows sorted."""
+    ties: list[tuple[int, int]]
+    ordered: bool | None = None
+    """Whether a query has an ORDER BY. None where the result has only one possible order."""
+
+
 class Sql(Adapter):
     """Runs SQL through SQLAlchemy.
 
     `init` names a file of SQL that prepares the tables for every case. `columns` compares the columns' names too.
+    `tables` compares the rows that a case adds and removes, for which each table that it writes is read twice.
     """
 
     rejects = Rejected
     max_workers = 1  # Open transactions on one database would wait for each other's locks.
 
-    def __init__(self, url: str, *, init: str | None = None, columns: bool = False) -> None:
+    def __init__(self, url: str, *, init: str | None = None, columns: bool = False, tables: bool = True) -> None:
         self.url = url
         self.init = init
         self.columns = columns
+        self.tables = tables
         self.name = f"sql:{hide_in_url(url)}"
         self.notes = [] if columns else ["column names are not compared"]
+        self.notes += [] if tables else ["the rows that a case writes are not compared"]
 
     def setup(self) -> None:
         require("sqlalchemy", "sql")
@@ -60,12 +76,27 @@ class Sql(Adapter):
             advice = f"pip install {_DRIVERS[self._dialect]}" if self._dialect in _DRIVERS else "install it"
             raise Unavailable(f"{self.name} has no driver ({error}): {advice}") from None
         self._init = self._read_init()
-        self._connection: Connection | None = None
+        self._database: Database | None = None
         try:
-            self._begin().rollback()
+            self._check_init()
         except OracleError:
             self.teardown()
             raise
+
+    def _check_init(self) -> None:
+        """Connect, and run `init` as far as a commit. What it has put off would otherwise fail every case alike."""
+        from sqlalchemy.exc import DBAPIError
+
+        database = self._begin([])
+        try:
+            database.watch([], tables=False)
+            database.finish()
+        except DBAPIError as error:
+            raise self._cannot(f"{self.init} failed on", error) from None
+        database.connection.rollback()
+
+    def _cannot(self, doing: str, error: DBAPIError) -> OracleError:
+        return OracleError(self._secrets.mask_text(f"{doing} {self.name}: {str(error.orig).strip()}"))
 
     def _locate(self) -> URL:
         import sqlalchemy
@@ -96,9 +127,9 @@ class Sql(Adapter):
             raise OracleError(f"{self.name} cannot use init={self.init!r}: {error}") from None
 
     def teardown(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+        database, self._database = self._database, None
+        if database:
+            database.connection.close()
 
     def version(self) -> str:
         if self._dialect == "duckdb":  # Its dialect poses as PostgreSQL 8.
@@ -112,32 +143,73 @@ class Sql(Adapter):
         init = hashlib.sha256(repr(self._init).encode()).hexdigest()
         return f"sql:{self._secrets.mask_text(url.render_as_string())} {init}"
 
-    def run(self, case: Any, /) -> Any:
-        from sqlalchemy.exc import DBAPIError
+    def case_check(self) -> tuple[object, ...]:
+        return "sql", self._dialect
 
-        statements = self._checked(split(_script(case), self._dialect))
-        if not context.repeat_requests and any(each.verb in _WRITES_FILES for each in statements):
+    def run(self, case: Any, /) -> Any:
+        from oracle.adapters._database import Unreadable
+
+        earlier, _, script = _script(case).rpartition(f"\n{PREPARED}\n")
+        preparing, statements = (self._checked(split(text, self._dialect)) for text in (earlier, script))
+        verbs = {each.verb for each in [*preparing, *statements]}
+        if not context.repeat_requests and verbs & _WRITES_FILES:
             if context.repeating:  # A shrunk statement could name any other file.
                 raise Unsupported("a statement that may write a file is not repeated without --repeat-requests")
             self.repeatable = False
-        connection = self._begin()
-        results, settings_changed = [], False
+        database = self._prepared(preparing, _early_switches(statements))
         try:
-            for number, statement in enumerate(statements, 1):
-                try:
-                    results += self._execute(connection, statement)
-                except DBAPIError as error:
-                    # Scripts that stop at different statements, or after different answers, do not agree.
-                    progress = Parts(statement=number, results=results) if len(statements) > 1 else None
-                    raise self._outcome(error, progress) from None
-                settings_changed |= statement.verb not in QUERIES | WRITES | _SCHEMA
+            results = self._run(database, statements)
+        except Unreadable as error:
+            # Two sides whose answers were not read have shown nothing, so this must not be a rejection.
+            raise Crashed(self._secrets.mask_text(str(error))) from None
         finally:
             # Settings, such as a PRAGMA or a SET, can outlive a rollback, but not the connection.
-            if self._connection and not settings_changed:
-                connection.rollback()
+            if self._database and verbs <= QUERIES | WRITES | _SCHEMA:
+                database.connection.rollback()
             else:
                 self.teardown()
-        return results if len(results) > 1 else next(iter(results), None)
+        order: dict[str, object] = {"stated": [each.ordered for each in results]}
+        if any(each.ties for each in results):
+            order |= {"ties": [each.ties for each in results], "settled": _one([each.settled for each in results])}
+        context.observe("order", order)
+        return _one([each.value for each in results])
+
+    def _prepared(self, preparing: list[Statement], switches: list[Statement]) -> Database:
+        """Begin a case. A preparing statement that fails is left out, as a SQL shell would go on without it."""
+        from sqlalchemy.exc import DBAPIError
+
+        switches = [*(each for each in preparing if each.switches_foreign_keys), *switches]
+        database, position = self._begin(switches), 0
+        while position < len(preparing):
+            try:
+                database.send(preparing[position].text)
+                position += 1
+            except DBAPIError as error:
+                if isinstance(outcome := self._outcome(error, None), Crashed):
+                    raise outcome from None
+                database.connection.rollback()  # Some databases accept nothing more in a transaction after an error.
+                preparing = preparing[:position] + preparing[position + 1 :]
+                database, position = self._begin(switches), 0
+        return database
+
+    def _run(self, database: Database, statements: list[Statement]) -> list[_Result]:
+        from sqlalchemy.exc import DBAPIError
+
+        results: list[_Result] = []
+        done = 0
+        try:
+            database.watch(statements, tables=self.tables)
+            for statement in statements:
+                results += self._execute(database, statement)
+                done += 1
+            changes = database.finish()
+        except DBAPIError as error:
+            # Scripts that stop at different statements, or after different answers, do not agree.
+            progress = Parts(statement=done + 1, results=[each.value for each in results])
+            raise self._outcome(error, progress if len(statements) > 1 else None) from None
+        if self.tables:
+            context.observe("response", {"tables": changes})
+        return results
 
     def _checked(self, statements: list[Statement]) -> list[Statement]:
         for statement in statements:
@@ -146,67 +218,64 @@ class Sql(Adapter):
                 raise Unsupported(f"{statement.verb} is not run, since the case could then not be rolled back")
         return statements
 
-    def _begin(self) -> Connection:
-        """A connection inside a new transaction, with the tables of `init`."""
+    def _begin(self, switches: list[Statement]) -> Database:
+        """A connection inside a new transaction, with the tables of `init`. `switches` come before the transaction."""
         from sqlalchemy.exc import DBAPIError
+
+        from oracle.adapters._database import DATABASES, Database
 
         doing = "cannot connect to"
         try:
-            is_new = self._connection is None
-            connection = self._connection = self._connection or self._connect()
+            is_new = self._database is None
+            if self._database is None:
+                with ExitStack() as stack:
+                    # Without parameters, a % in a statement is just a character.
+                    connection = stack.enter_context(self._engine.connect()).execution_options(no_parameters=True)
+                    self._database = DATABASES.get(self._dialect, Database)(connection)
+                    stack.pop_all()
+            database = self._database
             doing = f"{self.init} failed on" if self.init else doing
             if is_new and self._in_memory:  # Nobody else sees this database, so it is filled once.
-                self._run_init(connection)
-                connection.commit()
-            if self._dialect == "sqlite":  # Its driver would begin only at the first write, after any CREATE.
-                connection.exec_driver_sql("BEGIN")
-            if not self._in_memory:
-                self._run_init(connection)
+                database.fill(self._init)
+            database.begin([] if self._in_memory else self._init, switches)
         except DBAPIError as error:
-            raise OracleError(self._secrets.mask_text(f"{doing} {self.name}: {str(error.orig).strip()}")) from None
-        return connection
+            raise self._cannot(doing, error) from None
+        return database
 
-    def _connect(self) -> Connection:
-        # Without parameters, a % in a statement is just a character.
-        connection = self._engine.connect().execution_options(no_parameters=True)
-        self._connection = connection
-        if self._dialect == "postgresql":
-            # The server would go on with a query, holding its locks, after the time limit has killed this process.
-            connection.exec_driver_sql(f"SET statement_timeout = {int(min(context.timeout + 1, 86400) * 1000)}")
-            connection.commit()
-        elif self._dialect == "sqlite":
-            connection.exec_driver_sql("SELECT 1 FROM sqlite_master").close()  # Fails if the file is no database.
-        return connection
-
-    def _run_init(self, connection: Connection) -> None:
-        for statement in self._init:
-            connection.exec_driver_sql(statement.text).close()
-
-    def _execute(self, connection: Connection, statement: Statement) -> list[Any]:
+    def _execute(self, database: Database, statement: Statement) -> list[_Result]:
         """The statement's result, in a list that is empty if it has none."""
-        with connection.exec_driver_sql(statement.text) as result:
-            names = list(result.keys()) if result.returns_rows else []
-            rows = [tuple(row) for row in result.all()] if result.returns_rows else []
-            if statement.verb in WRITES and "RETURNING" not in statement.words:
-                if self._dialect == "sqlite":  # Its driver does not count after a WITH.
-                    rows = [(connection.exec_driver_sql("SELECT changes()").scalar(),)]
-                return [{"changed": rows[0][0] if rows else result.rowcount}]
-        # DuckDB answers every statement with a table.
+        if statement.verb in WRITES and "RETURNING" not in statement.words:
+            count = {"changed": database.write(statement.text)}
+            return [_Result(count, count, [])]
+        started = time.monotonic()
+        names, rows = database.query(statement.text)
+        # DuckDB answers some other statements with a table too.
         filler = self._dialect == "duckdb" and statement.verb not in QUERIES and names in (["Count"], ["Success"])
         if not names or filler:
             return []
+        varied = any(repr(row) != repr(rows[0]) for row in rows)
+        ties = []
         if not statement.ordered:
-            rows.sort(key=_rank)
-        return [{"columns": names, "rows": rows} if self.columns else rows]
+            rows.sort(key=rank)
+        elif varied and time.monotonic() - started < context.timeout / 5:  # Finding ties takes two more queries.
+            ties = database.ties(statement, rows)
+        settled = list(rows)
+        for start, stop in ties:
+            settled[start:stop] = sorted(rows[start:stop], key=rank)
+        as_given, as_settled = ({"columns": names, "rows": each} if self.columns else each for each in (rows, settled))
+        return [_Result(as_given, as_settled, ties, statement.ordered if varied else None)]
 
     def _outcome(self, error: DBAPIError, progress: Parts | None) -> Exception:
+        from oracle.adapters._database import error_code
+
         cause = error.orig
         kind, message = type(cause).__name__, self._secrets.mask_text(str(cause).strip())
-        code = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
-        code = code or getattr(cause, "sqlite_errorname", kind)
-        if error.connection_invalidated or str(code).startswith(_BROKEN):
+        code = error_code(cause)
+        if error.connection_invalidated or (code or kind).startswith(_BROKEN):
             self.teardown()
             return Crashed(f"{kind}: {message}")
+        if code is None and self._engine.driver in ("pysqlite", "psycopg"):  # These give every error of SQL a code.
+            return Unsupported(f"the driver cannot run the statement: {message}")
         if progress:  # Rejections with an output must match in kind, and no two drivers share their classes.
             return Rejected(f"{kind}: {message}", kind="SQL error", output=progress)
         return Rejected(message, kind=kind)
@@ -226,11 +295,18 @@ def _script(case: Any) -> str:
     return script
 
 
-def _rank(value: Any) -> tuple[Any, ...]:
-    """One order for any rows. Numbers go by value, so that 1 and 1.0 line up under --loose-types."""
-    if isinstance(value, list | tuple):
-        ranks = [_rank(item) for item in value]
-        return 3, [rank[:2] for rank in ranks], repr(value)
-    if isinstance(value, int | float | Decimal) and value == value:
-        return 0, value, ""
-    return (1, value, "") if isinstance(value, str) else (2, repr(value), "")
+def _early_switches(statements: list[Statement]) -> list[Statement]:
+    """A script's `PRAGMA foreign_keys` statements, which take effect only before its transaction begins."""
+    switches, written = [], False
+    for position, statement in enumerate(statements):
+        if not statement.switches_foreign_keys:
+            written |= statement.verb in WRITES
+        elif not written:
+            switches.append(statement)
+        elif any(each.verb not in (*QUERIES, "PRAGMA") for each in statements[position:]):
+            raise Unsupported("PRAGMA foreign_keys does nothing inside a transaction: put it before the first write")
+    return switches
+
+
+def _one(values: list[object]) -> object:
+    return values if len(values) > 1 else next(iter(values), None)
