@@ -9,7 +9,7 @@ from collections.abc import ItemsView, KeysView, ValuesView
 from contextlib import contextmanager, suppress
 from typing import cast
 
-from oracle.adapter import Adapter, Failed, Rejected, context
+from oracle.adapter import Adapter, Failed, Rejected, context, observed
 from oracle.core.values.freeze import Freezer
 from oracle.core.values.messages import message_of, without_addresses
 from oracle.core.values.node import SCALARS
@@ -119,7 +119,16 @@ class Scenario(Adapter):
         if self.maker:
             return self._on_object(steps, restore, at)
         with self._session() as call:
-            return [{_name(step): self._result(functools.partial(call, step))} for step in steps]
+            observed.pop("response", None)  # That of the reset is no part of the scenario.
+            trace = []
+            responses: dict[str, dict[int, object]] = {}
+            for index, step in enumerate(steps):
+                trace.append({_name(step): self._result(functools.partial(call, step))})
+                for part, value in observed.pop("response", {}).items():
+                    responses.setdefault(part, {})[index] = value
+        if responses:
+            context.observe("response", responses)
+        return trace
 
     def _on_object(self, steps: Any, restore: Callable[[Any], Any] | None, at: int) -> list[dict[str, Any]]:
         calls = [(step,) if isinstance(step, str) else step for step in copied(steps)]
@@ -142,7 +151,7 @@ class Scenario(Adapter):
         except (*NOT_A_VERDICT, _Miscalled):
             raise
         except Exception as error:
-            output = self._outputs.parsed(error.output) if isinstance(error, Rejected) else None
+            output = self._outputs.parsed(error.output) if isinstance(error, (Rejected, Failed)) else None
             return Raised(error, output, message=self.messages)
         if type(result) not in SCALARS:
             # Later steps may change what this one returned.
