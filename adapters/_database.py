@@ -247,7 +247,9 @@ class Postgres(_WithSavepoints):
         return {name for _, name, _ in self._write_counts() - self._counts}
 
     def _write_counts(self) -> set[Row]:
-        return set(self.query("SELECT relid, relname, n_tup_ins + n_tup_upd + n_tup_del FROM pg_stat_xact_user_tables")[1])
+        return set(
+            self.query("SELECT relid, relname, n_tup_ins + n_tup_upd + n_tup_del FROM pg_stat_xact_user_tables")[1]
+        )
 
     def _tables(self) -> list[tuple[str | None, str]]:
         return _listed_tables(self)

@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -237,3 +238,30 @@ def test_a_host_or_a_short_setting_is_not_masked(monkeypatch):
 )
 def test_a_password_is_hidden_whatever_it_holds_and_a_path_is_not_taken_for_one(url, shown):
     assert hide_in_url(url) == shown
+
+
+@pytest.mark.parametrize("no_proxy", ["localhost,*", "127.0.0.1"])
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_no_proxy_is_read_as_httpx_reads_it(start, server, monkeypatch, no_proxy, scheme):
+    with serving() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.replace("http", scheme))
+        monkeypatch.setenv("no_proxy", no_proxy)
+        start().run({"path": "/a"})
+    assert (proxy.seen, server.seen) == ([], [("GET", "/a")])
+
+
+@pytest.mark.parametrize(("scheme", "why"), [("socks5", r"httpx\[socks\]"), ("gopher", "proxy settings")])
+def test_a_proxy_that_cannot_be_used_is_an_error_with_a_next_step(start, server, monkeypatch, scheme, why):
+    monkeypatch.setitem(sys.modules, "socksio", None)
+    monkeypatch.setenv("http_proxy", "")
+    monkeypatch.setenv("all_proxy", server.url.replace("http", scheme))
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(OracleError, match=why):
+        start()
+
+
+def test_a_path_that_would_be_rewritten_for_a_proxy_is_not_sent(start, server, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(Unsupported, match="rewrite"):
+        start().run({"path": "/a/../b"})

@@ -1,45 +1,18 @@
 import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
 from decimal import Decimal
-from pathlib import Path
 
 import duckdb
 import pytest
 
 from oracle import Crashed, OracleError, Rejected, Unavailable, Unsupported, context
-from oracle.adapters._statements import split
+from oracle.adapters._statements import PREPARED, split
 from oracle.adapters.sql import Sql
+from tests.adapters.postgres import postgres  # noqa: F401
 from tests.adapters.sides import running
 
 pytestmark = pytest.mark.integration
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    """The URL of a server of our own, which listens only on a socket in its scratch folder."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-    control = shutil.which("pg_ctl", path=os.pathsep.join([*map(str, debian), os.environ["PATH"]]))
-    if not control:
-        pytest.fail("these tests need PostgreSQL: apt-get install postgresql")
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # A socket's path must be short.
-        if user:
-            shutil.chown(folder, user)
-
-        def pg_ctl(*arguments):
-            command = [control, "-s", "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, env=os.environ | {"LC_ALL": "C"})
-
-        pg_ctl("init", "-o", "--no-sync --auth=trust --username=tester --encoding=UTF8")
-        pg_ctl("start", "-l", "log", "-o", f"-F -k {folder} -h ''")
-        try:
-            yield f"postgresql+psycopg://tester@/postgres?host={folder}"
-        finally:
-            pg_ctl("stop", "-m", "immediate")
 
 
 @pytest.fixture(scope="module", params=["sqlite://", "sqlite:///FILE", "duckdb://", "duckdb:///FILE", "postgresql"])
@@ -116,14 +89,14 @@ def test_column_names_are_compared_on_request():
         assert side.run("SELECT 1 AS a") == {"columns": ["a"], "rows": [(1,)]}
 
 
-def test_a_lost_connection_is_a_crash_and_the_next_case_has_a_new_one(postgres):
+def test_a_lost_connection_is_a_crash_and_the_next_case_has_a_new_one(postgres):  # noqa: F811
     with running(Sql(postgres)) as side:
         with pytest.raises(Crashed, match="AdminShutdown"):
             side.run("SELECT pg_terminate_backend(pg_backend_pid())")
         assert side.run("SELECT 1") == [(1,)]
 
 
-def test_a_refused_connection_is_quoted_without_the_password(postgres, monkeypatch):
+def test_a_refused_connection_is_quoted_without_the_password(postgres, monkeypatch):  # noqa: F811
     monkeypatch.setenv("PW", "hunter/2@")
     with pytest.raises(OracleError, match=r'database "<secret .*>" does not exist') as caught:
         Sql(postgres.replace("@/postgres", ":${PW}@/${PW}")).setup()
@@ -172,3 +145,30 @@ def test_only_the_outermost_order_counts(query, ordered):
 def test_a_subquery_that_is_named_like_a_write_still_gives_its_rows():
     with running(Sql("sqlite://")) as side:
         assert side.run("WITH merge AS (SELECT 42) SELECT * FROM merge") == [(42,)]
+
+
+def test_a_preparing_statement_gives_no_result_and_is_left_out_if_it_fails(database):
+    earlier = "DELETE FROM t WHERE a = 2; INSERT INTO nowhere VALUES (1); INSERT INTO t VALUES (5);"
+    assert database.run(f"{earlier}\n{PREPARED}\nSELECT a FROM t") == [(1,), (5,)]
+
+
+def test_foreign_keys_cannot_be_switched_between_writes():
+    with running(Sql("sqlite://")) as side, pytest.raises(Unsupported, match="before the first write"):
+        side.run("CREATE TABLE t(a); INSERT INTO t VALUES (1); PRAGMA foreign_keys = ON; DELETE FROM t")
+
+
+def test_a_statement_that_only_the_driver_refuses_is_not_a_rejection():
+    with running(Sql("sqlite://")) as side, pytest.raises(Unsupported, match="the driver cannot run"):
+        side.run("SELECT ?")
+
+
+def test_a_row_that_the_driver_cannot_decode_is_a_crash(postgres):  # noqa: F811
+    with running(Sql(postgres)) as side, pytest.raises(Crashed, match="cannot decode"):
+        side.run("SELECT (repeat('[', 5000) || repeat(']', 5000))::json")
+
+
+def test_looking_for_ties_does_not_run_a_function_that_writes_again(postgres):  # noqa: F811
+    script = """CREATE SEQUENCE s; CREATE FUNCTION f() RETURNS bigint RETURN nextval('s');
+        SELECT f() FROM generate_series(1, 2) ORDER BY 1; SELECT last_value FROM s"""
+    with running(Sql(postgres)) as side:
+        assert side.run(script) == [[(1,), (2,)], [(2,)]]

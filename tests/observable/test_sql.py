@@ -1,0 +1,131 @@
+"""Each thing that a user can see of a database's answer, and each statement of a case, decides the verdict."""
+
+import sqlite3
+
+import pytest
+
+from oracle import Side, compare
+from tests.adapters.postgres import postgres  # noqa: F401
+
+pytestmark = pytest.mark.integration
+TABLES = """
+CREATE TABLE t(id int PRIMARY KEY, team int, name text);
+INSERT INTO t VALUES (1, 1, 'b'), (2, 1, 'a'), (3, 2, 'd'), (4, 2, 'c');
+"""
+UP, DOWN = (f"(SELECT * FROM t ORDER BY id {way} LIMIT 9) s" for way in ("ASC", "DESC"))
+
+# What is planted: the subject's script, the reference's, and whether they agree.
+EVERYWHERE = {
+    "control": ("SELECT * FROM t", "SELECT id, team, name FROM t", True),
+    "cell": ("SELECT 1", "SELECT 2", False),
+    "type": ("SELECT 1", "SELECT '1'", False),
+    "null": ("SELECT NULL", "SELECT ''", False),
+    "duplicates": ("SELECT team FROM t", "SELECT DISTINCT team FROM t", False),
+    "error": ("SELECT nothing_here FROM t", "SELECT 1", False),
+    "earlier result": ("SELECT 1; SELECT 3", "SELECT 2; SELECT 3", False),
+    "failing statement": ("SELECT x; SELECT 1", "SELECT 1; SELECT x", False),
+    "order": ("SELECT id FROM t ORDER BY id", "SELECT id FROM t ORDER BY id DESC", False),
+    "no order": (f"SELECT id FROM {UP}", f"SELECT id FROM {DOWN}", True),
+    "lost order": (f"SELECT id FROM {DOWN}", "SELECT id FROM t ORDER BY id", False),
+    "order of one row": ("SELECT min(id) FROM t", "SELECT id FROM t ORDER BY id LIMIT 1", True),
+    "ties": (f"SELECT * FROM {UP} ORDER BY team", f"SELECT * FROM {DOWN} ORDER BY team", True),
+    "ties on a hidden key": (
+        f"SELECT name FROM {UP} ORDER BY -team LIMIT 4 -- top",
+        f"SELECT name FROM {DOWN} ORDER BY -team LIMIT 4",
+        True,
+    ),
+    "order of tied runs": ("SELECT * FROM t ORDER BY team", "SELECT * FROM t ORDER BY team DESC", False),
+    "lost second key": (f"SELECT id FROM {DOWN} ORDER BY team", "SELECT id FROM t ORDER BY team, id", False),
+    "rows counted": ("UPDATE t SET team = team", "UPDATE t SET team = team WHERE id = 1", False),
+    "value written": ("UPDATE t SET team = 7", "UPDATE t SET team = 8", False),
+    "row deleted": ("DELETE FROM t WHERE id = 1", "DELETE FROM t WHERE id = 2", False),
+    "same write": ("UPDATE t SET team = team * 2", 'UPDATE "t" SET team = team + team', True),
+    "rows of a new table": ("CREATE TABLE u AS SELECT 1 AS a", "CREATE TABLE u AS SELECT 2 AS a", False),
+    "scratch table": ("CREATE TEMP TABLE u AS SELECT 1 AS a; SELECT a FROM u", "SELECT 1", True),
+}
+TIMES = {
+    "month": ("SELECT interval '1 month'", "SELECT interval '30 days'", False),
+    "day": ("SELECT interval '1 day'", "SELECT interval '24 hours'", False),
+    "year": ("SELECT interval '1 year'", "SELECT interval '12 months'", True),
+    "month in an array": ("SELECT ARRAY[interval '1 month']", "SELECT ARRAY[interval '30 days']", False),
+    "infinities": ("SELECT 'infinity'::timestamp", "SELECT '-infinity'::timestamp", False),
+    "infinity": ("SELECT 'infinity'::date", "SELECT '9999-12-31'::date", False),
+    "beside infinity": ("SELECT 'infinity'::date, 1", "SELECT 'infinity'::date, 2", False),
+    "same infinity": ("SELECT 'infinity'::date", "SELECT date 'infinity'", True),
+}
+NANOSECONDS = "'2020-01-01 00:00:00.00000000{}'::timestamp_ns"
+ONLY = {
+    "sqlite": {"broken text": ("SELECT CAST(x'ff' AS text)", "SELECT CAST(x'fe' AS text)", False)},
+    "duckdb": TIMES
+    | {
+        "nanoseconds": (f"SELECT {NANOSECONDS.format(1)}", f"SELECT {NANOSECONDS.format(2)}", False),
+        "nested nanoseconds": (f"SELECT [{NANOSECONDS.format(1)}]", f"SELECT [{NANOSECONDS.format(2)}]", False),
+    },
+    "postgresql": TIMES
+    | {
+        "jsonb": ("SELECT '0.10000000000000001'::jsonb", "SELECT '0.1'::jsonb", False),
+        "repeated key": ("""SELECT '{"a":1,"a":2}'::json""", """SELECT '{"a":2}'::json""", False),
+        "write in a query": (
+            "WITH d AS (DELETE FROM t WHERE id = 1) SELECT 1",
+            "WITH d AS (DELETE FROM t WHERE id = 2) SELECT 1",
+            False,
+        ),
+    },
+}
+
+
+def side(url, folder, name, init, **more):
+    (path := folder / f"{name}.sql").write_text(f"{init}; CREATE TABLE {name}(a int)")
+    if url == "FILE":
+        sqlite3.connect(folder / f"{name}.db").close()
+        url = f"sqlite:///{folder}/{name}.db"
+    elif url.startswith("postgresql"):  # Two sides that made one table would wait for each other.
+        path.write_text(f"CREATE SCHEMA {name}; {init}")
+        url += f"&options=-csearch_path%3D{name}"
+    return Side(f"sql:{url}", name=name, options={"init": str(path)}, **more)
+
+
+def disagreeing(result):
+    return {case for finding in result.findings for case in finding.cases}
+
+
+@pytest.mark.parametrize("database", ONLY)
+def test_each_planted_difference_is_found_and_nothing_else(database, tmp_path, request):
+    url = request.getfixturevalue("postgres") if database == "postgresql" else f"{database}://"
+    table = EVERYWHERE | ONLY[database]
+    new = side(url, tmp_path, "newer", TABLES, map=lambda what: table[what][0])
+    old = side(url, tmp_path, "older", TABLES, map=lambda what: table[what][1])
+    result = compare(new, old, inputs=list(table), no_shrink=True)
+    found = {list(table)[int(case)] for case in disagreeing(result)}
+    assert found == {what for what, (_, _, agree) in table.items() if not agree}
+
+
+KEYS = "CREATE TABLE u(id int PRIMARY KEY); INSERT INTO u VALUES (1); CREATE TABLE o(uid int {})"
+ON = "PRAGMA foreign_keys = ON"
+
+
+@pytest.mark.parametrize("when", ["", "DEFERRABLE INITIALLY DEFERRED"])
+@pytest.mark.parametrize(
+    ("url", "init", "start"),
+    [
+        ("sqlite://", f"{KEYS}; {ON}", ""),
+        ("FILE", f"{ON}; {KEYS}", ""),
+        ("FILE", KEYS, f"{ON};"),
+        ("postgres", KEYS, ""),
+    ],
+)
+def test_a_missing_foreign_key_is_found(url, init, start, when, tmp_path, request):
+    url = request.getfixturevalue(url) if url == "postgres" else url
+    new = side(url, tmp_path, "newer", init.format(""))
+    old = side(url, tmp_path, "older", init.format(f"REFERENCES u(id) {when}"))
+    inputs = [f"{start}INSERT INTO o VALUES ({key})" for key in (1, 99)]
+    assert disagreeing(compare(new, old, inputs=inputs, no_shrink=True)) == {"1"}
+
+
+@pytest.mark.parametrize("url", ["sqlite://", "postgres"])
+def test_what_a_cascade_does_to_another_table_is_compared(url, tmp_path, request):
+    url, start = (request.getfixturevalue(url), "") if url == "postgres" else (url, f"{ON};")
+    init = f"{start}{KEYS}; INSERT INTO o VALUES (1)"
+    new = side(url, tmp_path, "newer", init.format("REFERENCES u(id) ON DELETE SET NULL"))
+    old = side(url, tmp_path, "older", init.format("REFERENCES u(id) ON DELETE CASCADE"))
+    assert disagreeing(compare(new, old, inputs=["SELECT * FROM o", "DELETE FROM u"], no_shrink=True)) == {"1"}
