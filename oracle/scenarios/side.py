@@ -151,7 +151,9 @@ class Scenario(Adapter):
         except (*NOT_A_VERDICT, _Miscalled):
             raise
         except Exception as error:
-            output = self._outputs.parsed(error.output) if isinstance(error, (Rejected, Failed)) else None
+            output = self._outputs.parsed(error.output) if isinstance(error, Rejected) else None
+            if isinstance(error, Failed) and error.output is not None and not self.maker:
+                context.observe("response", {"failure": self._outputs.parsed(error.output)})
             return Raised(error, output, message=self.messages)
         if type(result) not in SCALARS:
             # Later steps may change what this one returned.
