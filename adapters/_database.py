@@ -1,4 +1,4 @@
-"""What the SQL side asks of a database besides the case: which rows tie, what changed, and what a commit would refuse."""
+"""What the SQL side asks a database: which rows tie, what changed, and what a commit would refuse."""
 
 from __future__ import annotations
 

@@ -248,7 +248,7 @@ class Http(Adapter):
 
 
 def _observed(answer: _Answer) -> bytes | Parts | Exception:
-    """Report the headers. This is for the moment when the answer's case has its turn, and not for the pool's threads."""
+    """Report the headers. Call this when the answer's case has its turn, and never from the pool's threads."""
     if answer.response is not None:
         context.observe("response", answer.response)
     return answer.output
