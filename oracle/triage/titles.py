@@ -22,6 +22,7 @@ _OTHER_PARTS = {
     "error": "raises the same class of error, but differs",
     "files": "differs in what it writes",
     "response": "responds differently",
+    "order": "differs in whether it has an ORDER BY",
 }
 
 
