@@ -25,7 +25,7 @@ from oracle.core.numbers import close, number, rounding_error, same_number
 from oracle.core.paths import ANY, Step
 from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
 from oracle.core.shortcuts import Shortcuts, all_exact, exact_members
-from oracle.core.tables import alike_for_all_items, fields_of
+from oracle.core.tables import alike_for_all_items, fields_of, unordered_rows
 from oracle.core.values.node import (
     ARRAY,
     ATOM,
@@ -189,11 +189,11 @@ class _Walk:
             if (a.content, a.attrs) != (b.content, b.attrs):
                 self._numbers(a, b, trail)
             return
+        attrs_a, attrs_b = a.attrs, b.attrs
         if a.kind == IMAGE:
             self._images(a, b, trail)
-            return
-        attrs_a, attrs_b = a.attrs, b.attrs
-        if a.kind == ATOM:
+            attrs_b = {**attrs_b, "frames": attrs_a["frames"]}  # reported with the pictures
+        elif a.kind == ATOM:
             if a.content != b.content:
                 self.report(trail, VALUE, a, b)
         elif a.kind == ARRAY:
@@ -210,8 +210,11 @@ class _Walk:
 
     def _content(self, a: Node, b: Node, trail: Trail, live: Live) -> None:
         self._single_precision, outer = a.type in ("np.float32", "np.float16"), self._single_precision
+        before = len(self.record.found)
         self.values(a.content, b.content, trail, live)
         self._single_precision = outer
+        if live and len(self.record.found) == before and (rows := unordered_rows(a, b, live)):
+            self._whole_rows(*rows, trail)
         if a.kind == ORDERED:
             pairs, _, _ = pair_by_key(list(a.content), list(b.content), self._keys(()))
             if [right for _, right in pairs] != sorted(right for _, right in pairs):
@@ -219,6 +222,11 @@ class _Walk:
                     self.used.add(rule)
                 else:
                     self.report(trail, ORDER, list(a.content), list(b.content))
+
+    def _whole_rows(self, a: list[Any], b: list[Any], trail: Trail) -> None:
+        """Each column has matched in some order. Unless that is one order for all, cells have moved to other rows."""
+        if not self._quick.same_items(a, b):
+            self._bags(a, b, trail, ())
 
     @staticmethod
     def _numeric(*arrays: Node) -> bool:
@@ -256,7 +264,7 @@ class _Walk:
         return sifted.places
 
     def _images(self, a: Node, b: Node, trail: Trail) -> None:
-        if a.attrs != b.attrs:
+        if a.attrs["frames"] != b.attrs["frames"]:
             self.report(trail, VALUE, a, b)
         elif a.content != b.content:
             limit = self.rules.pixel_tol

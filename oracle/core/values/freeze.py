@@ -31,7 +31,10 @@ class _Endless(BaseException):
 
 
 class Freezer:
-    """Freezes one value. `faithful` turns false once any part of it had to be left opaque."""
+    """Freezes what one value stores. `faithful` turns false once any part of it had to be left opaque.
+
+    Inputs are stored and identified by this form, so it must not change. Outputs go through `OutputFreezer`.
+    """
 
     def __init__(
         self,
@@ -123,23 +126,34 @@ class Freezer:
     def iterator(self, value: Any) -> Node:
         if not self._consume:
             return self.opaque(value, "reading an iterator would use it up")
-        items, ending = [], {}
+        node = Node(OBJECT, "iterator", [])
         try:
             # One at a time, since an iterator may yield one object again and again, changed.
-            for item in islice(value, self._max_items + 1):
-                items.append(self(item))
+            for item in islice(self._items_of(value, node), self._max_items + 1):
+                node.content.append(self(item))
         except MemoryError:
             raise
         except (Crashed, Unavailable, Unsupported, OracleError) as error:
             return self.opaque(value, f"it ended with {type(error).__name__}: {error}")
         except (Exception, SystemExit) as error:
-            kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
-            ending = {"raises": str(kind or type(error).__name__)}
-            if self._messages:
-                ending["message"] = without_addresses(message_of(error))
-        if len(items) > self._max_items:
+            node.attrs = self._raised(error)
+        if len(node.content) > self._max_items:
             return self.opaque(value, f"it yields more than {self._max_items:,} items; see --max-items")
-        return Node(OBJECT, "iterator", items, ending)
+        return node
+
+    def _items_of(self, iterator: Iterator[Any], node: Node) -> Iterator[Any]:
+        return iterator
+
+    def _raised(self, error: BaseException) -> dict[str, Any]:
+        kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
+        described = {"raises": str(kind or type(error).__name__)}
+        if self._messages:
+            described["message"] = without_addresses(message_of(error))
+        return described
+
+    def column(self, value: Any) -> Node:
+        """A pandas Series, Index or array, as an array."""
+        return libraries.column(self, value)
 
     def native(self, value: Any) -> Node:
         """An object of a C class that we do not know. Its own recipe for a copy is the only faithful account."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import struct
 import sys
+from operator import is_
 from types import MemberDescriptorType
 
 TYPE_CHECKING = False
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _POINTER = struct.calcsize("P")
+_EMPTY = object()
 
 
 def _slots(cls: type) -> dict[str, Any]:
@@ -39,7 +41,7 @@ class Attributes:
         own = [base for base in cls.__mro__ if base not in below.__mro__]
         self._slots = [item for base in reversed(own) for item in _slots(base).items()]
         self._has_dict = bool(cls.__dictoffset__) and (bool(own) or below is object)
-        self._declared = _declared_fields(cls)
+        self._declared = declared_fields(cls)
         members = {name: member for base in reversed(own) for name, member in vars(base).items()}
         self._caches = {name for name, member in members.items() if isinstance(member, functools.cached_property)}
 
@@ -63,7 +65,51 @@ class Attributes:
         }
 
 
-def _declared_fields(cls: type) -> set[str] | None:
+class Snapshot:
+    """An object's attributes, and the members of the lists, dicts and sets among them, to be put back later."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        cls: Any = type(value)
+        self._slots = [(slot, _in_slot(slot, value)) for slot in _all_slots(cls)]
+        state = object.__getattribute__(value, "__dict__") if cls.__dictoffset__ else {}
+        held = [state, *state.values(), *[item for _, item in self._slots]]
+        self._containers = [(item, item.copy()) for item in held if type(item) in (dict, list, set)]
+
+    def restore(self) -> None:
+        for slot, item in self._slots:
+            if _in_slot(slot, self._value) is item:
+                continue
+            if item is _EMPTY:
+                slot.__delete__(self._value)
+            else:
+                slot.__set__(self._value, item)
+        for container, saved in self._containers:
+            if not _same_members(container, saved):
+                container.clear()
+                (container.extend if type(container) is list else container.update)(saved)
+
+
+@functools.lru_cache(maxsize=4096)
+def _all_slots(cls: type) -> list[Any]:
+    return [slot for base in cls.__mro__ for slot in _slots(base).values()]
+
+
+def _in_slot(slot: Any, value: Any) -> Any:
+    try:
+        return slot.__get__(value)
+    except AttributeError:
+        return _EMPTY
+
+
+def _same_members(now: Any, saved: Any) -> bool:
+    if type(now) is set:
+        return bool(now == saved)
+    same_values = type(now) is list or all(map(is_, now.values(), saved.values()))
+    return len(now) == len(saved) and same_values and all(map(is_, now, saved))
+
+
+def declared_fields(cls: type) -> set[str] | None:
     if "__dataclass_fields__" in vars(cls):
         import dataclasses
 

@@ -8,14 +8,22 @@ from oracle.core.values.node import ARRAY, ATOM, IMAGE, OBJECT, SUBCLASS, Node, 
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable
+    from typing import Any, TypeVar
 
     from oracle.core.values.freeze import Freezer
     from oracle.core.values.standard import Handler
 
+    H = TypeVar("H")
+
 
 def whole_handler(cls: type) -> Handler | None:
-    for module, name, handler in _FAMILIES:
+    return handler_among(_FAMILIES, cls)
+
+
+def handler_among(families: Iterable[tuple[str, str, H]], cls: type) -> H | None:
+    """The handler of the first family that `cls` belongs to. A family is the module and name of its base class."""
+    for module, name, handler in families:
         family = getattr(sys.modules.get(module), name, None)
         if isinstance(family, type) and issubclass(cls, family):
             return handler
@@ -50,18 +58,18 @@ def _scalar(freeze: Freezer, value: Any) -> Node:
     return Node(SUBCLASS, name, freeze(value.item()), {"dtype": str(value.dtype)} if value.dtype.names else None)
 
 
-def _column(freeze: Freezer, column: Any) -> Node:
-    dtype = column.dtype
+def column(freeze: Freezer, value: Any) -> Node:
+    dtype = value.dtype
     if isinstance(dtype, sys.modules["numpy"].dtype):
-        return _array(freeze, column.to_numpy())
-    attrs = {"dtype": str(dtype), "shape": (len(column),)}
+        return _array(freeze, value.to_numpy())
+    attrs = {"dtype": str(dtype), "shape": (len(value),)}
     if attrs["dtype"] == "category":
         attrs.update(categories=freeze(dtype.categories), ordered=dtype.ordered)
-    return Node(ARRAY, "ndarray", freeze(column.tolist()), attrs)
+    return Node(ARRAY, "ndarray", freeze(value.tolist()), attrs)
 
 
 def _index(freeze: Freezer, value: Any) -> Node:
-    return Node(OBJECT, "Index", _column(freeze, value), {"names": freeze(list(value.names))})
+    return Node(OBJECT, "Index", freeze.column(value), {"names": freeze(list(value.names))})
 
 
 def _labels(freeze: Freezer, value: Any, *names: str) -> dict[str, Any]:
@@ -69,12 +77,12 @@ def _labels(freeze: Freezer, value: Any, *names: str) -> dict[str, Any]:
 
 
 def _series(freeze: Freezer, value: Any) -> Node:
-    return Node(OBJECT, type(value).__name__, _column(freeze, value), _labels(freeze, value, "index", "name"))
+    return Node(OBJECT, type(value).__name__, freeze.column(value), _labels(freeze, value, "index", "name"))
 
 
 def _frame(freeze: Freezer, value: Any) -> Node:
-    columns = [(freeze(label), _column(freeze, column)) for label, column in value.items()]
-    content = dict(columns) if value.columns.is_unique else [column for _, column in columns]
+    columns = [(freeze(label), freeze.column(series)) for label, series in value.items()]
+    content = dict(columns) if value.columns.is_unique else [cells for _, cells in columns]
     return Node(OBJECT, type(value).__name__, content, _labels(freeze, value, "columns", "index"))
 
 
@@ -86,16 +94,25 @@ def _polars_series(freeze: Freezer, value: Any) -> Node:
 
 
 def _polars_frame(freeze: Freezer, value: Any) -> Node:
-    columns = {column.name: freeze(column) for column in value.get_columns()}
+    columns = {series.name: freeze(series) for series in value.get_columns()}
     return Node(OBJECT, "DataFrame", columns, {"columns": list(value.columns)})
 
 
 def _image(freeze: Freezer, value: Any) -> Node:
-    frames = []
-    for frame in __import__("PIL.ImageSequence", fromlist=["Iterator"]).Iterator(value):
-        # Indexes into a palette say nothing by themselves, and one bit a pixel leaves no channel to measure.
-        indirect = frame.mode in ("P", "PA") or "transparency" in frame.info
-        frames.append(frame.convert("RGBA" if indirect else "L" if frame.mode == "1" else frame.mode))
+    return image_of([in_colour(frame) for frame in frames_of(value)])
+
+
+def frames_of(image: Any) -> Any:
+    return __import__("PIL.ImageSequence", fromlist=["Iterator"]).Iterator(image)
+
+
+def in_colour(frame: Any) -> Any:
+    # Indexes into a palette say nothing by themselves, and one bit a pixel leaves no channel to measure.
+    indirect = frame.mode in ("P", "PA") or "transparency" in frame.info
+    return frame.convert("RGBA" if indirect else "L" if frame.mode == "1" else frame.mode)
+
+
+def image_of(frames: list[Any]) -> Node:
     attrs = {"frames": [(frame.mode, *frame.size) for frame in frames]}
     return Node(IMAGE, "Image", b"".join(frame.tobytes() for frame in frames), attrs)
 
@@ -112,7 +129,7 @@ _FAMILIES: tuple[tuple[str, str, Handler], ...] = (
     ("pandas", "DataFrame", _frame),
     ("pandas", "Series", _series),
     ("pandas", "Index", _index),
-    ("pandas", "Categorical", _column),
+    ("pandas", "Categorical", column),
     ("pandas", "Timestamp", _stamp),
     ("polars", "DataFrame", _polars_frame),
     ("polars", "Series", _polars_series),

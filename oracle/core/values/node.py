@@ -35,19 +35,27 @@ MAX_DEPTH = 5_000
 class Node:
     """A frozen object. It hashes by identity, so two keys that Python tells apart never merge."""
 
-    __slots__ = ("attrs", "content", "home", "kind", "type")
+    __slots__ = ("attrs", "content", "home", "kind", "type", "version_1")
 
     def __init__(
-        self, kind: str, type: str, content: Any = None, attrs: dict[str, Any] | None = None, home: str | None = None
+        self,
+        kind: str,
+        type: str,
+        content: Any = None,
+        attrs: dict[str, Any] | None = None,
+        home: str | None = None,
+        version_1: Any = None,
     ) -> None:
         self.kind = kind
         self.type = type
         self.content = content
         self.attrs = attrs or {}
         self.home = home  # "module:qualname", kept only for inputs, which must thaw
+        self.version_1 = version_1  # never compared or stored; see `versions.py`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Node, (self.kind, self.type, self.content, self.attrs, self.home)
+        fields = (self.kind, self.type, self.content, self.attrs, self.home)
+        return Node, fields if self.version_1 is None else (*fields, self.version_1)
 
 
 def type_name(value: Any) -> str:
