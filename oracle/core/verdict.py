@@ -7,7 +7,7 @@ from attrs import frozen
 
 from oracle.core.differences import ABSENT, Difference
 from oracle.core.equality import Comparing, compare_values
-from oracle.core.outcomes import DEAD, Kind, Outcome
+from oracle.core.outcomes import DEAD, Kind, Outcome, in_version_1
 from oracle.core.rules import Rules
 from oracle.core.values.messages import without_addresses
 from oracle.core.values.node import OBJECT, Node
@@ -53,6 +53,8 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         return Verdict(Standing.UNSUPPORTED)
     if len(kinds) > 1 or (subject.kind is not Kind.RETURNED and not _errors_agree(subject, reference, rules)):
         return Verdict(Standing.DISAGREED, unmatched=rules if subject.kind is Kind.RETURNED else None)
+    if subject.partial or reference.partial:
+        subject, reference = in_version_1(subject), in_version_1(reference)
     parts = [_values(subject, reference, rules), _arguments(subject, reference, rules)]
     if subject.observed or reference.observed:
         parts += _observed(subject, reference, rules)
@@ -109,8 +111,6 @@ def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
 
 def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Comparing]:
     """Compare the parts that the sides report beside their values or errors."""
-    if subject.partial or reference.partial:
-        return
     ours, theirs = dict(subject.observed), dict(reference.observed)
     for name in sorted({*ours, *theirs}):
         if ours.get(name) == theirs.get(name) and subject.faithful:

@@ -82,11 +82,10 @@ class OutputFreezer(Freezer):
         cls = type(value)
         if cls in self._reading or len(self._reading) >= _PROPERTY_DEPTH:
             # Its properties are not read, so nothing that they could be computed from may be left out.
-            if declared_fields(cls) is not None:
-                hidden = getattr(value, "__dict__", {}).keys() - node.attrs.keys() - {*members.properties}
-                amend(node, self.attributes({name: vars(value)[name] for name in hidden}))
-            caches = [name for name in members.properties if name in node.attrs and _is_cached(cls, name)]
-            amend(node, {}, caches)
+            cached = {*members.private_caches, *[name for name in members.properties if _is_cached(cls, name)]}
+            state = getattr(value, "__dict__", {}) if declared_fields(cls) is not None else {}
+            hidden = {name: state[name] for name in state.keys() - node.attrs.keys() - cached}
+            amend(node, self.attributes(hidden), sorted(cached & node.attrs.keys()))
             return
         if id(value) not in self._snapshots:
             self._snapshots[id(value)] = Snapshot(value)
