@@ -3,10 +3,11 @@
 from enum import StrEnum
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from oracle.core.values.render import render
-from oracle.core.values.wire import load_frozen
+from oracle.core.values.versions import as_version_1
+from oracle.core.values.wire import dump_frozen, load_frozen
 
 SUMMARY_LENGTH = 200
 
@@ -33,6 +34,8 @@ class Outcome:
     """False where a part of the value or argument is opaque."""
     argument: bytes | None = None
     """The frozen argument afterwards, where the side changed it."""
+    changed_in_version_1: bytes | None = None
+    """What version 1 held as `argument`, where only one of the two sees a change. Empty where version 1 saw none."""
     observed: tuple[tuple[str, bytes], ...] = ()
     """The other parts of the answer, frozen, by name: "files" written, a "response"'s headers, an "error"'s state."""
     partial: bool = False
@@ -78,3 +81,10 @@ Answer = bytes | Outcome
 
 def outcome_of(answer: Answer) -> Outcome:
     return Outcome(Kind.RETURNED, answer) if isinstance(answer, bytes) else answer
+
+
+def in_version_1(outcome: Outcome) -> Outcome:
+    """As much of an outcome as goldens and known findings of version 1 hold."""
+    argument = outcome.argument if outcome.changed_in_version_1 is None else outcome.changed_in_version_1
+    blob, argument = (dump_frozen(as_version_1(load_frozen(part))) if part else None for part in (outcome.blob, argument))
+    return evolve(outcome, blob=blob, argument=argument, changed_in_version_1=None, observed=())

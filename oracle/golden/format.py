@@ -47,7 +47,8 @@ def encode(golden: Golden) -> tuple[bytes, list[bytes]]:
         kind = data.get("$object", {}).get("kind")
         if kind == IMAGE and (png := _as_png(data)):
             pictures.append(png)
-            return {"$png": len(pictures)}
+            others = {name: item for name, item in data["$object"]["attrs"].items() if name != "frames"}
+            return {"$png": len(pictures), **others}
         if kind == ARRAY:
             data = _listed(data)
         return {key: readable(item) for key, item in data.items()}
@@ -74,7 +75,11 @@ def decode(text: bytes, picture: Callable[[int], bytes] | None) -> Golden:
         if "$lines" in data:
             return "".join(data["$lines"])
         if "$png" in data:
-            return picture and _from_png(picture(int(data["$png"])))
+            if picture is None:
+                return None
+            node = _from_png(picture(int(data.pop("$png"))))
+            node.attrs.update(from_tagged(data))
+            return node
         return data
 
     try:

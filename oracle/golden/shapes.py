@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer
 from oracle.core.values.node import headroom
+from oracle.core.values.output import OutputFreezer
+from oracle.core.values.versions import Revised, as_version_1
 
 
 def tree(folder: str | os.PathLike[str]) -> dict[str, Any]:
@@ -29,11 +30,12 @@ def digest(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         path = Path(value)
         value = _entries(path, _file_hash) if path.is_dir() else _file_hash(path)
-    freezer = Freezer()
+    freezer = OutputFreezer()
     frozen = freezer.whole(value)
     if not freezer.faithful:
         raise ValueError("a part of the value cannot be compared, so a hash would miss its changes")
-    return {"sha256": hash_of(frozen)}
+    now, earlier = ({"sha256": hash_of(form)} for form in (frozen, as_version_1(frozen)))
+    return now if now == earlier else Revised(now, earlier)
 
 
 def image(source: bytes | str | os.PathLike[str]) -> Any:

@@ -4,13 +4,13 @@ from oracle.core.equality import compare_values
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import show
 from oracle.core.rules import Rules
-from oracle.core.values.freeze import Freezer
+from oracle.core.values.output import OutputFreezer
 from oracle.core.values.wire import Dumper, dump_frozen, load_frozen
 from oracle.core.verdict import judge
 
 
 def returned(value, **fields):
-    blob, freezer = Dumper().dumps(value), Freezer(max_items=1000)
+    blob, freezer = Dumper().dumps(value), OutputFreezer(max_items=1000)
     if blob is None:
         blob = dump_frozen(freezer.whole(value))
     return Outcome(Kind.RETURNED, blob, freezer.faithful, **fields)

@@ -15,7 +15,7 @@ from oracle.core.values.freeze import Freezer, read_by_iterating
 from oracle.core.values.layout import Attributes, Snapshot, declared_fields
 from oracle.core.values.members import Members, is_settled
 from oracle.core.values.node import ATOM, CYCLE, OBJECT, OPAQUE, SCALARS, Node
-from oracle.core.values.versions import amend
+from oracle.core.values.versions import Revised, amend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -190,6 +190,8 @@ def _plan(cls: type) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Member
     """The handler that takes the place of `Freezer`'s, and the members to add. Each is None where there is none."""
     if issubclass(cls, type):
         return OutputFreezer._class, None
+    if cls is Revised:
+        return lambda freeze, value: Node(OBJECT, "digest", dict(value), version_1=value.earlier), None
     handler = library_outputs.handler_for(cls)
     if issubclass(cls, enum.Enum):
         handler = OutputFreezer._enum_member

@@ -14,6 +14,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+class Revised(dict):  # type: ignore[type-arg]
+    """A dict that is computed from a frozen value, as a digest is, with what it would have been in version 1."""
+
+    __slots__ = ("earlier",)
+
+    def __init__(self, now: dict[str, str], earlier: dict[str, str]) -> None:
+        super().__init__(now)
+        self.earlier = earlier
+
+
 def amend(node: Node, added: dict[str, Any], removed: Iterable[str] = ()) -> Node:
     """Add and remove attributes of a node, in a way that `as_version_1` can undo."""
     gone = {name: node.attrs.pop(name) for name in removed}
