@@ -86,5 +86,7 @@ def outcome_of(answer: Answer) -> Outcome:
 def in_version_1(outcome: Outcome) -> Outcome:
     """As much of an outcome as goldens and known findings of version 1 hold."""
     argument = outcome.argument if outcome.changed_in_version_1 is None else outcome.changed_in_version_1
-    blob, argument = (dump_frozen(as_version_1(load_frozen(part))) if part else None for part in (outcome.blob, argument))
+    blob, argument = (
+        dump_frozen(as_version_1(load_frozen(part))) if part else None for part in (outcome.blob, argument)
+    )
     return evolve(outcome, blob=blob, argument=argument, changed_in_version_1=None, observed=())

@@ -8,9 +8,10 @@ from oracle.core.differences import Difference
 from oracle.core.equality import compare_values
 from oracle.core.paths import show
 from oracle.core.rules import STRICT, Rules
-from oracle.core.values.freeze import Freezer
 from oracle.core.values.node import IMAGE, Node
+from oracle.core.values.output import OutputFreezer
 from oracle.core.values.render import render
+from oracle.core.values.versions import as_version_1
 from oracle.core.values.wire import dump_frozen
 from oracle.current_test import Test
 from oracle.errors import OracleError, nearest
@@ -37,14 +38,16 @@ class GoldenCheck:
         __tracebackhide__ = True
         loosened, case = _read_rules(rules), self._case(name)
         self._claimed.add(file_name(case))
-        freezer = Freezer()
+        freezer = OutputFreezer()
         new: Golden = {"case": case, "test": self._owner, "outcome": "returned", "value": freezer.whole(value)}
-        if not freezer.faithful:
-            raise AssertionError(f"this cannot be compared, so pass plain data: {one_line(render(new['value'], 400))}")
         options = self._test.options
         if options.get("update") and not options.get("force"):
             refuse_under_ci("--oracle-update", "--oracle-force")
         old = self._folder.read(case)
+        if old and old.get("partial") and not options.get("update"):
+            new["value"] = as_version_1(new["value"])
+        elif not freezer.faithful:
+            raise AssertionError(f"this cannot be compared, so pass plain data: {one_line(render(new['value'], 400))}")
         differences: tuple[Difference, ...] = ()
         if old and dump_frozen(new["value"]) != dump_frozen(old.get("value")):
             differences = compare_values(new["value"], old.get("value"), loosened).differences

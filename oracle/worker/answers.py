@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 from contextlib import suppress
-from itertools import chain, tee
 
 from oracle.adapter import Failed, Parts, Rejected, Unavailable, context, observed
 from oracle.core.values import payload as payloads
@@ -13,6 +12,7 @@ from oracle.core.values.fingerprint import fingerprint
 from oracle.core.values.freeze import Freezer, read_by_iterating
 from oracle.core.values.messages import message_of
 from oracle.core.values.node import OBJECT, OPAQUE, Node, headroom
+from oracle.core.values.output import OutputFreezer
 from oracle.core.values.wire import Dumper, TooLarge, digest, dump_frozen
 from oracle.errors import OracleError
 from oracle.worker.errors import Sorter
@@ -22,6 +22,7 @@ from oracle.worker.wrappers import Wrapper, innermost, overrides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Generator, Iterator
     from typing import Any
 
     from oracle.adapter import Adapter
@@ -98,7 +99,7 @@ class Answers:
             fields["answers_in"] = next((name for name in _MAIN_PARTS if name in parts), "")
             fields.update(self._fields(error.output, fields["kind"]))
         if fields["error"] and (state := state_of(error, messages=self._freezing["messages"])):
-            freezer = Freezer(consume=False, **self._freezing)
+            freezer = OutputFreezer(consume=False, **self._freezing)
             frozen = Node(OBJECT, "error", None, {name: freezer.whole(item) for name, item in sorted(state.items())})
             return _with_part(fields, "error", dump_frozen(frozen), freezer.faithful)
         return fields
@@ -108,12 +109,23 @@ class Answers:
         if payloads.pack(argument) == payload:
             return answer
         original = payloads.unpack(payload)
-        after = self.freeze(argument, consume=False)
-        before = self.freeze(original, consume=False)
-        if before[0] == after[0] or self._fingerprint(original) == self._fingerprint(argument):
+        if (plain := self._plain(argument)) is not None and plain == self._plain(original):
             return answer
-        fields = fields_of(answer)
-        return {**fields, "argument": after[0], "faithful": after[1] and fields.get("faithful", True)}
+        stored = self._fingerprint(argument, Freezer) != self._fingerprint(original, Freezer)
+        changed = stored
+        if plain is None:
+            # Filling a cache changes nothing that a caller sees. A property that is a clock shows no change.
+            after, before = (self._fingerprint(value, OutputFreezer) for value in (argument, original))
+            changed = after != before and (stored or before == self._fingerprint(original, OutputFreezer))
+        if not (changed or stored):
+            return answer
+        blob, faithful = self.freeze(argument, consume=False)
+        fields = dict(fields_of(answer))
+        if changed != stored:
+            fields["changed_in_version_1"] = blob if stored else b""
+        if changed:
+            fields.update(argument=blob, faithful=faithful and fields.get("faithful", True))
+        return fields
 
     def with_extras(self, answer: Any) -> dict[str, Any]:
         """Add what was observed and remarked on while the case ran."""
@@ -126,18 +138,27 @@ class Answers:
 
     def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:
         """The value's bytes, and whether they are faithful."""
+        return self._frozen_by(OutputFreezer(consume=consume, **self._freezing), value)
+
+    def _frozen_by(self, freezer: Freezer, value: Any) -> tuple[bytes, bool]:
         try:
             blob = self._dumps(value)
             if blob is not None:
                 return blob, True
-            freezer = Freezer(consume=consume, **self._freezing)
             return dump_frozen(freezer.whole(value), self._max_output), freezer.faithful
         except TooLarge:
             return _opaque(value, f"it is larger than {self._max_output:,} bytes; see --max-output"), False
 
-    def _fingerprint(self, value: Any) -> str:
+    def _plain(self, value: Any) -> bytes | None:
+        try:
+            return self._dumps(value)
+        except TooLarge:
+            return None
+
+    def _fingerprint(self, value: Any, freezer: type[Freezer]) -> str:
+        frozen = freezer(consume=False, **self._freezing).whole(value)
         with headroom():
-            return fingerprint(Freezer(consume=False, **self._freezing).whole(value))
+            return fingerprint(frozen)
 
     def _finished(self, output: Any) -> Any:
         """Do the work that a coroutine or generator has put off, so that its errors are the side's own."""
@@ -148,9 +169,10 @@ class Answers:
             output = self._items(output)
         elif cls.__name__ not in ("generator", "map", "filter"):
             return output
-        for first in output:
-            return chain([first], output)
-        return iter(())
+        try:
+            return _resumed(next(output), output)
+        except StopIteration as stop:
+            return _ended(stop.value)
 
     def _wait(self, awaitable: Any) -> Any:
         if self._loop is None:
@@ -174,18 +196,22 @@ class Answers:
         try:
             output = self._parsed(output, lenient=kind != "returned")
             if self._normalizers and kind == "returned":
-                step, fields["raw"] = "normalize", digest(self.freeze(output, consume=False)[0])
+                # No property is read here, since a normalizer is the way around one that is slow or does harm.
+                stored, _ = self._frozen_by(Freezer(consume=False, **self._freezing), output)
+                step, fields["raw"] = "normalize", digest(stored)
                 for normalize in self._normalizers:
                     output = normalize(output)
             elif self._normalizers:
                 output = self._normalized_if_possible(output)
         except Exception as error:
             return _broken(kind, output, step, error)
-        compared = output
+        freezer = OutputFreezer(**self._freezing)
         if self._label and read_by_iterating(type(output)):
-            compared, output = tee(output)
+            freezer.yielded = []
         # Frozen before it is labelled, since the label function may change it or use it up.
-        fields["blob"], faithful = self.freeze(compared)
+        fields["blob"], faithful = self._frozen_by(freezer, output)
+        if freezer.yielded is not None:
+            output = iter(freezer.yielded)
         if not faithful:
             fields["faithful"] = False
         try:
@@ -248,6 +274,16 @@ def _parse(text: str, form: str) -> Any:
     from oracle.worker.json_text import parse_json
 
     return parse_json(text)
+
+
+def _resumed(first: object, rest: Iterator[object]) -> Generator[object, None, object]:
+    yield first
+    return (yield from rest)  # type: ignore[func-returns-value]
+
+
+def _ended(result: object) -> Generator[object, None, object]:
+    yield from ()
+    return result
 
 
 def _with_part(fields: dict[str, Any], name: str, blob: bytes, faithful: bool) -> dict[str, Any]:

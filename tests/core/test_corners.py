@@ -116,10 +116,10 @@ class Outer:
         pass
 
 
-def test_a_record_is_its_fields_and_public_attributes_without_its_caches():
+def test_a_record_is_its_fields_and_public_attributes_without_its_private_ones():
     record, defined = Record(), Defined()
     record.public = record._private = defined._private = record.cached
-    assert render(frozen([record, defined])) == "[Record(_kept=1, default=2, public=3), Defined(_kept=1)]"
+    assert render(frozen([record, defined])) == "[Record(_kept=1, default=2, public=3, cached=3), Defined(_kept=1)]"
 
 
 def test_an_empty_slot_does_not_hide_the_next():

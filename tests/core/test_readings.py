@@ -86,7 +86,7 @@ READINGS = [
         np.ma.array([1.0, 2.0], mask=[0, 1]),
         "MaskedArray([1.0, None], dtype='float64', shape=(2,), mask=ndarray([False, True], dtype='bool', shape=(2,)))",
     ),
-    (pd.Timestamp("2020-01-02 00:00:00.000000001"), "Timestamp('2020-01-02T00:00:00.000000001')"),
+    (pd.Timestamp("2020-01-02 00:00:00.000000001"), "Timestamp('2020-01-02T00:00:00.000000001', unit='ns')"),
     (pd.Index([7], name="n"), "Index(ndarray([7], dtype='int64', shape=(1,)), names=['n'])"),
     (
         pd.Categorical([7], ordered=True),

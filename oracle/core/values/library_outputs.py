@@ -151,7 +151,7 @@ _FAMILIES: tuple[tuple[str, str, Handler], ...] = (
     ("pandas", "MultiIndex", _multi_index),
     ("pandas", "Categorical", lambda freeze, value: freeze.column(value)),
     ("pandas.api.extensions", "ExtensionArray", _instead(_extension_array)),
-    ("polars", "LazyFrame", _instead(_lazy_frame)),
+    ("polars", "LazyFrame", _lazy_frame),
     ("pyarrow", "Table", _instead(_arrow_table)),
     ("pyarrow", "RecordBatch", _instead(_arrow_table)),
     ("pyarrow", "Array", _instead(_arrow_array)),
