@@ -178,12 +178,15 @@ DIFFERENT = {
     "iterator's attribute": (lambda: (Page(total=1), Page(total=2)), "root.total"),
     "iterator at first": (lambda: (Page(remaining=1), Page(remaining=2)), "root.before_iterating['remaining']"),
     "generator's result": (lambda: (ending("ok"), ending("failed")), "root.returns"),
-    "namedtuple class": (lambda: [collections.namedtuple("Row", names) for names in ("a", "b")], "root._fields[0]"),
+    "namedtuple class": (
+        lambda: [collections.namedtuple("Row", names) for names in ("a", "b")],
+        "root.class['fields'][0]",
+    ),
     "dataclass class": (
         lambda: [dataclasses.make_dataclass("Row", [("a", kind)]) for kind in (int, str)],
-        "root.__annotations__[0][1]",
+        "root.class['annotations'][0][1]",
     ),
-    "enum class": (lambda: [enum.Enum("Suit", {"A": n}) for n in (1, 2)], "root.__members__[0][1]"),
+    "enum class": (lambda: [enum.Enum("Suit", {"A": n}) for n in (1, 2)], "root.class['members'][0][1]"),
     "enum member": (lambda: [setting(enum.Enum("Suit", "A").A, rank=n) for n in (1, 2)], "root.rank"),
     "computed field": (lambda: (order(1), order(2)), "root.total"),
     "field no longer dumped": (lambda: (order(1), order(1, lambda same: same)), "root.model_computed_fields"),

@@ -139,15 +139,16 @@ class OutputFreezer(Freezer):
         if is_settled(cls):
             return node
         described = {
-            "__bases__": [base.__name__ for base in cls.__bases__ if base is not object],
-            "__members__": [(name, member.value) for name, member in cls.__members__.items()]
+            "bases": [base.__name__ for base in cls.__bases__ if base is not object],
+            "members": [(name, member.value) for name, member in cls.__members__.items()]
             if issubclass(cls, enum.Enum)
             else None,
-            "_fields": getattr(cls, "_fields", None) if issubclass(cls, tuple) else None,
-            "_field_defaults": getattr(cls, "_field_defaults", None) if issubclass(cls, tuple) else None,
-            "__annotations__": _annotations(cls),
+            "fields": getattr(cls, "_fields", None) if issubclass(cls, tuple) else None,
+            "defaults": _field_defaults(cls),
+            "annotations": _annotations(cls),
         }
-        return amend(node, self._constants_of(cls) | self.attributes({k: v for k, v in described.items() if v}))
+        definition = self.attributes({name: part for name, part in described.items() if part})
+        return amend(node, self._constants_of(cls) | ({"class": definition} if definition else {}))
 
     def _enum_member(self, value: Any) -> Node:
         node: Node = self.as_stored(value)
@@ -229,6 +230,14 @@ def _annotations(cls: type) -> list[tuple[str, str]]:
         for name, hint in declared.items()
         if not name.startswith("_")
     ]
+
+
+def _field_defaults(cls: type) -> dict[str, Any]:
+    """Those of a named tuple or a pydantic model. A dataclass keeps its own as class attributes."""
+    if issubclass(cls, tuple):
+        return getattr(cls, "_field_defaults", {})
+    fields = cls.model_fields if hasattr(cls, "__pydantic_validator__") and hasattr(cls, "model_fields") else {}
+    return {name: field.default for name, field in fields.items() if type(field.default) in SCALARS}
 
 
 def _hints(cls: type) -> dict[str, Any]:
