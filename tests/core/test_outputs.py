@@ -10,6 +10,7 @@ import itertools
 import logging
 import threading
 import warnings
+import weakref
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -175,6 +176,7 @@ DIFFERENT = {
     "stale private cache": (lambda: (setting(Square(1), _diagonal=5), Square(1)), "root._diagonal"),
     "class attribute": (lambda: (thing(RATE=1), thing(RATE=2)), "root.RATE"),
     "long class attribute": (lambda: [thing(TABLE=[*range(500), n]) for n in (1, 2)], "root.TABLE"),
+    "missing key's value": (lambda: [collections.defaultdict(kind) for kind in (int, list)], "root.default"),
     "iterator's attribute": (lambda: (Page(total=1), Page(total=2)), "root.total"),
     "iterator at first": (lambda: (Page(remaining=1), Page(remaining=2)), "root.before_iterating['remaining']"),
     "generator's result": (lambda: (ending("ok"), ending("failed")), "root.returns"),
@@ -214,6 +216,8 @@ SAME = {
     "one error": lambda: (computing(lambda: 1 / 0), computing(lambda: 2 // 0)),
     "property that calls itself": lambda: [thing(total=property(lambda self: self.total)) for _ in range(2)],
     "shared object": lambda: ([Tickets()] * 2, [Tickets(), Tickets()]),
+    "two factories of one default": lambda: (collections.defaultdict(int), collections.defaultdict(lambda: 0)),
+    "weak reference": lambda: [thing(me=property(weakref.ref)) for _ in range(2)],
     "class's lock": lambda: [thing(lock=threading.Lock()) for _ in range(2)],
     "logger": lambda: [computing(lambda: logging.getLogger("shop")) for _ in range(2)],
     "iterator's function": lambda: [Page(step=lambda: 0) for _ in range(2)],
@@ -251,6 +255,12 @@ def test_a_path_names_a_property():
 
 def test_a_property_that_makes_its_own_class_is_followed_one_step():
     assert render(frozen(Square(2))) == "Square(side=2, area=4, larger=Square(side=3))"
+
+
+def test_a_link_does_not_repeat_the_rest_of_its_chain():
+    link = type("Link", (), {"next": property(lambda self: self._next)})
+    chain = functools.reduce(lambda rest, _: setting(link(), _next=rest), range(100), None)
+    assert render(frozen(chain)).count("Link(") == 100
 
 
 def test_what_reading_a_property_changed_is_put_back():

@@ -69,15 +69,19 @@ def _lazy_frame(freeze: OutputFreezer, value: Any) -> Node:
 
 def _arrow_cells(freeze: OutputFreezer, array: Any) -> Any:
     readable = _without_nanoseconds(array.type)
-    if "[ns" in str(readable):
+    if _has_nanoseconds(readable):
         return freeze.opaque(array, f"the nanoseconds in {array.type} cannot be read")
     return freeze((array if readable == array.type else array.cast(readable)).to_pylist())
+
+
+def _has_nanoseconds(dtype: Any) -> bool:
+    return any(f"{name}[ns" in str(dtype) for name in ("time64", "timestamp", "duration"))
 
 
 def _without_nanoseconds(dtype: Any) -> Any:
     """Python's times stop at microseconds, so finer ones are read as text, and finer durations as integers."""
     arrow = sys.modules["pyarrow"]
-    if "[ns" not in str(dtype):
+    if not _has_nanoseconds(dtype):
         return dtype
     if arrow.types.is_struct(dtype):
         return arrow.struct([field.with_type(_without_nanoseconds(field.type)) for field in dtype])

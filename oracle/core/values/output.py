@@ -7,7 +7,10 @@ import functools
 import io
 import sys
 import warnings
+import weakref
+from collections import defaultdict
 from collections.abc import Iterator
+from types import FunctionType
 
 from oracle.core.values import library_outputs
 from oracle.core.values.fingerprint import fingerprint
@@ -91,7 +94,10 @@ class OutputFreezer(Freezer):
             self._snapshots[id(value)] = Snapshot(value)
         self._reading.append(cls)
         try:
-            read = {name: self._read(getattr, value, name) for name in members.properties if name not in node.attrs}
+            held = getattr(value, "__dict__", {})
+            links = {id(item): name for name, item in held.items() if type(item) is cls and name in node.attrs}
+            unread = [name for name in members.properties if name not in node.attrs]
+            read = {name: self._read(getattr, value, name, links=links) for name in unread}
             # A private cache says nothing, unless it holds something other than what would be computed.
             caches = [
                 name
@@ -102,7 +108,8 @@ class OutputFreezer(Freezer):
             self._reading.pop()
         amend(node, read, caches)
 
-    def _read(self, getter: Callable[..., Any], *args: Any) -> Any:
+    def _read(self, getter: Callable[..., Any], *args: Any, links: dict[int, str] | None = None) -> Any:
+        """Freeze a call's result. `links` names attributes by their id, so that no link repeats the rest of a chain."""
         raised_limit = sys.getrecursionlimit()
         try:
             # Under the limit that freezing runs with, a property that calls itself would overflow the C stack.
@@ -116,6 +123,8 @@ class OutputFreezer(Freezer):
             sys.setrecursionlimit(raised_limit)
         if type(result) in SCALARS:
             return result
+        if links and id(result) in links:
+            return Node(ATOM, "attribute", links[id(result)])
         if type(result).__name__ == "coroutine":
             result.close()
             return Node(ATOM, "coroutine", "not awaited")
@@ -149,6 +158,22 @@ class OutputFreezer(Freezer):
         }
         definition = self.attributes({name: part for name, part in described.items() if part})
         return amend(node, self._constants_of(cls) | ({"class": definition} if definition else {}))
+
+    def _default_dict(self, value: Any) -> Node:
+        node: Node = self.as_stored(value)
+        factory = value.default_factory
+        if not isinstance(factory, (type, FunctionType)):  # calling a method would change its object
+            return amend(node, {"default_factory": getattr(factory, "__qualname__", type(factory).__name__)})
+        if type(value) in self._reading:
+            return node
+        self._reading.append(type(value))
+        try:
+            return amend(node, {"default": self._read(factory)})
+        finally:
+            self._reading.pop()
+
+    def _weak_reference(self, value: Any) -> Node:
+        return Node(OBJECT, "weakref", self(value()))
 
     def _enum_member(self, value: Any) -> Node:
         node: Node = self.as_stored(value)
@@ -196,6 +221,10 @@ def _plan(cls: type) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Member
     handler = library_outputs.handler_for(cls)
     if issubclass(cls, enum.Enum):
         handler = OutputFreezer._enum_member
+    elif issubclass(cls, defaultdict):
+        handler = OutputFreezer._default_dict
+    elif cls is weakref.ref:
+        handler = OutputFreezer._weak_reference
     elif read_by_iterating(cls):
         handler = OutputFreezer._iterator
     members = _members(cls)
