@@ -106,6 +106,8 @@ ANSWERS = {
     "error's class": lambda n, planted: raising(n, KeyError() if planted else IndexError()),
     "error's state": lambda n, planted: raising(n, Refusal(404 + planted)),
     "exit status": lambda n, planted: sys.exit(3 + planted) if n == 2 else n,
+    "written file's content": lambda n, planted: writing(n, "out.txt", str(planted)),
+    "written file's name": lambda n, planted: writing(n, f"out{planted}.txt", "text"),
     "death": lambda n, planted: os._exit(0) if planted and n == 2 else n,
 }
 
@@ -125,6 +127,10 @@ def function(row, planted):
     return lambda *args, **kwargs: row(*args, **kwargs, planted=planted)
 
 
+def reference(row):
+    return lambda *args, **kwargs: row(*args, planted=0, **kwargs)
+
+
 def adapter(row, planted):
     class Planted(Adapter):
         def run(self, *args, **kwargs):
@@ -136,8 +142,8 @@ def adapter(row, planted):
 @pytest.mark.parametrize("side", [function, adapter])
 @pytest.mark.parametrize(("row", "inputs", "options"), ROWS.values(), ids=ROWS)
 def test_a_planted_difference_is_found_and_its_control_agrees(side, row, inputs, options):
-    assert compare(side(row, 0), side(row, 0), inputs=inputs, **options)
-    assert compare(side(row, 1), side(row, 0), inputs=inputs, no_shrink=True, **options).findings
+    assert compare(side(row, 0), reference(row), inputs=inputs, **options)
+    assert compare(side(row, 1), reference(row), inputs=inputs, no_shrink=True, **options).findings
 
 
 def test_filling_an_arguments_cache_does_not_change_it():
