@@ -46,7 +46,7 @@ READINGS = [
     (ORDERED.keys(), "odict_keys(['a'])"),
     (ORDERED.items(), "odict_items([('a', 1)])"),
     (ORDERED.values(), "odict_values([1])"),
-    (collections.defaultdict(list, a=1), "defaultdict({'a': 1}, default=0)"),
+    (collections.defaultdict(list, a=1), "defaultdict({'a': 1}, default=[])"),
     (collections.deque([1], 3), "deque([1], maxlen=3)"),
     (collections.namedtuple("Point", "x y")(1, 2), "Point(x=1, y=2)"),
     (array.array("b", [1]), "array([1], typecode='b')"),

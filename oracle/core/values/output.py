@@ -43,9 +43,7 @@ class OutputFreezer(Freezer):
 
     def whole(self, value: Any) -> Any:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the side did not read the deprecated property; we did
-                return super().whole(value)
+            return super().whole(value)
         finally:
             self._undo_reads()
 
@@ -74,7 +72,9 @@ class OutputFreezer(Freezer):
         if members.constants:
             amend(node, {name: item for name, item in self._constants_of(cls).items() if name not in node.attrs})
         if members.properties or members.private_caches:
-            self._add_properties(value, node, members)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the side did not read the deprecated property; we did
+                self._add_properties(value, node, members)
         return node
 
     def as_stored(self, value: Any) -> Any:
