@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,19 @@ def begin() -> None:
 
 
 def file_digest(path: str | Path) -> str:
+    digest = hashlib.sha256()
     try:
-        return "sha256 " + hashlib.sha256(Path(path).read_bytes()).hexdigest()[:12]
-    except OSError:
+        if str(path).endswith(".jar") and zipfile.is_zipfile(path):
+            # Two builds of one source differ in the times of their entries.
+            with zipfile.ZipFile(path) as jar:
+                digest.update(ascii(sorted((entry.filename, entry.CRC) for entry in jar.infolist())).encode())
+        else:
+            with open(path, "rb") as file:
+                while block := file.read(1 << 20):
+                    digest.update(block)
+    except (OSError, zipfile.BadZipFile):
         return "missing"
+    return "sha256 " + digest.hexdigest()[:12]
 
 
 def joint_digest(paths: Iterable[Path]) -> str:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from oracle.engine.sides import Side
+from oracle.environments.today import on_source
 from oracle.options.record import Options
 from oracle.runner.launch import Hook, Launch, Limits
 
@@ -40,9 +41,10 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         messages=options.errors == "message",
     )
     if not side.environment:
-        return launch
+        return on_source(launch, cwd or root, in_process=options.in_process)
     from oracle.environments.resolve import in_environment
 
-    return in_environment(
+    launch = in_environment(
         launch, side.environment, root=root, build=side.build or options.build, cache=not options.no_cache
     )
+    return on_source(launch, cwd or root, at_revision="git" in side.environment)

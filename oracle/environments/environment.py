@@ -11,10 +11,10 @@ from oracle.environments import imports
 from oracle.environments.interpreters import Interpreter, find_interpreter, inspect
 from oracle.environments.releases import Release, install
 from oracle.environments.revisions import Revision, check_out
+from oracle.environments.today import STARTUP
+from oracle.environments.variables import lasting
 from oracle.errors import OracleError
-from oracle.runner.launch import source_folder
-
-_STARTUP = Path(__file__).with_name("startup")
+from oracle.runner.layout import source_folders
 
 
 @frozen
@@ -51,14 +51,14 @@ class Environment:
     def path_today(self) -> list[str]:
         """The import path that the side would have with this interpreter alone."""
         inherited = [] if self.foreign else map(os.path.abspath, sys.path)
-        return [str(self.root), *inherited, *source_folder(self.root)]
+        return [str(self.root), *inherited, *source_folders(self.root)]
 
     def path(self) -> list[str]:
         """The front of a Python side's import path."""
         front = [self.release.packages] if self.release else []
         if self.revision:
             # Ahead of an installed copy, and whichever layout the project had then.
-            front += [self.moved(self.root), *map(Path, source_folder(self.moved(self.root)))]
+            front += [self.moved(self.root), *map(Path, source_folders(self.moved(self.root)))]
         return list(dict.fromkeys(map(str, [*front, *map(self.moved, self.path_today())])))
 
     def installed_files(self) -> dict[str, str]:
@@ -75,13 +75,14 @@ class Environment:
         given, found = {**os.environ, **own}, {}
         programs = [self.release.programs] if self.release else []
         programs += [self.interpreter.programs()] if self.interpreter else []
-        modules = [_STARTUP]
+        modules = [STARTUP]
         if self.release:
             found[imports.PACKAGES] = str(self.release.packages)
         if revision := self.revision:
             found |= {imports.WORK_TREE: str(revision.work_tree), imports.CHECKOUT: str(revision.folder)}
             found[imports.INSTALLED] = " ".join(sorted(set(self.installed_files().values())))
-            programs += filter(None, map(revision.moved, os.get_exec_path(given)))
+            found |= revision.moved_variables(given)
+            given |= found
             modules += [Path(entry) for entry in self.path() if imports.within(entry, str(revision.folder))]
         elif self.foreign:
             modules += map(Path, self.path_today())  # the project is not installed there
@@ -120,6 +121,8 @@ def prepare(
         def variables(revision: Revision) -> dict[str, str]:
             return {**own, **evolve(found, revision=revision).variables(own)}
 
-        tools = found.python or sys.executable, sorted(own.items())
+        sites = found.interpreter.sites if found.interpreter else sys.path
+        packages = sorted(record.name for site in sites for record in Path(site).glob("*.dist-info"))
+        tools = found.python or sys.executable, packages, lasting({**os.environ, **own}, build or "")
         found = evolve(found, revision=check_out(asked["git"][0], root, build, tools, variables, cache=cache))
     return found

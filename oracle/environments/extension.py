@@ -2,19 +2,20 @@
 
 import filecmp
 import os
-import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
+from oracle.core.outcomes import Answer
 from oracle.engine.extension import Extension
 from oracle.environments.environment import Environment
-from oracle.environments.imports import LOADED, within
+from oracle.environments.imports import LOADED, READ_TODAY, within
 from oracle.environments.interpreters import Interpreter
-from oracle.environments.resolve import IMPORTS, Placed
+from oracle.environments.resolve import Placed
 from oracle.environments.revisions import Revision
+from oracle.environments.today import IMPORTS
 from oracle.report.words import plural, some
 from oracle.runner.launch import Launch
 
@@ -29,10 +30,14 @@ def files_used(launch: Placed, record: Path, own: str | None) -> set[str]:
     """The files that the side loaded or named, with its `own`, and the prefix of each Python that it ran."""
     target = str(launch.target)
     golden = launch.root and target.startswith("golden:") and str(launch.root / target.removeprefix("golden:"))
-    return {*map(os.readlink, record.iterdir()), *launch.named_files, *(file for file in (own, golden) if file)}
+    links = (link for link in record.iterdir() if not link.name.startswith(READ_TODAY))
+    return {*map(os.readlink, links), *launch.named_files, *(file for file in (own, golden) if file)}
 
 
 class SameFiles(Extension):
+    _cases_name_files = False
+    """True where a case may hold a path into the work tree, so that a side which reads there reads its input."""
+
     def launches(self, launches: list[Launch]) -> list[Launch]:
         for index, launch in enumerate(launches):
             if isinstance(launch, Placed):
@@ -51,6 +56,12 @@ class SameFiles(Extension):
                 version, file = None, place.python
             self.run.hellos[index] = evolve(hello, version=version, file=file, python=python)
 
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        for _, launch in self._placed():
+            if launch.place.revision and not self._cases_name_files:
+                folder = bytes(launch.place.revision.work_tree)
+                self._cases_name_files = any(folder in payload or b"pathlib" in payload for payload in payloads)
+
     def finish(self) -> None:
         run, last = self.run, len(self.run.launches) - 1
         used = {
@@ -62,7 +73,7 @@ class SameFiles(Extension):
             for index, launch in self._placed():
                 if index in sides:
                     tally.notes += _account(launch, used[index])
-                    reasons += unused(launch, used[index])
+                    reasons += [*unused(launch, used[index]), *self._read_todays(index, launch)]
             if not run.comparison.standard.same_sides:
                 reasons += [reason for other in sides if other != subject for reason in self._alike(subject, other)]
             tally.hollow += reasons[:1]
@@ -72,6 +83,16 @@ class SameFiles(Extension):
 
     def _record(self, index: int) -> Path:
         return self.run.runner.scratch / f"loaded-{index}"
+
+    def _read_todays(self, index: int, launch: Placed) -> Iterator[Hollow]:
+        revision = launch.place.revision
+        if revision is None or self._cases_name_files:
+            return
+        read = sorted(os.readlink(link) for link in self._record(index).glob(f"{READ_TODAY}*"))
+        names = [os.path.relpath(file, revision.work_tree) for file in read if revision.moved(file)]
+        for name in _changed(revision, [name for name in names if (revision.folder / name).is_file()]):
+            message = f"{launch.name} read {name} from the work tree, and it has changed since {revision.describe()}"
+            yield Hollow("same-sides", message, "find that file from __file__, the current folder or a variable")
 
     def _alike(self, a: int, b: int) -> Iterator[Hollow]:
         run = self.run
@@ -94,23 +115,9 @@ class SameFiles(Extension):
         launch, other, file = self.run.launches[then], self.run.launches[now], self.run.hellos[now].file
         if not isinstance(launch, Placed) or not (revision := launch.place.revision) or other.environment:
             return
-        hint = "install the project again, best with pip install -e ."
         if file and within(file, str(revision.folder)):
+            hint = "take the revision's copy off the import path"
             yield Hollow("same-sides", f"{other.name} also loaded {revision.describe()}: {file}", hint)
-        site = sysconfig.get_path("platlib")
-        if self.run.comparison.sides[then].target != other.target or (file and not within(file, site)):
-            return
-        # An install that is not editable keeps running the code of the day that it was made.
-        modules = {link.name: link.readlink() for link in self._record(then).iterdir() if link.is_file()}
-        copies = {old: Path(site, *old.parts[-_depth(name, old) :]) for name, old in modules.items()}
-        stale = copies and all(_identical(old, copy) for old, copy in copies.items())
-        if stale and _changed(revision, _files(revision, {str(old) for old in copies})):
-            message = f"{other.name} runs an installed copy that is still {revision.describe()}, not the work tree"
-            yield Hollow("same-sides", message, hint)
-
-
-def _depth(module: str, file: Path) -> int:
-    return module.count(".") + 1 + file.name.startswith("__init__.")
 
 
 def _identical(a: Path, b: Path) -> bool:

@@ -81,6 +81,20 @@ def submodules(repository: Path, commit: str) -> Iterator[tuple[str, str | None]
                 yield from ((f"{path}/{inner}", each) for inner, each in submodules(repository / path, own))
 
 
+def checkout_settings(repository: Path) -> list[object]:
+    """What decides, besides the commit, which bytes a checkout writes: line endings, filters and Git LFS."""
+    names = r"^(core\.(autocrlf|eol|symlinks|attributesfile)$|filter\.|lfs\.(fetch|skip))"
+    settings = git(repository, "config", "--get-regexp", names, problem=None)
+    home = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+    attributes = [
+        repository / git(repository, "rev-parse", "--git-path", "info/attributes"),
+        repository
+        / (git(repository, "config", "--path", "core.attributesFile", problem=None) or home / "git/attributes"),
+    ]
+    variables = sorted(item for item in os.environ.items() if item[0].startswith(("GIT_LFS_", "GIT_ATTR_")))
+    return [settings, variables, [file.read_bytes() for file in attributes if file.is_file()]]
+
+
 def write_files(work_tree: Path, commit: str, folder: Path, locks: Sequence[int] = ()) -> None:
     """Fill an empty folder as a checkout would, filters and submodules included.
 

@@ -24,6 +24,8 @@ INSTALLED = "ORACLE_INSTALLED"
 """The top-level names of installed copies of the project, whose files are recorded as well."""
 LOADED = "ORACLE_LOADED"
 """A folder that gets a link to each file loaded from the environment, and to the prefix of each Python started."""
+READ_TODAY = "today "
+"""What the name of a link in that folder starts with, if its file is one of the work tree that was opened."""
 
 _TOOL_FOLDERS = {"site-packages", "dist-packages", "node_modules"}
 
@@ -116,6 +118,21 @@ def install() -> None:
     _record(f"python-{os.stat(sys.prefix).st_ino}", sys.prefix)
     if os.environ.get(CHECKOUT) or os.environ.get(PACKAGES):
         sys.meta_path.insert(0, Finder())
+    if os.environ.get(CHECKOUT) and os.environ.get(LOADED):
+        _record_reads(os.path.join(os.environ[WORK_TREE], ""))
+
+
+def _record_reads(work_tree: str) -> None:
+    """A path that is written in the code, or in a settings file, still leads to the work tree."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], (str, bytes, os.PathLike)):
+            path = os.path.realpath(os.fsdecode(arguments[0]))
+            # Imports are the finder's business, and a normalizer's file is meant to be today's.
+            if path.startswith(work_tree) and not path.endswith((".py", ".pyc")) and not arguments[2] & os.O_WRONLY:
+                _record(f"{READ_TODAY}{hash(path):x}", path)
+
+    sys.addaudithook(hook)
 
 
 def export(variables: dict[str, str]) -> None:

@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
@@ -12,14 +14,19 @@ from urllib.parse import unquote, urlsplit
 from attrs import frozen
 
 from oracle.adapters._secrets import hide_in_url
+from oracle.environments.installs import canonical
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
+from oracle.environments.variables import lasting
 from oracle.errors import Missing
 
 _OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")
-# Those of uv's variables that decide what a requirement comes to.
-_SETTINGS = re.compile(r"UV_(\w*INDEX\w*|FIND_LINKS|EXCLUDE\w*|RESOLUTION|PRERELEASE|OVERRIDE|CONSTRAINT)(?<!PASSWORD)")
+_SOURCES = re.compile(r"index|find-links|override|constraint|^(url|pip)$")
+# uv's variables, but for credentials and those that only say how it works, and the ones that compilers read.
+_SETTINGS = re.compile(
+    r"UV_(?!CACHE_DIR|HTTP_|CONCURRENT_|RUN_|INTERNAL_|.*(PASSWORD|TOKEN)$).*|CC|CXX|(C|CXX|CPP|LD|RUST)FLAGS|CMAKE_ARGS"
+)
 
 
 @frozen
@@ -38,8 +45,8 @@ class Release:
 
     def named(self) -> list[Distribution]:
         """What the requirements name, or all that was installed where one of them is a file or a URL."""
-        installed = {_canonical(each.name): each for each in distributions(path=[str(self.packages)])}
-        names = [_canonical(found[1]) if (found := _NAME.match(text)) else "" for text in self.requirements]
+        installed = {canonical(each.name): each for each in distributions(path=[str(self.packages)])}
+        names = [canonical(found[1]) if (found := _NAME.match(text)) else "" for text in self.requirements]
         return [installed[name] for name in (names if installed.keys() >= set(names) else sorted(installed))]
 
     def describe(self) -> str:
@@ -89,11 +96,53 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache
         uv("pip", "install", *options, "--", *named)
         line = f"import site; [*map(site.addsitedir, {base.sites!a})]\n"
         (_packages(site.folder) / "zz_oracle_base.pth").write_text(line)
-        return files_in(site.folder)
+        return [*files_in(site.folder), *_wheels_used(_packages(site.folder), pointed_to)]
 
-    settings = sorted(item for item in os.environ.items() if _SETTINGS.fullmatch(item[0]))
-    key = requirements, base, settings, [(path, _contents(path)) for path in _with_nested(local.values(), root)]
+    # A local project is built, and a requirements file may name variables, so there any variable counts.
+    built = any(path.suffix != ".whl" for path in local.values())
+    variables = [item for item in lasting(os.environ) if built or _SETTINGS.fullmatch(item[0])]
+    configuration = list(_configuration(root))
+    pointed_to = _pointed_to(configuration, root)
+    files = _with_nested([*local.values(), *(path for path in pointed_to if path.is_file())], root)
+    key = requirements, base, variables, configuration, pointed_to, [(path, _contents(path)) for path in files]
     return Release(tuple(requirements), provide("pip", key, make, doing=f"installing {wanted}", cache=cache), base)
+
+
+def _configuration(root: Path) -> Iterator[tuple[Path, object]]:
+    """Each file that uv may take settings from, with those settings."""
+    user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    system = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
+    files = [folder / name for folder in (root, *root.parents) for name in ("uv.toml", "pyproject.toml")]
+    files += [Path(folder, "uv", "uv.toml") for folder in (user, *system, "/etc")]
+    files += [root / chosen] if (chosen := os.environ.get("UV_CONFIG_FILE")) else []
+    for file in files:
+        with suppress(OSError, ValueError):  # uv says what is wrong with a file
+            table = tomllib.loads(file.read_text("utf-8"))
+            if settings := table.get("tool", {}).get("uv") if file.name == "pyproject.toml" else table:
+                yield file, settings
+
+
+def _pointed_to(configuration: list[tuple[Path, object]], root: Path) -> list[Path]:
+    """The local indexes, folders of wheels and lists of constraints that uv's settings name."""
+
+    def texts(value: object) -> Iterator[str]:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            yield from texts([item for key, item in value.items() if _SOURCES.search(key.lower().replace("_", "-"))])
+        elif isinstance(value, list):
+            yield from (text for item in value for text in texts(item))
+
+    variables = {name: re.split(r"[\s,]+", value) for name, value in os.environ.items() if name.startswith("UV_")}
+    named = [(file.parent, text) for file, table in [*configuration, (root / "uv", variables)] for text in texts(table)]
+    paths = (_local(text if ":" in text else os.path.join(".", text), folder) for folder, text in named if text)
+    return sorted({path for path in paths if path})
+
+
+def _wheels_used(packages: Path, places: Iterable[Path]) -> Iterator[Path]:
+    """The files in local indexes that have the name and version of something installed. They may be built again."""
+    installed = tuple(f"{canonical(record.stem)}-" for record in packages.glob("*.dist-info"))
+    return (file for place in places for file in files_in(place) if canonical(file.name).startswith(installed))
 
 
 def _local(requirement: str, root: Path) -> Path | None:
@@ -129,10 +178,6 @@ def _contents(path: Path) -> object:
 
 def _packages(folder: Path) -> Path:
     return next(folder.glob("lib/*/site-packages"))
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _uv() -> str:

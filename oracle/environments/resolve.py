@@ -15,11 +15,11 @@ from oracle.engine.sides import importable
 from oracle.environments.environment import Environment, prepare
 from oracle.environments.imports import within
 from oracle.environments.revisions import Revision
+from oracle.environments.today import IMPORTS
 from oracle.errors import OracleError
 from oracle.runner.launch import Hook, Launch
 from oracle.worker.loading import BUNDLED
 
-IMPORTS = "oracle.environments.imports"
 _COMMANDS = ("cmd", "worker", "mcp")
 _MAPPED = "oracle.worker.wrappers:Mapped"
 
@@ -45,13 +45,29 @@ def in_environment(
     if place.revision:
         home = place.moved(place.root)
         home.mkdir(parents=True, exist_ok=True)
-        placed = evolve(placed, root=home, cwd=home)
+        options = {name: _moved_option(value, place.revision) for name, value in launch.options.items()}
+        alias = str(place.revision.folder), str(place.revision.work_tree)
+        placed = evolve(placed, root=home, cwd=home, options=options, alias=alias)
     if is_command(launch):
         # Our adapter stays in our own interpreter. Only what it starts is moved.
-        placed = _as_command(evolve(placed, path=tuple(Environment(place.root).path_today())), variables["PATH"])
+        # A program that only today's PATH has is looked for too, so that the error can say that the revision lacks it.
+        search_path = os.pathsep.join([variables["PATH"], *os.get_exec_path({**os.environ, **launch.env})])
+        placed = _as_command(evolve(placed, path=tuple(Environment(place.root).path_today())), search_path)
     else:
-        placed = _as_python(placed)
+        # The dynamic linker reads its variables when the worker starts, before any hook runs.
+        linker = {name: value for name, value in variables.items() if name.startswith(("LD_", "DYLD_"))}
+        placed = _as_python(evolve(placed, env={**launch.env, **linker}))
     return _with_todays_helpers(placed) if place.revision else placed
+
+
+def _moved_option(value: object, revision: Revision) -> object:
+    if isinstance(value, Path):
+        return Path(revision.meant(str(value)))
+    if type(value) in (list, tuple):
+        return type(value)(_moved_option(item, revision) for item in value)  # type: ignore[attr-defined, call-arg]
+    if type(value) is dict:
+        return {key: _moved_option(item, revision) for key, item in value.items()}
+    return revision.moved_text(value) if type(value) is str else value
 
 
 def is_command(launch: Launch) -> bool:
@@ -72,7 +88,8 @@ def _as_python(launch: Placed) -> Placed:
             elif not _file_of(home, place.root, [*place.path(), str(moved.parent)]):
                 _require_compiled(moved, home, place.revision)
     before = (launch.before[0], (f"{IMPORTS}:install", ()), *launch.before[1:])
-    launch = evolve(launch, target=target, python=place.python, path=tuple(place.path()), before=before)
+    own = [str(place.moved(place.root / entry)) for entry in launch.own_path]
+    launch = evolve(launch, target=target, python=place.python, path=(*own, *place.path()), before=before)
     return _map_helpers(launch, _by_name) if place.foreign else launch
 
 
@@ -94,13 +111,15 @@ def _as_command(launch: Placed, search_path: str) -> Placed:
         may_be_folder = os.sep in name or (position and words[position - 1] in CLASS_PATH_OPTIONS)
         if not any(map(os.path.exists if may_be_folder else os.path.isfile, (today, file))):
             continue
-        if position and os.path.isabs(name) and not file.exists():
-            file = today  # data that git does not track
+        if position and place.revision and place.revision.meant(name) == name and os.path.isabs(name):
+            file = today
         elif place.revision and file != today:
             _require(file, name, place.revision)
         if place.revision and file != meant:
             command = _respelled(command, name, str(file))
         files[position] = str(file)
+    if place.revision:
+        command = place.revision.moved_text(command)  # paths inside an argument, as in sh -c '...' or a class path
     return evolve(launch, target=f"{scheme}:{command}", program=files.get(0), named_files=tuple(files.values()))
 
 

@@ -101,7 +101,8 @@ def _intact(ready: Path) -> bool:
 
 def stamp(file: str | Path) -> list[int]:
     status = os.lstat(file)
-    return [status.st_size, status.st_mtime_ns]
+    # A copy may keep the size and the time of modification, but it cannot keep the time of change.
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def files_in(folder: Path, *, skip: Callable[[Path], bool] = lambda _: False) -> list[Path]:

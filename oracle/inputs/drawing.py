@@ -128,4 +128,6 @@ def _launch(given: Any, name: str, supply: Supply, like: Launch) -> Launch:
     if forked:
         return Launch(target=Drawer, args=args, name=name)
     plain = Launch(target=f"{Drawer.__module__}:Drawer", args=args, name=name)
+    # A strategy of the project comes from its source too, and not from a stale install.
+    plain = evolve(plain, before=() if like.environment else like.before)
     return evolve(plain, python=like.python, path=like.path, root=like.root, env=like.env, cwd=like.cwd)

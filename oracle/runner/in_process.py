@@ -8,6 +8,7 @@ from pathlib import Path
 from oracle.adapter import context
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Hello, worker_settings
+from oracle.runner.layout import source_folders
 from oracle.runner.pool import Pool, answers_from, refusal
 from oracle.worker.serve import fatal
 from oracle.worker.session import Session
@@ -24,6 +25,7 @@ class InProcessPool(Pool):
             raise refusal(launch, "load", "it needs a process of its own", "drop --in-process", False)
         if str(limits.root) not in sys.path:
             sys.path.insert(0, str(limits.root))
+        sys.path += [folder for folder in source_folders(limits.root) if folder not in sys.path]
         self._settings = worker_settings(launch, limits, Path(tempfile.mkdtemp(dir=self._runner.scratch)))
         try:
             self._session = Session(self._settings, [0])

@@ -1,5 +1,6 @@
 """What a worker needs to know to start."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ class Launch:
     python: str | None = None
     """Another interpreter. It does not inherit this one's import path."""
     path: tuple[str, ...] | None = None
-    """The front of the import path. By default the root, this interpreter's own, and then src/."""
+    """The front of the import path. By default the root, this interpreter's own, and then the source folders."""
     root: Path | None = None
     """Where the side's relative paths start, if not at the run's root."""
     env: Mapping[str, str] = Factory(dict)
@@ -33,6 +34,10 @@ class Launch:
     hash_seed: int | None = None
     environment: str = ""
     """Which other interpreter, release or revision this is. Empty for the one that oracle runs in."""
+    alias: tuple[str, str] | None = None
+    """The folder of the revision's copy, and the work tree that it stands for in the side's answers."""
+    own_packages: tuple[str, ...] = ()
+    """The project's packages that are also installed. They count as its own code wherever they are imported from."""
     fresh: bool = False
     """A new process for every case."""
 
@@ -51,6 +56,11 @@ class Launch:
     @property
     def forked(self) -> bool:
         return not isinstance(self.target, str)
+
+    @property
+    def own_path(self) -> list[str]:
+        """The folders of a PYTHONPATH in the side's `env`. They name the code that it is meant to run."""
+        return [entry for entry in self.env.get("PYTHONPATH", "").split(os.pathsep) if entry]
 
 
 @frozen(kw_only=True)
@@ -90,20 +100,16 @@ class Hello:
     takes_class_files: bool
 
 
-def source_folder(root: Path) -> list[str]:
-    """The folder that a project of the src layout keeps its packages in."""
-    source = root / "src"
-    return [str(source)] if source.is_dir() and not (source / "__init__.py").exists() else []
-
-
 def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, Any]:
     """The launch as plain data, which is all that a worker without attrs can read."""
     shared = ("seed", "timeout", "jobs", "max_output", "cache", "repeat_requests")
     context = {name: getattr(limits, name) for name in shared}
-    own = ("target", "args", "before", "wrap", "parse", "normalize", "labels", "messages", "files")
+    own = ("target", "args", "wrap", "parse", "normalize", "labels", "messages", "files")
+    claimed = [("oracle.worker.identity:count_as_own", (launch.own_packages,))] if launch.own_packages else []
     return {
         "context": {**context, "root": str(launch.root or limits.root), "scratch": str(scratch)},
         "options": dict(launch.options),
         **{name: getattr(launch, name) for name in own},
+        "before": (*claimed, *launch.before),
         **{name: getattr(limits, name) for name in ("max_output", "max_depth", "max_items")},
     }

@@ -14,6 +14,7 @@ from attrs import define, evolve
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.core.values import payload
 from oracle.errors import Missing, OracleError
+from oracle.runner.aliases import respelled
 from oracle.runner.capture import steady
 from oracle.runner.feed import Feed, Span
 from oracle.runner.launch import Hello, Launch
@@ -236,6 +237,8 @@ class Pool:
         self.seconds += seconds
         self.repeatable &= repeatable
         self.notes.update(notes)
+        if alias := self.launch.alias:
+            raw = [respelled(answer, *alias) for answer in raw]
         answers = answers_from(raw, self._runner)
         if span.feed.detailed and answers:
             answers = [evolve(outcome_of(answers[0]), seconds=seconds, **self._printed(worker))]  # type: ignore[arg-type]

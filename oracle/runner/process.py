@@ -20,7 +20,8 @@ from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
 from oracle.runner.inbox import Inbox
-from oracle.runner.launch import Hook, Launch, Limits, source_folder, worker_settings
+from oracle.runner.launch import Hook, Launch, Limits, worker_settings
+from oracle.runner.layout import source_folders
 from oracle.runner.reaper import Reaper
 from oracle.worker import boot
 from oracle.worker.identity import is_library
@@ -173,7 +174,7 @@ def import_path(launch: Launch, limits: Limits) -> list[str]:
         return list(launch.path)
     inherited = [] if launch.python else [os.path.abspath(entry) for entry in sys.path]
     root = launch.root or limits.root
-    return [str(root), *inherited, *source_folder(root)]
+    return [*(str(root / entry) for entry in launch.own_path), str(root), *inherited, *source_folders(root)]
 
 
 def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _DEPTH = 4
+_own: set[str] = set()
 
 
 def implementation(adapter: Adapter) -> Any:
@@ -37,9 +38,16 @@ def package_version(module: ModuleType | None) -> str | None:
     return version if isinstance(version, str) else None
 
 
+def count_as_own(packages: tuple[str, ...]) -> None:
+    """These packages are the project's, even where this worker imports them from an installed copy."""
+    _own.update(packages)
+
+
 def is_library(module: ModuleType | None) -> bool:
-    """Whether a module is part of the standard library or an installed package."""
+    """Whether a module is part of the standard library or of an installed package that is not the project's."""
     if module is None or module.__name__ in ("builtins", "__main__"):
+        return False
+    if any(f"{module.__name__}.".startswith(f"{package}.") for package in _own):
         return False
     folders = (getattr(module, "__file__", None) or "").split(os.sep)
     return "site-packages" in folders or "dist-packages" in folders or _standard(module)

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import sysconfig
 
 import pytest
 
@@ -28,7 +27,7 @@ def why_hollow(result):
 
 @pytest.fixture
 def changed(project):
-    project.commit(PACKAGE | {"tool.py": TOOL})
+    project.commit(PACKAGE | {"tool.py": TOOL, "words.txt": "\n".join(WORDS)})
     project.write({"pkg/util.py": CHANGED})
     return project
 
@@ -162,13 +161,12 @@ def test_a_side_that_uses_nothing_of_the_revision_is_hollow(changed, side):
     assert "loaded no file of main" in why_hollow(against(side))
 
 
-def test_an_installed_copy_that_is_still_the_revision_is_hollow(project, tmp_path, monkeypatch):
+def test_an_installed_copy_that_is_still_the_revision_is_not_todays_side(project, tmp_path, monkeypatch):
     project.commit({f"src/{name}": text for name, text in PACKAGE.items()})
     project.write({"src/pkg/util.py": CHANGED})
     Project(tmp_path / "site").write(PACKAGE)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    monkeypatch.setattr(sysconfig, "get_path", lambda _: str(tmp_path / "site"))
-    assert "an installed copy that is still main" in why_hollow(against("pkg:f"))
+    assert differing(against("pkg:f")) == ["2"]
 
 
 def test_a_build_runs_once_in_the_copy_and_can_ask_git_for_its_version(project, tmp_path, monkeypatch):
@@ -204,7 +202,7 @@ def test_a_copy_that_was_edited_is_made_again(changed, tmp_path):
 
 
 def command_line(build):
-    cases = ["--cases", "tool.py", "--no-shrink", "-j1", "--build", build]
+    cases = ["--cases", "words.txt", "--no-shrink", "-j1", "--build", build]
     return [sys.executable, "-m", "oracle", "compare", "pkg:f", "pkg:f@git=main", *cases]
 
 
@@ -259,12 +257,12 @@ def test_a_repository_that_was_added_without_being_a_submodule_does_no_harm(chan
     assert differing(against("pkg:f")) == ["2"]
 
 
-def test_a_wrapper_that_imports_an_installed_copy_of_the_project_is_hollow(project, tmp_path, monkeypatch):
+def test_a_wrapper_that_imports_an_installed_copy_gets_the_source(project, tmp_path, monkeypatch):
     project.commit({f"python/{name}": text for name, text in PACKAGE.items()} | {"side.py": "from pkg import f\n"})
     project.write({"python/pkg/util.py": CHANGED})
     installed_copy(tmp_path / "site", project.path)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    assert "loaded an installed copy of the project" in why_hollow(against("side:f"))
+    assert differing(against("side:f")) == ["2"]
 
 
 def test_an_installed_copy_of_a_part_that_has_not_changed_may_be_used(project, tmp_path, monkeypatch):

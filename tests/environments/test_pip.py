@@ -179,3 +179,26 @@ def test_a_change_to_what_a_requirements_file_names_builds_a_new_environment(pro
     project.write({"more/inner.txt": "./absent-1.0-py3-none-any.whl\n"})
     with pytest.raises(OracleError, match="cannot install"):
         installed("all.txt")
+
+
+@pytest.mark.parametrize(("file", "table"), [("uv.toml", ""), ("pyproject.toml", "[tool.uv]\n")])
+def test_other_settings_of_uv_are_another_environment(project, index, file, table):
+    (project.path / "uv.toml").unlink()
+    wheel(index, "2.0", {"pkg/util.py": "newer"})
+    for resolution, source in (("lowest", PACKAGE["pkg/util.py"]), ("highest", "newer")):
+        project.write({file: f"{table}no-index = true\nresolution = '{resolution}'\n"})
+        assert installed("pkg>=1").read_text() == source
+
+
+def test_a_wheel_that_was_built_again_in_a_local_index_is_installed_again(index):
+    installed("pkg==1.0")
+    wheel(index, "1.0", {"pkg/util.py": "patched"})
+    assert installed("pkg==1.0").read_text() == "patched"
+
+
+def test_a_change_to_a_file_of_constraints_is_another_environment(project, index, monkeypatch):
+    wheel(index, "2.0", {"pkg/util.py": "newer"})
+    monkeypatch.setenv("UV_CONSTRAINT", "pins.txt")
+    for version, source in (("1.0", PACKAGE["pkg/util.py"]), ("2.0", "newer")):
+        project.write({"pins.txt": f"pkg=={version}\n"})
+        assert installed("pkg").read_text() == source

@@ -17,5 +17,7 @@ def _run(name: str, path: "list[str]") -> object:
 
 _here = os.path.dirname(__file__)
 sys.path[:] = [entry for entry in sys.path if entry != _here]
+if "ORACLE_REPLACEMENTS" in os.environ:
+    _run("sources", [os.path.dirname(_here)]).install()  # type: ignore[attr-defined]
 _run("imports", [os.path.dirname(_here)]).install()  # type: ignore[attr-defined]
 _run("sitecustomize", sys.path)  # the one that this file stands in front of
