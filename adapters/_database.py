@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ Tables = dict[str, list[dict[str, object]]]
 
 _SQLITE_WRITES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
 _SIDE_EFFECTS = {"INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "NEXTVAL", "SETVAL"}
+_UNSTEADY_DEFAULT = re.compile(
+    r"nextval|identity|\bnow\b|timestamp\(|current_(?:date|time)|localtime|uuid\w*\(|random", re.I
+)
+_POSITIONAL_INSERT = re.compile(r"\bINTO\s+[^\s(]++(?!\s*\((?!\s*(?:SELECT|WITH|VALUES)\b)|\s+DEFAULT\b)", re.I)
+_FILLED_IN = "<filled in by the column's default>"
 
 
 class Unreadable(Exception):
@@ -104,13 +110,32 @@ class Database:
 
     def watch(self, statements: list[Statement], *, tables: bool) -> None:
         """Called in a case's transaction before its statements. Without `tables`, no table's rows are read."""
-        self._reads_tables = tables
+        self._statements, self._reads_tables = statements, tables
         self._suspects = self._named([each for each in statements if each.verb not in QUERIES or self._hides(each)])
         self._before = self._read(self._suspects)
 
     def finish(self) -> dict[str, Tables]:
         """The rows that each table gained and lost. Raises what a commit would, for a constraint that was deferred."""
-        return _difference(self._before, self._read(self._suspects))
+        return self._steadied(_difference(self._before, self._read(self._suspects)))
+
+    def _steadied(self, changes: dict[str, Tables]) -> dict[str, Tables]:
+        """Hide the new values that a clock, a sequence or chance gave to a column that the case left to its default."""
+        if not changes or any(_POSITIONAL_INSERT.search(each.text) for each in self._statements):
+            return changes
+        named = self._named(self._statements)
+        for table, column, default in self._defaults():
+            change, column = changes.get(table.lower()), column.lower()
+            if change and column.upper() not in named and _UNSTEADY_DEFAULT.search(default):
+                kept = {repr(None), *(repr(row.get(column)) for row in change["removed"])}
+                for row in change["added"]:
+                    if repr(row.get(column)) not in kept:
+                        row[column] = _FILLED_IN
+                change["added"].sort(key=_by_cells)
+        return changes
+
+    def _defaults(self) -> list[Row]:
+        """The table, the column and the default's text, of each column that has one."""
+        return []
 
     def _hides(self, query: Statement) -> bool:
         return bool(names_in(query, self.dialect) & _SIDE_EFFECTS)
@@ -141,7 +166,7 @@ class _WithSavepoints(Database):
     """A database that says which tables were written, by triggers too. Only those are read, after and then before."""
 
     def watch(self, statements: list[Statement], *, tables: bool) -> None:
-        self._reads_tables = tables
+        self._statements, self._reads_tables = statements, tables
         self._suspects = self._named([each for each in statements if each.verb not in QUERIES | WRITES])
         self.send("SAVEPOINT oracle_case")
 
@@ -149,7 +174,7 @@ class _WithSavepoints(Database):
         suspects = self._suspects | {name.upper() for name in self._written()}
         after = self._read(suspects)
         self.send("ROLLBACK TO oracle_case")
-        return _difference(self._read(suspects), after)
+        return self._steadied(_difference(self._read(suspects), after))
 
     def _written(self) -> set[str]:
         raise NotImplementedError
@@ -208,6 +233,12 @@ class Sqlite(_WithSavepoints):
     def _written(self) -> set[str]:
         return self._targets
 
+    def _defaults(self) -> list[Row]:
+        return self.query(
+            "SELECT t.name, c.name, c.dflt_value FROM sqlite_master t, pragma_table_info(t.name) c "
+            "WHERE t.type = 'table' AND c.dflt_value IS NOT NULL"
+        )[1]
+
     def _tables(self) -> list[tuple[str | None, str]]:
         # A virtual table keeps its data in tables whose names start with its own.
         _, rows = self.query(
@@ -228,7 +259,9 @@ class Postgres(_WithSavepoints):
         connection.commit()
 
     def finish(self) -> dict[str, Tables]:
-        self.send("SET CONSTRAINTS ALL IMMEDIATE")
+        # A query is not to blame for what the statements that prepared it have put off.
+        if {each.verb for each in self._statements} - QUERIES or not self._statements or self._written():
+            self.send("SET CONSTRAINTS ALL IMMEDIATE")
         return super().finish()
 
     @contextmanager
@@ -254,6 +287,9 @@ class Postgres(_WithSavepoints):
     def _tables(self) -> list[tuple[str | None, str]]:
         return _listed_tables(self)
 
+    def _defaults(self) -> list[Row]:
+        return _listed_defaults(self)
+
 
 class DuckDb(Database):
     nulls_first, nulls_last = "NULLS FIRST", "NULLS LAST"
@@ -274,6 +310,9 @@ class DuckDb(Database):
     def _tables(self) -> list[tuple[str | None, str]]:
         return _listed_tables(self)
 
+    def _defaults(self) -> list[Row]:
+        return _listed_defaults(self)
+
 
 DATABASES: dict[str, type[Database]] = {"sqlite": Sqlite, "postgresql": Postgres, "duckdb": DuckDb}
 
@@ -291,6 +330,14 @@ def _listed_tables(database: Database) -> list[tuple[str | None, str]]:
         "AND table_schema NOT IN ('pg_catalog', 'information_schema')"
     )
     return [(schema, name) for schema, name in rows]
+
+
+def _listed_defaults(database: Database) -> list[Row]:
+    return database.query(
+        "SELECT concat_ws('.', nullif(table_schema, current_schema()), table_name), column_name, "
+        "coalesce(column_default, 'identity') FROM information_schema.columns "
+        "WHERE column_default IS NOT NULL OR CAST(is_identity AS text) = 'YES'"
+    )[1]
 
 
 def _folded(names: list[str]) -> list[str]:
@@ -315,4 +362,8 @@ def _without(rows: list[dict[str, object]], others: list[dict[str, object]]) -> 
             left[text] -= 1
         else:
             kept.append(row)
-    return sorted(kept, key=lambda row: rank([row[name] for name in sorted(row)]))
+    return sorted(kept, key=_by_cells)
+
+
+def _by_cells(row: dict[str, object]) -> tuple[object, ...]:
+    return rank([row[name] for name in sorted(row)])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,6 +26,7 @@ _EMBEDDED = ("sqlite", "duckdb")
 _ROLLS_BACK_SCHEMA = (*_EMBEDDED, "postgresql")
 _SCHEMA = {"CREATE", "DROP", "ALTER"}
 _WRITES_FILES = {"COPY", "ATTACH", "EXPORT", "VACUUM", "INSTALL"}
+_NEEDS_COMMIT = ("25001", "55P04")  # The SQLSTATEs of VACUUM, say, and of using an enum value that was just added.
 _DRIVERS = {"duckdb": "duckdb duckdb-engine", "postgresql": "'psycopg[binary]'"}
 # Errors of the database itself, not of the statement: SQLSTATE classes, SQLite's codes and DuckDB's classes.
 _BROKEN = (
@@ -185,8 +187,7 @@ class Sql(Adapter):
                 database.send(preparing[position].text)
                 position += 1
             except DBAPIError as error:
-                if isinstance(outcome := self._outcome(error, None), Crashed):
-                    raise outcome from None
+                self._raise_if_broken(error)
                 database.connection.rollback()  # Some databases accept nothing more in a transaction after an error.
                 preparing = preparing[:position] + preparing[position + 1 :]
                 database, position = self._begin(switches), 0
@@ -265,17 +266,29 @@ class Sql(Adapter):
         as_given, as_settled = ({"columns": names, "rows": each} if self.columns else each for each in (rows, settled))
         return [_Result(as_given, as_settled, ties, statement.ordered if varied else None)]
 
+    def _raise_if_broken(self, error: DBAPIError) -> None:
+        from oracle.adapters._database import error_code
+
+        kind = type(error.orig).__name__
+        if error.connection_invalidated or (error_code(error.orig) or kind).startswith(_BROKEN):
+            self.teardown()
+            raise Crashed(self._secrets.mask_text(f"{kind}: {str(error.orig).strip()}")) from None
+
     def _outcome(self, error: DBAPIError, progress: Parts | None) -> Exception:
         from oracle.adapters._database import error_code
 
+        self._raise_if_broken(error)
         cause = error.orig
         kind, message = type(cause).__name__, self._secrets.mask_text(str(cause).strip())
         code = error_code(cause)
-        if error.connection_invalidated or (code or kind).startswith(_BROKEN):
-            self.teardown()
-            return Crashed(f"{kind}: {message}")
         if code is None and self._engine.driver in ("pysqlite", "psycopg"):  # These give every error of SQL a code.
             return Unsupported(f"the driver cannot run the statement: {message}")
+        if code in _NEEDS_COMMIT or re.search(
+            r"cannot .* from within a transaction|may not .* inside a transaction", message
+        ):
+            return Unsupported(f"the statement cannot run in the transaction that holds each case: {message}")
+        # Only one kind of database has the same codes on both sides. Sides that share no key here are not compared.
+        context.observe("response", {f"{self._dialect} error": kind if self._dialect == "sqlite" else code or kind})
         if progress:  # Rejections with an output must match in kind, and no two drivers share their classes.
             return Rejected(f"{kind}: {message}", kind="SQL error", output=progress)
         return Rejected(message, kind=kind)

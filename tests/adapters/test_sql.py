@@ -172,3 +172,10 @@ def test_looking_for_ties_does_not_run_a_function_that_writes_again(postgres):  
         SELECT f() FROM generate_series(1, 2) ORDER BY 1; SELECT last_value FROM s"""
     with running(Sql(postgres)) as side:
         assert side.run(script) == [[(1,), (2,)], [(2,)]]
+
+
+@pytest.mark.parametrize("url", ["sqlite://", "postgres"])
+def test_a_statement_that_our_transaction_forbids_is_not_a_rejection(url, request):
+    url = request.getfixturevalue(url) if url == "postgres" else url
+    with running(Sql(url)) as side, pytest.raises(Unsupported, match="cannot run in the transaction"):
+        side.run("VACUUM; SELECT 1")

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.integration
 TABLES = """
 CREATE TABLE t(id int PRIMARY KEY, team int, name text);
 INSERT INTO t VALUES (1, 1, 'b'), (2, 1, 'a'), (3, 2, 'd'), (4, 2, 'c');
+CREATE TABLE r(a int, luck double precision DEFAULT (random()));
 """
 UP, DOWN = (f"(SELECT * FROM t ORDER BY id {way} LIMIT 9) s" for way in ("ASC", "DESC"))
 
@@ -22,6 +23,8 @@ EVERYWHERE = {
     "null": ("SELECT NULL", "SELECT ''", False),
     "duplicates": ("SELECT team FROM t", "SELECT DISTINCT team FROM t", False),
     "error": ("SELECT nothing_here FROM t", "SELECT 1", False),
+    "kind of error": ("INSERT INTO nowhere VALUES (1)", "INSERT INTO t VALUES (1, 1, 'a')", False),
+    "same error": ("SELECT a FROM t", "SELECT b FROM t", True),
     "earlier result": ("SELECT 1; SELECT 3", "SELECT 2; SELECT 3", False),
     "failing statement": ("SELECT x; SELECT 1", "SELECT 1; SELECT x", False),
     "order": ("SELECT id FROM t ORDER BY id", "SELECT id FROM t ORDER BY id DESC", False),
@@ -41,6 +44,9 @@ EVERYWHERE = {
     "row deleted": ("DELETE FROM t WHERE id = 1", "DELETE FROM t WHERE id = 2", False),
     "same write": ("UPDATE t SET team = team * 2", 'UPDATE "t" SET team = team + team', True),
     "rows of a new table": ("CREATE TABLE u AS SELECT 1 AS a", "CREATE TABLE u AS SELECT 2 AS a", False),
+    "random default": ("INSERT INTO r(a) VALUES (1)", "INSERT INTO r (a) SELECT 1", True),
+    "beside a default": ("INSERT INTO r(a) VALUES (1)", "INSERT INTO r(a) VALUES (2)", False),
+    "in place of a default": ("INSERT INTO r VALUES (1, 1)", "INSERT INTO r VALUES (1, 2)", False),
     "scratch table": ("CREATE TEMP TABLE u AS SELECT 1 AS a; SELECT a FROM u", "SELECT 1", True),
 }
 TIMES = {
@@ -58,6 +64,7 @@ ONLY = {
     "sqlite": {"broken text": ("SELECT CAST(x'ff' AS text)", "SELECT CAST(x'fe' AS text)", False)},
     "duckdb": TIMES
     | {
+        "order by all": ("FROM t ORDER BY ALL; SELECT 1", "FROM t ORDER BY ALL; SELECT 2", False),
         "nanoseconds": (f"SELECT {NANOSECONDS.format(1)}", f"SELECT {NANOSECONDS.format(2)}", False),
         "nested nanoseconds": (f"SELECT [{NANOSECONDS.format(1)}]", f"SELECT [{NANOSECONDS.format(2)}]", False),
     },
