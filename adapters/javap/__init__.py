@@ -61,7 +61,9 @@ class Javap(Adapter):
         exports = ["jdk.jdeps/com.sun.tools.javap", "jdk.compiler/com.sun.tools.javac.file"]
         self._jvm = WarmJvm(self.found_jdk, "Disassembler", detail, exports=exports)
         # Our code is part of the key, since a checkout changes while its version number stays.
-        parser = fingerprint([*Path(__file__).parent.glob("*.py"), SOURCES / "Disassembler.java"])
+        parser = fingerprint(
+            [*Path(__file__).parent.glob("*.py"), *SOURCES.parent.glob("*.py"), *SOURCES.glob("*.java")]
+        )
         self._cache = Cache("javap", self.found_jdk.release, parser, *self.views)
 
     def teardown(self) -> None:

@@ -41,7 +41,7 @@ class WarmJvm:
         access += [f"--add-modules={package.partition('/')[0]}" for package in exports]
         classes = built(
             service,
-            fingerprint(sources, jdk.release),
+            fingerprint(sources, jdk.release, *access),
             # Inline concatenation spares each start the set-up of method handles.
             lambda folder: javac(jdk, *access, "-XDstringConcat=inline", "-d", folder, *sources),
         )

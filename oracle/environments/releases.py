@@ -78,22 +78,23 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache
     wanted = " ".join(map(hide_in_url, requirements))
 
     def make(site: Site) -> list[Path]:
-        def uv(*arguments: str) -> None:
+        def uv(*arguments: str, **settings: str) -> None:
             argv = [_uv(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
             hint = "check the requirement, and the index and overrides that uv takes from uv.toml or pyproject.toml"
             # Through a hard link, an edit here would reach uv's cache. An editable install would be today's code.
-            variables = {**os.environ, "UV_LINK_MODE": "copy", "UV_NO_EDITABLE": "1"}
+            variables = {**os.environ, "UV_LINK_MODE": "copy", "UV_NO_EDITABLE": "1", **settings}
             site.run(argv, cwd=root, env=variables, failure=f"cannot install {wanted}", hint=hint)
 
         uv("venv", "--no-project", "--python", base.executable, str(site.folder))
-        # uv would not notice that a folder's code has changed.
-        rebuild = ["--reinstall"] if local or not cache else []
+        # uv would not notice that a folder's code has changed, or a wheel in a local index.
+        rebuild = ["--reinstall"] if local or pointed_to or not cache else []
         # The project's overrides replace a requirement without a word, but cannot get past a constraint.
         pins = site.folder / "constraints.txt"
         from_index = (text for text in named if _NAME.match(text) and text not in local and "@" not in text)
         pins.write_text("".join(re.sub(r"\[.*?\]", "", text) + "\n" for text in from_index))
-        options = ["--python", str(site.folder / "bin" / "python"), f"--constraints={pins.as_uri()}", *rebuild, *lists]
-        uv("pip", "install", *options, "--", *named)
+        options = ["--python", str(site.folder / "bin" / "python"), *rebuild, *lists]
+        constraints = [*os.environ.get("UV_CONSTRAINT", "").split(), pins.as_uri()]  # an option would replace these
+        uv("pip", "install", *options, "--", *named, UV_CONSTRAINT=" ".join(constraints))
         line = f"import site; [*map(site.addsitedir, {base.sites!a})]\n"
         (_packages(site.folder) / "zz_oracle_base.pth").write_text(line)
         return [*files_in(site.folder), *_wheels_used(_packages(site.folder), pointed_to)]

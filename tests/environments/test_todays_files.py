@@ -106,7 +106,7 @@ def test_node_finds_todays_packages_and_the_revisions_workspace(node_project, bu
 @pytest.fixture
 def built(project):
     """Today's tool prints "fast" and its input. The revision's prints what its build leaves in the file "mode"."""
-    project.commit({"tool": "#!/bin/sh\ncat mode -\n", "build.sh": 'echo "$MODE" > mode\n'})
+    project.commit({"tool": "#!/bin/sh\ncat ${0%/*}/mode -\n", "build.sh": 'echo "$MODE" > mode\n'})
     project.write({"mode": "fast\n"})
     return project
 
