@@ -13,7 +13,7 @@ from oracle.errors import OracleError
 
 Step = tuple[Literal["start", "key", "index", "attr"], Any]
 Path = tuple[Step, ...]
-STARTS = ("root", "argument", "error", "files", "response", "order")
+STARTS = ("root", "argument", "error", "files", "response", "order", "steps")
 
 ANY: Any = type("Any", (), {"__repr__": lambda self: "*"})()
 

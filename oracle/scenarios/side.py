@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import cast
 
 from oracle.adapter import Adapter, Failed, Rejected, context, observed
+from oracle.core.values.error_state import state_of
 from oracle.core.values.freeze import Freezer
 from oracle.core.values.messages import message_of, without_addresses
 from oracle.core.values.node import SCALARS
@@ -135,6 +136,8 @@ class Scenario(Adapter):
         if not all(isinstance(call, (list, tuple)) and call and isinstance(call[0], str) for call in calls):
             raise Failed("a step is the name of a method, and then its arguments", kind="NotAScenario")
         given = bool(calls) and calls[0][0] == CONSTRUCT
+        mutable = {index: _frozen(call) for index, call in enumerate(calls) if not SCALARS.issuperset(map(type, call))}
+        states: dict[int, dict[str, Any]] = {}
         thing = self._outputs.finished(_call(self.maker, calls[0][1:] if given else ()))
         trace: list[dict[str, Any]] = [{CONSTRUCT: None}] * given
         for index, (name, *args) in list(enumerate(calls))[given:]:
@@ -142,10 +145,19 @@ class Scenario(Adapter):
                 thing = restore(thing)
             if inspect.getattr_static(thing, name, None) is None and not hasattr(thing, name):
                 raise Failed(f"it has no method {name!r}", kind="NoSuchStep")
-            trace.append({name: self._result(functools.partial(_use, thing, name, args))})
+            state: dict[str, Any] = {}
+            trace.append({name: self._result(functools.partial(_use, thing, name, args), state)})
+            if state:
+                states[index] = {"error": state}
+        for index, before in mutable.items():
+            if _frozen(calls[index]) != before:
+                states.setdefault(index, {})["arguments"] = list(calls[index][1:])
+        if not restore:
+            context.observe("steps", states)
         return trace
 
-    def _result(self, step: Callable[[], Any]) -> Any:
+    def _result(self, step: Callable[[], Any], error_state: dict[str, Any] | None = None) -> Any:
+        """What the step gave. If it raises, `error_state` is filled with what a caller could read from the error."""
         try:
             result = self._outputs.parsed(self._outputs.finished(step()))
         except (*NOT_A_VERDICT, _Miscalled):
@@ -154,6 +166,8 @@ class Scenario(Adapter):
             output = self._outputs.parsed(error.output) if isinstance(error, Rejected) else None
             if isinstance(error, Failed) and error.output is not None and not self.maker:
                 context.observe("response", {"failure": self._outputs.parsed(error.output)})
+            if error_state is not None:
+                error_state.update(copied(state_of(error, messages=self.messages)))
             return Raised(error, output, message=self.messages)
         if type(result) not in SCALARS:
             # Later steps may change what this one returned.
@@ -225,6 +239,10 @@ def _use(thing: Any, name: str, args: list[Any]) -> Any:
     member = getattr(thing, name)
     result = _call(member, args) if callable(member) or args else member
     return "self" if result is thing and name != "__iter__" else result
+
+
+def _frozen(value: Any) -> bytes:
+    return dump_frozen(Freezer(consume=False).whole(value))
 
 
 def _name(step: Any) -> str:

@@ -21,6 +21,7 @@ _DAY = 24 * 3600
 _OTHER_PARTS = {
     "error": "raises the same class of error, but differs",
     "files": "differs in what it writes",
+    "steps": "leaves a step's arguments or error in another state",
     "response": "responds differently",
     "order": "differs in whether it has an ORDER BY",
 }
