@@ -116,7 +116,7 @@ def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Co
         if ours.get(name) == theirs.get(name) and subject.faithful:
             continue
         if name in ("response", "steps") and not (name in ours and name in theirs):
-            continue  # a function has no headers to hold against a service's, and a worker's steps show no more than results
+            continue  # a function has no headers to hold against a service's, nor a worker a class's errors
         if name == "error" and not _error_state_counts(subject, reference, rules):
             continue
         nothing = Node(OBJECT, "error") if name == "error" else {}

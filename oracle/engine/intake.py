@@ -13,12 +13,12 @@ Cases = Iterator[tuple[str, Payload]]
 
 def suited(supply: Supply, hellos: Sequence[Hello]) -> Supply:
     """The same supply where nothing changes, since a source starts afresh for another."""
-    checks = [getattr(hello, "case_check", ()) for hello in hellos]
+    checks = [hello.case_check for hello in hellos]
     wanted = evolve(
         supply,
         class_files=any(hello.takes_class_files for hello in hellos),
         database=next((check[1] for check in checks if check and check[0] == "sql"), None),
-        argument_keys=frozenset(key for hello in hellos for key in getattr(hello, "argument_keys", ())),
+        argument_keys=frozenset(key for hello in hellos for key in hello.argument_keys),
     )
     return wanted if wanted.class_files or wanted.database or wanted.argument_keys else supply
 
@@ -28,7 +28,7 @@ def reaching_sides(cases: Cases, comparison: Comparison, hellos: Sequence[Hello]
     checks = {
         label: check
         for label, side, hello in zip(comparison.labels, comparison.sides, hellos, strict=True)
-        if (check := getattr(hello, "case_check", ())) is not None and not side.golden
+        if (check := hello.case_check) is not None and not side.golden
     }
     # A side that takes all of a case uses every key, so there is nothing to find beside a function's keywords.
     idle = not all(checks.values()) and all(not check or check[0] == "arguments" for check in checks.values())

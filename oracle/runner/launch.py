@@ -98,6 +98,10 @@ class Hello:
     repeatable: bool
     shrinkable: bool
     takes_class_files: bool
+    case_check: tuple[Any, ...] | None = ()
+    """How it takes a case apart, for `oracle.inputs.intake`. None where it never runs the side."""
+    argument_keys: tuple[str, ...] = ()
+    """The keys of a case that become a command's arguments, unless the user allows any arguments."""
 
 
 def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, Any]:
