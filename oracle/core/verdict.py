@@ -9,6 +9,7 @@ from oracle.core.differences import ABSENT, Difference
 from oracle.core.equality import Comparing, compare_values
 from oracle.core.outcomes import DEAD, Kind, Outcome, in_version_1
 from oracle.core.rules import Rules
+from oracle.core.ties import ORDER, allowing_for_ties
 from oracle.core.values.messages import without_addresses
 from oracle.core.values.node import OBJECT, Node
 from oracle.core.values.wire import load_frozen
@@ -57,6 +58,7 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         subject, reference = in_version_1(subject), in_version_1(reference)
     parts = [_values(subject, reference, rules), _arguments(subject, reference, rules)]
     if subject.observed or reference.observed:
+        parts[0] = allowing_for_ties(parts[0], subject, reference, rules)
         parts += _observed(subject, reference, rules)
     excused_by = frozenset().union(*[part.excused_by for part in parts])
     if subject.raw and reference.raw and subject.raw != reference.raw:
@@ -112,7 +114,7 @@ def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
 def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Comparing]:
     """Compare the parts that the sides report beside their values or errors."""
     ours, theirs = dict(subject.observed), dict(reference.observed)
-    for name in sorted({*ours, *theirs}):
+    for name in sorted({*ours, *theirs} - {ORDER}):
         if ours.get(name) == theirs.get(name) and subject.faithful:
             continue
         if name in ("response", "steps") and not (name in ours and name in theirs):
@@ -121,7 +123,17 @@ def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Co
             continue
         nothing = Node(OBJECT, "error") if name == "error" else {}
         a, b = (load_frozen(side[name]) if name in side else nothing for side in (ours, theirs))
-        yield compare_values(a, b, rules, start=name)
+        if name != "response" or _responses_count(subject, a, b, rules):
+            yield compare_values(a, b, rules, start=name)
+
+
+def _responses_count(subject: Outcome, ours: object, theirs: object, rules: Rules) -> bool:
+    """Two kinds of service share no part of a response. Of a bare rejection, `--errors` may ask for less."""
+    if subject.kind is Kind.REJECTED and not subject.answers_in and rules.errors in ("kind", "type"):
+        return False
+    if isinstance(ours, dict) and isinstance(theirs, dict) and ours and theirs:
+        return not ours.keys().isdisjoint(theirs)
+    return True
 
 
 def _error_state_counts(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
