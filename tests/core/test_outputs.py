@@ -218,6 +218,7 @@ SAME = {
     "shared object": lambda: ([Tickets()] * 2, [Tickets(), Tickets()]),
     "two factories of one default": lambda: (collections.defaultdict(int), collections.defaultdict(lambda: 0)),
     "weak reference": lambda: [thing(me=property(weakref.ref)) for _ in range(2)],
+    "method that a property makes": lambda: [computing(lambda: lambda: 1) for _ in range(2)],
     "class's lock": lambda: [thing(lock=threading.Lock()) for _ in range(2)],
     "logger": lambda: [computing(lambda: logging.getLogger("shop")) for _ in range(2)],
     "iterator's function": lambda: [Page(step=lambda: 0) for _ in range(2)],

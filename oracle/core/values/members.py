@@ -12,9 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Like the standard library, these only compute their properties from what is stored. Some take very long to do so.
+# Like the standard library, these compute their properties from what is stored. Some take very long, or ask the clock.
 _SETTLED_LIBRARIES = frozenset(
     {"numpy", "pandas", "polars", "pyarrow", "PIL", "pydantic", "scipy", "sympy", "mpmath", "networkx", "torch"}
+    | {"xarray", "dask", "shapely", "bs4", "pendulum"}
 )
 _STANDARD_LIBRARY = os.path.dirname(functools.__file__) + os.sep
 

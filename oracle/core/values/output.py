@@ -125,6 +125,8 @@ class OutputFreezer(Freezer):
             return result
         if links and id(result) in links:
             return Node(ATOM, "attribute", links[id(result)])
+        if type(result) is FunctionType and "<" in result.__qualname__:
+            return Node(ATOM, "function", "not called")  # a method in all but name
         if type(result).__name__ == "coroutine":
             result.close()
             return Node(ATOM, "coroutine", "not awaited")
@@ -212,7 +214,7 @@ _members = functools.lru_cache(maxsize=4096)(Members)
 
 
 @functools.lru_cache(maxsize=4096)
-def _plan(cls: type) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Members | None]:
+def _plan(cls: Any) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Members | None]:
     """The handler that takes the place of `Freezer`'s, and the members to add. Each is None where there is none."""
     if issubclass(cls, type):
         return OutputFreezer._class, None
