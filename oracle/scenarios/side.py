@@ -11,9 +11,9 @@ from typing import cast
 
 from oracle.adapter import Adapter, Failed, Rejected, context, observed
 from oracle.core.values.error_state import state_of
-from oracle.core.values.freeze import Freezer
 from oracle.core.values.messages import message_of, without_addresses
 from oracle.core.values.node import SCALARS
+from oracle.core.values.output import OutputFreezer
 from oracle.core.values.wire import dump_frozen
 from oracle.errors import OracleError
 from oracle.laws.wrappers import NOT_A_VERDICT, Outputs, breach, copied, described
@@ -268,7 +268,7 @@ class Restoring(Wrapper):
 
     def run(self, input: Any, /) -> Any:
         plain = chosen = self._scenario.play(input)
-        wanted = Freezer().whole(plain)
+        wanted = OutputFreezer().whole(plain)
         for at in range(len(input)):
             try:
                 trace = self._scenario.play(input, self._restore, at)
@@ -277,7 +277,7 @@ class Restoring(Wrapper):
                     f"cannot be saved and restored: {str(error).partition(':')[0]}", f"before step {at + 1}: {error}"
                 )
                 break
-            found = Freezer().whole(trace)
+            found = OutputFreezer().whole(trace)
             if dump_frozen(found) != dump_frozen(wanted):
                 chosen = trace
                 if self._differ(found, wanted):
