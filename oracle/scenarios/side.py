@@ -11,6 +11,7 @@ from typing import cast
 
 from oracle.adapter import Adapter, Failed, Rejected, context, observed
 from oracle.core.values.error_state import state_of
+from oracle.core.values.freeze import Freezer
 from oracle.core.values.messages import message_of, without_addresses
 from oracle.core.values.node import SCALARS
 from oracle.core.values.output import OutputFreezer
