@@ -49,6 +49,7 @@ class Extension:
 
 
 _EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
+    "oracle.engine.written:WrittenFiles": lambda c: c.standard.compares_files,
     "oracle.faults.extension:Faults": lambda c: c.options.faults,
     "oracle.environments.extension:SameFiles": lambda c: any(side.environment for side in c.sides),
     "oracle.golden.extension:Goldens": lambda c: c.options.update or any(side.golden for side in c.sides),

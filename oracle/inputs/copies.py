@@ -11,6 +11,8 @@ from typing import Any
 
 from oracle.adapter import context
 from oracle.worker.wrappers import Wrapper, run_one
+from oracle.worker.written.journal import describe_all
+from oracle.worker.written.watch import watching
 
 
 class InputFile:
@@ -51,6 +53,14 @@ class OwnCopy(Wrapper):
         finally:
             # A change to the file is a change to the argument, and is compared as one.
             input.content = path.read_bytes() if path.is_file() else None
+            if watching() and (beside := _written_beside(path, folder)):
+                context.observe("files", beside)
+
+
+def _written_beside(path: Path, folder: str) -> dict[str, Any]:
+    files = describe_all(folder, but=str(path))
+    names = sorted(name for name in files if not str(path).startswith(name.rstrip(os.sep) + os.sep))
+    return {f"<input folder>{name.removeprefix(folder)}": files[name] for name in names}
 
 
 def without_folder(folder: str, value: Any, seen: dict[int, Any], depth: int = 0) -> Any:

@@ -32,6 +32,7 @@ class Law(Standard):
     """A crash, a hang or a failure breaks every law. A law says nothing of an input that the side rejects."""
 
     same_sides = True
+    compares_files = False
     needs_values = True
     """False where the law is about how the side behaves, so that rejections are as good a test as values."""
     captions = ("outcome", "")
@@ -195,6 +196,7 @@ class RoundTrips(Equality):
 
 class Deterministic(Equality):
     reruns = False
+    compares_files = True
 
     def __init__(self, name: str) -> None:
         super().__init__(name, ("process 1", "process 2"), "is not deterministic: one process ", "another")

@@ -42,6 +42,8 @@ class Standard:
     """Both sides are the same code on purpose."""
     reruns = True
     """False where a side that differs from itself is the very finding, so no rerun should call it flaky."""
+    compares_files = True
+    """The files that a side writes are part of its answer."""
     reads_ids = False
     """A side's answer depends on the case's id as well as on its input."""
 

@@ -186,10 +186,10 @@ def describe(path: str, status: os.stat_result, before: os.stat_result | None = 
     return {"kind": "empty folder", **unusual}
 
 
-def describe_all(place: str) -> dict[str, Any]:
+def describe_all(place: str, *, but: str = "") -> dict[str, Any]:
     """A file, or all that is in a folder, by path."""
     found = {}
-    for path in stamps_under(place):
+    for path in stamps_under(place, but=but):
         if (status := status_of(path)) and (described := describe(path, status)) is not None:
             found[path + os.sep * _is_folder(status)] = described
     return found
