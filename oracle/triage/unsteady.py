@@ -96,9 +96,9 @@ def _flaky(
     bench: Bench, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
 ) -> Finding:
     differences = judge(once, again, bench.rules_between(bench.subject, -1)).differences
-    paths = list({show(without_indexes(each.path)): each.path for each in differences if each.path[1:]}.items())[
-        :_PATHS
-    ]
+    # A file is left out whole, since the other side may not write it at all.
+    places = [each.path[:2] if each.path[0][1] == "files" else each.path for each in differences if each.path[1:]]
+    paths = list({show(without_indexes(path)): path for path in places}.items())[:_PATHS]
     where = f" at {', '.join(text for text, _ in paths)}" if paths else ""
     reference = bench.launches[-1].name if len(bench.sides) == 2 else "another side"
     text = "is flaky: it" if role == "subject" else f"cannot be judged: {reference} is flaky, and"

@@ -73,7 +73,7 @@ class Session:
         """The answers in one or more lots, each with whether it is the last. Cases may be left over."""
         context.case_ids = ids
         try:
-            self._watch.begin_batch()
+            self._watch.begin_batch(repeatable=self.adapter.repeatable)
             if self.batched:
                 yield from self._together(payloads)
             else:
@@ -85,6 +85,7 @@ class Session:
     def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Any) -> list[Any]:
         answers, results = self.answers, []
         returned, watch = answers.returned, self._watch
+        slow: list[tuple[int, Any, Any]] = []
         # A case that must not be run twice is handed in at once, so that a later crash cannot lose it.
         started = perf_counter()
         deadline = started + (SLICE if self.adapter.repeatable else 0)
@@ -104,24 +105,20 @@ class Session:
             if type(argument) not in SCALARS:
                 answer = answers.with_argument(answer, payload, argument)
             now = perf_counter()
-            if (now - started > NOTICEABLE or watch.stirred) and not watch.settle(argument, output):
-                remarks.clear()
-                observed.clear()
-                return results + self._again(run, payload, position)
+            if watch.stirred:
+                if not watch.settle(argument, output):
+                    break
+            elif now - started > NOTICEABLE:
+                slow.append((position, argument, output))
             results.append(answers.with_extras(answer) if remarks or observed else answer)
             if now > deadline:
                 break
             started = now
-        return results
-
-    def _again(self, run: Any, payload: bytes, position: int) -> list[Any]:
-        """Run a case once more, now that the watch has every other worker wait for it."""
-        ids = context.case_ids
-        context.case_ids = ids[position : position + 1]
-        try:
-            return self._one_by_one(run, [payload], [0])
-        finally:
-            context.case_ids = ids
+        remarks.clear()
+        observed.clear()
+        # A case that wrote while other workers ran is left over with those after it, and next time it runs alone.
+        del results[watch.first_to_write(slow, default=len(results)) :]
+        return results or self._one_by_one(run, payloads[:1], counter)
 
     def _together(self, payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
         arguments = [_unpack(payload) for payload in payloads]
@@ -134,7 +131,7 @@ class Session:
             answer = (self.answers.raised if isinstance(output, BaseException) else self.answers.returned)(output)
             if type(arguments[done]) not in SCALARS:
                 answer = self.answers.with_argument(answer, payloads[done], arguments[done])
-            if not watch.settle(arguments[done], output, in_batch=len(arguments) > 1):
+            if not watch.settle(arguments[done], output, in_batch=True):
                 deque(outputs, 0)  # the cases that are under way must end before any is run alone
                 watch.discard()
                 break

@@ -271,7 +271,7 @@ def test_the_reference_runs_once_for_all_subjects(tmp_path):
             calls.write(".")
         return n
 
-    result = compare([same, also_same], reference, inputs=range(10))
+    result = compare([same, also_same], reference, inputs=range(10), ignore="files")
     assert [entry.counts.agreed for entry in result.comparisons] == [10, 10]
     assert (tmp_path / "calls").read_text() == "." * 10
 

@@ -57,6 +57,10 @@ DIFFERENCES = {
     "sqlite": ("insert(p, name)", "insert(p, 'wrong')"),
     "native code": ("in_c(p, name); return p", "in_c(p, 'wrong'); return p"),
     "native code, nothing written": ("in_c(p, name); return str(p)", "return str(p)"),
+    "native code, only if absent": (
+        "p.exists() or in_c(p, name); return p",
+        "p.exists() or in_c(p, name.replace('a', '')); return p",
+    ),
     "child process": ("subprocess.run(['cp', mine, p])", "subprocess.run(['cp', 'cases.txt', p])"),
     "shell": ("os.system(f'echo {name} > {p}')", "os.system(f'echo wrong > {p}')"),
     "before an error": (f"{WRITE}; assert name != 'b'", "p.write_text(name.replace('b', '')); assert name != 'b'"),

@@ -149,7 +149,7 @@ def test_slow_cases_are_shared_among_workers(tmp_path):
         def run(self, n):
             return slow(n)
 
-    assert compare(Slow, same, inputs=range(40), jobs=3)
+    assert compare(Slow, same, inputs=range(40), jobs=3, ignore="files")
     assert len(list(tmp_path.iterdir())) == 3
 
 

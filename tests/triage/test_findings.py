@@ -156,7 +156,7 @@ def test_a_rarely_wrong_side_is_flaky_and_not_order_dependent(tmp_path):
             return -1
         return n
 
-    assert [finding.kind for finding in compare(once, same, inputs=range(9)).findings] == ["flaky"]
+    assert [finding.kind for finding in compare(once, same, inputs=range(9), ignore="files").findings] == ["flaky"]
 
 
 def test_an_order_dependent_finding_has_the_shortest_run_of_cases():

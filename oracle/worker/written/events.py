@@ -20,7 +20,6 @@ CLASS_PATH_OPTIONS = ("-cp", "-classpath", "--class-path")
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _LONGEST_PATH = 1024
-_MOST_MEMBERS = 32
 _NO_PATHS = frozenset({int, float, bool, bytes, type(None)})
 
 
@@ -56,29 +55,24 @@ def words_of(argv: Sequence[Any]) -> dict[str, bool]:
     return {word: appends for word, appends in words.items() if word.strip(os.sep) and _may_be_path(word)}
 
 
-def paths_in(value: Any, depth: int = 3) -> list[str]:
-    """The path objects in a value, and the strings in it that have a slash or a dot."""
-    kind = type(value)
-    if kind is str:
-        return [value] if ("." in value or os.sep in value) and _may_be_path(value) else []
-    if kind in _NO_PATHS:
-        return []
-    if kind.__module__.startswith("pathlib"):
-        return [str(value)] if _may_be_path(str(value)) else []
-    if not depth:
-        return []
-    if kind is dict:
-        members = value.values()
-    elif kind is list or kind is tuple or kind is set or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
-        members = value
-    elif hasattr(kind, "__dataclass_fields__"):
-        members = getattr(value, "__dict__", {}).values()
-    else:
-        return []
-    found = []
-    for member in islice(members, _MOST_MEMBERS):
-        if type(member) not in _NO_PATHS:
-            found += paths_in(member, depth - 1)
+def paths_in(value: Any, most: int) -> list[str]:
+    """The path objects, and the strings with a slash or a dot, among the `most` outermost parts of a value."""
+    found, parts = [], [value]
+    for part in parts:
+        kind = type(part)
+        if kind is str:
+            if ("." in part or os.sep in part) and _may_be_path(part):
+                found.append(part)
+        elif kind in _NO_PATHS:
+            continue
+        elif kind is dict:
+            parts += islice(part.values(), most - len(parts))
+        elif kind is list or kind is tuple or kind is set or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+            parts += islice(part, most - len(parts))
+        elif str(kind.__module__).startswith("pathlib"):
+            found += filter(_may_be_path, [str(part)])
+        elif hasattr(kind, "__dataclass_fields__"):
+            parts += islice(getattr(part, "__dict__", {}).values(), most - len(parts))
     return found
 
 

@@ -17,6 +17,7 @@ from contextlib import suppress
 from time import time_ns
 
 from oracle.adapter import context
+from oracle.errors import OracleError
 from oracle.worker.stamps import MOST_FILES, changes, stamps_under
 from oracle.worker.written.events import CHANGING, changed_paths, paths_in, words_of
 from oracle.worker.written.journal import Journal, describe, describe_all, status_of
@@ -41,6 +42,7 @@ _UNANNOUNCED = "unannounced"
 
 _CLOCK_TICK_NS = 20_000_000  # a file's time lags the clock by less than this
 _GLANCE = 200
+_MOST_MEMBERS, _GLANCE_AT_MEMBERS = 256, 16
 _TEMPORARY = ("tempfile.mkstemp", "tempfile.mkdtemp")
 _EVENTS = frozenset({*CHANGING, *_TEMPORARY, "subprocess.Popen", "os.system", "os.posix_spawn", "sqlite3.connect"})
 _FOLLOW_LINKS = ("open", "os.truncate", "os.chmod")
@@ -80,9 +82,13 @@ class Watch:
         self._glimpsed: dict[str, dict[str, tuple[int, int, int]]] = {}
         self._temporary: list[str] = []
         self._from_temporary: set[str] = set()
+        self._surprises: set[str] = set()
         self._on_its_line: list[str] = []
-        self._searched = True
-        self._probed = self._native = False
+        self._searched, self._is_worker = True, False
+        self._probed = self._native = self._tried = self._on_trial = False
+        self._repeatable = True
+        self._write_calls: int | None = 0
+        self._inputs: set[str] = set()
         self._since = self._looked = 0
         self._run_began = began
         if not Watch._hooked:
@@ -96,14 +102,22 @@ class Watch:
         if home == "oracle.adapters.worker":
             import shlex
 
+            self._is_worker = True
             self._on_its_line = list(words_of(shlex.split(vars(adapter)["command"])))
         elif home == "oracle.adapters.command":
             self._searched = False  # its cases reach it only through its command line
+            self._inputs = set(vars(adapter)["_template"].files)  # it sees to it that these do not change
         else:
             self._on = False  # what the other bundled adapters write is their own business
 
-    def begin_batch(self) -> None:
+    def begin_batch(self, *, repeatable: bool) -> None:
         if self._on:
+            # Where no case may run again, the first runs alone, to show whether the others need that.
+            self._on_trial = not (repeatable or self._tried or self.alone)
+            if self._on_trial:
+                self.alone, self._native = True, self._searched
+            self._repeatable, self._tried = repeatable, True
+            self._write_calls = _write_calls() if self._searched else 0
             self._turns.share()
             self._since = max(time_ns() - _CLOCK_TICK_NS, self._run_began + 1)
             self._looked = 0
@@ -126,7 +140,7 @@ class Watch:
         self.stirred = True
         if self._native:
             self._since = self._turns.next_tick()
-            self._expect(dict.fromkeys([*self._on_its_line, *paths_in(argument)], False), os.getcwd())
+            self._expect(dict.fromkeys([*self._on_its_line, *paths_in(argument, _MOST_MEMBERS)], False), os.getcwd())
 
     def hear(self, event: str, args: tuple[Any, ...]) -> None:
         if os.getpid() == self._pid:
@@ -165,7 +179,7 @@ class Watch:
                 self._expect({name: False}, os.getcwd(), likely=True)
         elif event == "os.system":
             self._expect(words_of(["sh", "-c", args[0]]), os.getcwd())
-        else:
+        elif self._searched or any(os.sep in word and word not in self._inputs for word in args[1][1:]):
             folder = args[2] if event == "subprocess.Popen" else None
             self._expect(words_of(args[1]), os.path.abspath(os.fsdecode(folder or ".")))
 
@@ -203,7 +217,7 @@ class Watch:
         """Something that announces nothing may be about to write at these paths."""
         in_private = self._names.is_private(folder)
         for word, appends in words.items():
-            if in_private and not os.path.isabs(word):
+            if (in_private and not os.path.isabs(word)) or word in self._inputs:
                 continue
             place = self._place(os.path.join(folder, word))
             if place is None or place in self._places or place in self._glimpsed:
@@ -232,11 +246,21 @@ class Watch:
             return None
         return place
 
+    def first_to_write(self, cases: Sequence[tuple[int, Any, Any]], *, default: int) -> int:
+        """Of cases that announced nothing, as (position, argument, output), the first that must be run again, alone."""
+        if not (cases and self._on and self._searched):
+            return default
+        # Searching values for paths is slow, and needless where this process has not written a byte.
+        if self._write_calls is not None and self._write_calls == _write_calls() and not self._is_worker:
+            return default
+        return next((position for position, argument, output in cases if not self.settle(argument, output)), default)
+
     def settle(self, argument: Any, output: Any, *, in_batch: bool = False) -> bool:
         """Add the case's files to its answer and undo them. False where it must be run again, alone."""
         if not self._on:
             return True
-        named = [*paths_in(argument), *paths_in(output)] if self._searched else []
+        most = _GLANCE_AT_MEMBERS if in_batch else _MOST_MEMBERS
+        named = [*paths_in(argument, most), *paths_in(output, most)] if self._searched else []
         if self._on_its_line and (self.alone or time_ns() - self._looked > _CLOCK_TICK_NS or not in_batch):
             named += self._on_its_line
             self._looked = time_ns()
@@ -249,16 +273,28 @@ class Watch:
         if not (fresh or self.stirred):
             return True
         unannounced = [path for path in fresh if not self._journal.knows(path) and not self._in_places(path)]
+        self._surprises = {path for path in map(os.path.realpath, named) if path in unannounced and self._is_new(path)}
         if not self.alone:
             glimpsed = bool(self._glimpsed) and (bool(self._glimpsed_changes()) or self._marked(_UNANNOUNCED))
             # A batch may do the work of all its cases before it gives the first output.
-            if glimpsed or unannounced or (in_batch and self._turns.alone):
+            if glimpsed or unannounced or (in_batch and self._turns.alone and self._repeatable):
+                if not self._repeatable:
+                    hint = "put a case that writes first, or leave files out with --ignore files"
+                    message = f"case {context.case_id} wrote a file while others ran, and may not be run again"
+                    raise OracleError(message, hint=hint)
                 self._mark(_UNANNOUNCED)
                 self.alone, self._native = True, bool(unannounced)
                 if not in_batch:
                     self._discard()
                 return False
-        self._native = self._native or bool(unannounced)
+        if self._on_trial:
+            self.alone = self._native = self._on_trial = False
+            self._probed = self._probed or bool(self._places)
+        if fresh and self._searched:
+            self._native = self._native or bool(unannounced) or any(map(self._in_places, fresh))
+            self.alone = self.alone or self._native
+        for path in self._surprises:
+            self._journal.remember_absent(path)
         files = self._left_in_temporary(named)
         for path in unannounced:
             if (status := status_of(path)) and (described := describe(path, status)) is not None:
@@ -269,6 +305,10 @@ class Watch:
             context.observe("files", dict(sorted({**files, **undone}.items())))
         return True
 
+    def _is_new(self, path: str) -> bool:
+        """A new file changes its folder too, and one that is written over does not."""
+        return os.stat(os.path.dirname(path)).st_mtime_ns >= self._since
+
     def _in_places(self, path: str) -> bool:
         return any(is_below(path, place) for place in (*self._places, *self._glimpsed))
 
@@ -278,6 +318,7 @@ class Watch:
 
     def _discard(self) -> None:
         new = [path for path, is_new in self._glimpsed_changes().items() if is_new]
+        new += self._surprises
         if new:
             self._turns.take_alone()
         for path in new:
@@ -300,7 +341,7 @@ class Watch:
             self._turns.share()
         self._names.temporary.difference_update([path for path in self._temporary if not os.path.lexists(path)])
         self._places, self._glimpsed, self._temporary, self._from_temporary = [], {}, [], set()
-        self.stirred = False
+        self.stirred, self._surprises = False, set()
         return files
 
     def _glimpsed_changes(self) -> dict[str, bool]:
@@ -351,6 +392,19 @@ class Watch:
 
     def _marked(self, name: str) -> bool:
         return os.access(f"{self._names.folder}/{name}", os.F_OK)
+
+
+def _write_calls() -> int | None:
+    """How often this process and its finished children have written to anything. None where the system does not say."""
+    try:
+        file = os.open("/proc/self/io", os.O_RDONLY)
+    except OSError:
+        return None
+    try:
+        words = os.read(file, 512).split()
+    finally:
+        os.close(file)
+    return (int(words[words.index(b"syscw:") + 1]) or None) if b"syscw:" in words else None
 
 
 def _without_following(path: str) -> str:
