@@ -11,6 +11,7 @@ from oracle.adapter import Unavailable, context, observed
 from oracle.core.values.messages import message_of
 from oracle.core.values.node import SCALARS, headroom
 from oracle.core.values.payload import unpack
+from oracle.core.values.wire import load_frozen
 from oracle.errors import OracleError
 from oracle.worker.answers import Answers, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
@@ -85,7 +86,7 @@ class Session:
     def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Any) -> list[Any]:
         answers, results = self.answers, []
         returned, watch = answers.returned, self._watch
-        slow: list[tuple[int, Any, Any]] = []
+        slow: list[tuple[int, Any]] = []
         # A case that must not be run twice is handed in at once, so that a later crash cannot lose it.
         started = perf_counter()
         deadline = started + (SLICE if self.adapter.repeatable else 0)
@@ -109,7 +110,8 @@ class Session:
                 if not watch.settle(argument, output):
                     break
             elif now - started > NOTICEABLE:
-                slow.append((position, argument, output))
+                # Keeping outputs alive is slow, and a bare answer holds the output whole.
+                slow.append((position, None if type(answer) is bytes else output))
             results.append(answers.with_extras(answer) if remarks or observed else answer)
             if now > deadline:
                 break
@@ -117,7 +119,14 @@ class Session:
         remarks.clear()
         observed.clear()
         # A case that wrote while other workers ran is left over with those after it, and next time it runs alone.
-        del results[watch.first_to_write(slow, default=len(results)) :]
+        if slow and watch.may_have_written():
+            for position, output in slow:
+                answer = results[position]
+                if not watch.settle(
+                    _unpack(payloads[position]), load_frozen(answer) if type(answer) is bytes else output
+                ):
+                    del results[position:]
+                    break
         return results or self._one_by_one(run, payloads[:1], counter)
 
     def _together(self, payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:

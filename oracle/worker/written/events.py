@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from itertools import islice
 
+from oracle.core.values.node import Node
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -69,6 +71,10 @@ def paths_in(value: Any, most: int) -> list[str]:
             parts += islice(part.values(), most - len(parts))
         elif kind is list or kind is tuple or kind is set or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
             parts += islice(part, most - len(parts))
+        elif kind is Node and part.type == "PosixPath":
+            found += filter(_may_be_path, [part.content])
+        elif kind is Node:
+            parts += [part.content, part.attrs][: most - len(parts)]
         elif str(kind.__module__).startswith("pathlib"):
             found += filter(_may_be_path, [str(part)])
         elif hasattr(kind, "__dataclass_fields__"):

@@ -246,14 +246,11 @@ class Watch:
             return None
         return place
 
-    def first_to_write(self, cases: Sequence[tuple[int, Any, Any]], *, default: int) -> int:
-        """Of cases that announced nothing, as (position, argument, output), the first that must be run again, alone."""
-        if not (cases and self._on and self._searched):
-            return default
-        # Searching values for paths is slow, and needless where this process has not written a byte.
-        if self._write_calls is not None and self._write_calls == _write_calls() and not self._is_worker:
-            return default
-        return next((position for position, argument, output in cases if not self.settle(argument, output)), default)
+    def may_have_written(self) -> bool:
+        """Whether the batch's cases that announced nothing need `settle` too. Searching values for paths is slow."""
+        if not (self._on and self._searched):
+            return False
+        return self._is_worker or self._write_calls is None or self._write_calls != _write_calls()
 
     def settle(self, argument: Any, output: Any, *, in_batch: bool = False) -> bool:
         """Add the case's files to its answer and undo them. False where it must be run again, alone."""
