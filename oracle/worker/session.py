@@ -15,6 +15,7 @@ from oracle.core.values.wire import load_frozen
 from oracle.errors import OracleError
 from oracle.worker.answers import Answers, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
+from oracle.worker.intake import intake_of
 from oracle.worker.loading import load_side, resolve
 from oracle.worker.wrappers import innermost, overrides, run_one
 from oracle.worker.written.watch import NOTICEABLE, Watch
@@ -68,6 +69,7 @@ class Session:
             "repeatable": adapter.repeatable,
             "shrinkable": adapter.shrinkable,
             "takes_class_files": adapter.takes_class_files,
+            **intake_of(adapter),
         }
 
     def run(self, ids: Sequence[str], payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
