@@ -37,3 +37,9 @@ def replace_or_empty(path: Path, content: str) -> None:
     except OracleError:
         with suppress(OSError):
             os.truncate(path, 0)
+
+
+def can_write_in(folder: Path) -> bool:
+    """Whether the folder takes new files, or could be made."""
+    folder = folder.absolute()
+    return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK | os.X_OK)

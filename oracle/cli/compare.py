@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from oracle.cli.shared import flags_of, plan, run_and_exit
+from oracle.engine.sides import without_secrets
 from oracle.errors import OracleError
 from oracle.options.record import Options
 
@@ -27,5 +28,7 @@ def command(sides: tuple[str, ...], **flags: Any) -> None:
       SIDE@python=PATH, SIDE@pip=REQUIREMENT, SIDE@git=REV
     """
     if len(sides) == 1:
-        raise OracleError(f"there is nothing to compare {sides[0]} with", hint="add a reference, or use oracle check")
+        raise OracleError(
+            f"there is nothing to compare {without_secrets(sides[0])} with", hint="add a reference, or use oracle check"
+        )
     run_and_exit(plan({"subject": sides[:-1], "reference": sides[-1:]}, flags, Options))

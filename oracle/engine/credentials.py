@@ -25,7 +25,7 @@ _SETTING = re.compile(
 _NOT_A_VALUE = re.compile(r"(?i)true|false|none|null|yes|no|on|off|\*\*\*.*|(\.\.?|~)/.*|\$[{(a-z_].*|.*\{[\w.]*\}.*")
 _LONG = 8
 
-_VALUE = r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|\\"(?P<escaped>[^"]*)\\"|(?P<bare>[^\s'"%s]+))"""
+_VALUE = r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|\\"(?P<escaped>[^"]*)\\"|['"]?(?P<bare>[^\s'"%s]+))"""
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]+)"
 _SCHEME = r"(?:(?i:bearer|basic|token|digest|apikey) +)?"
 # Each is a look-ahead, so that one match does not hide the next, as in --header=Authorization:x.

@@ -19,6 +19,7 @@ from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.environments.variables import lasting
 from oracle.errors import Missing
+from oracle.files import can_write_in
 
 _OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")
@@ -83,6 +84,9 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache
             hint = "check the requirement, and the index and overrides that uv takes from uv.toml or pyproject.toml"
             # Through a hard link, an edit here would reach uv's cache. An editable install would be today's code.
             variables = {**os.environ, "UV_LINK_MODE": "copy", "UV_NO_EDITABLE": "1", **settings}
+            uv_cache = os.environ.get("UV_CACHE_DIR") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "uv")
+            if not can_write_in(Path(uv_cache).expanduser()):
+                variables["UV_NO_CACHE"] = "1"
             site.run(argv, cwd=root, env=variables, failure=f"cannot install {wanted}", hint=hint)
 
         uv("venv", "--no-project", "--python", base.executable, str(site.folder))

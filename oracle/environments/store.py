@@ -15,6 +15,7 @@ from pathlib import Path
 
 from oracle.cache import cache_dir
 from oracle.errors import OracleError
+from oracle.files import can_write_in
 from oracle.report.escape import one_line
 
 _LAYOUT = "environments-v1"
@@ -59,6 +60,8 @@ def provide(
     ready = folder.with_suffix(".ready")
     if _intact(ready):
         return folder
+    if cache and not can_write_in(folder.parent):
+        return provide(kind, key, make, doing=doing, cache=False)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with folder.with_suffix(".lock").open("w") as lock:

@@ -40,7 +40,7 @@ def trials_for(run: Run, subject: int, hosts: Hosts, cases: Sequence[Case], muta
         cases,
         mutants,
         disagree=lambda ours, theirs: run.comparison.standard.judge(ours, theirs, rules).disagreed,
-        outcome=lambda raw: outcome_of(answers_from([raw], run.runner)[0]),
+        outcome=lambda raw: outcome_of(answers_from([raw], run.runner, run.launches[subject])[0]),
     )
     trials.prepare()
     return trials

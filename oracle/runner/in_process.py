@@ -43,7 +43,7 @@ class InProcessPool(Pool):
             for raw, _ in self._session.run(ids[done:], payloads[done:]):
                 if any(type(answer) is dict and answer.get("error") == "KeyboardInterrupt" for answer in raw):
                     raise KeyboardInterrupt
-                feed.deliver(feed.submitted + done, answers_from(raw, self._runner))
+                feed.deliver(feed.submitted + done, answers_from(raw, self._runner, self.launch))
                 done += len(raw)
         feed.submitted += done
         self.notes.update(self._session.adapter.notes)

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, field, frozen
 
 from oracle.core.values.freeze import MAX_ITEMS
 from oracle.core.values.node import MAX_DEPTH
+from oracle.runner.masking import Mask
 
 Hook = tuple[object, tuple[Any, ...]]
 """Something to call in the worker, or its "module:name", with arguments."""
@@ -52,6 +53,8 @@ class Launch:
     """The message of an error that ends an iterator is part of its value."""
     files: Mapping[str, Any] | None = None
     """How to watch the files that the side writes, as `Watch` takes it. None where they are not compared."""
+    mask: Mask | None = field(default=None, eq=False, repr=False)
+    """Takes secrets out of its answers and of what it prints."""
 
     @property
     def forked(self) -> bool:

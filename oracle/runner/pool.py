@@ -208,7 +208,9 @@ class Pool:
 
     def _printed(self, worker: Worker) -> dict[str, str]:
         scratch = self._runner.scratch
-        return {"stdout": worker.process.stdout.take(scratch), "stderr": worker.process.stderr.take(scratch)}
+        printed = {"stdout": worker.process.stdout.take(scratch), "stderr": worker.process.stderr.take(scratch)}
+        mask = self.launch.mask
+        return {stream: mask.secrets.hide(text) for stream, text in printed.items()} if mask else printed
 
     def on_readable(self, worker: Worker) -> None:
         messages = worker.process.receive()
@@ -239,7 +241,7 @@ class Pool:
         self.notes.update(notes)
         if alias := self.launch.alias:
             raw = [respelled(answer, *alias) for answer in raw]
-        answers = answers_from(raw, self._runner)
+        answers = answers_from(raw, self._runner, self.launch)
         if span.feed.detailed and answers:
             answers = [evolve(outcome_of(answers[0]), seconds=seconds, **self._printed(worker))]  # type: ignore[arg-type]
         span.feed.deliver(span.start + worker.answered, answers)
@@ -312,7 +314,12 @@ class Pool:
         return bool(self.hello and self.hello.batched and not self.hello.in_turn and self.repeatable and unanswered > 1)
 
 
-def answers_from(raw: list[Any], runner: "Runner") -> list[Answer]:
+def answers_from(raw: list[Any], runner: "Runner", launch: Launch) -> list[Answer]:
+    answers = _unmasked(raw, runner)
+    return list(map(launch.mask.answer, answers)) if launch.mask else answers
+
+
+def _unmasked(raw: list[Any], runner: "Runner") -> list[Answer]:
     if dict not in set(map(type, raw)):
         return raw
     for fields in raw:

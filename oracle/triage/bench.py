@@ -67,7 +67,7 @@ class Bench:
         if not self._inspectors:
             bare: dict[str, Any] = {"options": {}, "wrap": (), "normalize": (), "parse": None, "labels": None}
             inspector = evolve(
-                launch, target="oracle.worker.inputs:Inspector", args=(launch.target,), fresh=False, **bare
+                launch, target="oracle.worker.inputs:Inspector", args=(launch.target,), fresh=False, mask=None, **bare
             )
             self._inspectors.append(self.runner.pool(inspector, workers=1))
         blob, storable = self._inspectors[0].call(payload).value or (None, False)
