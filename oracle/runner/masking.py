@@ -12,6 +12,8 @@ from oracle.core.values.wire import dump_frozen, load_frozen
 if TYPE_CHECKING:
     from oracle.adapters._secrets import Secrets
 
+_BLOBS = ("blob", "argument", "changed_in_version_1")
+
 
 @frozen
 class Mask:
@@ -26,8 +28,7 @@ class Mask:
             return self._blob(answer)
         return evolve(
             answer,
-            blob=answer.blob and self._blob(answer.blob),
-            argument=answer.argument and self._blob(answer.argument),
+            **{name: self._blob(blob) for name in _BLOBS if (blob := getattr(answer, name))},
             observed=tuple((name, self._blob(blob)) for name, blob in answer.observed),
             **{name: self._value(getattr(answer, name)) for name in ("message", "traceback", "remarks")},
         )
@@ -56,4 +57,5 @@ class Mask:
             return value
         node = copy(value)
         node.content, node.attrs = self._value(value.content), self._value(value.attrs)
+        node.version_1 = self._value(value.version_1)
         return node
