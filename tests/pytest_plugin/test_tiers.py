@@ -124,7 +124,7 @@ def test_under_ci_a_budget_only_reports(pytester, monkeypatch):
     monkeypatch.setenv("CI", "true")
     pytester.makepyfile(BUDGETS)
     result = pytester.runpytest(*QUICK, "--oracle-budget=1e-9")
-    result.assert_outcomes(passed=3)
+    result.assert_outcomes(passed=4)
     result.stdout.fnmatch_lines(["oracle: *::test_shared took * over its budget*"])
 
 
