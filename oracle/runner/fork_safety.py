@@ -4,12 +4,11 @@ import io
 import os
 import socket
 import sys
-import tempfile
 import threading
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 
 
 def needs_this_process(reached: Iterable[object]) -> str | None:
@@ -25,14 +24,12 @@ def needs_this_process(reached: Iterable[object]) -> str | None:
     return None
 
 
-def outside_resources(reached: Iterable[object]) -> set[object]:
-    """A key for each temporary path, open file or connection. A fork does not copy these, so two sides share them."""
-    found: set[object] = set()
+def outside_resources(reached: Iterable[object]) -> set[int]:
+    """The id of each open file or connection. A fork does not copy these, so two sides share them."""
+    found = set()
     for value in reached:
         kind = type(value)
-        if issubclass(kind, PurePath) and str(value).startswith(os.path.realpath(tempfile.gettempdir())):
-            found.add("the temporary folder")
-        elif issubclass(kind, io.FileIO | socket.socket) or (hasattr(kind, "cursor") and hasattr(kind, "commit")):
+        if issubclass(kind, io.FileIO | socket.socket) or (hasattr(kind, "cursor") and hasattr(kind, "commit")):
             found.add(id(value))
     return found
 

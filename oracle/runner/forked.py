@@ -30,7 +30,7 @@ class ForkedPool(Pool):
         self._lacks_threads = False
         self._stuck: dict[Worker, float] = {}
         self._reached = [value for value, _ in reachable(launch, _MOST_OBJECTS)] if self._first is self else []
-        self._resources: set[object] = fork_safety.outside_resources(self._first._reached)
+        self._resources: set[int] = fork_safety.outside_resources(self._first._reached)
 
     def _siblings(self) -> list["ForkedPool"]:
         return [pool for pool in self._runner.pools if isinstance(pool, ForkedPool) and pool is not self]
@@ -81,6 +81,9 @@ class ForkedPool(Pool):
 
     def _has_turn(self) -> bool:
         """Sides that share a file or a connection run one at a time, as they would in a plain test."""
+        if self._first._resident:
+            # While this process runs a side it cannot end a worker, for whose turn at the disk that side may wait.
+            return not any(worker.span is not None for pool in self._runner.pools for worker in pool.workers)
         sharing = (pool for pool in self._siblings() if pool._resources & self._resources) if self._resources else ()
         return not any(worker.span is not None for pool in sharing for worker in pool.workers)
 
