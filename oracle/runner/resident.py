@@ -61,6 +61,9 @@ class Resident:
                 self.session.adapter.teardown()
         except Exception as error:
             raise refusal(self.launch, "tear down", *fatal(error)[1:]) from None
+        finally:
+            if loop := self.session.answers._loop:  # a worker's ends with its process
+                loop.close()
 
     @contextmanager
     def _running(self) -> Iterator[None]:
