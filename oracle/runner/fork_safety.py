@@ -21,6 +21,12 @@ def needs_this_process(reached: Iterable[object]) -> str | None:
             return "it reads pytest's captured output, which a worker would not have"
         if kind.__name__ == "SSLSocket":
             return "it uses an open TLS connection, which two processes cannot share"
+        if (sqlite := sys.modules.get("sqlite3")) and issubclass(kind, sqlite.Connection):
+            with suppress(sqlite.Error):  # it is closed, or another thread's
+                cursor = sqlite.Cursor(value)
+                cursor.row_factory = None
+                if any(file for _, _, file in cursor.execute("PRAGMA database_list").fetchall()):
+                    return "it uses an open connection to an SQLite file, whose locks a worker would not have"
     return None
 
 

@@ -1,8 +1,9 @@
-"""Brings back what a test would have seen had a side run in its own process: coverage, logs and calls of mocks."""
+"""Brings back what a test would have seen had a side run in its own process: coverage, logs, warnings, mock calls."""
 
 import logging
 import pickle
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 
 from oracle import current_test
 from oracle.runner.launch import Hook, Launch
+
+_MOST_WARNINGS = 100
 
 
 class Relay(NamedTuple):
@@ -28,6 +31,8 @@ def relays_for(launch: Launch, reached: Iterable[object]) -> list[Relay]:
         relays.append(Relay(("oracle.worker.tracing:start", (_what_to_trace(meter),)), partial(_add_lines, meter)))
     if launch.forked and uses_fixture("caplog"):
         relays.append(Relay((_watch_logs, ()), _add_logs))
+    if launch.forked and current_test.running():
+        relays.append(Relay((_watch_warnings, ()), _add_warnings))
     if mock := sys.modules.get("unittest.mock"):
         mocks = [value for value in reached if issubclass(type(value), mock.NonCallableMock)]
         if roots := [each for each in mocks if vars(each).get("_mock_new_parent") is None]:
@@ -84,6 +89,24 @@ def _watch_logs() -> Callable[[], list[dict[str, object]]]:
 def _add_logs(records: list[dict[str, object]]) -> None:
     for fields in records:
         _caplog().handle(logging.makeLogRecord(fields))
+
+
+def _watch_warnings() -> Callable[[], list[tuple[str, object, str, int]]]:
+    seen: dict[tuple[str, object, str, int], None] = {}
+
+    def record(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
+        if len(seen) < _MOST_WARNINGS:
+            seen[str(message), category, filename, lineno] = None
+
+    warnings.showwarning = record  # type: ignore[assignment]
+    return lambda: [(text, _portable(category), file, line) for text, category, file, line in seen]
+
+
+def _add_warnings(seen: list[tuple[str, object, str, int]]) -> None:
+    for text, category, file, line in seen:
+        kind = category if isinstance(category, type) else Warning
+        warning = kind.__new__(kind, text)  # its own constructor may want other arguments
+        warnings.showwarning(warning, kind, file, line)
 
 
 def _watch_mocks(mocks: list[Any]) -> Callable[[], list[tuple[int, str, list[object], dict[str, object]]]]:

@@ -8,7 +8,9 @@ import sqlite3
 import sys
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from unittest import mock
 
 import pytest
@@ -127,6 +129,23 @@ def test_the_test_sees_what_a_side_printed_logged_and_called(capsys, caplog):
     assert_agree(side, abs, inputs=[1])
     assert (capsys.readouterr().out, caplog.messages) == ("printed 1\n", ["logged 1"])
     service.connect.return_value.send.assert_called_once_with(1, urgent=True)
+
+
+def test_the_test_sees_what_a_side_warned_of():
+    with pytest.warns(DeprecationWarning, match="too old"):
+        assert_agree(lambda n: warnings.warn("too old", DeprecationWarning, stacklevel=1) or n, abs, inputs=[1])
+
+
+def test_a_side_can_write_in_a_transaction_that_the_test_has_begun(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "test.db", timeout=0)) as database:
+        database.executescript("create table t (k primary key, n); begin; insert into t values (0, 0)")
+
+        def stored(n):
+            with database:
+                database.execute("update t set n = ?", [n])
+            return database.execute("select n from t").fetchone()[0]
+
+        assert_agree(stored, abs, inputs=range(9))
 
 
 def test_sides_take_turns_with_a_temporary_file(tmp_path):
