@@ -15,6 +15,13 @@ Hook = tuple[object, tuple[Any, ...]]
 """Something to call in the worker, or its "module:name", with arguments."""
 
 
+class Inherited(str):
+    """A side's string that is loaded in a fork, so that the side sees what a test has patched."""
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
 @frozen(kw_only=True)
 class Launch:
     """One side as the runner starts it. A string `target` gets a fresh interpreter, and any other is forked."""
@@ -58,7 +65,7 @@ class Launch:
 
     @property
     def forked(self) -> bool:
-        return not isinstance(self.target, str)
+        return isinstance(self.target, Inherited) or not isinstance(self.target, str)
 
     @property
     def own_path(self) -> list[str]:
