@@ -49,7 +49,7 @@ class Resident:
                 raw += lot
         if any(type(answer) is dict and answer.get("error") == "KeyboardInterrupt" for answer in raw):
             raise KeyboardInterrupt
-        answers = answers_from(raw, self._runner)
+        answers = answers_from(raw, self._runner, self.launch)
         for position in sorted(watchdog.late):
             if position <= len(answers):
                 answers[position : position + 1] = [Outcome(Kind.TIMED_OUT, message=f"no answer after {timeout:g} s")]
