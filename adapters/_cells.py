@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import decimal
 import json
 import re
+from dataclasses import dataclass
 from datetime import timedelta
-from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from oracle.core.values.versions import Exact
 
 if TYPE_CHECKING:
     import duckdb
     import psycopg
 
 Row = tuple[Any, ...]
+_Value = TypeVar("_Value")
 
 _INTERVAL = re.compile(
     r"(?:(?P<years>[+-]?\d+) years? ?)?(?:(?P<months>[+-]?\d+) mon(?:th)?s? ?)?(?:(?P<days>[+-]?\d+) days? ?)?"
@@ -24,16 +28,30 @@ _BEYOND_DATETIME = re.compile(r"infinity|:\d\d\.\d{6}0*[1-9]")
 _BEYOND_TIMEDELTA = re.compile(r"\d (?:year|month)|(?<![\d:])(?:2[4-9]|[3-9]\d|\d{3,}):\d\d:|days? -|-\d+ days? \d")
 
 
-class DatabaseText(str):
+class DatabaseText(str, Exact):
     """A value that no Python type holds, such as an infinite date, as the database prints it."""
 
 
-class Interval(NamedTuple):
+class Decimal(decimal.Decimal, Exact):
+    """A number in JSON that a float would round."""
+
+
+@dataclass
+class Interval(Exact):
     """An interval that a `timedelta` would confuse with another: a month is not 30 days, nor a day 24 hours."""
 
     months: int
     days: int
     microseconds: int
+
+    def __str__(self) -> str:
+        return f"{self.months} months {self.days} days {self.microseconds} microseconds"
+
+
+def _instead_of(rounded: object, value: _Value) -> _Value:
+    if isinstance(value, Exact):
+        value.rounded = rounded
+    return value
 
 
 def _interval(text: str) -> timedelta | Interval | DatabaseText:
@@ -42,7 +60,7 @@ def _interval(text: str) -> timedelta | Interval | DatabaseText:
     years, months, days, hours, minutes = (
         int(found[name] or 0) for name in ("years", "months", "days", "hours", "minutes")
     )
-    time = (hours * 60 + minutes) * 60_000_000 + int(Decimal(found["seconds"] or 0) * 1_000_000)
+    time = (hours * 60 + minutes) * 60_000_000 + int(decimal.Decimal(found["seconds"] or 0) * 1_000_000)
     exact = Interval(12 * years + months, days, -time if found["sign"] == "-" else time)
     if exact.months or time >= _DAY or days * exact.microseconds < 0 or abs(days) >= timedelta.max.days:
         return exact
@@ -50,7 +68,8 @@ def _interval(text: str) -> timedelta | Interval | DatabaseText:
 
 
 def _json_number(text: str) -> float | Decimal:
-    return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)
+    rounded, exact = float(text), Decimal(text)
+    return rounded if Decimal(repr(rounded)) == exact else _instead_of(rounded, exact)
 
 
 def _json_object(pairs: list[tuple[str, object]]) -> object:
@@ -65,11 +84,7 @@ def read_exactly(connection: psycopg.Connection[Row]) -> None:
     from psycopg.pq import Format
     from psycopg.types.json import set_json_loads
 
-    class IntervalLoader(Loader):
-        def load(self, data: Buffer) -> object:
-            return _interval(bytes(data).decode())
-
-    class MomentLoader(Loader):
+    class TimeLoader(Loader):
         def __init__(self, oid: int, context: psycopg.abc.AdaptContext | None = None) -> None:
             super().__init__(oid, context)
             usual = psycopg.adapters.get_loader(oid, Format.TEXT)
@@ -78,13 +93,13 @@ def read_exactly(connection: psycopg.Connection[Row]) -> None:
 
         def load(self, data: Buffer) -> object:
             try:
-                return self._usual.load(data)
+                value = self._usual.load(data)
             except (psycopg.DataError, NotImplementedError):
                 return DatabaseText(bytes(data).decode())
+            return _instead_of(value, _interval(bytes(data).decode())) if isinstance(value, timedelta) else value
 
-    connection.adapters.register_loader("interval", IntervalLoader)
-    for name in ("date", "time", "timetz", "timestamp", "timestamptz"):
-        connection.adapters.register_loader(name, MomentLoader)
+    for name in ("date", "time", "timetz", "timestamp", "timestamptz", "interval"):
+        connection.adapters.register_loader(name, TimeLoader)
     set_json_loads(lambda text: json.loads(text, parse_float=_json_number, object_pairs_hook=_json_object), connection)
 
 
@@ -102,18 +117,20 @@ def duckdb_rows(relation: duckdb.DuckDBPyRelation) -> list[Row]:
             if text is None:
                 continue
             if types[column] == "INTERVAL":
-                row[column] = _interval(text)
+                row[column] = _instead_of(row[column], _interval(text))
             elif _BEYOND_DATETIME.search(text) or ("INTERVAL" in types[column] and _BEYOND_TIMEDELTA.search(text)):
-                row[column] = DatabaseText(text)
+                row[column] = _instead_of(row[column], DatabaseText(text))
         rows.append(tuple(row))
     return rows
 
 
 def rank(value: object) -> tuple[Any, ...]:
     """One order for any rows. Numbers go by value, so that 1 and 1.0 line up under --loose-types."""
+    if isinstance(value, Exact) and value.rounded is not None:
+        return rank(value.rounded)
     if isinstance(value, list | tuple):
         ranks = [rank(item) for item in value]
         return 3, [each[:2] for each in ranks], repr(value)
-    if isinstance(value, int | float | Decimal) and value == value:
+    if isinstance(value, int | float | decimal.Decimal) and value == value:
         return 0, value, ""
     return (1, value, "") if isinstance(value, str) else (2, repr(value), "")

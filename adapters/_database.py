@@ -31,6 +31,10 @@ class Unreadable(Exception):
     """The database ran the case, and a part of its answer cannot be read."""
 
 
+class Spoiled(Exception):
+    """Looking for ties failed, and took the case's transaction with it."""
+
+
 class Database:
     """One connection. This class suits any database; the subclasses know more of theirs."""
 
@@ -82,7 +86,7 @@ class Database:
         Only the database knows its collations, and keys that are not among the columns. So it is asked again, with
         the ties broken upward and then downward. A run of tied rows ends where both answers have had the same rows.
         """
-        if query.verb not in QUERIES or names_in(query, self.dialect) & _SIDE_EFFECTS:
+        if query.verb not in QUERIES or self._may_write(query) or "ORDER BY ALL " in " ".join([*query.words, ""]):
             return []
         answers = []
         try:
@@ -111,7 +115,7 @@ class Database:
     def watch(self, statements: list[Statement], *, tables: bool) -> None:
         """Called in a case's transaction before its statements. Without `tables`, no table's rows are read."""
         self._statements, self._reads_tables = statements, tables
-        self._suspects = self._named([each for each in statements if each.verb not in QUERIES or self._hides(each)])
+        self._suspects = self._named([each for each in statements if each.verb not in QUERIES or self._may_write(each)])
         self._before = self._read(self._suspects)
 
     def finish(self) -> dict[str, Tables]:
@@ -137,7 +141,7 @@ class Database:
         """The table, the column and the default's text, of each column that has one."""
         return []
 
-    def _hides(self, query: Statement) -> bool:
+    def _may_write(self, query: Statement) -> bool:
         return bool(names_in(query, self.dialect) & _SIDE_EFFECTS)
 
     def _named(self, statements: list[Statement]) -> set[str]:
@@ -306,6 +310,13 @@ class DuckDb(Database):
             raise DBAPIError(text, None, error) from None
         except (ArithmeticError, ValueError, LookupError, TypeError) as error:
             raise Unreadable(f"the driver cannot decode a row: {type(error).__name__}: {error}") from None
+
+    @contextmanager
+    def _only_reading(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError:  # DuckDB has no savepoint to go back to.
+            raise Spoiled from None
 
     def _tables(self) -> list[tuple[str | None, str]]:
         return _listed_tables(self)

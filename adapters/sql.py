@@ -149,7 +149,7 @@ class Sql(Adapter):
         return "sql", self._dialect
 
     def run(self, case: Any, /) -> Any:
-        from oracle.adapters._database import Unreadable
+        from oracle.adapters._database import Spoiled, Unreadable
 
         earlier, _, script = _script(case).rpartition(f"\n{PREPARED}\n")
         preparing, statements = (self._checked(split(text, self._dialect)) for text in (earlier, script))
@@ -158,9 +158,13 @@ class Sql(Adapter):
             if context.repeating:  # A shrunk statement could name any other file.
                 raise Unsupported("a statement that may write a file is not repeated without --repeat-requests")
             self.repeatable = False
-        database = self._prepared(preparing, _early_switches(statements))
+        database = self._prepared(preparing, switches := _early_switches(statements))
         try:
-            results = self._run(database, statements)
+            try:
+                results = self._run(database, statements, find_ties=True)
+            except Spoiled:
+                database.connection.rollback()
+                results = self._run(self._prepared(preparing, switches), statements, find_ties=False)
         except Unreadable as error:
             # Two sides whose answers were not read have shown nothing, so this must not be a rejection.
             raise Crashed(self._secrets.mask_text(str(error))) from None
@@ -193,7 +197,7 @@ class Sql(Adapter):
                 database, position = self._begin(switches), 0
         return database
 
-    def _run(self, database: Database, statements: list[Statement]) -> list[_Result]:
+    def _run(self, database: Database, statements: list[Statement], *, find_ties: bool) -> list[_Result]:
         from sqlalchemy.exc import DBAPIError
 
         results: list[_Result] = []
@@ -201,7 +205,7 @@ class Sql(Adapter):
         try:
             database.watch(statements, tables=self.tables)
             for statement in statements:
-                results += self._execute(database, statement)
+                results += self._execute(database, statement, find_ties=find_ties)
                 done += 1
             changes = database.finish()
         except DBAPIError as error:
@@ -243,7 +247,7 @@ class Sql(Adapter):
             raise self._cannot(doing, error) from None
         return database
 
-    def _execute(self, database: Database, statement: Statement) -> list[_Result]:
+    def _execute(self, database: Database, statement: Statement, *, find_ties: bool) -> list[_Result]:
         """The statement's result, in a list that is empty if it has none."""
         if statement.verb in WRITES and "RETURNING" not in statement.words:
             count = {"changed": database.write(statement.text)}
@@ -258,7 +262,7 @@ class Sql(Adapter):
         ties = []
         if not statement.ordered:
             rows.sort(key=rank)
-        elif varied and time.monotonic() - started < context.timeout / 5:  # Finding ties takes two more queries.
+        elif varied and find_ties and time.monotonic() - started < context.timeout / 5:  # It takes two more queries.
             ties = database.ties(statement, rows)
         settled = list(rows)
         for start, stop in ties:

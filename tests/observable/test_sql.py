@@ -1,11 +1,18 @@
 """Each thing that a user can see of a database's answer, and each statement of a case, decides the verdict."""
 
 import sqlite3
+from datetime import timedelta
 
 import pytest
 
 from oracle import Side, compare
+from oracle.adapters.sql import Sql
+from oracle.core.equality import differ
+from oracle.core.values.freeze import Freezer
+from oracle.core.values.output import OutputFreezer
+from oracle.core.values.versions import as_version_1
 from tests.adapters.postgres import postgres  # noqa: F401
+from tests.adapters.sides import running
 
 pytestmark = pytest.mark.integration
 TABLES = """
@@ -65,6 +72,10 @@ ONLY = {
     "duckdb": TIMES
     | {
         "order by all": ("FROM t ORDER BY ALL; SELECT 1", "FROM t ORDER BY ALL; SELECT 2", False),
+        "after a failed search for ties": (
+            *(f"FROM (SELECT id AS offset FROM t) s ORDER BY s.offset; SELECT {n}" for n in (1, 2)),
+            False,
+        ),
         "nanoseconds": (f"SELECT {NANOSECONDS.format(1)}", f"SELECT {NANOSECONDS.format(2)}", False),
         "nested nanoseconds": (f"SELECT [{NANOSECONDS.format(1)}]", f"SELECT [{NANOSECONDS.format(2)}]", False),
     },
@@ -136,3 +147,11 @@ def test_what_a_cascade_does_to_another_table_is_compared(url, tmp_path, request
     new = side(url, tmp_path, "newer", init.format("REFERENCES u(id) ON DELETE SET NULL"))
     old = side(url, tmp_path, "older", init.format("REFERENCES u(id) ON DELETE CASCADE"))
     assert disagreeing(compare(new, old, inputs=["SELECT * FROM o", "DELETE FROM u"], no_shrink=True)) == {"1"}
+
+
+@pytest.mark.parametrize("url", ["duckdb://", "postgres"])
+def test_version_1_of_a_value_is_what_the_driver_made_of_it(url, request):
+    with running(Sql(request.getfixturevalue(url) if url == "postgres" else url)) as database:
+        rows = database.run("VALUES (interval '1 month'), (interval '2 days')")
+    earlier = as_version_1(OutputFreezer().whole(rows))
+    assert not differ(earlier, Freezer().whole([(timedelta(2),), (timedelta(30),)]))

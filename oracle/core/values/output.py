@@ -18,7 +18,7 @@ from oracle.core.values.freeze import Freezer, read_by_iterating
 from oracle.core.values.layout import Attributes, Snapshot, declared_fields
 from oracle.core.values.members import Members, is_settled
 from oracle.core.values.node import ATOM, CYCLE, OBJECT, OPAQUE, SCALARS, Node
-from oracle.core.values.versions import Revised, amend
+from oracle.core.values.versions import Exact, Revised, amend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -174,6 +174,10 @@ class OutputFreezer(Freezer):
         finally:
             self._reading.pop()
 
+    def _exact(self, value: Exact) -> Node:
+        rounded = None if type(value.rounded) is tuple else self.stored(value.rounded)
+        return Node(ATOM, type(value).__name__, str(value), version_1=rounded)
+
     def _weak_reference(self, value: Any) -> Node:
         return Node(OBJECT, "weakref", self(value()))
 
@@ -220,6 +224,8 @@ def _plan(cls: Any) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Members
         return OutputFreezer._class, None
     if cls is Revised:
         return lambda freeze, value: Node(OBJECT, "digest", dict(value), version_1=value.earlier), None
+    if issubclass(cls, Exact):
+        return OutputFreezer._exact, None
     handler = library_outputs.handler_for(cls)
     if issubclass(cls, enum.Enum):
         handler = OutputFreezer._enum_member

@@ -24,6 +24,12 @@ class Revised(dict):  # type: ignore[type-arg]
         self.earlier = earlier
 
 
+class Exact:
+    """A database's value that its driver would round. It is frozen as its text, and version 1 holds `rounded`."""
+
+    rounded: object = None
+
+
 def amend(node: Node, added: dict[str, Any], removed: Iterable[str] = ()) -> Node:
     """Add and remove attributes of a node, in a way that `as_version_1` can undo."""
     gone = {name: node.attrs.pop(name) for name in removed}
