@@ -70,8 +70,8 @@ def installed_copies(root: Path, path: Sequence[str]) -> list[Copy]:
     above = [folder for folder in (root, *root.parents) if not work_tree or folder.is_relative_to(work_tree)]
     project = next((folder for folder in above if any((folder / name).is_file() for name in _PROJECT_FILES)), root)
     found: dict[str, Copy] = {}
-    for record, origin in _distributions(path, project, work_tree or project):
-        for name, installed in _top_level(record).items():
+    for packages, origin in _distributions(path, project, work_tree or project):
+        for name, installed in packages.items():
             found.setdefault(name, Copy(name, installed, _source_of(installed, origin), origin))
     # Whatever made a copy, and whether or not it left a record, its name gives it away.
     for source in (entry for folder in source_folders(project) for entry in sorted(Path(folder).iterdir())):
@@ -115,21 +115,28 @@ def _files(package: Path) -> dict[str, Path]:
     return {str(file.relative_to(package)): file for file in project_files(package) if file.is_file()}
 
 
-def _distributions(path: Sequence[str], project: Path, top: Path) -> Iterator[tuple[Path, Path]]:
-    """The .dist-info folder of each install that has the project's name or came from below `top`, and its origin."""
+def _distributions(path: Sequence[str], project: Path, top: Path) -> Iterator[tuple[dict[str, Path], Path]]:
+    """The packages of each install that has the project's name or came from below `top`, and where their source is."""
     name = canonical(declared_name(project) or "")
     for record in (record for entry in dict.fromkeys(path) for record in Path(entry).glob("*.dist-info")):
         try:
             direct = json.loads((record / "direct_url.json").read_bytes())
         except (OSError, ValueError):
             direct = {}
-        if direct.get("dir_info", {}).get("editable"):
-            continue
         origin = Path(unquote(direct["url"].removeprefix("file://"))).resolve() if "dir_info" in direct else None
-        if origin and origin.is_relative_to(top):
-            yield record, origin
-        elif canonical(record.name.partition("-")[0]) == name:
-            yield record, project
+        has_our_name = canonical(record.name.partition("-")[0]) == name
+        if origin and direct["dir_info"].get("editable"):
+            if has_our_name and origin != project:  # another checkout, such as a second git worktree
+                packages = (package for at in (*source_folders(origin), origin) for package in _packages_in(at))
+                yield {package.name: package for package in packages}, project
+        elif origin and origin.is_relative_to(top):
+            yield _top_level(record), origin
+        elif has_our_name:
+            yield _top_level(record), project
+
+
+def _packages_in(folder: str | Path) -> Iterator[Path]:
+    return (file.parent for file in Path(folder).glob("*/__init__.py"))
 
 
 def _top_level(record: Path) -> dict[str, Path]:

@@ -77,7 +77,10 @@ def is_command(launch: Launch) -> bool:
 def _as_python(launch: Placed) -> Placed:
     place, target = launch.place, str(launch.target)
     home, _, name = target.rpartition(":")
-    if target.partition(":")[0] not in BUNDLED and (file := _file_of(home, place.root, place.path_today())):
+    if target.partition(":")[0] in BUNDLED:
+        if place.revision and not target.startswith("http"):
+            target = place.revision.moved_text(target)
+    elif file := _file_of(home, place.root, place.path_today()):
         module = _module_name(file) if home.endswith(".py") else home
         if place.release and "." in module and (place.release.packages / module.partition(".")[0]).is_dir():
             target = f"{module}:{name}"  # by its path, it would be today's file whatever the release holds

@@ -50,7 +50,9 @@ class SourceFinder:
         return spec if spec and spec.origin in replacement["built"] else None
 
     def _package(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-        replacement, spec = self._replacements[name], PathFinder.find_spec(name, path)
+        later = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path) for finder in later)), None)
+        replacement = self._replacements[name]
         # A command may start another Python on purpose, and that one keeps the copy that it has.
         if spec is None or not _is_installed(spec.origin, replacement):
             return None

@@ -53,7 +53,8 @@ def _project(run: "Run") -> Iterator[tuple[str, object]]:
     top = work_tree_above(root) if shutil.which("git") else None
     tracked = _listed(top, "--recurse-submodules") if top else []
     if top and tracked:
-        files = {*tracked, *(file for file in _listed(top, "--others", "--exclude-standard") if _is_source(file))}
+        untracked = set(_listed(top, "--others", "--exclude-standard")).intersection(project_files(top))
+        files = {*tracked, *filter(_is_source, untracked)}
     else:
         top, files = root, {file for file in project_files(root) if _is_source(file) or _DATA.search(file.name)}
     # Shards that share a folder write these between their runs.

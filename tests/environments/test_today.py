@@ -1,6 +1,7 @@
 """Today's side is today's source, whatever is installed."""
 
 import importlib
+import json
 import os
 import py_compile
 import shutil
@@ -11,7 +12,7 @@ import sysconfig
 import pytest
 
 from oracle import OracleError, Side, compare
-from tests.environments.projects import CHANGED, PACKAGE, WORDS, installed_copy
+from tests.environments.projects import CHANGED, PACKAGE, WORDS, Project, editable_finder, installed_copy
 
 pytestmark = pytest.mark.integration
 
@@ -143,3 +144,17 @@ def test_an_edit_of_the_same_size_in_the_same_second_is_not_hidden_by_bytecode(p
     os.utime(util, ns=(before.st_atime_ns, before.st_mtime_ns))
     subprocess.run([sys.executable, "-c", "import pkg; assert pkg.size is len"], check=True)
     assert status("pkg:f") == "disagree"
+
+
+def test_an_editable_install_of_another_checkout_is_not_todays_side(project, tmp_path, monkeypatch):
+    other = Project(tmp_path / "other")
+    origin = json.dumps({"url": other.path.as_uri(), "dir_info": {"editable": True}})
+    hook = {
+        "site/sitecustomize.py": editable_finder(other.path / "pkg"),
+        "site/pkg-1.dist-info/direct_url.json": origin,
+    }
+    other.write(PACKAGE | hook)
+    monkeypatch.syspath_prepend(other.path / "site")
+    monkeypatch.setenv("PYTHONPATH", str(other.path / "site"))
+    project.write(PACKAGE | {"pkg/util.py": CHANGED, "pyproject.toml": "project.name = 'pkg'", "bin/tool": SCRIPT})
+    assert status("cmd:bin/tool", "cmd:sh -c 'echo $(wc -c)'") == "disagree"
