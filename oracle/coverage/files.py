@@ -21,7 +21,9 @@ def locate(name: str, root: str, nearby: Sequence[str] = ()) -> list[str]:
     if not all(part.isidentifier() for part in (package, *inner)):
         return []
     try:
-        spec = PathFinder.find_spec(package, [*nearby, root, *sys.path]) or find_spec(package)
+        # An import hook may put the project's source in place of an installed copy, so the path alone cannot tell.
+        near = PathFinder.find_spec(package, [*nearby, root])
+        spec = near if near and near.has_location else find_spec(package) or near
     except ValueError:
         return []
     places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []

@@ -41,6 +41,10 @@ class Copy:
             or not {str(theirs[name]) for name in theirs.keys() - ours.keys()} <= set(self.built_files())
         )
 
+    def gives_way(self) -> bool:
+        """Whether the source runs in its place. A current copy stays where it was compiled or has generated data."""
+        return self.source is not None and (self.is_stale() or all(file.endswith(".py") for file in self.built_files()))
+
     def built_files(self) -> list[str]:
         """The files that the install compiled or generated. The source lacks them, and git never tracked them."""
         ours, theirs = _files(self.source) if self.source else {}, _files(self.installed)

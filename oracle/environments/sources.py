@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         """The modules that only the installed copy has, and that may be taken from it."""
         uncompiled: str | None
         """A source file that is newer than the compiled modules."""
+        stale: bool
 
 
 REPLACEMENTS = "ORACLE_REPLACEMENTS"
@@ -78,6 +79,6 @@ def _stale(name: str, replacement: Replacement) -> str:
 def install() -> None:
     replacements = json.loads(os.environ[REPLACEMENTS])
     for name, replacement in replacements.items():
-        if _is_installed(getattr(sys.modules.get(name), "__file__", None), replacement):
+        if replacement["stale"] and _is_installed(getattr(sys.modules.get(name), "__file__", None), replacement):
             raise RuntimeError(_stale(name, replacement))
     sys.meta_path.insert(0, SourceFinder(replacements))

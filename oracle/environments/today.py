@@ -1,5 +1,6 @@
 """Holds a side to the project's source, whatever copy is installed and whatever bytecode is left from before."""
 
+import functools
 import json
 import os
 import sys
@@ -11,8 +12,10 @@ from attrs import evolve
 
 from oracle.environments.installs import Copy, installed_copies
 from oracle.environments.sources import REPLACEMENTS
+from oracle.report.escape import one_line
 from oracle.runner.launch import Hook, Launch
 from oracle.runner.layout import source_folders
+from oracle.worker.loading import BUNDLED
 
 STARTUP = Path(__file__).with_name("startup")
 """A Python with this folder on PYTHONPATH installs our import hooks when it starts."""
@@ -29,16 +32,23 @@ def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_proce
     if not copies:
         return launch
     hooks: list[Hook] = []
+    scheme = launch.target.partition(":")[0] if isinstance(launch.target, str) else None
+    # Coverage and mutation look at the source, so it runs even in place of a current copy, where that costs nothing.
+    imported_by_name = not (launch.forked or in_process or scheme in BUNDLED)
     replacements = {}
     for copy in copies:
         uncompiled = None if at_revision else copy.uncompiled_change()
-        if uncompiled or (copy.source if at_revision else copy.is_stale()):
+        stale = bool(uncompiled) or copy.is_stale()
+        if stale or (copy.source if at_revision else imported_by_name and copy.gives_way()):
             replacements[copy.name] = {
                 "installed": str(copy.installed),
                 "source": copy.source and str(copy.source),
                 "built": [] if at_revision else _modules(copy),
                 "uncompiled": uncompiled,
+                "stale": stale,
             }
+            if stale and not at_revision and scheme in ("cmd", "worker", "mcp") and copy.source:
+                _say_once(f"the installed {copy.name} is out of date, so commands that import it get {copy.source}")
     if replacements:
         variables = {REPLACEMENTS: json.dumps(replacements)}
         if not (launch.environment or in_process):
@@ -46,6 +56,11 @@ def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_proce
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), inherited]))
         hooks += [(f"{IMPORTS}:export", (variables,)), ("oracle.environments.sources:install", ())]
     return evolve(launch, before=(*hooks, *launch.before), own_packages=tuple(copy.name for copy in copies))
+
+
+@functools.cache
+def _say_once(line: str) -> None:
+    print(one_line(line), file=sys.stderr, flush=True)
 
 
 def _modules(copy: Copy) -> list[str]:

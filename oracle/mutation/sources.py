@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 from attrs import Factory, define
 
 from oracle.coverage.files import locate, python_files
+from oracle.environments.installs import installed_copies
 from oracle.errors import OracleError, nearest
 from oracle.mutation.mutants import Mutant, mutants_of
 
@@ -31,9 +33,11 @@ def read_sources(names: Sequence[str], root: Path, *, messages: bool = False, sp
     `sparing` names functions, as module:name, that get no mutants.
     """
     sources, mutants = Sources(), dict[Mutant, None]()
+    copies = installed_copies(root, sys.path)
+    nearby = [str(copy.source.parent) for copy in copies if copy.source and copy.gives_way()]
     for name in names:
         place, part = name.rsplit(":", 1) if ".py:" in name and not (root / name).exists() else (name, "")
-        files = [file for found in locate(place, str(root)) for file in python_files(found)]
+        files = [file for found in locate(place, str(root), nearby) for file in python_files(found)]
         if not files:
             hint = "give a .py file, a folder or a package; a part of a file is FILE:10-40 or FILE:function"
             raise OracleError(f"--source {name} has no Python source", hint=hint)

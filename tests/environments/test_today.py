@@ -158,3 +158,9 @@ def test_an_editable_install_of_another_checkout_is_not_todays_side(project, tmp
     monkeypatch.setenv("PYTHONPATH", str(other.path / "site"))
     project.write(PACKAGE | {"pkg/util.py": CHANGED, "pyproject.toml": "project.name = 'pkg'", "bin/tool": SCRIPT})
     assert status("cmd:bin/tool", "cmd:sh -c 'echo $(wc -c)'") == "disagree"
+
+
+@pytest.mark.parametrize(("util", "name"), [(PACKAGE["pkg/util.py"], "src/pkg"), (CHANGED, "pkg")])
+def test_coverage_measures_the_source_whatever_is_installed(project, site, util, name):
+    project.write(under("src/pkg", PACKAGE | {"pkg/util.py": util}))
+    assert compare("pkg:f", "builtins:len", inputs=WORDS[:2], cov=[name], min_cov=100, jobs=1).status == "agree"
