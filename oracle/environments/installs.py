@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 from urllib.parse import unquote
@@ -122,21 +123,29 @@ def _files(package: Path) -> dict[str, Path]:
 def _distributions(path: Sequence[str], project: Path, top: Path) -> Iterator[tuple[dict[str, Path], Path]]:
     """The packages of each install that has the project's name or came from below `top`, and where their source is."""
     name = canonical(declared_name(project) or "")
-    for record in (record for entry in dict.fromkeys(path) for record in Path(entry).glob("*.dist-info")):
+    for record in _records(path):
+        has_our_name = canonical(os.path.basename(record).partition("-")[0]) == name
         try:
-            direct = json.loads((record / "direct_url.json").read_bytes())
+            with open(f"{record}/direct_url.json", "rb") as file:
+                direct = json.load(file)
         except (OSError, ValueError):
             direct = {}
         origin = Path(unquote(direct["url"].removeprefix("file://"))).resolve() if "dir_info" in direct else None
-        has_our_name = canonical(record.name.partition("-")[0]) == name
         if origin and direct["dir_info"].get("editable"):
             if has_our_name and origin != project:  # another checkout, such as a second git worktree
                 packages = (package for at in (*source_folders(origin), origin) for package in _packages_in(at))
                 yield {package.name: package for package in packages}, project
         elif origin and origin.is_relative_to(top):
-            yield _top_level(record), origin
+            yield _top_level(Path(record)), origin
         elif has_our_name:
-            yield _top_level(record), project
+            yield _top_level(Path(record)), project
+
+
+def _records(path: Sequence[str]) -> Iterator[str]:
+    """Each .dist-info folder. Every comparison lists them, so this keeps to plain strings."""
+    for entry in dict.fromkeys(path):
+        with suppress(OSError):
+            yield from [f"{entry}/{name}" for name in os.listdir(entry) if name.endswith(".dist-info")]
 
 
 def _packages_in(folder: str | Path) -> Iterator[Path]:

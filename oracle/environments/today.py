@@ -24,7 +24,8 @@ IMPORTS = "oracle.environments.imports"
 
 def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_process: bool = False) -> Launch:
     """The launch, with no stale copy of the project in its way. For a revision, every copy counts as stale."""
-    _drop_stale_bytecode([str(root), *source_folders(root)])
+    if not launch.forked:  # a function is imported already
+        _drop_stale_bytecode([str(root), *source_folders(root)])
     # The side's own PYTHONPATH names the code that it is meant to run.
     meant = {(root / entry).resolve() for entry in launch.own_path}
     copies = installed_copies(root, [os.path.abspath(entry) for entry in sys.path])
