@@ -60,3 +60,12 @@ def test_tests_pass_and_fail_by_their_verdicts(read_only):
     printed = read_only("pytest", "-p", "no:cacheprovider").stdout
     assert "1 failed, 1 passed" in printed
     assert "OracleError" not in printed
+
+
+def test_a_revision_is_checked_out_elsewhere(read_only, folder):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for args in (["init"], ["add", "."], ["commit", "-m", "Add the sides"]):
+        subprocess.run([*git, *args], cwd=folder, capture_output=True, check=True)
+    write(folder, m_py=SIDES.replace("return x\n", "return x * 1\n"))
+    done = read_only("oracle", "compare", "m:same", "m:same@git=HEAD", "--cases", "c.jsonl", "-j1")
+    assert done.returncode == 0, done.stdout + done.stderr
