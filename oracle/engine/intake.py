@@ -36,4 +36,4 @@ def reaching_sides(cases: Cases, comparison: Comparison, hellos: Sequence[Hello]
         return cases
     from oracle.inputs.intake import checked
 
-    return checked(cases, checks, ahead=listed)
+    return checked(cases, checks, ahead=listed and not comparison.options.max_time)

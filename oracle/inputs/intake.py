@@ -6,6 +6,7 @@ A scenario puts "steps" in front of the check for one step. An empty check stand
 
 from __future__ import annotations
 
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -28,6 +29,7 @@ _ADDRESS_KEYS = ("url", "uri", "endpoint", "route")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _COMMAND_KEYS = {"args", "argv", "stdin"}
 _UNREAD = object()
+"""Stands for a case that holds the user's own classes, which only a worker may load."""
 
 
 class _Misfit(Exception):
@@ -109,9 +111,10 @@ def checked(
     """
     held: deque[tuple[str, Payload]] = deque()
     room, deadline = _AHEAD_BYTES * ahead, time.monotonic() + _AHEAD_SECONDS
+    only_dicts = all(not check or check[0] in ("arguments", "stdin", "request", "sql") for check in checks.values())
     for case_id, payload in cases:
-        if isinstance(payload, bytes) and (case := _value(payload)) is not _UNREAD:
-            _check(case_id, case, checks)
+        if isinstance(payload, bytes) and (pickle.EMPTY_DICT in payload or not only_dicts):
+            _check(case_id, _value(payload), checks)
         held.append((case_id, payload))
         room -= 200 + (len(payload) if isinstance(payload, bytes) else 0)
         while held and (room < 0 or time.monotonic() > deadline):
@@ -120,6 +123,8 @@ def checked(
 
 
 def _check(case_id: str, case: Any, checks: Mapping[str, Check]) -> None:
+    if case is _UNREAD:
+        return
     if any(check and check[0] == "steps" for check in checks.values()):
         of_a_step = {label: check[1:] if check and check[0] == "steps" else () for label, check in checks.items()}
         for number, step in enumerate(case if isinstance(case, list | tuple) else (), 1):
@@ -140,10 +145,15 @@ def _check(case_id: str, case: Any, checks: Mapping[str, Check]) -> None:
     if unplaced or None in used or not isinstance(case, dict):
         return
     known = sorted({key for keys in used for key in keys or ()})
+    kinds = {check[0] for check in checks.values()}
+    # Any other side would be sent the remark, and refuse it.
+    remarks = kinds == {"placeholders"}
     for key in case:
-        if key not in known and not str(key).startswith("_"):
-            hint = f"{nearest(str(key), known)}\n  a key that is only a remark must start with _"
-            if any(check[0] == "request" for check in checks.values()):
+        if key not in known and not (remarks and str(key).startswith("_")):
+            hint = nearest(str(key), known)
+            if remarks:
+                hint += "; if the key is only a remark, start it with _"
+            elif "request" in kinds:
                 hint += '; to send the whole case as JSON, write {"body": ...}'
             raise OracleError(f"case {case_id}: no side uses its key {key!r}", hint=hint)
 

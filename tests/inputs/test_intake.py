@@ -119,7 +119,7 @@ def test_given_arguments_are_run_as_given_and_stdin_still_shrinks(calls, options
     inputs = [{"args": ["--dry-run", "build"], "stdin": "abc x def"}]
     result = compare(TOOL, "cmd:echo {args}", inputs=inputs, **options)
     assert calls() == {"--dry-run build"}
-    assert {finding.input["stdin"] for finding in result.findings} == {"x"}
+    assert {finding.example.stored["stdin"] for finding in result.findings} == {"x"}
 
 
 def test_arguments_that_a_map_makes_are_run_as_given(calls):
