@@ -22,6 +22,7 @@ from oracle.engine.extension import Extension
 from oracle.inputs.source import Source
 from oracle.triage.findings import plain_finding
 from oracle.worker.stamps import Stamps, changes, stamps_of, stamps_under
+from oracle.worker.written.events import words_of
 
 if TYPE_CHECKING:
     from oracle.engine.run import Run
@@ -125,7 +126,7 @@ class OutsideWrites(Extension):
 
     def _survey(self) -> Stamps:
         root, home = self.run.launches[0].root or self.run.comparison.root, Path.home()
-        named = (os.path.expanduser(word.rpartition("=")[2]) for word in shlex.split(self._command)[1:])
+        named = map(os.path.expanduser, words_of(shlex.split(self._command)))
         places = [str(root), *(os.path.normpath(root / name) for name in named if _is_path(name, root))]
         stamps = stamps_of(str(path) for path in home.glob("*") if path.is_file())
         for place in places:

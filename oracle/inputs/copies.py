@@ -14,6 +14,9 @@ from oracle.worker.wrappers import Wrapper, run_one
 from oracle.worker.written.journal import describe_all
 from oracle.worker.written.watch import watching
 
+BESIDE_INPUT = "<input folder>"
+"""How the name of a file begins that a side wrote beside its input file."""
+
 
 class InputFile:
     """The case as it is sent, shown and stored. With its content inside, it replays without the corpus."""
@@ -60,7 +63,7 @@ class OwnCopy(Wrapper):
 def _written_beside(path: Path, folder: str) -> dict[str, Any]:
     files = describe_all(folder, but=str(path))
     names = sorted(name for name in files if not str(path).startswith(name.rstrip(os.sep) + os.sep))
-    return {f"<input folder>{name.removeprefix(folder)}": files[name] for name in names}
+    return {BESIDE_INPUT + name.removeprefix(folder): files[name] for name in names}
 
 
 def without_folder(folder: str, value: Any, seen: dict[int, Any], depth: int = 0) -> Any:

@@ -152,8 +152,10 @@ def _silent(check: Check, _: bool) -> Setup:
 
 def _fails_cleanly(check: Check, _: bool) -> Setup:
     wanted = "a value, or a rejection with a message"
-    setup = check.alone(FailsCleanly("fails cleanly"), check.wrapped("watchers:Fenced"), wanted)
-    return evolve(setup, extensions=(OutsideWrites,)) if str(check.side.target).startswith("cmd:") else setup
+    is_command = str(check.side.target).startswith("cmd:")
+    law = FailsCleanly("fails cleanly", compares_files=not is_command)
+    setup = check.alone(law, check.wrapped("watchers:Fenced"), wanted)
+    return evolve(setup, extensions=(OutsideWrites,)) if is_command else setup
 
 
 def _text_in_json(check: Check, other: Any) -> Setup:

@@ -7,9 +7,11 @@ from typing import Any
 from oracle.core.differences import Difference
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
+from oracle.core.values.wire import load_frozen
 from oracle.core.verdict import Standing, Verdict
+from oracle.inputs.copies import BESIDE_INPUT
 from oracle.laws.standard import Law, broken
-from oracle.laws.watchers import LOGGED, WARNED
+from oracle.laws.watchers import LOGGED, WARNED, WRITES_OUTSIDE
 from oracle.triage.standard import Trial
 from oracle.triage.symptoms import masked, without_places
 
@@ -41,7 +43,15 @@ class FailsCleanly(Law):
     needs_values = False
     detailed = True
 
+    def __init__(self, name: str, *, compares_files: bool) -> None:
+        super().__init__(name)
+        self.compares_files = compares_files
+
     def breaches(self, subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Difference]:
+        if self.compares_files and (files := dict(subject.observed).get("files")):
+            outside = (name for name in load_frozen(files) if not name.startswith(BESIDE_INPUT))
+            if name := next(outside, None):
+                yield broken(WRITES_OUTSIDE, name)
         said = _said_with_refusal(subject)
         places = {
             "stderr": subject.stderr,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 WARNED, LOGGED = "warned", "logged"
+WRITES_OUTSIDE = "writes outside its scratch folder"
 
 _MOST_REMARKS = 20
 _FENCES = 4
@@ -148,5 +149,5 @@ def _stray(path: str) -> str:
     # The names of temporary folders differ from run to run.
     inside = path.startswith(context.scratch or "\0") and f"{os.sep}..{os.sep}" in path
     path = path[path.index(f"..{os.sep}") :] if inside else path
-    breach("writes outside its scratch folder", path)
+    breach(WRITES_OUTSIDE, path)
     return path

@@ -21,6 +21,7 @@ from oracle.runner.launch import Hello, Launch
 from oracle.runner.process import Process
 from oracle.runner.relays import Relay, relays_for, uses_fixture
 from oracle.worker.session import BETWEEN_CASES, SLICE
+from oracle.worker.written.turns import WAITING
 
 if TYPE_CHECKING:
     from oracle.runner.loop import Runner
@@ -270,7 +271,7 @@ class Pool:
                 continue
             position = process.position
             busy = worker.span is not None or worker.leaving or not worker.ready
-            worker.waited = worker.waited + elapsed if busy and position == worker.position else 0.0
+            worker.waited = worker.waited + elapsed if busy and WAITING != position == worker.position else 0.0
             worker.position = position
             allowed = self.timeout if worker.span else _TEARDOWN_SECONDS if worker.ready else limits.start_timeout
             if worker.waited > allowed:

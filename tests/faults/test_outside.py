@@ -52,6 +52,11 @@ def test_a_write_under_a_new_name_each_time_in_a_folder_that_an_argument_names_i
     assert run("mktemp $1/XXXXXX", out)[0] == [("writes by an absolute path", ["b"], f"such as {out}")]
 
 
+def test_a_write_to_a_path_that_the_script_spells_out_is_a_finding(run, tmp_path_factory):
+    out = tmp_path_factory.mktemp("out") / "x"
+    assert run(f"echo > {out}")[0] == [("writes by an absolute path", ["b"], f"such as {out}")]
+
+
 def test_a_change_to_a_file_in_the_home_folder_is_a_finding(run):
     assert run("echo >> ~/.toolrc")[0] == [("writes by an absolute path", ["b"], f"such as {run.home}/.toolrc")]
 

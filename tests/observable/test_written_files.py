@@ -227,3 +227,12 @@ def test_a_revision_that_writes_the_same_in_its_own_folder_agrees(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     _functions(tmp_path, m="p.write_text('wrong')")
     _assert_files_differ(_compare(tmp_path, "m:f", "m:f@git=HEAD"), tmp_path)
+
+
+@pytest.mark.parametrize("row", ["sqlite", "native code", "child process"])
+def test_failing_cleanly_rules_out_writes_that_python_does_not_make_itself(tmp_path, row):
+    _project(tmp_path)
+    _functions(tmp_path, m=DIFFERENCES[row][0])
+    done = oracle("check", "m:f", "--cases", "cases.txt", "--fails-cleanly", "--no-shrink", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "writes outside its scratch folder" in done.stdout

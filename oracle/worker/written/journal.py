@@ -36,7 +36,7 @@ class Journal:
         """What this worker's earlier cases made, and the side may count on finding."""
 
     def remember(self, path: str, *, written: bool = False, appended: bool = False) -> None:
-        """`written` is for a file that counts even if it ends up as it was."""
+        """`written` is for a file that is opened to be written anew."""
         if written:
             self._written.add(path)
         if path in self._before:
@@ -94,7 +94,9 @@ class Journal:
             return old is not new
         if _is_folder(old):
             return old.st_mode != new.st_mode
-        return path in self._written or _version(old) != _version(new) or old.st_mode != new.st_mode
+        # A copy may bring its time of modification along.
+        rewritten = path in self._written and old.st_ctime_ns != new.st_ctime_ns
+        return rewritten or _version(old) != _version(new) or old.st_mode != new.st_mode
 
     def _described(self, changed: dict[str, os.stat_result | None]) -> Iterator[tuple[str, Any]]:
         for path, new in changed.items():

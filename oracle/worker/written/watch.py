@@ -200,7 +200,6 @@ class Watch:
             self.stirred = True
             self._journal.lend(os.path.dirname(path))
             if event == "open":
-                # A file that is opened to be written counts even where the clock is too coarse to show it.
                 self._journal.remember(path, written=bool(args[2] & os.O_TRUNC), appended=bool(args[2] & os.O_APPEND))
             elif event in ("os.rename", "shutil.rmtree"):
                 self._journal.remember_all(path)
