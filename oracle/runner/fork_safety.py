@@ -30,12 +30,14 @@ def needs_this_process(reached: Iterable[object]) -> str | None:
     return None
 
 
-def outside_resources(reached: Iterable[object]) -> set[int]:
-    """The id of each open file or connection. A fork does not copy these, so two sides share them."""
+def outside_resources(reached: Iterable[object], *, paths: bool) -> set[int]:
+    """A key for each open file or connection, and one for all `paths`. Forks share these, and get no copy."""
     found = set()
     for value in reached:
         kind = type(value)
-        if issubclass(kind, io.FileIO | socket.socket) or (hasattr(kind, "cursor") and hasattr(kind, "commit")):
+        if paths and issubclass(kind, Path):
+            found.add(id(Path))
+        elif issubclass(kind, io.FileIO | socket.socket) or (hasattr(kind, "cursor") and hasattr(kind, "commit")):
             found.add(id(value))
     return found
 

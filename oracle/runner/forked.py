@@ -30,7 +30,8 @@ class ForkedPool(Pool):
         self._lacks_threads = False
         self._stuck: dict[Worker, float] = {}
         self._reached = [value for value, _ in reachable(launch, _MOST_OBJECTS)] if self._first is self else []
-        self._resources: set[int] = fork_safety.outside_resources(self._first._reached)
+        # Where written files are compared, the workers take turns at the disk by themselves.
+        self._resources: set[int] = fork_safety.outside_resources(self._first._reached, paths=launch.files is None)
 
     def _siblings(self) -> list["ForkedPool"]:
         return [pool for pool in self._runner.pools if isinstance(pool, ForkedPool) and pool is not self]

@@ -3,9 +3,10 @@
 Otherwise one side could read from a shared cache what the other has just put there, and agree by that alone.
 """
 
+import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from types import CellType
 from typing import Any
 
@@ -19,7 +20,10 @@ _HOLDERS = (dict, list, set, deque, bytearray, CellType)
 class OwnState:
     def __init__(self, launch: Launch, others: Sequence[Launch]) -> None:
         theirs = {id(value): value for other in others for value, _ in reachable(other, _MOST_OBJECTS)}
-        shared = [value for value, own in reachable(launch, _MOST_OBJECTS) if own and id(value) in theirs]
+        both = [reached for reached in reachable(launch, _MOST_OBJECTS) if id(reached.value) in theirs]
+        shared = [value for value, own in both if own]
+        sqlite = sys.modules.get("sqlite3")
+        self._databases = [_Database(value) for value, _ in both if sqlite and type(value) is sqlite.Connection]
         self._holders = [value for value in shared if issubclass(type(value), _HOLDERS)]
         self._caches: list[Any] = [value for value in shared if type(value).__name__ == "_lru_cache_wrapper"]
         self._contents = list(map(_contents, self._holders))
@@ -29,7 +33,10 @@ class OwnState:
         """Afterwards the process has its state from before, so a worker that is forked later starts clean too."""
         self._swap()
         try:
-            yield
+            with ExitStack() as stack:
+                for database in self._databases:
+                    stack.enter_context(database.in_place())
+                yield
         finally:
             self._swap()
 
@@ -40,6 +47,38 @@ class OwnState:
                 _fill(holder, wanted)
         for cached in self._caches:
             cached.cache_clear()
+
+
+class _Database:
+    """A second set of contents for an SQLite connection. While a transaction is open, the sides share one."""
+
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._own: bytes | None = None
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        before = self._exchange(self._own)
+        try:
+            yield
+        finally:
+            self._own = None if before is None else self._exchange(before)
+
+    def _exchange(self, wanted: bytes | None) -> bytes | None:
+        """Put these contents in, and give those that were there, or None where that cannot be done."""
+        import sqlite3
+
+        with suppress(sqlite3.Error):  # it is closed, empty, or another thread's
+            if self._connection.in_transaction:
+                return None
+            found: bytes = self._connection.serialize()
+            if wanted is not None and wanted != found:
+                with closing(sqlite3.connect(":memory:")) as copy:
+                    # Bytes 18 and 19 may ask for a write-ahead log, which a database in memory cannot have.
+                    copy.deserialize(wanted[:18] + b"\1\1" + wanted[20:])
+                    copy.backup(self._connection)
+            return found
+        return None
 
 
 def _contents(holder: Any) -> list[Any]:

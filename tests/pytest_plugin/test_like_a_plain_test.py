@@ -148,7 +148,24 @@ def test_a_side_can_write_in_a_transaction_that_the_test_has_begun(tmp_path):
         assert_agree(stored, abs, inputs=range(9))
 
 
-def test_sides_take_turns_with_a_temporary_file(tmp_path):
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_sides_without_isolation_do_not_read_each_others_rows(tmp_path, journal):
+    with closing(sqlite3.connect(tmp_path / "test.db", isolation_level=None)) as database:
+        database.executescript(f"pragma journal_mode = {journal}; create table t (k primary key, n)")
+
+        def remembered(function):
+            def side(n):
+                database.execute("insert or ignore into t values (?, ?)", [n, function(n)])
+                return database.execute("select n from t where k = ?", [n]).fetchone()
+
+            return side
+
+        assert compare(remembered(abs), remembered(int), inputs=[1, 2])
+        assert not compare(remembered(abs), remembered(int), inputs=[1, -2])
+
+
+@pytest.mark.parametrize("ignore", [[], ["files"]])
+def test_sides_take_turns_with_a_temporary_file(tmp_path, ignore):
     def through_a_file(function):
         def side(n):
             (tmp_path / "n").write_text(str(function(n)))
@@ -157,7 +174,7 @@ def test_sides_take_turns_with_a_temporary_file(tmp_path):
 
         return side
 
-    result = compare(through_a_file(abs), through_a_file(int), inputs=[-1, -2, -3], no_shrink=True)
+    result = compare(through_a_file(abs), through_a_file(int), inputs=[-1, -2, -3], no_shrink=True, ignore=ignore)
     assert result.report["comparisons"][0]["counts"]["disagreed"] == 3
 
 
