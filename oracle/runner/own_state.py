@@ -14,6 +14,7 @@ from oracle.runner.launch import Launch
 from oracle.runner.reach import reachable
 
 _MOST_OBJECTS = 200_000
+_MOST_PAGES = 16_384
 _HOLDERS = (dict, list, set, deque, bytearray, CellType)
 
 
@@ -50,7 +51,7 @@ class OwnState:
 
 
 class _Database:
-    """A second set of contents for an SQLite connection. While a transaction is open, the sides share one."""
+    """A second set of contents for an SQLite connection. The sides share a huge one, or one in a transaction."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
@@ -59,17 +60,24 @@ class _Database:
     @contextmanager
     def in_place(self) -> Iterator[None]:
         before = self._exchange(self._own)
+        changes = None if before is None else self._connection.total_changes
         try:
             yield
         finally:
-            self._own = None if before is None else self._exchange(before)
+            # Where the side only reads, nothing is put back: another program may be writing to the file.
+            with suppress(self._connection.Error):
+                if before is not None and (self._own is not None or self._connection.total_changes != changes):
+                    self._own = self._exchange(before)
 
     def _exchange(self, wanted: bytes | None) -> bytes | None:
         """Put these contents in, and give those that were there, or None where that cannot be done."""
         import sqlite3
 
         with suppress(sqlite3.Error):  # it is closed, empty, or another thread's
-            if self._connection.in_transaction:
+            cursor = sqlite3.Cursor(self._connection)
+            cursor.row_factory = None
+            [(pages,)] = cursor.execute("PRAGMA page_count").fetchall()
+            if self._connection.in_transaction or pages > _MOST_PAGES:
                 return None
             found: bytes = self._connection.serialize()
             if wanted is not None and wanted != found:
