@@ -133,7 +133,7 @@ def _distributions(path: Sequence[str], project: Path, top: Path) -> Iterator[tu
         origin = Path(unquote(direct["url"].removeprefix("file://"))).resolve() if "dir_info" in direct else None
         if origin and direct["dir_info"].get("editable"):
             if has_our_name and origin != project:  # another checkout, such as a second git worktree
-                packages = (package for at in (*source_folders(origin), origin) for package in _packages_in(at))
+                packages = (package for at in (*source_folders(origin), str(origin)) for package in _packages_in(at))
                 yield {package.name: package for package in packages}, project
         elif origin and origin.is_relative_to(top):
             yield _top_level(Path(record)), origin
@@ -148,7 +148,7 @@ def _records(path: Sequence[str]) -> Iterator[str]:
             yield from [f"{entry}/{name}" for name in os.listdir(entry) if name.endswith(".dist-info")]
 
 
-def _packages_in(folder: str | Path) -> Iterator[Path]:
+def _packages_in(folder: str) -> Iterator[Path]:
     return (file.parent for file in Path(folder).glob("*/__init__.py"))
 
 
