@@ -202,7 +202,7 @@ class Pool:
         ending = worker.process.kill(grace=grace)
         printed = self._printed(worker)
         worker.process.release()
-        if self._runner.plain and worker.leaving and uses_fixture("capsys", "capfd", "capsysbinary", "capfdbinary"):
+        if self._runner.plain and worker.leaving and uses_fixture("capsys", "capsysbinary"):
             sys.stdout.write(printed["stdout"])
             sys.stderr.write(printed["stderr"])
         return ending, printed
