@@ -7,16 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 from oracle import last_run
 from oracle.errors import OracleError
 from oracle.triage.baseline import Entry, entry_from, load_baseline, save_baseline
-from oracle.triage.findings import FIXED
+from oracle.triage.conditions import parse_condition
+from oracle.triage.findings import DISAGREEMENT, FIXED
 from oracle.triage.present import NOT_ACCEPTABLE
 
 Key = tuple[str, str]
 """An entry's comparison and id."""
+
+_NOTES = ("reason", "link", "expires")
 
 
 @frozen
@@ -28,6 +31,39 @@ class Found:
     @property
     def key(self) -> Key:
         return self.comparison["name"], self.finding["id"]
+
+    @property
+    def has_inputs(self) -> bool:
+        return self.finding.get("kind") == DISAGREEMENT
+
+
+@frozen
+class Terms:
+    """What was given to `oracle accept`."""
+
+    reason: str | None = None
+    link: str | None = None
+    expires: str | None = None
+    when: str | None = None
+    alike: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        try:
+            if self.when is not None:
+                parse_condition(self.when)
+        except ValueError as error:
+            raise OracleError(str(error), hint="as in: --when 'input < 0 and subject == reference + 1'") from None
+        # Findings offer --reason '...', ready to paste.
+        if not any(map(str.isalnum, self.reason or "")) and (self.reason is not None or not self.widens):
+            raise _no_reason()
+
+    @property
+    def widens(self) -> bool:
+        return self.alike or self.when is not None
+
+
+def _no_reason() -> OracleError:
+    return OracleError("a known finding needs a reason", hint="add --reason 'why this may stay'")
 
 
 def _found(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], baseline: str | None) -> Found:
@@ -44,11 +80,14 @@ def latest(baseline: str | None) -> list[Found]:
     ]
 
 
-def named(ids: Sequence[str], baseline: str | None) -> list[Found]:
+def named(ids: Sequence[str], baseline: str | None, terms: Terms) -> list[Found]:
     chosen = [_found(*last_run.find(identity), baseline) for identity in ids]
     for found in chosen:
         if why := refusal(found):
             raise OracleError(f"cannot accept {found.finding['id']}: {why}")
+        if terms.widens and not found.has_inputs:
+            message = f"cannot widen {found.finding['id']}: no one input shows it"
+            raise OracleError(message, hint="accept it without --when and --alike")
     return chosen
 
 
@@ -61,15 +100,44 @@ def refusal(found: Found) -> str | None:
     return None
 
 
-def accept(chosen: Sequence[Found], reason: str, link: str | None, expires: str | None) -> None:
+def accept(chosen: Sequence[Found], terms: Terms) -> list[tuple[Found, Entry]]:
+    """Each finding with the entry that now stands for it."""
+    done = []
+
     def add(entries: dict[Key, Entry], found: Found) -> None:
-        terms: dict[str, Any] = {"reason": reason, "link": link, "expires": expires}
-        if "accepted" in found.finding and found.key in entries:
-            entries[found.key] = evolve(entries[found.key], **terms)
-        else:
-            entries[found.key] = entry_from(found.finding, found.comparison, **terms)
+        entry = _entry_for(found, terms, entries)
+        entries[entry.comparison, entry.id] = entry
+        done.append((found, entry))
 
     _edit(chosen, add)
+    return done
+
+
+def _entry_for(found: Found, terms: Terms, entries: Mapping[Key, Entry]) -> Entry:
+    name, identity = found.key
+    evidence = found.finding.get("evidence", {})
+    given = {key: value for key, value in asdict(terms).items() if value and (found.has_inputs or key in _NOTES)}
+    fresh = entry_from(found.finding, found.comparison, terms.reason or "to be given")
+    if terms.when is not None and not terms.alike:
+        # A finding may hold cases of a second bug. The condition says which are meant, so the others stay red.
+        fresh = evolve(fresh, covers=[], cases={}) if found.has_inputs else fresh
+    earlier = entries.get((name, evidence.get("resembles", "")))
+    if "accepted" in found.finding or "expired" in evidence:
+        if found.key not in entries:
+            message = f"cannot change {identity}: it is not in {found.baseline.name}"
+            raise OracleError(message, hint="if known= states it, edit that test")
+        entry = entries[found.key].joined(fresh)
+        if not terms.widens or entry.expired:
+            entry = evolve(entry, link=entry.link if terms.widens else None, expires=None)
+    elif terms.widens and earlier and not (terms.when and earlier.when not in (None, terms.when)):
+        entry = earlier.joined(fresh)
+    elif terms.reason or (terms.widens and earlier):
+        entry = evolve(fresh, reason=earlier.reason) if earlier else fresh
+    else:
+        raise _no_reason()
+    if terms.alike and found.has_inputs and not entry.likeness:
+        raise OracleError(f"an older oracle found {identity}", hint="run the comparison again, and then accept")
+    return evolve(entry, **given)
 
 
 def prune(fixed: Sequence[Found]) -> None:

@@ -18,6 +18,7 @@ from oracle.inputs.source import as_source
 from oracle.options.declare import read_values
 from oracle.options.record import REPORTS, Options
 from oracle.planning import comparisons_for
+from oracle.triage.conditions import stated_conditions
 from oracle.worker.loading import BUNDLED
 
 
@@ -26,7 +27,10 @@ def compare(subject: Any, reference: Any = None, *, inputs: Any = None, **option
 
     A side is an `Adapter`, a callable, a side string or a `Side`. `inputs` is a Hypothesis strategy, `corpus(...)`,
     `cases(...)`, a mapping of id to input or any other iterable; by default it comes from the subject's type hints.
-    `options` are the command line's long flags, with underscores. Raises `OracleError` where the run cannot be done.
+    `options` are the command line's long flags, with underscores.
+    `known` maps conditions to reasons, as in `known={"input < 0": "rounds differently"}`; differences pass where one
+    holds. A condition is an expression over `input`, `subject` and `reference`, or a function of those.
+    Raises `OracleError` where the run cannot be done.
     """
     __tracebackhide__ = True
     return run(_sides(subject, reference), inputs, options, Options)
@@ -50,6 +54,8 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     _withdraw({form: options.get(form) for form in REPORTS})
     if asserting and not test and not last_run.previous(Path.cwd() / last_run.FOLDER):
         last_run.set_aside(Path.cwd() / last_run.FOLDER)
+    if asserting and test and not test.replay:
+        last_run.note_pytest_run(test.root, test.run_id)
     try:
         comparisons = _plan(sides, inputs, options, records, test)
         folder = (
@@ -83,6 +89,7 @@ def _plan(
     sides: dict[str, Any], inputs: Any, options: dict[str, Any], records: tuple[type, ...], test: Test | None
 ) -> list[Comparison]:
     options = dict(options)
+    known = options.pop("known", None)
     profile = options.pop("profile", None) or (test and test.profile) or os.environ.get("ORACLE_PROFILE")
     table = Table({role: list(map(as_side, given)) for role, given in sides.items()}, read_values(options, *records))
     strings = [side.side for given in table.sides.values() for side in given if isinstance(side.side, str)]
@@ -91,6 +98,7 @@ def _plan(
     if config:
         table = config.profile.over(table)
     more: dict[str, Any] = {"inputs": None if inputs is None else as_source(inputs)}
+    more["known"] = () if known is None else stated_conditions(known)
     if test:
         given = [config.named(side) if config else side for role in table.sides.values() for side in role]
         golden = any(side.golden for side in given)
@@ -137,6 +145,9 @@ def _conclude(result: Result, folder: Path, test: Test | None) -> None:
         return
     if replaying:
         raise AssertionError(f"{result}")
+    if test and last_run.writable(test.root):
+        last_run.state_folder(test.root)
+        last_run.note_pytest_run(test.root, test.run_id)
     saved = last_run.save(result.report, test.root if test else Path.cwd(), folder.name if test else "")
     where = f"report: {os.path.relpath(folder / 'report.html')}" if saved else last_run.NOT_SAVED
     raise AssertionError(f"{str(result).rstrip()}\n{where}")

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any, NoReturn
+from weakref import WeakKeyDictionary
+
+_run_ids: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 class Test:
@@ -29,6 +33,13 @@ class Test:
     def parameters(self) -> str:
         name = self.id.partition("::")[2]
         return name[name.index("[") :] if "[" in name else ""
+
+    @property
+    def run_id(self) -> str:
+        """Names this run of pytest. It is the same in every worker of xdist."""
+        config = self.item.config
+        shared = getattr(config, "workerinput", {}).get("testrunuid")
+        return str(shared or _run_ids.setdefault(config, os.urandom(8).hex()))
 
     def next_call(self) -> str:
         """A name for this call's reports."""

@@ -13,6 +13,7 @@ from oracle.files import write_atomically
 
 FOLDER = ".oracle"
 NOT_SAVED = f"note: {FOLDER}/ cannot be written here, so this run was not saved for replay, accept or pin"
+_PYTEST_RUN = ".pytest-run-"
 _EARLIER = "report.earlier"
 """The report of the last run that finished. It has this name only until another run finishes."""
 
@@ -63,6 +64,15 @@ def save(report: Mapping[str, Any], parent: Path, name: str = "") -> bool:
     return True
 
 
+def note_pytest_run(parent: Path, run_id: str) -> None:
+    """Mark when a pytest run made its first comparison. Tests' reports from before that are of earlier runs."""
+    mark = parent / FOLDER / f"{_PYTEST_RUN}{run_id}"
+    with suppress(OSError):  # it is marked already, or the folder is missing or read-only
+        mark.touch(exist_ok=False)
+        for earlier in set(mark.parent.glob(f"{_PYTEST_RUN}*")) - {mark}:
+            earlier.unlink()
+
+
 def _with_findings(folder: Path) -> Path:
     return folder / (_EARLIER if os.path.exists(folder / _EARLIER) else "report.json")
 
@@ -99,6 +109,9 @@ def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[P
     paths = sorted([*own.parent.glob(own.name), *own.parent.glob("*/report.json")], key=lambda p: -p.stat().st_mtime_ns)
     if not paths:
         raise OracleError(f"there is no report in {FOLDER}/", hint="run oracle compare, or the failing test, first")
+    if latest_only:
+        began = max((mark.stat().st_mtime_ns for mark in own.parent.glob(f"{_PYTEST_RUN}*")), default=0)
+        paths = [path for path in paths if path.stat().st_mtime_ns >= began]
     if latest_only and own in paths:
         paths = paths[: paths.index(own)] or [own]
     for path in paths:

@@ -12,6 +12,7 @@ from oracle.engine.sides import Side
 from oracle.errors import OracleError
 from oracle.inputs.source import Source, chain
 from oracle.options.record import Options
+from oracle.triage.conditions import Condition
 from oracle.triage.standard import Standard
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ class Comparison:
     """What else `replay` needs to build it again, such as the test that it belongs to."""
     variant: str = ""
     """Sets it apart from others with the same sides, as a test's parameters do."""
+    known: tuple[tuple[Condition, str], ...] = ()
+    """What `known=` gave: conditions under which a difference passes, each with its reason."""
     extensions: tuple[Callable[[Any], Any], ...] = ()
     """Each is called with the run and gives an `Extension`, beside those that the options ask for."""
 

@@ -26,6 +26,7 @@ from oracle.triage.agreed import checksum
 from oracle.triage.baseline import Entry, load_baseline
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Collector, History
+from oracle.triage.cover import Cover
 from oracle.triage.standard import Trial
 from oracle.triage.triage import Effort, Triage
 
@@ -143,11 +144,13 @@ class Run:
 
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options
-        collector = Collector([entry for entry in known if entry.comparison == name], self._history)
+        bench, entries = evolve(self._bench, subject=subject), [entry for entry in known if entry.comparison == name]
+        stated = () if self.comparison.replaying else self.comparison.known
+        collector = Collector(Cover(entries, stated, self.rules, bench.standard, bench.describe), self._history)
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
         tally = Tally(self.comparison.standard, self.rules, collector, parsed=bool(options.parse), generated=generated)
         self.tallies.append(tally)
-        self.triages.append(Triage(evolve(self._bench, subject=subject), collector, self.source, self.supply, name))
+        self.triages.append(Triage(bench, collector, self.source, self.supply, name))
 
     def against(self, subject: int, row: Sequence[Answer]) -> int:
         """The side that a subject is held against, given every side's answer to a case."""

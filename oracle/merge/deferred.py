@@ -34,10 +34,10 @@ def if_same_inputs(run: "Run", subject: int) -> list[Json]:
     doubts = []
     for entry in entries:
         for cause in triage.known.covered.get(entry.id, ()):
-            ids = [triage.known.unused(cause.ids[0]), *cause.ids[1:]]
+            ids = [triage.known.unused_id(cause), *cause.ids[1:]]
             finding = triage.finding_for(evolve(cause, ids=ids), "")
             finding.hints.insert(0, agreed_before(entry))
-            terms = {"known": entry.id, "inputs": entry.inputs, "allowed": entry.count - len(entry.cases)}
+            terms = {"known": entry.id, "inputs": entry.inputs, "allowed": entry.unlisted}
             doubts.append(terms | {"finding": _shown(run, subject, finding)})
     return doubts
 

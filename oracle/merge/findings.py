@@ -1,15 +1,15 @@
 """The findings of the whole run. One cause may show in many shards, and a known finding is judged on them all."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any
 
 from attrs import frozen
 
 from oracle.report.words import Json
-from oracle.triage.collect import MAX_WITNESSES
+from oracle.triage.cover import ALIKE, WHEN
 from oracle.triage.findings import DISAGREEMENT, FIXED, FLAKY, ORDER_DEPENDENT
+from oracle.triage.likeness import sampled
 from oracle.triage.titles import SEVERITIES
 
 _MORE = 3
@@ -47,6 +47,10 @@ def joined_findings(shards: Sequence[Json]) -> Joined:
     for finding in _everywhere(shards, {piece.finding["id"] for piece in known}):
         (known if "accepted" in finding else failing).append(Piece(finding))
 
+    # An entry whose condition holds in any shard is still needed, whatever has become of its example.
+    needed = {piece.finding["id"] for piece in known if WHEN in piece.finding["accepted"].get("covered", ())}
+    failing = [piece for piece in failing if not (piece.finding["kind"] == FIXED and piece.finding["id"] in needed)]
+
     counted = _cases(
         piece.finding for piece in failing if piece.finding["kind"] in (DISAGREEMENT, ORDER_DEPENDENT, FLAKY)
     )
@@ -61,6 +65,8 @@ def joined_findings(shards: Sequence[Json]) -> Joined:
         lost = _cases(doubt["finding"] for doubt in spread if doubt["known"] == finding["id"])
         finding["cases"] = [case for case in finding["cases"] if case not in lost]
         finding["count"] = len(finding["cases"])
+        if covered := finding["accepted"].get("covered"):
+            finding["accepted"]["covered"] = dict(Counter(covered) - Counter({ALIKE: len(lost)}))
     findings = _without_repeats([_join(pieces, inputs) for pieces in _by_cause(failing)])
     return Joined(_ordered(findings), _ordered(passing), len(_cases(doubt["finding"] for doubt in spread) - counted))
 
@@ -116,6 +122,10 @@ def _join(pieces: Sequence[Piece], inputs: str) -> dict[str, Any]:
     if "more" in finding:
         more = [example for part in parts for example in part.get("more", ())]
         finding["more"] = sorted(more, key=lambda example: (len(example["input"]), example["case"]))[:_MORE]
+    if "accepted" in finding and (
+        covered := sum((Counter(part.get("accepted", {}).get("covered", {})) for part in parts), Counter[str]())
+    ):
+        finding["accepted"] = {**finding["accepted"], "covered": dict(covered)}
     if "evidence" in finding:
         finding["evidence"] = _evidence(finding, parts, inputs)
     return finding
@@ -123,15 +133,17 @@ def _join(pieces: Sequence[Piece], inputs: str) -> dict[str, Any]:
 
 def _evidence(finding: Json, parts: Sequence[Json], inputs: str) -> Json:
     """What `accept` would have recorded after one whole run."""
-    evidence = finding["evidence"]
+    evidence, all_of_it = dict(finding["evidence"]), [part.get("evidence", {}) for part in parts]
+    if "traits" in evidence:
+        evidence["traits"] = sampled(traits for each in all_of_it for traits in each.get("traits", ()))
     if "causes" not in evidence:
-        return {**evidence, "cases": dict.fromkeys(finding["cases"], "0")}
-    witnesses = {case: shown for part in parts for case, shown in part["evidence"].get("cases", {}).items()}
-    return {
-        **evidence,
+        return evidence | ({"cases": dict.fromkeys(finding["cases"], "0")} if "cases" in evidence else {})
+    if "cases" in evidence:  # from shards that an older oracle wrote
+        evidence["cases"] = {case: shown for each in all_of_it for case, shown in each.get("cases", {}).items()}
+    return evidence | {
         "causes": list(dict.fromkeys(cause for part in parts for cause in _causes(part))),
         "inputs": inputs,
-        "cases": dict(sorted(islice(witnesses.items(), MAX_WITNESSES))),
+        "covers": sorted({witness for each in all_of_it for witness in each.get("covers", ())}),
     }
 
 

@@ -99,7 +99,7 @@ def _brief(finding: Json) -> Line:
 
 
 def _known(finding: Json) -> Line:
-    reason = f": {one_line(words.acceptance(finding['accepted']), _WIDTH)}" if "accepted" in finding else ""
+    reason = f": {one_line(words.acceptance(finding['accepted']), _PROSE)}" if "accepted" in finding else ""
     return [("known: ", "cyan"), (text_of([heading(finding)]) + reason, "")]
 
 

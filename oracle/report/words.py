@@ -151,9 +151,17 @@ def _focused(difference: Json) -> Json:
     return difference | {role: f"...{text[shared - 30 :]}" for role, text in texts.items()}
 
 
+def coverage_by_way(accepted: Json) -> str:
+    """How many cases a known finding covered in each way, as in "9 as accepted, 4 where input < 0"."""
+    covered = accepted.get("covered", {})
+    ways = {"exact": "as accepted", "when": f"where {accepted.get('when')}", "alike": "alike"}
+    return ", ".join(f"{covered[way]:,} {text}" for way, text in ways.items() if covered.get(way))
+
+
 def acceptance(accepted: Json) -> str:
     link, expires = accepted.get("link"), accepted.get("expires")
-    return f"{accepted['reason']}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
+    text = f"{accepted['reason']}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
+    return f"{text}; covers {ways}" if (ways := coverage_by_way(accepted)) else text
 
 
 def mutation_score(mutation: Json) -> str:

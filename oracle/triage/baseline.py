@@ -6,16 +6,19 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from attrs import Factory, asdict, field, frozen
+from attrs import Factory, asdict, evolve, field, frozen
 from attrs.validators import and_, deep_iterable, deep_mapping, instance_of, matches_re, min_len, optional
 
 from oracle.core.values.tagged import from_tagged
 from oracle.errors import OracleError
 from oracle.files import write_atomically
 from oracle.triage.agreed import Agreed
+from oracle.triage.conditions import parse_condition
+from oracle.triage.likeness import Likeness, Traits, likeness_of
 from oracle.triage.symptoms import digest
+from oracle.triage.witness import PATTERN
 
-VERSION = 1
+VERSION = 2
 
 _TEXT = instance_of(str)
 
@@ -34,6 +37,14 @@ def _checksums(_: object, __: object, value: str) -> None:
     Agreed(value)
 
 
+def _condition(_: object, __: object, value: str) -> None:
+    parse_condition(value)
+
+
+def _likeness(value: Likeness | dict[str, list[str]] | None) -> Likeness | None:
+    return value if value is None or isinstance(value, Likeness) else Likeness(**value)
+
+
 @frozen(kw_only=True)
 class Entry:
     id: str = field(validator=matches_re("[0-9a-f]{8}"))
@@ -42,6 +53,12 @@ class Entry:
     reason: str = field(validator=and_(_TEXT, min_len(1)))
     link: str | None = field(default=None, validator=optional(_TEXT))
     expires: str | None = field(default=None, validator=optional(_date))
+    when: str | None = field(default=None, validator=optional(and_(_TEXT, _condition)))
+    """A condition under which it covers any case whose outcomes are of one of its `kinds`."""
+    kinds: list[str] = field(default=Factory(list), validator=deep_iterable(_TEXT, instance_of(list)))
+    alike: bool = field(default=False, validator=instance_of(bool))
+    """It covers the new cases that fit its `likeness` and shrink to one of its `causes`."""
+    likeness: Likeness | None = field(default=None, converter=_likeness)
     example: dict[str, Any] | None = field(default=None, validator=optional(_example))
     """Its case, its input as tagged JSON under "stored", and under "shows" digests of how it differed."""
     causes: list[str] = field(default=Factory(list), validator=deep_iterable(_TEXT, instance_of(list)))
@@ -53,7 +70,25 @@ class Entry:
     cases: dict[str, str] = field(
         default=Factory(dict), validator=deep_mapping(_TEXT, matches_re("[0-9a-f]+( [0-9a-f]+)*"), instance_of(dict))
     )
-    """By case id: a digest of its input, and digests of how it differed."""
+    """The ids that a finding without inputs covers. In format 1, up to 1,000 cases of any finding, with digests."""
+    covers: list[str] = field(default=Factory(list), validator=deep_iterable(matches_re(PATTERN), instance_of(list)))
+    """A `Witness` for every accepted case."""
+
+    @property
+    def unlisted(self) -> int:
+        """How many cases of the run that it was accepted from are not on record, as in format 1."""
+        return 0 if self.covers else self.count - len(self.cases)
+
+    def joined(self, other: "Entry") -> "Entry":
+        """This entry, with the cases and causes of one from a later run."""
+        likeness = self.likeness.joined(other.likeness) if self.likeness and other.likeness else None
+        return evolve(
+            self,
+            likeness=likeness or self.likeness or other.likeness,
+            kinds=sorted({*self.kinds, *other.kinds}),
+            causes=list(dict.fromkeys([*self.causes, *other.causes])),
+            covers=sorted({*self.covers, *other.covers}),
+        )
 
     @property
     def expired(self) -> bool:
@@ -68,6 +103,10 @@ def entry_from(finding: Mapping[str, Any], comparison: Mapping[str, Any], reason
             "shows": evidence.get("shows", [])
         }
     kept = {key: evidence[key] for key in ("causes", "inputs", "cases") if key in evidence}
+    of_example = evidence.get("example", {})
+    kept["covers"] = sorted({*evidence.get("covers", ()), *of_example.get("covers", ())})
+    if traits := [Traits(**each) for each in (of_example.get("traits"), *evidence.get("traits", ())) if each]:
+        kept |= {"likeness": likeness_of(traits), "kinds": sorted({each.kind for each in traits})}
     fields = {"id": finding["id"], "title": finding["title"], "count": finding["count"], **kept, **more}
     agreed = comparison.get("agreed_inputs", "") if "causes" in evidence else ""
     return Entry(comparison=comparison["name"], reason=reason, example=example, agreed=agreed, **fields)
@@ -93,7 +132,7 @@ def load_baseline(path: Path) -> list[Entry]:
             raise OracleError(
                 f"{path} was written by a newer oracle (format {data['oracle-known']})", hint="upgrade oracle"
             )
-        if data["oracle-known"] != VERSION or not isinstance(data["findings"], list):
+        if data["oracle-known"] not in (1, VERSION) or not isinstance(data["findings"], list):
             raise ValueError("it is not a file of known findings")
         agreed = {"": "", **data.get("agreed", {})}
         return [Entry(**{**entry, "agreed": agreed[entry.get("agreed", "")]}) for entry in data["findings"]]
@@ -110,9 +149,12 @@ def load_baseline(path: Path) -> list[Entry]:
 
 def save_baseline(path: Path, entries: Iterable[Entry]) -> None:
     ordered = sorted(entries, key=lambda entry: (entry.comparison, entry.id))
-    findings = [asdict(entry, filter=lambda _, value: value is not None, recurse=False) for entry in ordered]
+    findings = [asdict(entry, filter=lambda _, value: value is not None) for entry in ordered]
     agreed = {digest(entry.agreed): entry.agreed for entry in ordered if entry.agreed}
     for finding in findings:
         finding["agreed"] = finding["agreed"] and digest(finding["agreed"])
+        for key in ("kinds", "alike", "cases", "covers"):
+            if not finding[key]:
+                del finding[key]
     data = {"oracle-known": VERSION, "findings": findings} | ({"agreed": agreed} if agreed else {})
     write_atomically(path, json.dumps(data, indent=2) + "\n")

@@ -35,6 +35,10 @@ class Cause:
     """The symptoms of those causes."""
     regressed_from: Entry | None = None
     """The known finding that it looks like, which was accepted while its cases agreed."""
+    resembles: frozenset[str] | None = None
+    """The known findings whose cases go wrong in the same manner. None where none has its symptom."""
+    plain_id: str = ""
+    """The id that it would have if there were no known findings."""
 
     def take(self, group: Group, cases: Iterable[str], members: Iterable[Member] = ()) -> None:
         if group not in self.groups:
@@ -48,7 +52,7 @@ class Cause:
         for case, groups in other.cases.items():
             self.cases.setdefault(case, []).extend(groups)
         self.members += other.members
-        self.ids += other.ids
+        self.ids += filter(None, [*other.ids, other.plain_id])
         self.symptoms.add(other.example.symptom.loose)
 
 
@@ -101,7 +105,7 @@ def _spread(group: Group) -> list[Member]:
 
 
 def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, name: str) -> list[Cause]:
-    causes: dict[tuple[str, ...], Cause] = {}
+    causes: dict[tuple[tuple[str, ...], frozenset[str] | None], Cause] = {}
     for group in groups:
         smallest = min(group.members, key=lambda member: member.size)
         smalls = shrunk.get(group) or [Small(smallest, smallest, None, finished=False)]
@@ -109,13 +113,16 @@ def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, n
         for small in smalls:
             key = _key(_standing_for(small, smalls), group, collector)
             best, like, best_agreed_for = small.best, None, collector.agreed_for(small.best.trial.payload)
-            while (
-                entry := collector.by_cause.get(digest(name, key))
-            ) and entry.id in group.agreed_for | best_agreed_for:
+            plain_id, agreed_for = digest(name, (key[0], "", *key[2:])), group.agreed_for | best_agreed_for
+            while entry := next((e for e in collector.by_cause.get(digest(name, key), ()) if e.id in agreed_for), None):
                 # Shrinking may have slid to the known bug, unless where it ended used to agree too.
                 key, like, best = (*key, "agreed"), entry, small.best if entry.id in best_agreed_for else small.original
-            ids = [digest(name, key)]
-            cause = causes.setdefault(key, Cause(key, small.original, best, ids=ids, regressed_from=like))
+            resembles = group.resembles and collector.cover.resembled(small.best.trial, small.best.symptom)
+            cause = causes.setdefault(
+                (key, resembles if plain_id in collector.by_cause else None),
+                Cause(key, small.original, best, regressed_from=like, resembles=resembles, plain_id=plain_id),
+            )
+            cause.ids = [digest(name, key)]
             if (best.size[0], small.original.size) < (cause.example.size[0], cause.lead.size):
                 cause.lead, cause.example = small.original, best
             cause.take(group, [small.original.trial.case], [small.original])

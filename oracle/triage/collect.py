@@ -2,21 +2,20 @@
 
 from collections import deque
 from collections.abc import Sequence
-from hashlib import blake2b
 
 from attrs import Factory, define, frozen
 
 from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.agreed import Agreed
 from oracle.triage.baseline import Entry
+from oracle.triage.cover import Cover
 from oracle.triage.shapes import shape
 from oracle.triage.standard import Trial
 from oracle.triage.suspects import Suspects
-from oracle.triage.symptoms import Symptom, particulars, shown_in, symptoms_of
+from oracle.triage.symptoms import Symptom
 
 Case = tuple[str, bytes]
 
-MAX_WITNESSES = 1_000
 _MEMBERS = 64
 _OUTLINES = 256
 _OUTLINED = 20_000
@@ -27,10 +26,6 @@ _TIGHT_VARIANTS = 24
 _MAX_GROUPS = 1_000
 _HISTORY_CASES = 5_000
 _HISTORY_BYTES = 16 << 20
-
-
-def input_digest(payload: bytes) -> str:
-    return blake2b(payload, digest_size=6).hexdigest()
 
 
 class History:
@@ -79,11 +74,13 @@ class Group:
     novel: list[Member] = Factory(list)
     outlines: dict[frozenset[str], list[str]] = Factory(dict)
     """Its cases by the shapes of their inputs, before any shrinking."""
-    witnesses: dict[str, tuple[str, str]] = Factory(dict)
-    """By case: digests of its input and of how it shows the symptom."""
+    witnesses: dict[str, str] = Factory(dict)
+    """By case: what `accept` would record, with spaces between the records of several symptoms."""
     rounding: dict[str, float] = Factory(dict)
     changed: Entry | None = None
-    """The known finding that covered these inputs, until they began to differ in another way."""
+    """The known finding that lists these inputs, with other outcomes."""
+    resembles: frozenset[str] | None = None
+    """The known findings whose cases go wrong in the same manner. None where none has this symptom."""
     agreed_for: frozenset[str] = frozenset()
     """The known findings that were accepted while these inputs agreed."""
     suspects: Suspects[Member] = Factory(Suspects)
@@ -94,12 +91,18 @@ class Group:
 
 
 class Collector:
-    def __init__(self, entries: Sequence[Entry], history: History) -> None:
-        self.entries = entries
-        self.by_cause = {cause: entry for entry in entries for cause in (entry.id, *entry.causes)}
+    def __init__(self, cover: Cover, history: History) -> None:
+        self.cover = cover
+        self.entries = entries = cover.entries
+        self.by_cause: dict[str, list[Entry]] = {}
+        for entry in entries:
+            for cause in dict.fromkeys((entry.id, *entry.causes)):
+                self.by_cause.setdefault(cause, []).append(entry)
         self.groups: dict[tuple[str, ...], Group] = {}
         self.known: dict[str, Group] = {}
-        """By entry: the cases that differ exactly as they did when it was accepted."""
+        """By entry: the cases that it lists with these very outcomes, or that meet its condition."""
+        self.ways: dict[str, dict[str, str]] = {}
+        """By entry and case: which of those two it is."""
         self.apart: set[str] = set()
         """Cases that are likely to have causes of their own, so each is shrunk whatever shares its symptom."""
         self.agreed = Agreed()
@@ -110,11 +113,7 @@ class Collector:
         self._history = history
         self._variants: dict[str, set[tuple[str, str]]] = {}
         self._held = 0
-        self._witnessed: dict[str, list[tuple[Entry, list[str]]]] = {}
-        for entry in entries:
-            for witness in entry.cases.values() if not entry.expired else ():
-                digest, *shown = witness.split()
-                self._witnessed.setdefault(digest, []).append((entry, shown))
+        self._guessing = any(entry.alike for entry in entries)
 
     @property
     def kinds(self) -> int:
@@ -128,25 +127,20 @@ class Collector:
         return frozenset(entry for agreed, entries in self._agreed_then if payload in agreed for entry in entries)
 
     def add(self, trial: Trial) -> None:
-        witnessed = self._witnessed.get(input_digest(trial.payload), ()) if self._witnessed else ()
-        for symptom in symptoms_of(trial):
-            member = Member(trial, symptom)
-            shown = particulars(trial, symptom) if witnessed else ""
-            if entry := next((entry for entry, digests in witnessed if shown_in(shown, digests)), None):
-                group = self.known.setdefault(entry.id, Group(member))
+        for ruling in self.cover.rulings(trial):
+            member = Member(trial, ruling.symptom)
+            if ruling.entry and ruling.way:
+                group = self.known.setdefault(ruling.entry.id, Group(member))
+                self.ways.setdefault(ruling.entry.id, {})[trial.case] = ruling.way
             else:
-                group = self._group(member, witnessed[0][0] if witnessed else None)
-                if self.entries and (kinds := _outline(trial.payload, _SUSPECT_BYTES)) is not None:
+                group = self._group(member, ruling.entry)
+                earlier = group.witnesses.get(trial.case)
+                group.witnesses[trial.case] = f"{earlier} {ruling.witness}" if earlier else str(ruling.witness)
+                if self._guessing and (kinds := _outline(trial.payload, _SUSPECT_BYTES)) is not None:
                     group.suspects.see(kinds, member)
             if group.cases[-1:] != [trial.case]:
                 group.cases.append(trial.case)
                 self._keep(group, member)
-            if len(group.cases) <= MAX_WITNESSES:
-                earlier = group.witnesses.get(trial.case, ("", ""))[1]
-                group.witnesses[trial.case] = (
-                    input_digest(trial.payload),
-                    f"{earlier} {shown or particulars(trial, symptom)}",
-                )
             for flag, error in trial.verdict.rounding:
                 group.rounding[flag] = max(error, group.rounding.get(flag, 0.0))
 
@@ -162,10 +156,14 @@ class Collector:
                 self._variants.setdefault(loose, set()).add((tight, mark))
         if agreed_for := self.agreed_for(member.trial.payload):
             key = (*key, *sorted(agreed_for))
+        if (resembles := self.cover.resembled(member.trial, member.symptom)) is not None:
+            key = (*key, "resembles", *sorted(resembles))
         if member.trial.case in self.apart and key in self.groups:
             key = (*key, member.trial.case)
         if key not in self.groups:
-            self.groups[key] = Group(member, self._history.snapshot(), changed=changed, agreed_for=agreed_for)
+            self.groups[key] = Group(
+                member, self._history.snapshot(), changed=changed, resembles=resembles, agreed_for=agreed_for
+            )
         return self.groups[key]
 
     def _keep(self, group: Group, member: Member) -> None:

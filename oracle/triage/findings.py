@@ -30,6 +30,10 @@ class Finding:
     after: list[str] = Factory(list)
     evidence: dict[str, Any] = Factory(dict)
     accepted: Entry | None = None
+    when: str | None = None
+    """For a known finding: its condition."""
+    covered: dict[str, int] = Factory(dict)
+    """For a known finding: how many cases it covered in each way."""
 
 
 def plain_finding(kind: str, key: str, title: str, cases: Sequence[str] = (), *hints: str) -> Finding:

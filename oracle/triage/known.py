@@ -1,22 +1,25 @@
 """Decides what the known findings cover. An entry must never hide a new bug, so it covers no more than was accepted:
 
-- an input that it lists, only while that input differs in exactly the same way;
-- another input, only where shrinking finds the same cause, and neither that input nor what it shrinks to agreed when
-  the entry was accepted. Of a large run it remembers only some inputs, but on the very same inputs its count tells.
+- the inputs that it lists, while both sides' outcomes stay the same, and the cases that meet its condition (`Cover`);
+- with `alike`, a new input that goes wrong in the same manner and shrinks to the same cause, if neither that input nor
+  what it shrinks to agreed when the entry was accepted.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 from oracle.core.verdict import Standing
 from oracle.triage import titles
 from oracle.triage.baseline import Entry
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, Member
+from oracle.triage.cover import ALIKE, WHEN
 from oracle.triage.findings import DISAGREEMENT, FIXED, Finding
+from oracle.triage.likeness import traits_of
 from oracle.triage.standard import Trial
-from oracle.triage.symptoms import digest, particulars, shown_in, symptoms_of
+from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
 
 
 def agreed_before(entry: Entry) -> str:
@@ -27,6 +30,20 @@ def _expired(entry: Entry) -> str:
     return f"this was accepted until {entry.expires}: {entry.reason}"
 
 
+def _not_accepted(entry: Entry) -> str:
+    if entry.unlisted and not (entry.when or entry.alike):
+        return (
+            f"known finding {entry.id} was written by an older oracle, which left {entry.unlisted:,} of its cases "
+            "unrecorded; these may be those, so look at them and accept this finding"
+        )
+    beyond = f", and do not meet its condition `{entry.when}`" if entry.when else ""
+    return (
+        f"this looks like known finding {entry.id} ({entry.reason}), but these inputs were not accepted{beyond}; "
+        "if it is the same bug, widen that entry with --when and a condition over input, subject and reference, "
+        "or with --alike"
+    )
+
+
 class Known:
     def __init__(self, collector: Collector, name: str) -> None:
         self.replays = 0
@@ -34,6 +51,9 @@ class Known:
         self._collector, self._name = collector, name
         self._by_cause = collector.by_cause
         self.covered: dict[str, list[Cause]] = {}
+        """By entry: the causes that it covers because they are alike."""
+        self.look_alikes: dict[Cause, Entry] = {}
+        """The causes that fail, with the entry that could be widened to cover each."""
         self._examples: dict[str, Member] = {}
         self._why: dict[Cause, str] = {}
         self._unseen: list[Entry] = []
@@ -42,39 +62,55 @@ class Known:
         """The causes that no entry covers. `hurried` is true where shrinking ran out of time."""
         new = []
         for cause in causes:
-            entry = self._by_cause.get(cause.ids[0])
+            claiming = self.claiming(cause)
             if changed := cause.groups[0].changed:
-                self._set_apart(
-                    cause, f"these cases are in known finding {changed.id}, but that does not cover this difference"
+                self._why[cause] = (
+                    f"these inputs are in known finding {changed.id}, but with other outcomes; "
+                    "if a part of them changes from run to run, leave it out with --ignore"
                 )
-            elif entry is None:
-                if cause.regressed_from:
-                    self._set_apart(cause, agreed_before(cause.regressed_from))
-            elif entry.expired:
-                self._why[cause] = _expired(entry)
-            elif self._has_spread(entry, cause, inputs):
-                self._set_apart(cause, agreed_before(entry))
-            elif hurried and entry.inputs != inputs:
-                self._set_apart(cause, f"this may be known finding {entry.id}; to tell, raise --shrink-time")
-            else:
-                self.covered.setdefault(entry.id, []).append(cause)
+            elif cause.regressed_from and not claiming:
+                self._why[cause] = agreed_before(cause.regressed_from)
+            elif claiming and self._has_spread(claiming, cause, inputs):
+                self._why[cause] = agreed_before(claiming)
+            elif claiming and hurried and claiming.inputs != inputs:
+                self._why[cause] = f"this may be known finding {claiming.id}; to tell, raise --shrink-time"
+            elif claiming:
+                self.covered.setdefault(claiming.id, []).append(cause)
                 continue
+            elif entry := self._resembled(cause):
+                self._why[cause], self.look_alikes[cause] = _not_accepted(entry), entry
+            cause.ids[0] = self.unused_id(cause)
             new.append(cause)
         return new
 
-    def _set_apart(self, cause: Cause, why: str) -> None:
-        self._why[cause] = why
-        cause.ids[0] = self.unused(cause.ids[0])
+    def claiming(self, cause: Cause) -> Entry | None:
+        """The entry accepted with --alike that has this cause, and whose cases go wrong in the same manner."""
+        entries = self._by_cause.get(cause.ids[0], ())
+        return next((entry for entry in entries if entry.alike and entry.id in (cause.resembles or ())), None)
 
-    def unused(self, identity: str) -> str:
+    def _resembled(self, cause: Cause) -> Entry | None:
+        same_cause = [entry for entry in self._by_cause.get(cause.ids[0], ()) if not entry.expired]
+        return next((entry for entry in same_cause if not entry.likeness or entry.id in (cause.resembles or ())), None)
+
+    def answers_for(self, finding: Finding) -> bool:
+        """Whether a finding of the last run has been accepted since, though its example is not on record as it is."""
+        assert finding.example
+        resembles = self._collector.cover.resembled(finding.example.trial, finding.example.symptom) or ()
+        return any(
+            (entry.id == finding.id and not entry.when) or (entry.alike and entry.id in resembles)
+            for entry in self._by_cause.get(finding.id, ())
+        )
+
+    def unused_id(self, cause: Cause) -> str:
         """An id that no entry has, so that accepting it replaces none."""
+        identity = cause.ids[0]
         while identity in self._by_cause:
-            identity = digest(identity)
+            identity = digest(identity, sorted(cause.resembles or ()))
         return identity
 
     def _has_spread(self, entry: Entry, cause: Cause, inputs: str) -> bool:
         unlisted = {case for each in (cause, *self.covered.get(entry.id, ())) for case in each.cases}
-        return entry.inputs == inputs and len(unlisted) > entry.count - len(entry.cases)
+        return entry.inputs == inputs and len(unlisted) > entry.unlisted
 
     def hints(self, cause: Cause) -> list[str]:
         return [self._why[cause]] if cause in self._why else []
@@ -90,22 +126,33 @@ class Known:
                     f"known finding {entry.id} could not be checked: its example is unsupported, or a rule excuses it"
                 )
                 continue
-            shows = entry.example.get("shows", [])
-            same = [symptom for symptom in symptoms if shown_in(particulars(trial, symptom), shows)]
-            if same:
+            if same := [symptom for symptom in symptoms if self._still_shows(entry, trial, symptom)]:
                 self._examples[entry.id] = Member(trial, same[0])
-            if not same:
+            elif WHEN not in self._collector.ways.get(entry.id, {}).values():
                 findings.append(self._fixed(entry, "now differs in another way" if symptoms else "now agrees"))
-            elif entry.expired and not any(entry.id in cause.ids for cause in self._why):
-                evidence = {"causes": entry.causes, "shows": shows}
-                findings.append(
-                    evolve(self._finding(entry, []), accepted=None, hints=[_expired(entry)], evidence=evidence)
-                )
-        replayed = {entry.id for entry, _ in replays}
-        self._unseen = [
-            entry for entry in self._collector.entries if whole and entry.id not in replayed and not self._cases(entry)
+        for entry in self._collector.entries:
+            if entry.expired and ((cases := self._cases(entry)) or entry.id in self._examples):
+                finding = self._finding(entry, cases)
+                findings.append(evolve(finding, accepted=None, hints=[_expired(entry)], evidence={"expired": True}))
+        idle = [entry for entry in self._collector.entries if whole and not self._cases(entry)]
+        not_stale = {entry.id for entry in (*self._collector.cover.stated, *(entry for entry, _ in replays))}
+        self._unseen = [entry for entry in idle if entry.id not in not_stale]
+        self.notes += [
+            f"known= covered no case with `{self._collector.cover.condition_of(entry)}`: {entry.reason}"
+            for entry in idle
+            if entry in self._collector.cover.stated
         ]
         return findings
+
+    def _still_shows(self, entry: Entry, trial: Trial, symptom: Symptom) -> bool:
+        assert entry.example
+        cover = self._collector.cover
+        if not cover.standard.reruns:  # its outcomes vary, which is the finding
+            return True
+        shown = [particulars(trial, symptom), *(cover.as_format_1(trial, symptom) if entry.cases else ())]
+        return any(shown_in(each, entry.example.get("shows", [])) for each in shown) or cover.holds(
+            entry, trial, symptom
+        )
 
     def _fixed(self, entry: Entry, how: str) -> Finding:
         hints = [f"its example {how}; it was accepted because: {entry.reason}"]
@@ -127,7 +174,14 @@ class Known:
         listed = self._collector.known.get(entry.id)
         example = self._examples.get(entry.id) or (listed.first if listed else self.covered[entry.id][0].example)
         severity = titles.severity(example.trial, example.symptom)
-        return Finding(entry.id, DISAGREEMENT, entry.title, severity, cases, example=example, accepted=entry)
+        ways = self._collector.ways.get(entry.id, {})
+        finding = Finding(entry.id, DISAGREEMENT, entry.title, severity, cases, example=example, accepted=entry)
+        finding.when = self._collector.cover.condition_of(entry)
+        finding.covered = dict(Counter(ways.get(case, ALIKE) for case in cases))
+        if entry.causes and not entry.likeness:  # format 1 lacks what `accept --alike` and `--when` need
+            members = (example, *(listed.members if listed else ()))
+            finding.evidence = {"traits": [asdict(traits_of(each.trial, each.symptom)) for each in members]}
+        return finding
 
     def with_others(
         self, findings: list[Finding], known: list[Finding], others: Sequence[Finding]
@@ -137,7 +191,7 @@ class Known:
         for other in others:
             finding = evolve(other, id=digest(self._name, other.id))
             finding.evidence = {"cases": dict.fromkeys(finding.cases, "0")}
-            entry = self._by_cause.get(finding.id)
+            entry = next(iter(self._by_cause.get(finding.id, ())), None)
             seen.add(finding.id)
             if entry and not entry.expired and entry.cases.keys() >= set(finding.cases):
                 known.append(evolve(finding, accepted=entry))

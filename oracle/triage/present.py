@@ -29,9 +29,14 @@ def as_json(finding: Finding, subject: str, describe: Describe, *, full: bool) -
             commands["replay"] = f"oracle replay {finding.id}"
     if finding.accepted:
         shown["accepted"] = {name: getattr(finding.accepted, name) for name in ("reason", "link", "expires")}
+        shown["accepted"] |= {key: item for key, item in (("when", finding.when), ("covered", finding.covered)) if item}
+        shown |= {"evidence": finding.evidence} if finding.evidence else {}
     elif finding.kind == FIXED:
         commands["prune"] = "oracle accept --prune"
     elif finding.kind not in NOT_ACCEPTABLE:
         commands["accept"] = f"oracle accept {finding.id} --reason '...'"
+        if "resembles" in finding.evidence:
+            commands["when"] = f"oracle accept {finding.id} --when '...'"
+            commands["alike"] = f"oracle accept {finding.id} --alike"
         shown["evidence"] = finding.evidence
     return shown | {"commands": commands}

@@ -1,7 +1,7 @@
 """Shrinks cases while holding their symptoms, so that one bug does not slide into another."""
 
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +26,8 @@ _SHRUNK_WELL = 160  # bytes of payload
 _CACHED_BYTES = 2_000
 
 Result = tuple[Trial, list[Symptom]]
+Resembled = Callable[[Trial, Symptom], frozenset[str] | None]
+"""Gives the ids of the known findings that a case resembles."""
 Steps = Generator[bytes, Result, Any]
 """Yields payloads to try, and is told how each went."""
 
@@ -46,6 +48,8 @@ class Small:
 class _Job:
     member: Member
     best: Member
+    resembled: Resembled
+    resembles: frozenset[str] | None
     calls: int = 0
     deaths: int = 0
     finished: bool = False
@@ -66,6 +70,8 @@ class _Job:
     def shown_by(self, result: Result) -> Member | None:
         trial, symptoms = result
         symptom = self.best.symptom.persists_in(symptoms, trial.payload)
+        if symptom and self.resembles is not None and not (self.resembled(trial, symptom) or set()) <= self.resembles:
+            return None  # it has slid into a known bug
         return Member(evolve(trial, case=self.member.trial.case), symptom) if symptom else None
 
 
@@ -76,18 +82,19 @@ def payload_of(value: Any) -> bytes:
 class Shrinking:
     """The budgets count calls, so that a run's result does not depend on the machine. The deadline is a last resort."""
 
-    def __init__(self, bench: Bench, source: Source, supply: Supply, deadline: float) -> None:
+    def __init__(self, bench: Bench, source: Source, supply: Supply, deadline: float, resembled: Resembled) -> None:
         self.calls = 0
         self.out_of_time = False
         self._bench = bench
         self._source, self._supply = source, supply
         self._deadline = deadline
+        self._resembled = resembled
         self._seen: dict[tuple[str, bytes], Result] = {}
         # Waiting out the whole limit for each candidate that hangs would take minutes.
         self._hasty = bench.impatient(max(bench.runner.limits.timeout / 20, min(0.25, bench.runner.limits.timeout)))
 
     def shrink(self, members: Sequence[Member]) -> list[Small]:
-        jobs = [_Job(member, member) for member in members]
+        jobs = [_Job(each, each, self._resembled, self._resembled(each.trial, each.symptom)) for each in members]
         running = [(job, self._steps(job)) for job in jobs if not self._late() and not self._by_its_source(job)]
         results: Sequence[Any] = [None] * len(running)
         while running and not self._late():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, asdict, evolve, frozen
 
 from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.core.values.tagged import from_tagged
@@ -12,13 +12,14 @@ from oracle.triage import titles, unsteady
 from oracle.triage.baseline import Entry
 from oracle.triage.bench import Bench
 from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
-from oracle.triage.collect import MAX_WITNESSES, Case, Collector, Group, Member
+from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Finding
 from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.known import Known
+from oracle.triage.likeness import sampled, traits_of
 from oracle.triage.present import as_json
 from oracle.triage.shrink import Shrinking, payload_of
-from oracle.triage.symptoms import particulars, symptoms_of
+from oracle.triage.symptoms import particulars
 from oracle.worker.inputs import describe
 
 _MAX_FRESH = 150
@@ -65,7 +66,7 @@ class Triage:
         trials = self._bench.warm([self._stored_case(entry) for entry in ours])
         self.earlier_rerun = len(trials)
         for entry, trial in zip(ours, trials, strict=True):
-            for symptom in symptoms_of(trial)[:1]:
+            for symptom in [ruling.symptom for ruling in self.collector.cover.rulings(trial) if not ruling.way][:1]:
                 member = Member(trial, symptom)
                 finding = self.finding_for(Cause((), member, member, ids=entry.causes or [entry.id]), "")
                 self._carried.append(
@@ -78,16 +79,14 @@ class Triage:
         hurried = False
         rerun = effort.rerun and bench.standard.reruns
         if rerun:
-            again = bench.warm([_case(group.first) for group in groups if not group.first.trial.hung])
-            checked = zip([group for group in groups if not group.first.trial.hung], again, strict=True)
-            odd = [group for group, trial in checked if not unsteady.shown_again(group.first, trial)]
+            odd = unsteady.not_repeating(bench, groups)
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
         if effort.rerun and effort.shrink and groups:
-            shrinking = Shrinking(bench, self._source, self._supply, effort.deadline)
+            shrinking = Shrinking(bench, self._source, self._supply, effort.deadline, self.collector.cover.resembled)
             shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
-            if known := self.collector.by_cause:
+            if any(entry.alike for entry in self.collector.entries):
                 causes = find_causes(groups, shrunk, self.collector, self._name)
-                shrink_suspects([cause for cause in causes if cause.ids[0] in known], shrunk, shrinking)
+                shrink_suspects([cause for cause in causes if self.known.claiming(cause)], shrunk, shrinking)
             if hurried := shrinking.out_of_time:
                 self._notes.append(
                     "shrinking ran out of time, so examples may be large and causes merged; see --shrink-time"
@@ -107,8 +106,11 @@ class Triage:
         replays = zip(stored, bench.warm([self._stored_case(entry) for entry in stored]), strict=True)
         findings += self.known.check(list(replays), whole=whole)
         seen = {cause for finding in findings for cause in finding.evidence.get("causes", ())}
-        seen |= {cause for entry in self.collector.entries for cause in entry.causes}
-        carried = [finding for finding in self._carried if not seen & {finding.id, *finding.evidence["causes"]}]
+        carried = [
+            finding
+            for finding in self._carried
+            if not seen & {finding.id, *finding.evidence["causes"]} and not self.known.answers_for(finding)
+        ]
         findings += [*self._unsteady.values(), *carried]
         for finding in (*findings, *self.known.findings()):
             for member in filter(None, (finding.example, finding.original, *finding.more)):
@@ -135,7 +137,7 @@ class Triage:
                 as_json(finding, subject, self.describe, full=rank < _MAX_FRESH) for rank, finding in enumerate(chosen)
             ]
 
-        notes = self._notes + self.known.notes
+        notes = self._notes + self.known.notes + self.collector.cover.notes()
         return Triaged(
             presented(findings), presented(known), len(known_cases), len(flaky - failing), self.known.replays, notes
         )
@@ -191,12 +193,19 @@ class Triage:
             rounding = {
                 flag: max(group.rounding.get(flag, 0), rounding.get(flag, 0)) for flag in {*rounding, *group.rounding}
             }
-        witnesses: dict[str, str] = {}
-        for case, groups in cause.cases.items():
-            if len(witnesses) < MAX_WITNESSES and (shown := [g.witnesses[case] for g in groups if case in g.witnesses]):
-                witnesses[case] = shown[0][0] + "".join(digests for _, digests in shown)
         own = {symptom.loose, *cause.symptoms}
-        shows = [particulars(trial, each) for each in symptoms_of(trial) if each.loose in own]
+        shown = [ruling for ruling in self.collector.cover.rulings(trial) if ruling.symptom.loose in own]
+        covers = " ".join(group.witnesses[case] for case, groups in cause.cases.items() for group in groups)
+        evidence = {
+            "causes": list(dict.fromkeys(filter(None, [*cause.ids, cause.plain_id]))),
+            "shows": [particulars(trial, ruling.symptom) for ruling in shown],
+            "inputs": inputs,
+            "covers": sorted(set(covers.split())),
+            "traits": sampled(asdict(traits_of(each.trial, each.symptom)) for each in cause.members),
+            "example": {"covers": [str(each.witness) for each in shown], "traits": asdict(traits_of(trial, symptom))},
+        }
+        if entry := self.known.look_alikes.get(cause):
+            evidence["resembles"] = entry.id
         others = {member.trial.case: member for member in cause.members if member.trial.case != cause.lead.trial.case}
         return Finding(
             cause.ids[0],
@@ -208,7 +217,7 @@ class Triage:
             cause.example,
             cause.lead,
             sorted(others.values(), key=lambda member: member.size)[:_MORE],
-            evidence={"causes": cause.ids, "shows": shows, "inputs": inputs, "cases": dict(sorted(witnesses.items()))},
+            evidence=evidence,
         )
 
 

@@ -1,10 +1,13 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from oracle.triage.baseline import load_baseline
 from tests.support import last_report, oracle, write
 
 pytestmark = pytest.mark.integration
@@ -63,7 +66,7 @@ def test_a_known_finding_passes_stays_visible_and_fails_once_fixed_until_pruned(
     assert [finding["kind"] for finding in findings(accepted)] == ["fixed"]
     assert known(accepted)["findings"] == [entry]
     assert oracle("accept", "--prune", cwd=accepted).returncode == 0
-    assert known(accepted) == {"oracle-known": 1, "findings": []}
+    assert known(accepted) == {"oracle-known": 2, "findings": []}
     assert oracle(*COMPARE, cwd=accepted).returncode == 0
 
 
@@ -86,11 +89,82 @@ def test_a_known_finding_does_not_hide_a_second_bug(accepted, second, case):
     assert oracle(*COMPARE, cwd=accepted).returncode == 0
 
 
-def test_a_known_finding_covers_new_inputs_with_its_cause_and_survives_a_run_without_its_cases(accepted):
-    for inputs, count in (([1, 2, 500, 9000], 2), ([1, 2], 0)):
-        write(accepted, cases_json=json.dumps(inputs))
-        assert oracle(*COMPARE, cwd=accepted).returncode == 0
-        assert [each["count"] for each in last_report(accepted)["comparisons"][0]["known"]] == [count]
+def covered(folder):
+    return [each["accepted"].get("covered", {}) for each in last_report(folder)["comparisons"][0]["known"]]
+
+
+def test_a_known_finding_survives_a_run_without_its_cases(accepted):
+    write(accepted, cases_json="[1, 2]")
+    assert (oracle(*COMPARE, cwd=accepted).returncode, covered(accepted)) == (0, [{}])
+
+
+@pytest.mark.parametrize(("way", "words"), [("when", "1 as accepted, 2 where input > 20"), ("alike", "2 alike")])
+def test_a_new_input_that_looks_like_a_known_finding_fails_until_the_offered_command_widens_it(accepted, way, words):
+    write(accepted, cases_json="[1, 25, 500, 9000]")
+    assert oracle(*COMPARE, cwd=accepted).returncode == 1
+    [finding] = findings(accepted)
+    assert finding["cases"] == ["cases.json[2]", "cases.json[3]"]
+    assert oracle(*shlex.split(finding["commands"][way].replace("...", "input > 20"))[1:], cwd=accepted).returncode == 0
+    [entry] = known(accepted)["findings"]
+    assert (entry["reason"], entry["link"]) == ("rounds up", "ticket 4")
+    write(accepted, cases_json="[1, 25, 600, 7000]")
+    green = oracle(*COMPARE, cwd=accepted)
+    assert (green.returncode, words in green.stdout, covered(accepted)) == (0, True, [{"exact": 1, way: 2}])
+
+
+def test_the_cases_of_a_finding_that_do_not_meet_the_condition_stay_red(found):
+    assert oracle("accept", "--all", "--when", "input < 29", "--reason", "rounds up", cwd=found).returncode == 0
+    assert oracle(*COMPARE, cwd=found).returncode == 1
+    assert [finding["cases"] for finding in findings(found)] == [["cases.json[29]"]]
+
+
+def test_a_condition_does_not_cover_another_kind_of_outcome(found):
+    assert oracle("accept", "--all", "--when", "input > 20", "--reason", "rounds up", cwd=found).returncode == 0
+    implement(found, net=BUG, tax="n + 0 // (n - 25)")
+    assert oracle(*COMPARE, cwd=found).returncode == 1
+    assert [finding["cases"] for finding in findings(found)] == [["cases.json[25]"]]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["...", "input >", "inptu > 20", "open('x', 'w') or input", "input.__class__", "(x for x in input).gi_frame"],
+)
+def test_a_condition_that_is_no_plain_expression_over_the_case_is_refused(accepted, condition):
+    refused = oracle("accept", "--all", "--when", condition, "--reason", "x", cwd=accepted)
+    assert (refused.returncode, "the condition" in refused.stderr) == (2, True)
+    data = known(accepted)
+    data["findings"][0]["when"] = condition
+    (accepted / "oracle-known.json").write_text(json.dumps(data))
+    run = oracle(*COMPARE, cwd=accepted)
+    assert (run.returncode, "the condition" in run.stderr, (accepted / "x").exists()) == (2, True, False)
+
+
+def test_a_file_of_format_1_covers_its_cases_and_no_others_and_can_be_widened(found):
+    shutil.copy(Path(__file__).with_name("known_format_1.json"), found / "oracle-known.json")
+    [old] = known(found)["findings"]
+    assert (oracle(*COMPARE, cwd=found).returncode, covered(found)) == (0, [{"exact": 9}])
+    write(found, cases_json="[1, 25, 500]")
+    assert oracle(*COMPARE, cwd=found).returncode == 1
+    assert oracle("accept", "--all", "--alike", cwd=found).returncode == 0
+    [new] = known(found)["findings"]
+    assert (known(found)["oracle-known"], new["id"], new["cases"]) == (2, old["id"], old["cases"])
+    write(found, cases_json="[1, 25, 600]")
+    assert (oracle(*COMPARE, cwd=found).returncode, covered(found)) == (0, [{"exact": 1, "alike": 1}])
+
+
+@pytest.mark.parametrize(("last", "taken"), [("second", ["second"]), ("passing", []), ("test_", ["first", "second"])])
+def test_accepting_all_takes_only_the_findings_of_the_latest_pytest_run(tmp_path, monkeypatch, last, taken):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", "oracle.pytest_plugin")
+    tests = [
+        f"def test_{name}(): assert_agree(lambda n: n + {error}, abs, inputs=[1, 2], name='{name}')"
+        for name, error in (("first", 1), ("second", 2), ("passing", 0))
+    ]
+    write(tmp_path, test_all_py="\n".join(["from oracle import assert_agree", *tests]))
+    for chosen in ("first", last):
+        subprocess.run([sys.executable, "-m", "pytest", "-k", chosen], cwd=tmp_path, capture_output=True, check=False)
+    assert oracle("accept", "--all", "--reason", "meant", cwd=tmp_path).returncode == 0
+    assert [entry.comparison for entry in load_baseline(tmp_path / "oracle-known.json")] == taken
 
 
 def test_an_expired_entry_fails_again(accepted):
@@ -100,13 +174,15 @@ def test_an_expired_entry_fails_again(accepted):
     run = oracle(*COMPARE, cwd=accepted)
     assert (run.returncode, len(findings(accepted))) == (1, 1)
     assert "accepted until 2001-01-01" in run.stdout
+    assert oracle("accept", "--all", "--reason", "for good", cwd=accepted).returncode == 0
+    assert (oracle(*COMPARE, cwd=accepted).returncode, covered(accepted)) == (0, [{"exact": 9}])
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("<<<<<<< HEAD", "is damaged"),
-        ('{"oracle-known": 2}', "newer oracle"),
+        ('{"oracle-known": 3}', "newer oracle"),
         ('{"oracle-known": 1, "findings": [{}]}', "is damaged"),
     ],
 )

@@ -90,7 +90,8 @@ def test_merged_shards_give_the_findings_and_status_of_the_whole_run(seed, folde
     if chance.random() < 0.6:
         [entry] = run()["comparisons"]
         accepted = [finding for finding in entry["findings"] if chance.random() < 0.9]
-        save_baseline(folder / "oracle-known.json", [entry_from(finding, entry, "fine") for finding in accepted])
+        entries = [entry_from(finding, entry, "fine", alike=chance.random() < 0.5) for finding in accepted]
+        save_baseline(folder / "oracle-known.json", entries)
         # Since then a bug may have been mended, one may have come or spread, and the inputs may have grown.
         bugs = [bug for bug in bugs if chance.random() < 0.85] + some_bugs(chance, 1)
         bugs += [(bug, 7, 3) for bug, _, _ in bugs[:1] if chance.random() < 0.3]

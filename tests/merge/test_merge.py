@@ -60,8 +60,8 @@ def statuses(*sides, count=2, **options):
     return [shard["status"] for shard in shards], whole["status"]
 
 
-def accept(report, folder):
-    entries = [entry_from(f, entry, "fine") for entry in report["comparisons"] for f in entry["findings"]]
+def accept(report, folder, **terms):
+    entries = [entry_from(f, entry, "fine", **terms) for entry in report["comparisons"] for f in entry["findings"]]
     assert entries
     save_baseline(folder / "oracle-known.json", entries)
 
@@ -148,9 +148,16 @@ def test_findings_accepted_after_a_merge_are_known_to_shards_and_plain_runs(fold
 @pytest.mark.parametrize(("remembered", "shard"), [(100, "disagree"), (1, "agree")])
 def test_a_known_finding_that_spreads_to_a_case_which_agreed_fails_the_merge(folder, monkeypatch, remembered, shard):
     monkeypatch.setattr("oracle.triage.agreed.MOST", remembered)
-    accept(compare(floats_on(3), double, inputs=range(10)).report, folder)
+    accept(compare(floats_on(3), double, inputs=range(10)).report, folder, alike=True)
     assert statuses(floats_on(3, 6), double, inputs=range(10)) == ([shard, "agree"], "disagree")
     assert statuses(floats_on(3, 10), double, inputs=range(11)) == (["agree"] * 2, "agree")
+
+
+def test_what_a_condition_covers_adds_up_over_shards(folder):
+    accept(compare(floats_on(3), double, inputs=range(10)).report, folder, when="input % 3 == 0")
+    assert statuses(floats_on(3, 6, 9), double, inputs=range(10)) == (["agree"] * 2, "agree")
+    [known] = merged(shards_of(floats_on(3, 6, 9), double, count=2, inputs=range(10)))["comparisons"][0]["known"]
+    assert known["accepted"]["covered"] == {"exact": 1, "when": 2}
 
 
 def test_a_fixed_known_finding_is_reported_once(folder):

@@ -1,4 +1,4 @@
-"""A known finding must not cover a second bug with its symptom, whatever has become of the inputs."""
+"""A finding accepted with --alike must not cover a second bug with its symptom, whatever has become of the inputs."""
 
 import json
 
@@ -25,7 +25,10 @@ def accept(folder):
     def accept(result):
         [entry], path = json.loads(result.to_json())["comparisons"], folder / "oracle-known.json"
         assert entry["findings"]
-        save_baseline(path, [*load_baseline(path), *(entry_from(each, entry, "for now") for each in entry["findings"])])
+        save_baseline(
+            path,
+            [*load_baseline(path), *(entry_from(each, entry, "for now", alike=True) for each in entry["findings"])],
+        )
 
     return accept
 
@@ -111,10 +114,35 @@ def test_a_known_finding_with_many_differences_does_not_cover_one_more_under_a_r
     assert run(rows(61, 1), [1, 2], **options).counts.disagreed == 2
 
 
-def test_a_baseline_without_the_agreeing_inputs_or_the_returned_value_still_covers(run, accept, folder):
-    accept(run(lambda n: {"n": n}, [-1, 1, 2], reference=strict))
-    [entry] = json.loads((folder / "oracle-known.json").read_text())["findings"]
-    del entry["agreed"]
-    entry["cases"]["0"], entry["example"]["shows"] = entry["cases"]["0"][:21], [entry["example"]["shows"][0][:8]]
-    (folder / "oracle-known.json").write_text(json.dumps({"oracle-known": 1, "findings": [entry]}))
-    assert run(lambda n: {"n": n}, [-1, 1, 2], reference=strict).counts.known == 1
+@pytest.mark.parametrize(
+    ("known", "regression", "odd"),
+    [
+        (lambda n: n * 100 + (n < 0), lambda n: 0, 86400),
+        (lambda n: n * 100 + (n < 0), lambda n: 0, -86400),
+        (lambda n: n * 100 + (n < 0), lambda n: n * 100 + 1, 86400),
+        (lambda n: abs(n) * 100, lambda n: n * 101, -86400),
+        (lambda n: min(n, 50) * 100, lambda n: n, 86400),
+    ],
+    ids=["another manner", "on the same kind of input", "on another kind of input", "sign", "cap"],
+)
+@pytest.mark.parametrize(
+    "form", [int, lambda n: {"total": n}, lambda n: b"total: %d\n" % n], ids=["int", "record", "text"]
+)
+def test_a_second_bug_does_not_shrink_into_the_known_one(run, accept, known, regression, odd, form):
+    options = {"reference": lambda n: form(n * 100), "in_process": True}
+    accept(run(lambda n: form(known(n)), [1, 2, -5, -70, -900, 60, 75, 4000], **options))
+    inputs = [3, -6, -7000, 81, 9999, odd]
+    assert run(lambda n: form(known(n)), inputs, **options)
+    [finding] = run(lambda n: form(regression(n) if n == odd else known(n)), inputs, **options).findings
+    assert (finding.cases, finding.example.input) == (("5",), str(odd))
+
+
+def test_an_input_that_holds_the_known_bug_and_a_new_one_fails(run, accept):
+    accept(run(lambda numbers: [n + (n < 0) for n in numbers], [[1], [-2, 3], [-40, -7]]))
+    [finding] = run(lambda numbers: [(n + (n < 0)) * (n != 86400) for n in numbers], [[-3, 86400], [-8]]).findings
+    assert (finding.cases, finding.example.input) == (("0",), "[86400]")
+
+
+def test_wrong_numbers_that_follow_no_pattern_are_alike_on_new_inputs(run, accept):
+    accept(run(lambda n: n * n if n < -1 else n, range(-9, 3)))
+    assert run(lambda n: n * n if n < -1 else n, [1, -40, -500]).counts.known == 2

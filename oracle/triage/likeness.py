@@ -1,0 +1,139 @@
+"""What the cases of one finding have in common, so that a case of another bug is not taken for one of them.
+
+Two bugs often share a symptom, such as a wrong number, and then an input of one can shrink to an input of the other.
+They seldom go wrong in the same manner: one is off by 1 and the other returns 0.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from attrs import field, frozen
+from attrs.validators import deep_iterable, instance_of
+
+from oracle.core.differences import LAST_DIGITS
+from oracle.core.numbers import number
+from oracle.core.values.payload import Foreign, unpack_builtin
+from oracle.triage.shapes import shape
+from oracle.triage.standard import Trial
+from oracle.triage.symptoms import Symptom, digest
+
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_ANY_NUMBER = "any number"
+_LONGEST = 100_000
+_EXPLAINED = 0.8
+"""The share of wrong numbers that must follow a pattern, for the finding to have one."""
+_MOST_PATTERNS = 8
+_SAMPLE = 100
+_TEXTS = deep_iterable(instance_of(str), instance_of(list))
+
+
+@frozen
+class Traits:
+    """One case, as far as likeness goes."""
+
+    symptom: str
+    kind: str
+    holds: list[str] | None
+    """The kinds of character and value in its input. None where that cannot be read."""
+    changes: list[list[str]]
+    """For each thing that is wrong, the manners that describe it. The last of them is the most general."""
+
+
+def kind_of(trial: Trial, symptom: Symptom) -> str:
+    """The kinds of both outcomes, and the part that differs if it is not the value, as in "returned/returned files"."""
+    part = symptom.differences[0].path[0][1] if symptom.differences else "root"
+    return f"{trial.subject.kind}/{trial.reference.kind}" + ("" if part == "root" else f" {part}")
+
+
+def traits_of(trial: Trial, symptom: Symptom) -> Traits:
+    holds = None
+    with suppress(Foreign):
+        holds = sorted(shape(unpack_builtin(trial.payload), words=False)) if len(trial.payload) <= _LONGEST else None
+    differences = () if symptom.loose == LAST_DIGITS else symptom.differences
+    changes = {tuple(change) for each in differences for change in _changes(each.subject, each.reference)}
+    return Traits(digest(symptom.loose), kind_of(trial, symptom), holds, sorted(map(list, changes)))
+
+
+def _changes(ours: Any, theirs: Any) -> Iterator[list[str]]:
+    if type(ours) is type(theirs) and type(ours) in (str, bytes) and len(ours) + len(theirs) <= _LONGEST:
+        a, b = (text if type(text) is str else text.decode(errors="surrogateescape") for text in (ours, theirs))
+        if _NUMBER.sub("0", a) == _NUMBER.sub("0", b):
+            pairs = zip(_NUMBER.findall(a), _NUMBER.findall(b), strict=True)
+            yield from (_of_numbers(float(x), float(y)) for x, y in pairs if x != y)
+        else:
+            for verb, characters in (("loses", Counter(b) - Counter(a)), ("gains", Counter(a) - Counter(b))):
+                yield from ([f"{verb} {kind}", f"{verb} anything"] for kind in set(map(_kind, characters)))
+    elif (x := number(ours)) is not None and (y := number(theirs)) is not None:
+        yield _of_numbers(x, y)
+
+
+def _kind(character: str) -> str:
+    if not character.isascii():
+        return "non-ASCII"
+    return "letters or digits" if character.isalnum() else repr(character) if character.isprintable() else "controls"
+
+
+def _of_numbers(ours: Any, theirs: Any) -> list[str]:
+    manners = []
+    for words, amount in (("is", lambda: ours), ("plus", lambda: ours - theirs), ("times", lambda: ours / theirs)):
+        with suppress(ArithmeticError, TypeError, ValueError):
+            # Large numbers that are close have a ratio of 1, which says nothing.
+            if (manner := f"{words} {float(amount()) + 0.0:.4g}") != "times 1":
+                manners.append(manner)
+    return [*manners, _ANY_NUMBER]
+
+
+@frozen
+class Likeness:
+    symptoms: list[str] = field(validator=_TEXTS)
+    needs: list[str] = field(validator=_TEXTS)
+    """The kinds of character and value that every accepted input holds."""
+    manners: list[str] = field(validator=_TEXTS)
+    """How the accepted cases go wrong, such as "plus 1" or "loses '%'"."""
+
+    def fits(self, traits: Traits, manners: Collection[str]) -> bool:
+        return (
+            traits.symptom in self.symptoms
+            and (traits.holds is None or set(self.needs) <= set(traits.holds))
+            and all(any(manner in manners for manner in change) for change in traits.changes)
+        )
+
+    def joined(self, other: "Likeness") -> "Likeness":
+        needs = sorted(set(self.needs) & set(other.needs))
+        return Likeness(sorted({*self.symptoms, *other.symptoms}), needs, sorted({*self.manners, *other.manners}))
+
+
+def sampled(traits: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Some distinct traits, as a report holds them. They are chosen by digest, so that shards' samples add up."""
+    distinct = {digest(*sorted(each.items())): each for each in traits}
+    return [distinct[key] for key in sorted(distinct)[:_SAMPLE]]
+
+
+def likeness_of(cases: Sequence[Traits]) -> Likeness:
+    """The first case is the finding's example. Others will shrink to it, so it must fit even if it is unusual."""
+    cases = [cases[0], *(case for case in cases[1:] if case != cases[0])]
+    held = [set(case.holds) for case in cases if case.holds is not None]
+    by_sort: dict[str, list[list[str]]] = {}
+    for change in (change for case in cases for change in case.changes):
+        by_sort.setdefault(change[-1], []).append(change[:-1])
+    manners = {manner for general, changes in by_sort.items() for manner in _patterns(general, changes)}
+    manners.update(*[change[:-1] for change in cases[0].changes if not manners & set(change)])
+    needs = set.intersection(*held) if held else set()
+    return Likeness(sorted({case.symptom for case in cases}), sorted(needs), sorted(manners))
+
+
+def _patterns(general: str, changes: list[list[str]]) -> Iterable[str]:
+    """The few manners that describe these changes, or the general one where they follow no pattern."""
+    patterns: list[str] = []
+    left, least = changes, 2 if general == _ANY_NUMBER and len(changes) > 2 else 1
+    while len(patterns) < _MOST_PATTERNS and (counts := Counter(manner for change in left for manner in change)):
+        if (most := max(counts.values())) < least:
+            break
+        best = [manner for manner, count in counts.items() if count == most]
+        patterns += best[: _MOST_PATTERNS - len(patterns)]
+        left = [change for change in left if not set(change) & set(patterns)]
+    allowed = (1 - _EXPLAINED) * len(changes) if general == _ANY_NUMBER else 0
+    return patterns if len(left) <= allowed else [general]

@@ -1,0 +1,121 @@
+"""The record of one accepted case: digests of its input, and of everything that both sides did with it."""
+
+import io
+import math
+import pickle
+from hashlib import blake2b
+from typing import Any, NamedTuple, Self
+
+from oracle.core.differences import LAST_DIGITS
+from oracle.core.matching import key_under
+from oracle.core.outcomes import Outcome
+from oracle.core.rules import Rules, advance, applying
+from oracle.core.values.fingerprint import fingerprint
+from oracle.core.values.messages import without_addresses
+from oracle.core.values.node import headroom
+from oracle.core.values.payload import heirlooms, inherit
+from oracle.core.values.wire import load_frozen
+from oracle.triage.standard import Standard, Trial
+from oracle.triage.symptoms import Symptom, digest, particulars
+
+PATTERN = r"[0-9a-f]{12}-[0-9a-f]{8}-[0-9a-f]{8}-\d+"
+
+_LAST_DIGITS = 1e-6
+"""Where a difference is in the last digits of floats, which change from machine to machine, only these digits count."""
+
+
+class Witness(NamedTuple):
+    input: str
+    difference: str
+    """One symptom with its values, and the reference's whole outcome."""
+    subject: str
+    """The subject's whole outcome."""
+    symptoms: str
+    """How many kinds of difference the case shows."""
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+    def covers(self, other: "Witness") -> bool:
+        """Where a second bug has come or gone, the subject's outcome has changed, and that bug answers for it."""
+        return self[:2] == other[:2] and (self.subject == other.subject or self.symptoms != other.symptoms)
+
+
+def witnesses_of(trial: Trial, symptoms: list[Symptom], rules: Rules, standard: Standard) -> list[Witness]:
+    """One for each symptom."""
+    key, count = input_digest(trial.payload), str(len(symptoms))
+    if not standard.reruns:  # the finding is that the outcomes vary, so they cannot be held
+        return [Witness(key, digest(symptom.loose), digest(), count) for symptom in symptoms]
+    rel_tol = max(rules.rel_tol, _LAST_DIGITS * any(symptom.loose == LAST_DIGITS for symptom in symptoms))
+    ours, theirs = (_whole(outcome, rules, rel_tol) for outcome in (trial.subject, trial.reference))
+    return [Witness(key, digest(particulars(trial, symptom), theirs), ours, count) for symptom in symptoms]
+
+
+def _whole(outcome: Outcome, rules: Rules, rel_tol: float) -> str:
+    """A digest of an outcome, without what the rules leave out."""
+    message = without_addresses(outcome.message) if rules.errors == "message" and outcome.blob is None else ""
+    keys = [str(outcome.kind), outcome.error, message]
+    for name, blob in (("root", outcome.blob), ("argument", outcome.argument), *sorted(outcome.observed)):
+        live = advance(rules.live, ("start", name))
+        if blob is not None and not applying(live, "ignore"):
+            floats: list[Any] | None = [] if rel_tol or rules.abs_tol else None
+            with headroom():
+                keys += [name, key_under(rules, live, load_frozen(blob), floats)]
+            rounded = [_rounded(number, rel_tol, rules.abs_tol) for number in floats or ()]
+            keys += sorted(rounded) if rules.unordered else rounded
+    return digest(keys)
+
+
+def _rounded(number: Any, rel_tol: float, abs_tol: float) -> str:
+    """A number without the digits that a tolerance lets vary."""
+    try:
+        value = float(number)
+        step = max(abs(value) * rel_tol, abs_tol)
+        return repr(round(value, -math.floor(math.log10(step))) + 0.0 if step else value + 0.0)
+    except (OverflowError, TypeError, ValueError):
+        return fingerprint(number)
+
+
+def payload_digest(payload: bytes) -> str:
+    return blake2b(payload, digest_size=6).hexdigest()
+
+
+def input_digest(payload: bytes) -> str:
+    """The same for equal inputs. Their pickles are not: those follow the order of sets, and which parts are shared."""
+    try:
+        return payload_digest(fingerprint(_InertUnpickler(io.BytesIO(payload)).load()).encode(errors="surrogatepass"))
+    except (RecursionError, TypeError, AttributeError, pickle.UnpicklingError):
+        return payload_digest(payload)  # it holds itself, is very deep, or is built in an unusual way
+
+
+class _StandIn:
+    """Takes the place of an object in a pickle, and notes what would have been done to build it."""
+
+    _steps: list[Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        made = super().__new__(cls)
+        made._steps = [args, kwargs]
+        return made
+
+    def _note(self, *args: Any) -> None:
+        self._steps.append(args)
+
+    __setstate__ = __setitem__ = append = add = _note
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{fingerprint(self._steps)}"
+
+
+class _InertUnpickler(pickle.Unpickler):
+    """Imports nothing and runs none of the input's code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == (inherit.__module__, inherit.__name__):
+            return lambda key: getattr(heirlooms.get(key), "__qualname__", type(heirlooms.get(key)).__qualname__)
+        if name not in _STAND_INS:
+            _STAND_INS[name] = type(name, (_StandIn,), {"__module__": ""})
+        return _STAND_INS[name]
+
+
+_STAND_INS: dict[str, type] = {}
