@@ -8,6 +8,7 @@ from typing import Any
 
 from oracle import OracleError, Unavailable, Unsupported, context
 from oracle.adapters._payload import FIELD, as_bytes, field
+from oracle.worker.written.events import CLASS_PATH_OPTIONS
 
 # Quoted and escaped text comes first, so the other two alternatives match only outside quotes.
 _TOKEN = re.compile(
@@ -15,7 +16,6 @@ _TOKEN = re.compile(
 )
 _MARK = "\0"  # Stands around a placeholder's key. No real argument can hold it.
 _FILE = re.compile(r"\{\{\}\}|\{\}")
-CLASS_PATH_OPTIONS = ("-cp", "-classpath", "--class-path")
 
 
 def split(command: str) -> list[str]:

@@ -7,6 +7,8 @@ from typing import Any
 
 from oracle import Crashed, context
 from oracle.adapters._child import too_much_output
+from oracle.worker.written.journal import umask
+from oracle.worker.written.watch import watching
 
 
 class Scratch:
@@ -85,6 +87,9 @@ class Scratch:
             return {"kind": "link", "target": self.anonymize(os.readlink(os.fsencode(path)))}
         if not stat.S_ISREG(mode):
             return {"kind": "special file", "type": stat.filemode(mode)[0]}  # Reading a pipe would hang.
+        usual = (0o777 if mode & stat.S_IXUSR else 0o666) & ~umask()
+        if stat.S_IMODE(mode) != usual and watching():
+            context.observe("files", {os.path.relpath(path, self.path): {"mode": f"{stat.S_IMODE(mode):o}"}})
         if not mode & stat.S_IRUSR:
             os.chmod(path, mode | stat.S_IRUSR)
         with open(path, "rb") as file:

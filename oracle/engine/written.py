@@ -53,10 +53,22 @@ class WrittenFiles(Extension):
         return source
 
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        if self._folder and os.access(f"{self._folder}/{WROTE}", os.F_OK):
+        if self._any_wrote():
             # Cases that write take turns anyway, and what a worker writes on first use would fall on different cases.
             for pool in self.run.pools:
                 pool.capacity = 1
+
+    def after(self) -> None:
+        run = self.run
+        if self._any_wrote() and run.source.exhaustive and not (run.options.repeat_requests or run.options.no_shrink):
+            # A case may be a path, and "out/a" would shrink to "/a".
+            run.hellos = [evolve(hello, shrinkable=False) for hello in run.hellos]
+            for tally in run.tallies:
+                if tally.collector.kinds:
+                    tally.notes.append("given cases are not shrunk where a side writes files; see --repeat-requests")
+
+    def _any_wrote(self) -> bool:
+        return self._folder is not None and os.access(f"{self._folder}/{WROTE}", os.F_OK)
 
     def _hide_leftovers(self, store: Path, ignored: set[str]) -> None:
         """What the last run of this comparison left, and nobody has touched since, must not answer for a side."""

@@ -86,7 +86,9 @@ class Session:
             self._counter[0] = BETWEEN_CASES
 
     def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Any) -> list[Any]:
-        answers, results = self.answers, []
+        answers = self.answers
+        results: list[Any] = []
+        answer: Any
         returned, watch = answers.returned, self._watch
         slow: list[tuple[int, Any]] = []
         # A case that must not be run twice is handed in at once, so that a later crash cannot lose it.
@@ -123,10 +125,8 @@ class Session:
         # A case that wrote while other workers ran is left over with those after it, and next time it runs alone.
         if slow and watch.may_have_written():
             for position, output in slow:
-                answer = results[position]
-                if not watch.settle(
-                    _unpack(payloads[position]), load_frozen(answer) if type(answer) is bytes else output
-                ):
+                value = load_frozen(results[position]) if type(results[position]) is bytes else output
+                if watch.alone or not watch.settle(_unpack(payloads[position]), value):
                     del results[position:]
                     break
         return results or self._one_by_one(run, payloads[:1], counter)

@@ -29,6 +29,8 @@ def insert(path, text):
     with sqlite3.connect(path) as db:
         db.execute("create table t (x)"); db.execute("insert into t values (?)", [text])
 
+WORK = tempfile.TemporaryDirectory()
+
 @functools.cache
 def table():
     os.mkdir("made"); Path("made/table").write_text("filled once")
@@ -68,6 +70,7 @@ DIFFERENCES = {
 SAME_FILES = {
     "a draft that is moved into place": (WRITE, "atomically(p, name)"),
     "temporary files": ("pass", "with tempfile.TemporaryDirectory() as d: Path(d, name).write_text(d)"),
+    "a temporary folder made on import": ("pass", "Path(WORK.name, name).write_text(name)"),
     "a file that is removed again": ("pass", f"{WRITE}; p.unlink()"),
     "a log": ("pass", "logging.basicConfig(filename='run.txt', format='%(asctime)s'); logging.error(name)"),
     "a cache folder": ("pass", "os.makedirs('.cache', exist_ok=True); Path('.cache/x').write_text(str(time.time()))"),
@@ -125,6 +128,7 @@ COMMANDS = {
     "rename": ('mv "$1/mine" "$1/$n"', 'cp "$1/mine" "$1/$n"'),
     "mode": ('chmod 600 "$1/mine"', 'chmod 640 "$1/mine"'),
     "link": ('ln -s mine "$1/$n"', 'ln -s other "$1/$n"'),
+    "mode in its own folder": ("touch x; chmod 600 x", "touch x; chmod 640 x"),
     "empty folder": ('mkdir "$1/$n"', ":"),
 }
 
@@ -236,3 +240,22 @@ def test_failing_cleanly_rules_out_writes_that_python_does_not_make_itself(tmp_p
     done = oracle("check", "m:f", "--cases", "cases.txt", "--fails-cleanly", "--no-shrink", cwd=tmp_path)
     assert done.returncode == 1
     assert "writes outside its scratch folder" in done.stdout
+
+
+def test_a_golden_holds_the_files_of_a_side_that_returns_nothing(tmp_path):
+    _project(tmp_path)
+    _functions(tmp_path, m="p.mkdir(); (p / 'x').write_text(name); return")
+    assert _compare(tmp_path, "m:f", "golden:gold", "--update").returncode == 0
+    assert _compare(tmp_path, "m:f", "golden:gold").returncode == 0
+    _functions(tmp_path, m="p.mkdir(); (p / 'x').write_text('wrong'); return")
+    _assert_files_differ(_compare(tmp_path, "m:f", "golden:gold"), tmp_path)
+
+
+def test_a_side_that_writes_is_given_no_invented_paths(tmp_path):
+    _project(tmp_path)
+    (tmp_path / "cases.txt").write_text("report\n")
+    _functions(tmp_path, old="Path('out', name.replace('/', '')).touch()", new="pass")
+    done = oracle("compare", "new:f", "old:f", "--cases", "cases.txt", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "given cases are not shrunk" in done.stdout
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["mine", "report"]

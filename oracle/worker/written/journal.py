@@ -178,9 +178,8 @@ def describe(path: str, status: os.stat_result, before: os.stat_result | None = 
     readable = 0o700 if folder else 0o400
     if mode & readable != readable:
         os.chmod(path, mode | readable)
-    os.umask(mask := os.umask(0o077))
-    usual = {before.st_mode & 0o777} if before else {(0o777 if folder else 0o666) & ~mask}
-    unusual = {} if mode & 0o777 in usual and (folder or mode <= 0o777) else {"mode": f"{mode:o}"}
+    usual = before.st_mode & 0o777 if before else (0o777 if folder else 0o666) & ~umask()
+    unusual = {} if mode & 0o777 == usual and (folder or mode <= 0o777) else {"mode": f"{mode:o}"}
     if not folder:
         return {"kind": "file", **unusual, "content": content_of(path)} if unusual else content_of(path)
     if os.listdir(path):
@@ -195,6 +194,11 @@ def describe_all(place: str, *, but: str = "") -> dict[str, Any]:
         if (status := status_of(path)) and (described := describe(path, status)) is not None:
             found[path + os.sep * _is_folder(status)] = described
     return found
+
+
+def umask() -> int:
+    os.umask(mask := os.umask(0o077))
+    return mask
 
 
 def _is_folder(status: os.stat_result | None) -> bool:

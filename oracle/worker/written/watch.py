@@ -12,7 +12,7 @@ from __future__ import annotations
 import os
 import stat
 import sys
-from _thread import RLock  # type: ignore[attr-defined]
+from _thread import RLock
 from contextlib import suppress
 from time import time_ns
 
@@ -44,7 +44,8 @@ _CLOCK_TICK_NS = 20_000_000  # a file's time lags the clock by less than this
 _GLANCE = 200
 _MOST_MEMBERS, _GLANCE_AT_MEMBERS = 256, 16
 _TEMPORARY = ("tempfile.mkstemp", "tempfile.mkdtemp")
-_EVENTS = frozenset({*CHANGING, *_TEMPORARY, "subprocess.Popen", "os.system", "os.posix_spawn", "sqlite3.connect"})
+_STARTS_A_CHILD = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
+_EVENTS = frozenset({*CHANGING, *_TEMPORARY, *_STARTS_A_CHILD, "sqlite3.connect"})
 _FOLLOW_LINKS = ("open", "os.truncate", "os.chmod")
 
 _listening: list[Watch] = []
@@ -84,7 +85,8 @@ class Watch:
         self._from_temporary: set[str] = set()
         self._surprises: set[str] = set()
         self._on_its_line: list[str] = []
-        self._searched, self._is_worker = True, False
+        self._searched, self._loading = True, True
+        self._has_children = False
         self._probed = self._native = self._tried = self._on_trial = False
         self._repeatable = True
         self._write_calls: int | None = 0
@@ -94,15 +96,18 @@ class Watch:
         if not Watch._hooked:
             Watch._hooked = True
             sys.addaudithook(_hook)
+        _listening[:] = [self]
 
     def loaded(self, adapter: Adapter) -> None:
+        _listening.clear()
+        self._loading = False
         home = type(adapter).__module__
         if not self._on or not home.startswith(("oracle.adapters.", "oracle.golden.")):
             return
         if home == "oracle.adapters.worker":
             import shlex
 
-            self._is_worker = True
+            self._has_children = True
             self._on_its_line = list(words_of(shlex.split(vars(adapter)["command"])))
         elif home == "oracle.adapters.command":
             self._searched = False  # its cases reach it only through its command line
@@ -160,7 +165,12 @@ class Watch:
                 self._busy = False
 
     def _hear(self, event: str, args: tuple[Any, ...]) -> None:
-        if event in CHANGING:
+        if event in _STARTS_A_CHILD:
+            self._has_children = True
+        if self._loading or event == "os.fork":
+            if event in _TEMPORARY:
+                self._names.temporary.add(os.path.realpath(os.fsdecode(args[0])))
+        elif event in CHANGING:
             paths = changed_paths(event, args)
             if paths and not all(map(self._names.is_private, paths)):
                 self._announced(event, args, paths)
@@ -184,7 +194,7 @@ class Watch:
             self._expect(words_of(args[1]), os.path.abspath(os.fsdecode(folder or ".")))
 
     def _announced(self, event: str, args: tuple[Any, ...], spelt: list[str]) -> None:
-        paths = list(map(os.path.realpath if event in _FOLLOW_LINKS else _without_following, spelt))
+        paths = [os.path.realpath(path) if event in _FOLLOW_LINKS else _without_following(path) for path in spelt]
         if event == "os.rename" and paths[-1] in self._names.temporary:
             self._from_temporary.add(paths[0])
         elif event == "os.chmod":
@@ -249,7 +259,7 @@ class Watch:
         """Whether the batch's cases that announced nothing need `settle` too. Searching values for paths is slow."""
         if not (self._on and self._searched):
             return False
-        return self._is_worker or self._write_calls is None or self._write_calls != _write_calls()
+        return self._has_children or self._write_calls is None or self._write_calls != _write_calls()
 
     def settle(self, argument: Any, output: Any, *, in_batch: bool = False) -> bool:
         """Add the case's files to its answer and undo them. False where it must be run again, alone."""
@@ -295,7 +305,8 @@ class Watch:
         for path in unannounced:
             if (status := status_of(path)) and (described := describe(path, status)) is not None:
                 files[self._names.name(path)] = described
-        if undone := self._close():
+        undone = self._close()
+        if undone or unannounced:
             self._mark(WROTE)
         if files or undone:
             context.observe("files", dict(sorted({**files, **undone}.items())))
