@@ -11,6 +11,7 @@ from oracle.core.outcomes import DEAD, Kind
 from oracle.core.values.payload import pack, pack_frozen
 from oracle.core.values.wire import is_plain
 from oracle.core.verdict import Standing
+from oracle.inputs.intake import arguments_in
 from oracle.inputs.source import Source, Supply
 from oracle.triage.bench import Bench
 from oracle.triage.collect import Member
@@ -135,13 +136,19 @@ class Shrinking:
         value, storable = self._bench.describe(job.member.trial.payload)
         if not storable:
             return
-        repair = yield from self._repair(job, value)
+        keys = self._supply.argument_keys
+        given = arguments_in(job.member.trial.payload, keys)
+        if given is job.member.trial.payload:  # All of it makes a command's arguments.
+            job.finished = True
+            return
+        repair = None if keys else (yield from self._repair(job, value))
         shrinker = shrink_value(value, fixed_top=self._supply.unpack or self._source.unpack)
         with suppress(StopIteration):
             candidate = next(shrinker)
             while True:
                 member = None
-                if repair is None or (repaired := repair(candidate)) != candidate:
+                allowed = not keys or arguments_in(payload_of(candidate), keys) == given
+                if allowed and (repair is None or (repaired := repair(candidate)) != candidate):
                     member = job.shown_by((yield payload_of(candidate)))
                 if member and repair and job.shown_by((yield payload_of(repaired))):
                     member = None  # it fails even when repaired, so another bug has crept in
