@@ -10,6 +10,7 @@ from typing import Any
 from attrs import asdict, evolve, frozen
 
 from oracle import last_run
+from oracle.engine.secrecy import is_named
 from oracle.errors import OracleError
 from oracle.triage.baseline import Entry, entry_from, load_baseline, save_baseline
 from oracle.triage.conditions import parse_condition
@@ -147,7 +148,10 @@ def prune(fixed: Sequence[Found]) -> None:
 def _edit(chosen: Sequence[Found], change: Callable[[dict[Key, Entry], Found], object]) -> None:
     for path in dict.fromkeys(found.baseline for found in chosen):
         with _locked(path):
-            entries = {(entry.comparison, entry.id): entry for entry in load_baseline(path)}
+            entries = {}
+            for entry in load_baseline(path):
+                name = next((found.key[0] for found in chosen if is_named(entry, found.key[0])), entry.comparison)
+                entries[name, entry.id] = evolve(entry, comparison=name)
             for found in chosen:
                 if found.baseline == path:
                     change(entries, found)

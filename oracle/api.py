@@ -52,7 +52,7 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     __tracebackhide__ = True
     test = running()
     _withdraw({form: options.get(form) for form in REPORTS})
-    if asserting and not test and not last_run.previous(Path.cwd() / last_run.FOLDER):
+    if asserting and not test:
         last_run.set_aside(Path.cwd() / last_run.FOLDER)
     if asserting and test and not test.replay:
         last_run.note_pytest_run(test.root, test.run_id)

@@ -13,6 +13,7 @@ from oracle.files import write_atomically
 
 FOLDER = ".oracle"
 NOT_SAVED = f"note: {FOLDER}/ cannot be written here, so this run was not saved for replay, accept or pin"
+_RED = re.compile(rb'{\s*"oracle": \d+,\s*"status": "(disagree|error)"')
 _PYTEST_RUN = ".pytest-run-"
 _EARLIER = "report.earlier"
 """The report of the last run that finished. It has this name only until another run finishes."""
@@ -40,14 +41,13 @@ def folder_name(test: str) -> str:
 
 
 def set_aside(folder: Path) -> None:
-    """Call this as a run begins. The last run then no longer passes for this one, and its findings are kept."""
+    """Call this as a run begins. A last run that was not red can then no longer pass for this one."""
     with suppress(OSError):
+        with (folder / "report.json").open("rb") as file:
+            if _RED.match(file.read(100)):
+                return
+        (folder / "report.json").replace(folder / _EARLIER)
         (folder / "report.html").unlink()
-    with suppress(OSError):
-        if (folder / _EARLIER).exists():
-            (folder / "report.json").unlink()
-        else:
-            (folder / "report.json").replace(folder / _EARLIER)
 
 
 def save(report: Mapping[str, Any], parent: Path, name: str = "") -> bool:
@@ -57,9 +57,13 @@ def save(report: Mapping[str, Any], parent: Path, name: str = "") -> bool:
     if not writable(parent):
         return False
     folder = state_folder(parent) / name
-    write_reports(dict(report), {form: str(folder / f"report.{form}") for form in ("json", "html")})
     finished = report["status"] != "error" and not report.get("interrupted")
-    if finished or any(entry["findings"] for entry in report["comparisons"]):
+    supersedes = finished or any(entry["findings"] for entry in report["comparisons"])
+    if not supersedes:
+        with suppress(OSError, OracleError):
+            write_atomically(folder / _EARLIER, _with_findings(folder).read_bytes())
+    write_reports(dict(report), {form: str(folder / f"report.{form}") for form in ("json", "html")})
+    if supersedes:
         (folder / _EARLIER).unlink(missing_ok=True)
     return True
 

@@ -14,6 +14,7 @@ from oracle.engine.extension import extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.pump import pump
+from oracle.engine.secrecy import is_named, mask_for
 from oracle.engine.sides import Side
 from oracle.engine.tally import Tally
 from oracle.engine.vote import NO_MAJORITY, Matrix, majority_for
@@ -83,6 +84,9 @@ class Run:
             launch_for(side, label, options, comparison.root)
             for side, label in zip(comparison.sides, comparison.labels, strict=True)
         ]
+        if secrets := comparison.secrets:
+            masks = [mask_for(side, secrets) for side in comparison.sides]
+            self.launches = [evolve(launch, mask=mask) for launch, mask in zip(self.launches, masks, strict=True)]
         self.runner = stack.enter_context(Runner(limits_for(options, comparison.root)))
         self.runner.on_tick = self._report_progress
         for extension in self.extensions:
@@ -144,7 +148,7 @@ class Run:
 
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options
-        bench, entries = evolve(self._bench, subject=subject), [entry for entry in known if entry.comparison == name]
+        bench, entries = evolve(self._bench, subject=subject), [entry for entry in known if is_named(entry, name)]
         stated = () if self.comparison.replaying else self.comparison.known
         collector = Collector(Cover(entries, stated, self.rules, bench.standard, bench.describe), self._history)
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from oracle.engine.sides import Side
+from oracle.engine.sides import Side, without_secrets
 from oracle.errors import OracleError
 from oracle.runner.masking import Mask
 
 if TYPE_CHECKING:
     from oracle.adapters._secrets import Secrets
+    from oracle.triage.baseline import Entry
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
@@ -60,3 +61,8 @@ def hide(data: Any, secrets: "Secrets | None") -> Any:
 def hide_in_error(error: OracleError, secrets: "Secrets | None") -> None:
     error.message, error.hint = hide(error.message, secrets), hide(error.hint, secrets)
     error.args = (error.message,)
+
+
+def is_named(entry: "Entry", name: str) -> bool:
+    """Whether a known finding is this comparison's. Version 1 left a command's credentials in the name."""
+    return entry.comparison == name or ("***" in name and without_secrets(entry.comparison) == name)
