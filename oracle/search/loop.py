@@ -65,7 +65,7 @@ class Loop:
 
     def begin(self, given: Sequence[Input], stored: Sequence[Input]) -> None:
         self._arguments = {arguments_in(each.payload, each.ground.supply.argument_keys) for each in given}
-        self._advance(self._opening(given, stored))
+        self._advance(self._opening(given, list(filter(self._allowed, stored))))
 
     def step(self) -> bool:
         """Do what can be done, or wait a moment. False where there is nothing to search from."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.search.loop import suffix_of
 from oracle.search.population import Input
-from oracle.triage.collect import input_digest
+from oracle.triage.witness import payload_digest
 
 Keeps = Callable[[bytes], bool]
 
@@ -26,7 +26,7 @@ class Searched(Source):
 
     @staticmethod
     def name(input: Input, *more: str) -> str:
-        return "-".join(("search", input_digest(input.payload), *more)) + suffix_of(input.ancestor)
+        return "-".join(("search", payload_digest(input.payload), *more)) + suffix_of(input.ancestor)
 
     def admit(self, input: Input) -> str | None:
         """A case id for the input, or None where it has one already."""
