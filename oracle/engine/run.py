@@ -13,6 +13,7 @@ from oracle.engine.comparison import Comparison
 from oracle.engine.extension import extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
+from oracle.engine.patches import is_plain, with_patches
 from oracle.engine.pump import pump
 from oracle.engine.secrecy import is_named, mask_for
 from oracle.engine.sides import Side
@@ -87,13 +88,18 @@ class Run:
         if secrets := comparison.secrets:
             masks = [mask_for(side, secrets) for side in comparison.sides]
             self.launches = [evolve(launch, mask=mask) for launch, mask in zip(self.launches, masks, strict=True)]
-        self.runner = stack.enter_context(Runner(limits_for(options, comparison.root)))
+        unpatched = None
+        if plain := is_plain(comparison):
+            self.launches, unpatched = with_patches(self.launches)
+        self.runner = stack.enter_context(Runner(limits_for(options, comparison.root), plain=plain))
         self.runner.on_tick = self._report_progress
         for extension in self.extensions:
             stack.callback(extension.close)
             self.source = extension.source(self.source)
         self.launches = [evolve(launch, wrap=(*launch.wrap, *self.source.wrap)) for launch in self.launches]
         self._load()
+        if unpatched:
+            self.supply.note(unpatched)
         self.rules = options.rules
         self._pair_rules = [[_rules_for(self.rules, a, b) for b in comparison.sides] for a in comparison.sides]
         self.matrix = Matrix(len(self.pools), self.rules_between) if len(self.pools) > 2 else None
