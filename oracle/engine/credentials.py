@@ -117,7 +117,8 @@ def in_settings(value: object, env: Mapping[str, str], name: str = "") -> Iterat
         text = os.fsdecode(value)
         if is_credential(name, text):
             yield from _with_parts(re.sub(f"^{_SCHEME}", "", text.strip()))
-        yield from in_command(f" {text}", env)
+        if len(text) >= _LONG and not text.isalpha():
+            yield from in_command(f" {text}", env)
 
 
 def _with_parts(secret: str) -> Iterator[str]:
