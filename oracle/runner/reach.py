@@ -5,7 +5,9 @@ import logging
 import sys
 from collections import deque
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from functools import cache
+from itertools import islice
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
 
@@ -24,7 +26,7 @@ class Reached(NamedTuple):
 
 
 def reachable(launch: Launch, limit: int) -> Iterator[Reached]:
-    """The nearest `limit` objects. None of the user's code is run to find them."""
+    """The nearest objects, up to about `limit`."""
     roots = [launch.target, *launch.args, *launch.options.values(), *(arg for _, args in launch.wrap for arg in args)]
     if isinstance(launch.target, str):
         module, _, name = launch.target.partition(":")
@@ -33,8 +35,8 @@ def reachable(launch: Launch, limit: int) -> Iterator[Reached]:
     seen = {id(root) for root in roots}
     while queue:
         yield (reached := queue.popleft())
-        for part, own in _parts(*reached):
-            if len(seen) < limit and type(part) not in SCALARS and id(part) not in seen:
+        for part, own in islice(_parts(*reached), limit) if len(seen) < limit else ():
+            if type(part) not in SCALARS and id(part) not in seen:
                 seen.add(id(part))
                 queue.append(Reached(part, own))
                 if type(reached.value) is FunctionType and part is reached.value.__globals__:
@@ -57,7 +59,8 @@ def _parts(value: object, own: bool) -> Iterator[tuple[object, bool]]:
         is_plain = _package(kind) in ("builtins", "functools", "types") or issubclass(kind, CellType | MutableMapping)
         own = _is_own(kind.__module__) or (own and is_plain)
         if own and kind.__dictoffset__:
-            object.__getattribute__(value, "__dict__")  # Python makes it only on demand, and it is state to keep
+            with suppress(Exception):  # a proxy may have a `__dict__` of its own making
+                object.__getattribute__(value, "__dict__")  # Python makes it only on demand, and it is state to keep
         parts = gc.get_referents(value)
         if kind.__name__ == "_lru_cache_wrapper":
             parts = [vars(value).get("__wrapped__")]

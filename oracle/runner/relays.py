@@ -104,7 +104,7 @@ def _watch_warnings() -> Callable[[], list[tuple[str, object, str, int]]]:
 
 def _add_warnings(seen: list[tuple[str, object, str, int]]) -> None:
     for text, category, file, line in seen:
-        kind = category if isinstance(category, type) else Warning
+        kind = category if isinstance(category, type) and issubclass(category, Warning) else Warning
         warning = kind.__new__(kind, text)  # its own constructor may want other arguments
         warnings.showwarning(warning, kind, file, line)
 
