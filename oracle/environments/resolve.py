@@ -10,7 +10,6 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from oracle.adapters._argv import CLASS_PATH_OPTIONS
 from oracle.engine.sides import importable
 from oracle.environments.environment import Environment, prepare
 from oracle.environments.imports import within
@@ -19,6 +18,7 @@ from oracle.environments.today import IMPORTS
 from oracle.errors import OracleError
 from oracle.runner.launch import Hook, Launch
 from oracle.worker.loading import BUNDLED
+from oracle.worker.written.events import CLASS_PATH_OPTIONS
 
 _COMMANDS = ("cmd", "worker", "mcp")
 _MAPPED = "oracle.worker.wrappers:Mapped"
