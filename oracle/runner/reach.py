@@ -48,6 +48,7 @@ def _parts(value: object, own: bool) -> Iterator[tuple[object, bool]]:
     if type(value) is FunctionType:
         own = _is_own(value.__globals__.get("__name__"))
         parts: list[object] = [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__]
+        parts.append(vars(value).get("mock"))
         if own:
             parts += [value.__globals__, vars(value), *_named_by(value)]
     elif issubclass(kind, type):
@@ -68,15 +69,21 @@ def _parts(value: object, own: bool) -> Iterator[tuple[object, bool]]:
 
 
 def _named_by(function: FunctionType) -> list[object]:
-    """The globals that a function names, and what it names in the user's own modules."""
+    """The globals that a function names, and what it names in the user's modules or mocks in others."""
     names = list(dict.fromkeys(_names(function.__code__)))
     found = [function.__globals__.get(name, sys.modules.get(name)) for name in names]
     modules = set()
     for module in found:  # it grows, since `a.b.c` leads through two modules
-        if type(module) is ModuleType and module not in modules and _is_own(module.__name__):
+        if type(module) is ModuleType and module not in modules:
             modules.add(module)
-            found += [vars(module).get(name) for name in names]
+            members = [vars(module).get(name) for name in names]
+            found += members if _is_own(module.__name__) else filter(_is_mock_or_module, members)
     return found
+
+
+def _is_mock_or_module(value: object) -> bool:
+    made_by_autospec = type(value) is FunctionType and "mock" in vars(value)
+    return made_by_autospec or type(value) is ModuleType or type(value).__module__ == "unittest.mock"
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -131,6 +131,13 @@ def test_the_test_sees_what_a_side_printed_logged_and_called(capsys, caplog):
     service.connect.return_value.send.assert_called_once_with(1, urgent=True)
 
 
+@pytest.mark.parametrize("autospec", [None, True])
+def test_the_test_sees_calls_of_a_mock_in_a_library(autospec):
+    with mock.patch("os.path.expanduser", autospec=autospec, return_value="/nowhere") as expanduser:
+        assert_agree(lambda name: os.path.expanduser(name), lambda _: "/nowhere", inputs=["~ann"])
+    expanduser.assert_any_call("~ann")
+
+
 def test_the_test_sees_what_a_side_warned_of():
     with pytest.warns(DeprecationWarning, match="too old"):
         assert_agree(lambda n: warnings.warn("too old", DeprecationWarning, stacklevel=1) or n, abs, inputs=[1])
