@@ -16,7 +16,10 @@ from oracle import context
 from oracle.adapters._cells import Row, duckdb_rows, rank, read_exactly
 from oracle.adapters._statements import QUERIES, WRITES, Statement, also_ordered_by, names_in
 
-Tables = dict[str, list[dict[str, object]]]
+Table = tuple[list[str], list[Row]]
+"""The names of the columns, and the rows."""
+Change = dict[str, list[dict[str, object]]]
+"""A table's "added" and "removed" rows."""
 
 _SQLITE_WRITES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
 _SIDE_EFFECTS = {"INSERT", "UPDATE", "DELETE", "MERGE", "INTO", "NEXTVAL", "SETVAL"}
@@ -24,6 +27,7 @@ _UNSTEADY_DEFAULT = re.compile(
     r"nextval|identity|\bnow\b|timestamp\(|current_(?:date|time)|localtime|uuid\w*\(|random", re.I
 )
 _POSITIONAL_INSERT = re.compile(r"\bINTO\s+[^\s(]++(?!\s*\((?!\s*(?:SELECT|WITH|VALUES)\b)|\s+DEFAULT\b)", re.I)
+_AS_BEFORE = "<as before the case>"
 _FILLED_IN = "<filled in by the column's default>"
 
 
@@ -62,13 +66,12 @@ class Database:
         for statement in init:
             self.send(statement.text)
 
-    def query(self, text: str) -> tuple[list[str], list[Row]]:
-        """The names of the columns, and the rows."""
+    def query(self, text: str) -> Table:
         with self.connection.exec_driver_sql(text) as result:
             if not result.returns_rows:
                 return [], []
             try:
-                return list(result.keys()), [tuple(row) for row in result.all()]
+                return list(result.keys()), list(map(tuple, result))
             except Exception as error:
                 cause = error.orig if isinstance(error, DBAPIError) else error
                 if error_code(cause) or isinstance(error, MemoryError):  # SQLite computes rows as they are read.
@@ -118,23 +121,27 @@ class Database:
         self._suspects = self._named([each for each in statements if each.verb not in QUERIES or self._may_write(each)])
         self._before = self._read(self._suspects)
 
-    def finish(self) -> dict[str, Tables]:
+    def finish(self) -> dict[str, Change]:
         """The rows that each table gained and lost. Raises what a commit would, for a constraint that was deferred."""
         return self._steadied(_difference(self._before, self._read(self._suspects)))
 
-    def _steadied(self, changes: dict[str, Tables]) -> dict[str, Tables]:
-        """Hide the new values that a clock, a sequence or chance gave to a column that the case left to its default."""
+    def _steadied(self, changes: dict[str, Change]) -> dict[str, Change]:
+        """Hide the values that a clock, a sequence or chance gave to a column that the case does not mention."""
         if not changes or any(_POSITIONAL_INSERT.search(each.text) for each in self._statements):
             return changes
         named = self._named(self._statements)
         for table, column, default in self._defaults():
             change, column = changes.get(table.lower()), column.lower()
             if change and column.upper() not in named and _UNSTEADY_DEFAULT.search(default):
-                kept = {repr(None), *(repr(row.get(column)) for row in change["removed"])}
-                for row in change["added"]:
-                    if repr(row.get(column)) not in kept:
-                        row[column] = _FILLED_IN
-                change["added"].sort(key=_by_cells)
+                earlier = {repr(row.get(column)) for row in change["removed"]}
+                counts = re.search("nextval|identity", default, re.I)  # Such a column says which row is meant.
+                for rows in change.values():
+                    for row in rows:
+                        if row.get(column) is not None and repr(row[column]) not in earlier:
+                            row[column] = _FILLED_IN
+                        elif row.get(column) is not None and not counts:
+                            row[column] = _AS_BEFORE
+                    rows.sort(key=_by_cells)
         return changes
 
     def _defaults(self) -> list[Row]:
@@ -151,7 +158,7 @@ class Database:
         """The lasting tables, each with its schema unless that is the default one."""
         return [(None, name) for name in inspect(self.connection).get_table_names()]
 
-    def _read(self, wanted: set[str]) -> Tables:
+    def _read(self, wanted: set[str]) -> dict[str, Table]:
         quote, tables = self.connection.dialect.identifier_preparer.quote_identifier, {}
         for schema, name in self._tables() if wanted and self._reads_tables else ():
             if name.upper() in wanted:
@@ -161,8 +168,7 @@ class Database:
                     columns, rows = self.query(f"SELECT * FROM {'.'.join(map(quote, path))}".replace("%%", "%"))
                 except DBAPIError as error:
                     raise Unreadable(f"the table {name} cannot be read to see what changed: {error.orig}") from None
-                columns = _folded(columns)
-                tables[".".join(path).lower()] = [dict(zip(columns, row, strict=True)) for row in rows]
+                tables[".".join(path).lower()] = _folded(columns), rows
         return tables
 
 
@@ -174,7 +180,7 @@ class _WithSavepoints(Database):
         self._suspects = self._named([each for each in statements if each.verb not in QUERIES | WRITES])
         self.send("SAVEPOINT oracle_case")
 
-    def finish(self) -> dict[str, Tables]:
+    def finish(self) -> dict[str, Change]:
         suspects = self._suspects | {name.upper() for name in self._written()}
         after = self._read(suspects)
         self.send("ROLLBACK TO oracle_case")
@@ -206,7 +212,7 @@ class Sqlite(_WithSavepoints):
         self.send(text)
         return int(self.query("SELECT changes()")[1][0][0])  # Its driver does not count after a WITH.
 
-    def finish(self) -> dict[str, Tables]:
+    def finish(self) -> dict[str, Change]:
         enforced = self._targets and self.query("PRAGMA foreign_keys")[1] == [(1,)]
         orphans = self._orphans() if enforced else set()
         changes = super().finish()
@@ -262,7 +268,7 @@ class Postgres(_WithSavepoints):
         self.send(f"SET statement_timeout = {int(min(context.timeout + 1, 86400) * 1000)}")
         connection.commit()
 
-    def finish(self) -> dict[str, Tables]:
+    def finish(self) -> dict[str, Change]:
         # A query is not to blame for what the statements that prepared it have put off.
         if {each.verb for each in self._statements} - QUERIES or not self._statements or self._written():
             self.send("SET CONSTRAINTS ALL IMMEDIATE")
@@ -298,7 +304,7 @@ class Postgres(_WithSavepoints):
 class DuckDb(Database):
     nulls_first, nulls_last = "NULLS FIRST", "NULLS LAST"
 
-    def query(self, text: str) -> tuple[list[str], list[Row]]:
+    def query(self, text: str) -> Table:
         import duckdb
 
         if not self.connection.in_transaction():  # SQLAlchemy does not see this statement.
@@ -357,23 +363,32 @@ def _folded(names: list[str]) -> list[str]:
     return lowered if len(set(lowered)) == len(names) else names
 
 
-def _difference(before: Tables, after: Tables) -> dict[str, Tables]:
+def _difference(before: dict[str, Table], after: dict[str, Table]) -> dict[str, Change]:
     changes = {}
     for name in sorted({*before, *after}):
-        old, new = before.get(name, []), after.get(name, [])
-        if any((change := {"added": _without(new, old), "removed": _without(old, new)}).values()):
-            changes[name] = change
+        old, new = before.get(name, ([], [])), after.get(name, ([], []))
+        removed, added = old[1], new[1]
+        if old[0] == new[0]:  # With other columns, every row is another row.
+            # By their text, since 1 == 1.0 and a list has no hash.
+            old_texts, new_texts = list(map(repr, removed)), list(map(repr, added))
+            removed, added = _without(removed, old_texts, new_texts), _without(added, new_texts, old_texts)
+        if removed or added:
+            changes[name] = {"added": _records(new[0], added), "removed": _records(old[0], removed)}
     return changes
 
 
-def _without(rows: list[dict[str, object]], others: list[dict[str, object]]) -> list[dict[str, object]]:
-    left, kept = Counter(map(repr, others)), []
-    for row in rows:
-        if left[text := repr(row)]:
-            left[text] -= 1
+def _without(rows: list[Row], texts: list[str], others: list[str]) -> list[Row]:
+    left, rest = dict(Counter(others)), []
+    for row, text in zip(rows, texts, strict=True):
+        if count := left.get(text):
+            left[text] = count - 1
         else:
-            kept.append(row)
-    return sorted(kept, key=_by_cells)
+            rest.append(row)
+    return rest
+
+
+def _records(columns: list[str], rows: list[Row]) -> list[dict[str, object]]:
+    return sorted((dict(zip(columns, row, strict=True)) for row in rows), key=_by_cells)
 
 
 def _by_cells(row: dict[str, object]) -> tuple[object, ...]:

@@ -114,7 +114,7 @@ def _cookie(line: str) -> tuple[str, list[str]]:
     pair, *rest = line.split(";")
     split = (attribute.partition("=") for attribute in rest)
     attributes = {name.strip().lower(): value.strip() for name, _, value in split}
-    kept = [name for name in ("httponly", "partitioned", "secure") if name in attributes]
+    kept: list[str] = [name for name in ("httponly", "partitioned", "secure") if name in attributes]
     if "path" in attributes:
         kept.append(f"path={attributes['path']}")
     if "samesite" in attributes:

@@ -19,6 +19,7 @@ TABLES = """
 CREATE TABLE t(id int PRIMARY KEY, team int, name text);
 INSERT INTO t VALUES (1, 1, 'b'), (2, 1, 'a'), (3, 2, 'd'), (4, 2, 'c');
 CREATE TABLE r(a int, luck double precision DEFAULT (random()));
+INSERT INTO r(a) VALUES (5);
 """
 UP, DOWN = (f"(SELECT * FROM t ORDER BY id {way} LIMIT 9) s" for way in ("ASC", "DESC"))
 
@@ -53,6 +54,7 @@ EVERYWHERE = {
     "rows of a new table": ("CREATE TABLE u AS SELECT 1 AS a", "CREATE TABLE u AS SELECT 2 AS a", False),
     "random default": ("INSERT INTO r(a) VALUES (1)", "INSERT INTO r (a) SELECT 1", True),
     "beside a default": ("INSERT INTO r(a) VALUES (1)", "INSERT INTO r(a) VALUES (2)", False),
+    "row with a random default": ("UPDATE r SET a = 6", "UPDATE r SET a = a + 1", True),
     "in place of a default": ("INSERT INTO r VALUES (1, 1)", "INSERT INTO r VALUES (1, 2)", False),
     "scratch table": ("CREATE TEMP TABLE u AS SELECT 1 AS a; SELECT a FROM u", "SELECT 1", True),
 }
