@@ -6,8 +6,9 @@ They seldom go wrong in the same manner: one is off by 1 and the other returns 0
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from operator import sub, truediv
 from typing import Any
 
 from attrs import field, frozen
@@ -22,6 +23,7 @@ from oracle.triage.symptoms import Symptom, digest
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _ANY_NUMBER = "any number"
+_RELATIONS: dict[str, Callable[[Any, Any], Any]] = {"is": lambda ours, _: ours, "plus": sub, "times": truediv}
 _LONGEST = 100_000
 _EXPLAINED = 0.8
 """The share of wrong numbers that must follow a pattern, for the finding to have one."""
@@ -78,10 +80,10 @@ def _kind(character: str) -> str:
 
 def _of_numbers(ours: Any, theirs: Any) -> list[str]:
     manners = []
-    for words, amount in (("is", lambda: ours), ("plus", lambda: ours - theirs), ("times", lambda: ours / theirs)):
+    for words, amount in _RELATIONS.items():
         with suppress(ArithmeticError, TypeError, ValueError):
             # Large numbers that are close have a ratio of 1, which says nothing.
-            if (manner := f"{words} {float(amount()) + 0.0:.4g}") != "times 1":
+            if (manner := f"{words} {float(amount(ours, theirs)) + 0.0:.4g}") != "times 1":
                 manners.append(manner)
     return [*manners, _ANY_NUMBER]
 
