@@ -52,6 +52,11 @@ class WrittenFiles(Extension):
             run.launches[number] = evolve(run.launches[number], files=files)
         return source
 
+    def loaded(self) -> None:
+        if self._folder is None:  # the rule did its work by turning the watch off
+            for tally in self.run.tallies:
+                tally.applied.update(name for name in self.run.rules.names if name.startswith("--ignore files"))
+
     def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
         if self._any_wrote():
             # Cases that write take turns anyway, and what a worker writes on first use would fall on different cases.

@@ -105,7 +105,7 @@ class Hosts:
             }
             bare: dict[str, Any] = {"options": {}, "before": (), "wrap": (), "normalize": (), "parse": None}
             target, args = "oracle.mutation.host:Host", (described, self._sources)
-            host = evolve(launch, target=target, args=args, fresh=False, labels=None, mask=None, **bare)
+            host = evolve(launch, target=target, args=args, fresh=False, labels=None, mask=None, files=None, **bare)
             self._pools[slot, side] = self._runner.pool(host, timeout=float("inf"), workers=1)
         return self._pools[slot, side]
 

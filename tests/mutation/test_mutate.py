@@ -86,7 +86,7 @@ def test_a_bug_in_a_table_that_one_case_builds_meets_every_case(mutate):
 
 def test_a_mutant_meets_only_the_cases_that_reach_it_and_stops_at_the_first_catch(mutate, tmp_path):
     source = "def f(x):\n    print(x, file=open('ran', 'a'), flush=True)\n    if x > 5:\n        x += 0\n    return x\n"
-    mutate(source, [1, 6, 7], *SAME, "--source", "impl.py:4")
+    mutate(source, [1, 6, 7], *SAME, "--source", "impl.py:4", "--ignore", "files")
     ran = (tmp_path / "ran").read_text().split()
     assert ran.count("7") == ran.count("1") + 1  # only `x -= 0` gets that far
     assert ran.count("6") > ran.count("7")

@@ -259,3 +259,11 @@ def test_a_side_that_writes_is_given_no_invented_paths(tmp_path):
     assert done.returncode == 1
     assert "given cases are not shrunk" in done.stdout
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["mine", "report"]
+
+
+def test_a_mutant_is_caught_by_what_it_writes_and_by_nothing_else(tmp_path):
+    (tmp_path / "cases.json").write_text("[1, 2]")
+    for name in ("impl", "ref"):
+        (tmp_path / f"{name}.py").write_text("def f(x):\n    x += 0\n    print(x, file=open('out', 'w'), flush=True)\n")
+    done = oracle("mutate", "impl:f", "ref:f", "--cases", "cases.json", "--source", "impl.py:2", cwd=tmp_path)
+    assert "caught 1 of 2 mutants" in done.stdout, done.stdout + done.stderr

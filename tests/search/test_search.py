@@ -165,7 +165,7 @@ def test_a_side_whose_cases_change_state_is_not_searched(folder):
             with open(folder / "log", "a") as log:
                 return log.write(text)
 
-    assert hollow_checks(compare(Writes(), size, inputs=["a", "bb"], search=5, jobs=1)) == ["search"]
+    assert hollow_checks(compare(Writes(), size, inputs=["a", "bb"], search=5, jobs=1, ignore="files")) == ["search"]
     assert (folder / "log").read_text() == "abb"
 
 

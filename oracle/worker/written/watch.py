@@ -123,6 +123,7 @@ class Watch:
                 self.alone, self._native = True, self._searched
             self._repeatable, self._tried = repeatable, True
             self._write_calls = _write_calls() if self._searched else 0
+            self._pid = os.getpid()  # a mutant runs in a fork of the process that loaded the side
             self._turns.share()
             self._since = max(time_ns() - _CLOCK_TICK_NS, self._run_began + 1)
             self._looked = 0
