@@ -32,8 +32,8 @@ def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
 
 def _credentials(side: Side, build: str | None) -> Iterator[str]:
     given = side.side if isinstance(side.side, str) else getattr(side.side, "name", None)
-    commands = [*(side.parts if isinstance(side.side, str) else [given]), side.build, build]
-    commands = [text for text in commands if isinstance(text, str) and (" " in text or "://" in text)]
+    texts = [*(side.parts if isinstance(side.side, str) else [given]), side.build, build]
+    commands = [text for text in texts if isinstance(text, str) and (" " in text or "://" in text)]
     settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
     if commands or any(settings):
         from oracle.engine.credentials import in_command, in_settings
@@ -43,8 +43,8 @@ def _credentials(side: Side, build: str | None) -> Iterator[str]:
         yield from in_settings(settings, env)
 
 
-def mask_for(side: Side, secrets: "Secrets | None") -> Mask | None:
-    return secrets and Mask(secrets, has_marks=isinstance(side.side, str) and side.side.startswith(_MASK_THEMSELVES))
+def mask_for(side: Side, secrets: "Secrets") -> Mask:
+    return Mask(secrets, has_marks=isinstance(side.side, str) and side.side.startswith(_MASK_THEMSELVES))
 
 
 def hide(data: Any, secrets: "Secrets | None") -> Any:

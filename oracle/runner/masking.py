@@ -26,9 +26,10 @@ class Mask:
     def answer(self, answer: Answer) -> Answer:
         if isinstance(answer, bytes):
             return self._blob(answer)
+        blobs: dict[str, Any] = {name: self._blob(blob) for name in _BLOBS if (blob := getattr(answer, name))}
         return evolve(
             answer,
-            **{name: self._blob(blob) for name in _BLOBS if (blob := getattr(answer, name))},
+            **blobs,
             observed=tuple((name, self._blob(blob)) for name, blob in answer.observed),
             **{name: self._value(getattr(answer, name)) for name in ("message", "traceback", "remarks")},
         )
