@@ -147,15 +147,15 @@ def test_errors_message_reaches_the_error_that_ends_a_generator():
 def test_a_label_function_sees_what_an_iterator_of_any_class_yields():
     class Once:
         def __init__(self, n):
-            self.left = [n]
+            self._left = [n]
 
         def __iter__(self):
             return self
 
         def __next__(self):
-            if not self.left:
+            if not self._left:
                 raise StopIteration
-            return self.left.pop()
+            return self._left.pop()
 
     result = compare(lambda n: Once(n), lambda n: iter([n]), inputs=[1, 2], labels=sum)
     assert (result.status, result.comparisons[0].labels) == ("agree", {"1": 1, "2": 1})
