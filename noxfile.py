@@ -92,7 +92,7 @@ def mutation(session: nox.Session) -> None:
     session.run("coverage", "run", "--source=oracle/core", "-m", "pytest", "-q", "tests/core")
     session.run("coverage", "report", "--fail-under=95")
     flags = "--ignore=tests/core/test_soundness.py", "--min-score=80"
-    session.run("python", "tests/mutation/measure.py", "oracle/core", "tests/core", *flags)
+    session.run("python", "tests/features/mutation/measure.py", "oracle/core", "tests/core", *flags)
 
 
 @nox.session(venv_backend="uv")

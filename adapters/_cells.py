@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from oracle.core.values.versions import Exact
+from oracle.values.versions import Exact
 
 if TYPE_CHECKING:
     import duckdb

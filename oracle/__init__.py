@@ -19,41 +19,41 @@ if TYPE_CHECKING:
     from oracle.adapter import context as context
     from oracle.api import assert_agree as assert_agree
     from oracle.api import compare as compare
-    from oracle.cache import Cache as Cache
-    from oracle.cache import cache_dir as cache_dir
-    from oracle.engine.pinned import pinned as pinned
     from oracle.engine.result import Result as Result
-    from oracle.engine.sides import Side as Side
     from oracle.errors import OracleError as OracleError
+    from oracle.features.laws.api import assert_holds as assert_holds
+    from oracle.features.laws.api import check as check
+    from oracle.features.scenarios.steps import steps as steps
     from oracle.inputs.case_files import cases as cases
     from oracle.inputs.corpus import corpus as corpus
+    from oracle.inputs.pinned import pinned as pinned
     from oracle.inputs.seeds import seeds as seeds
     from oracle.inputs.source import chain as chain
-    from oracle.laws.api import assert_holds as assert_holds
-    from oracle.laws.api import check as check
-    from oracle.laws.relations import premise as premise
-    from oracle.laws.relations import relation as relation
-    from oracle.scenarios.side import scenario as scenario
-    from oracle.scenarios.steps import steps as steps
-    from oracle.smoke.api import assert_imports as assert_imports
+    from oracle.plan.sides import Side as Side
+    from oracle.state.cache import Cache as Cache
+    from oracle.state.cache import cache_dir as cache_dir
+    from oracle.tools.smoke.api import assert_imports as assert_imports
+    from oracle.worker.laws.relations import premise as premise
+    from oracle.worker.laws.relations import relation as relation
+    from oracle.worker.scenarios.side import scenario as scenario
 
 _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
     "oracle.api": ("assert_agree", "compare"),
-    "oracle.cache": ("Cache", "cache_dir"),
-    "oracle.engine.pinned": ("pinned",),
+    "oracle.state.cache": ("Cache", "cache_dir"),
+    "oracle.inputs.pinned": ("pinned",),
     "oracle.engine.result": ("Result",),
-    "oracle.engine.sides": ("Side",),
+    "oracle.plan.sides": ("Side",),
     "oracle.errors": ("OracleError",),
     "oracle.inputs.case_files": ("cases",),
     "oracle.inputs.corpus": ("corpus",),
     "oracle.inputs.seeds": ("seeds",),
     "oracle.inputs.source": ("chain",),
-    "oracle.laws.api": ("assert_holds", "check"),
-    "oracle.laws.relations": ("premise", "relation"),
-    "oracle.scenarios.side": ("scenario",),
-    "oracle.scenarios.steps": ("steps",),
-    "oracle.smoke.api": ("assert_imports",),
+    "oracle.features.laws.api": ("assert_holds", "check"),
+    "oracle.worker.laws.relations": ("premise", "relation"),
+    "oracle.worker.scenarios.side": ("scenario",),
+    "oracle.features.scenarios.steps": ("steps",),
+    "oracle.tools.smoke.api": ("assert_imports",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -6,18 +6,18 @@ from typing import Any
 
 from attrs import evolve
 
-from oracle import last_run
-from oracle.config import Table, find_config
-from oracle.current_test import Test, running
-from oracle.engine.comparison import Comparison
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
-from oracle.engine.sides import as_side
 from oracle.errors import OracleError
 from oracle.inputs.source import as_source
-from oracle.options.declare import read_values
-from oracle.options.record import REPORTS, Options
-from oracle.planning import comparisons_for
+from oracle.plan.comparison import Comparison
+from oracle.plan.config import Table, find_config
+from oracle.plan.options.declare import read_values
+from oracle.plan.options.record import REPORTS, Options
+from oracle.plan.planner import comparisons_for
+from oracle.plan.sides import as_side
+from oracle.state import last_run
+from oracle.support.current_test import Test, running
 from oracle.triage.conditions import stated_conditions
 from oracle.worker.loading import BUNDLED
 

@@ -9,19 +9,19 @@ from typing import Any
 
 from attrs import evolve
 
-from oracle import last_run
-from oracle.config import Table, find_config
-from oracle.current_test import Test
-from oracle.engine.comparison import Comparison
-from oracle.engine.pinned import pinned
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
-from oracle.engine.sides import from_table
 from oracle.errors import OracleError
-from oracle.laws.options import Laws
-from oracle.options.declare import read_values
-from oracle.options.record import Options
-from oracle.planning import comparisons_for
+from oracle.features.laws.options import Laws
+from oracle.inputs.pinned import pinned
+from oracle.plan.comparison import Comparison
+from oracle.plan.config import Table, find_config
+from oracle.plan.options.declare import read_values
+from oracle.plan.options.record import Options
+from oracle.plan.planner import comparisons_for
+from oracle.plan.sides import from_table
+from oracle.state import last_run
+from oracle.support.current_test import Test
 from oracle.triage.findings import ORDER_DEPENDENT
 
 PDB = "ORACLE_REPLAY_PDB"

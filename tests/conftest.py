@@ -2,8 +2,9 @@ import os
 
 import pytest
 
-from oracle import Unavailable, current_test
+from oracle import Unavailable
 from oracle.errors import Missing
+from oracle.support import current_test
 
 UNDER_CI = bool(os.environ.get("CI"))
 

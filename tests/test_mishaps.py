@@ -12,7 +12,7 @@ from random import Random
 import pytest
 
 from oracle.report.formats import load_report
-from oracle.triage.baseline import load_baseline
+from oracle.state.known_findings import load_baseline
 from tests.processes import new_mark, survivors
 from tests.support import last_report, oracle, write
 

@@ -5,10 +5,10 @@ import os
 
 import click
 
-from oracle import accept
 from oracle.errors import OracleError
 from oracle.report.escape import one_line
-from oracle.triage.baseline import Entry
+from oracle.state.known_findings import Entry
+from oracle.tools import accept
 from oracle.triage.findings import FIXED
 
 

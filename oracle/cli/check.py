@@ -6,9 +6,9 @@ import click
 
 from oracle.cli.shared import flags_of, plan, run_and_exit
 from oracle.errors import OracleError
-from oracle.laws.options import Laws
-from oracle.laws.plan import LawComparison
-from oracle.options.record import Options
+from oracle.features.laws.options import Laws
+from oracle.features.laws.plan import LawComparison
+from oracle.plan.options.record import Options
 
 
 @click.command("check")

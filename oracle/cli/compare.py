@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from oracle.cli.shared import flags_of, plan, run_and_exit
-from oracle.engine.sides import without_secrets
 from oracle.errors import OracleError
-from oracle.options.record import Options
+from oracle.plan.options.record import Options
+from oracle.plan.sides import without_secrets
 
 
 @click.command("compare")

@@ -13,9 +13,9 @@ from oracle.errors import Missing, OracleError
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from oracle.config import Config
-    from oracle.engine.sides import Side
-    from oracle.options.record import Options
+    from oracle.plan.config import Config
+    from oracle.plan.options.record import Options
+    from oracle.plan.sides import Side
     from oracle.runner.launch import Launch
     from oracle.runner.loop import Runner
     from oracle.runner.pool import Pool
@@ -43,7 +43,7 @@ def command(sides: tuple[str, ...], select: tuple[str, ...], path: str | None, p
     With no sides, it checks those of the configured comparisons. A worker is also sent a few inputs, to check its
     replies; no other side runs a case. Exits 2 where a side fails, unless it is only missing and is optional.
     """
-    from oracle.config import find_config
+    from oracle.plan.config import find_config
 
     if sides and select:
         raise OracleError("-k picks from the config file, so it does not go with sides", hint="drop one or the other")
@@ -54,8 +54,8 @@ def command(sides: tuple[str, ...], select: tuple[str, ...], path: str | None, p
 
 
 def _given(names: Sequence[str], config: Config | None) -> Iterator[tuple[Side, Options, Path]]:
-    from oracle.engine.sides import as_side
-    from oracle.options.record import Options
+    from oracle.plan.options.record import Options
+    from oracle.plan.sides import as_side
 
     for name in names:
         if config and name in config.sides:
@@ -65,8 +65,8 @@ def _given(names: Sequence[str], config: Config | None) -> Iterator[tuple[Side, 
 
 
 def _configured(config: Config | None, select: Sequence[str]) -> Iterator[tuple[Side, Options, Path]]:
-    from oracle.options.declare import build
-    from oracle.options.record import Options
+    from oracle.plan.options.declare import build
+    from oracle.plan.options.record import Options
 
     if config is None:
         hint = "name a side, as in: oracle doctor 'worker:node side.js'"
@@ -133,7 +133,7 @@ def _facts(pool: Pool) -> Iterator[str]:
 def _probe(pool: Pool) -> None:
     """Any reply will do, since the probes mean nothing to the worker. Each goes alone, and then all at once."""
     from oracle.core.outcomes import DEAD, Kind
-    from oracle.core.values.payload import pack
+    from oracle.values.payload import pack
 
     for names in [*([name] for name in _PROBES), list(_PROBES)]:
         outcomes = pool.run(names, [pack(_PROBES[name]) for name in names], detailed=len(names) == 1)

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from oracle import last_run
 from oracle.report.formats import FORMATS
 from oracle.report.unfinished import mark_unfinished
+from oracle.state import last_run
 
 # The file may not be valid TOML, so its report paths are found without parsing it.
 _SETTING = re.compile(rf"""^\s*({"|".join(FORMATS)})\s*=\s*(["'])(.+?)\2""", re.MULTILINE)
@@ -35,7 +35,7 @@ class Earlier:
 
     def withdraw_configured(self) -> None:
         """Every report that the config file names, for when an error hides which of them this run would write."""
-        from oracle.config import nearby_files
+        from oracle.plan.config import nearby_files
 
         given = self._given
         names_sides = any(":" in (side or "") for side in given.get("sides") or [given.get("side")])

@@ -23,8 +23,8 @@ def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], b
     Each FILE is a file, a folder or a quoted glob. Exits 1 where a test failed or went over the budget, and 3 where
     the run was hollow: a file is missing or empty, too few tests ran, or a file of the manifest did not.
     """
-    from oracle.gate.judge import gate
-    from oracle.gate.manifest import read_manifest
+    from oracle.tools.gate.judge import gate
+    from oracle.tools.gate.manifest import read_manifest
 
     verdict = gate(
         files,
@@ -39,7 +39,7 @@ def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], b
 
 
 def _seconds(text: str) -> float:
-    from oracle.options.values import duration
+    from oracle.plan.options.values import duration
 
     try:
         return duration(text)

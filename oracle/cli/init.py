@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from oracle.errors import OracleError
-from oracle.starter import start
+from oracle.tools.starter import start
 
 
 @click.command("init")

@@ -6,7 +6,7 @@ import click
 
 from oracle.cli.shared import conclude
 from oracle.errors import OracleError
-from oracle.merge.reports import merge
+from oracle.features.merge.reports import merge
 from oracle.report.formats import STDOUT, check_paths, load_report
 
 

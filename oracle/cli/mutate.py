@@ -7,13 +7,13 @@ from typing import Any
 import click
 from attrs import evolve
 
-from oracle import shell
 from oracle.cli.shared import flags_of, plan, run_and_exit
-from oracle.laws.options import Laws
-from oracle.mutation.extension import Mutation
-from oracle.mutation.options import Mutating
-from oracle.options.declare import build, read_values, specs
-from oracle.options.record import Options
+from oracle.features.laws.options import Laws
+from oracle.features.mutation.extension import Mutation
+from oracle.features.mutation.options import Mutating
+from oracle.plan.options.declare import build, read_values, specs
+from oracle.plan.options.record import Options
+from oracle.support import shell
 
 
 @click.command("mutate")

@@ -2,8 +2,8 @@
 
 import click
 
-from oracle import last_run
-from oracle.pin import pinned_test
+from oracle.state import last_run
+from oracle.tools.pin import pinned_test
 
 
 @click.command("pin")

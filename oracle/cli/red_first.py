@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from oracle.errors import OracleError
-from oracle.options.values import duration
+from oracle.plan.options.values import duration
 
 
 @click.command("red-first", context_settings={"allow_interspersed_args": False})
@@ -30,9 +30,9 @@ def command(
 
     Exits 1 where none does or where a test fails here, and 3 where the command ran no test.
     """
-    from oracle.red_first.check import red_first
-    from oracle.red_first.checkout import Checkout
-    from oracle.red_first.suite import Suite
+    from oracle.tools.red_first.check import red_first
+    from oracle.tools.red_first.checkout import Checkout
+    from oracle.tools.red_first.suite import Suite
 
     example = "as in: oracle red-first --rev main -- python -m pytest tests"
     if bool(rev) == bool(patch):

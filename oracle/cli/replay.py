@@ -4,9 +4,9 @@ import sys
 
 import click
 
-from oracle import last_run
 from oracle.cli.shared import conclude
 from oracle.replay import replay, replay_under_pytest
+from oracle.state import last_run
 
 
 @click.command("replay")

@@ -20,9 +20,9 @@ def command(file: str | None, **formats: str | None) -> None:
     FILE defaults to the last run's report. With no format named, it is shown in the terminal.
     The exit code is the one that the run had.
     """
-    from oracle import last_run
     from oracle.report import terminal, words
     from oracle.report.formats import STDOUT, check_paths, load_report, write_reports
+    from oracle.state import last_run
 
     file = file or last_run.own_report()
     paths = {format: path for format, path in formats.items() if path is not None}

@@ -10,20 +10,21 @@ from typing import Any, NoReturn, TypeVar
 import attrs
 import click
 
-from oracle import last_run, shell
 from oracle.cli import PLANNED
-from oracle.config import Table, find_config
-from oracle.engine.comparison import Comparison
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
-from oracle.engine.sides import as_side
 from oracle.errors import OracleError
-from oracle.options.declare import as_flags, flag_name, read_values, specs
-from oracle.options.record import NO_BEARING, REPORTS
-from oracle.planning import comparisons_for
+from oracle.plan.comparison import Comparison
+from oracle.plan.config import Table, find_config
+from oracle.plan.options.declare import as_flags, flag_name, read_values, specs
+from oracle.plan.options.record import NO_BEARING, REPORTS
+from oracle.plan.planner import comparisons_for
+from oracle.plan.sides import as_side
 from oracle.report import terminal
 from oracle.report.formats import check_paths, write_reports
 from oracle.report.unfinished import mark_unfinished
+from oracle.state import last_run
+from oracle.support import shell
 from oracle.worker.loading import BUNDLED
 
 Command = TypeVar("Command", bound=Callable[..., Any])

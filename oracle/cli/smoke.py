@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from oracle.options.declare import build, flag_name, read_values, specs
-from oracle.smoke.options import SmokeOptions
-from oracle.smoke.run import smoke
+from oracle.plan.options.declare import build, flag_name, read_values, specs
+from oracle.tools.smoke.options import SmokeOptions
+from oracle.tools.smoke.run import smoke
 
 
 @click.command("smoke")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from oracle.core.differences import KEPT_ALIKE
 from oracle.core.numbers import speck, within_rounding
 from oracle.core.rules import LOOSE_TYPES, Rules
-from oracle.core.values.node import Node
+from oracle.values.node import Node
 
 Column = NDArray[Any]
 

@@ -6,8 +6,8 @@ from typing import Any
 from attrs import frozen
 
 from oracle.core.paths import Path, Step, show
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.node import type_name
+from oracle.values.fingerprint import fingerprint
+from oracle.values.node import type_name
 
 ABSENT: Any = type("Absent", (), {})()
 

@@ -23,10 +23,10 @@ from oracle.core.differences import (
 from oracle.core.matching import as_base, key_under, pair_by_key, pair_by_size
 from oracle.core.numbers import close, number, rounding_error, same_number
 from oracle.core.paths import ANY, Step
+from oracle.core.records import alike_for_all_items, fields_of, unordered_rows
 from oracle.core.rules import LOOSE_TYPES, STRICT, Live, Rules, advance, applying
 from oracle.core.shortcuts import Shortcuts, all_exact, exact_members
-from oracle.core.tables import alike_for_all_items, fields_of, unordered_rows
-from oracle.core.values.node import (
+from oracle.values.node import (
     ARRAY,
     ATOM,
     IMAGE,

@@ -9,8 +9,8 @@ from oracle.core.equality import differ
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import Step
 from oracle.core.rules import Live, Rules, advance, applying
-from oracle.core.values.node import ARRAY, ATOM, IMAGE, Node, elements, headroom
-from oracle.core.values.wire import digest, load_frozen
+from oracle.values.node import ARRAY, ATOM, IMAGE, Node, elements, headroom
+from oracle.values.wire import digest, load_frozen
 
 SAME_VALUE_CASES = 20
 UNSUPPORTED = "unsupported: "

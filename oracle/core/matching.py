@@ -7,8 +7,8 @@ from typing import Any
 from oracle.core.numbers import exact, number
 from oracle.core.paths import ANY
 from oracle.core.rules import Live, Rules, advance, applying
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.node import ARRAY, ORDERED, SUBCLASS, Node, elements
+from oracle.values.fingerprint import fingerprint
+from oracle.values.node import ARRAY, ORDERED, SUBCLASS, Node, elements
 
 _MAX_TRIALS = 250_000
 

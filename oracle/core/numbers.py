@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from oracle.core.values.node import ATOM, Node
+from oracle.values.node import ATOM, Node
 
 Number = int | float | Decimal | Fraction
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from oracle.core.values.render import render
-from oracle.core.values.versions import as_version_1
-from oracle.core.values.wire import dump_frozen, load_frozen
+from oracle.values.render import render
+from oracle.values.versions import as_version_1
+from oracle.values.wire import dump_frozen, load_frozen
 
 SUMMARY_LENGTH = 200
 

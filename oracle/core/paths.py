@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from attrs import frozen
 
-from oracle.core.values.node import SUBCLASS, Node
-from oracle.core.values.render import render
 from oracle.errors import OracleError
+from oracle.values.node import SUBCLASS, Node
+from oracle.values.render import render
 
 Step = tuple[Literal["start", "key", "index", "attr"], Any]
 Path = tuple[Step, ...]

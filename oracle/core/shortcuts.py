@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from oracle.core.values.node import SCALARS, Node
-from oracle.core.values.wire import Dumper, load_frozen
+from oracle.values.node import SCALARS, Node
+from oracle.values.wire import Dumper, load_frozen
 
 _EXACT = frozenset({str, bytes, int, type(None)})
 """The types for which `==` is our own equality. It takes True for 1, and -0.0 for 0.0."""

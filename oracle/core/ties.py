@@ -7,7 +7,7 @@ Such a side reports the part "order". Its "stated" says of each result whether i
 from oracle.core.equality import Comparing, compare_values
 from oracle.core.outcomes import Outcome
 from oracle.core.rules import Rules
-from oracle.core.values.wire import load_frozen
+from oracle.values.wire import load_frozen
 
 ORDER = "order"
 

@@ -10,9 +10,9 @@ from oracle.core.equality import Comparing, compare_values
 from oracle.core.outcomes import DEAD, Kind, Outcome, in_version_1
 from oracle.core.rules import Rules
 from oracle.core.ties import ORDER, allowing_for_ties
-from oracle.core.values.messages import without_addresses
-from oracle.core.values.node import OBJECT, Node
-from oracle.core.values.wire import load_frozen
+from oracle.values.messages import without_addresses
+from oracle.values.node import OBJECT, Node
+from oracle.values.wire import load_frozen
 
 NORMALIZE = "normalize"
 
@@ -121,7 +121,7 @@ def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Co
             continue  # a function has no headers to hold against a service's, nor a worker a class's errors
         if name == "error" and not _error_state_counts(subject, reference, rules):
             continue
-        nothing = Node(OBJECT, "error") if name == "error" else {}
+        nothing: object = Node(OBJECT, "error") if name == "error" else {}
         a, b = (load_frozen(side[name]) if name in side else nothing for side in (ours, theirs))
         if name != "response" or _responses_count(subject, a, b, rules):
             yield compare_values(a, b, rules, start=name)

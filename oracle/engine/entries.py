@@ -7,15 +7,15 @@ from typing import Any
 
 from attrs import asdict
 
-from oracle import shell
 from oracle.core.hollow import Hollow
 from oracle.core.verdict import NORMALIZE, Standing
-from oracle.engine.comparison import Comparison
 from oracle.engine.run import Run
-from oracle.engine.sides import importable, without_secrets
 from oracle.engine.tally import Tally
-from oracle.options.declare import as_flags, changed
-from oracle.options.record import NO_BEARING
+from oracle.plan.comparison import Comparison
+from oracle.plan.options.declare import as_flags, changed
+from oracle.plan.options.record import NO_BEARING
+from oracle.plan.sides import importable, without_secrets
+from oracle.support import shell
 
 COUNTS = ("agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")
 

@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from oracle.core.outcomes import Answer
-from oracle.engine.comparison import Comparison
 from oracle.inputs.source import Source
+from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
 
@@ -50,16 +50,16 @@ class Extension:
 
 _EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
     "oracle.engine.written:WrittenFiles": lambda c: c.standard.compares_files,
-    "oracle.faults.extension:Faults": lambda c: c.options.faults,
+    "oracle.features.faults.extension:Faults": lambda c: c.options.faults,
     "oracle.environments.extension:SameFiles": lambda c: any(side.environment for side in c.sides),
-    "oracle.golden.extension:Goldens": lambda c: c.options.update or any(side.golden for side in c.sides),
+    "oracle.features.goldens.extension:Goldens": lambda c: c.options.update or any(side.golden for side in c.sides),
     "oracle.engine.unread:UnreadInput": lambda c: all(s.golden or str(s.side).startswith("cmd:") for s in c.sides),
     "oracle.engine.labels:Labels": lambda c: c.options.labels or c.options.require_label or c.options.unreachable_label,
-    "oracle.coverage.extension:Coverage": lambda c: c.options.cov or c.options.min_cov is not None,
-    "oracle.search.extension:Search": lambda c: c.options.search,
-    "oracle.slowdown.extension:Slowdown": lambda c: c.options.max_slowdown,
-    "oracle.cluster.extension:Dask": lambda c: c.options.dask,
-    "oracle.merge.evidence:ShardEvidence": lambda c: c.options.shard,
+    "oracle.features.coverage.extension:Coverage": lambda c: c.options.cov or c.options.min_cov is not None,
+    "oracle.features.search.extension:Search": lambda c: c.options.search,
+    "oracle.features.slowdown.extension:Slowdown": lambda c: c.options.max_slowdown,
+    "oracle.features.cluster.extension:Dask": lambda c: c.options.dask,
+    "oracle.features.merge.evidence:ShardEvidence": lambda c: c.options.shard,
 }
 
 

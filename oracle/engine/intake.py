@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from oracle.engine.comparison import Comparison
 from oracle.inputs.source import Payload, Supply
+from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Hello
 
 Cases = Iterator[tuple[str, Payload]]

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from oracle.engine.sides import Side
 from oracle.environments.today import on_source
-from oracle.options.record import Options
+from oracle.plan.options.record import Options
+from oracle.plan.sides import Side
 from oracle.runner.launch import Hook, Launch, Limits
 
 _SHARED = (

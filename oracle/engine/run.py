@@ -9,27 +9,27 @@ from attrs import evolve
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
 from oracle.core.rules import Rules
-from oracle.engine.comparison import Comparison
 from oracle.engine.extension import extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.patches import is_plain, with_patches
 from oracle.engine.pump import pump
 from oracle.engine.secrecy import is_named, mask_for
-from oracle.engine.sides import Side
 from oracle.engine.tally import Tally
 from oracle.engine.vote import NO_MAJORITY, Matrix, majority_for
 from oracle.inputs.source import Payload, Supply, stream
-from oracle.options.record import Options
+from oracle.plan.comparison import Comparison
+from oracle.plan.options.record import Options
+from oracle.plan.sides import Side
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
+from oracle.state.known_findings import Entry, load_baseline
 from oracle.triage.agreed import checksum
-from oracle.triage.baseline import Entry, load_baseline
-from oracle.triage.bench import Bench
 from oracle.triage.collect import Collector, History
 from oracle.triage.cover import Cover
-from oracle.triage.standard import Trial
+from oracle.triage.criterion import Trial
+from oracle.triage.rerun import Bench
 from oracle.triage.triage import Effort, Triage
 
 Progress = Callable[[int | None, int, int, str], None]

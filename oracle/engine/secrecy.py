@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from oracle.engine.sides import Side, without_secrets
 from oracle.errors import OracleError
+from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
 
 if TYPE_CHECKING:
     from oracle.adapters._secrets import Secrets
-    from oracle.triage.baseline import Entry
+    from oracle.state.known_findings import Entry
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
@@ -36,7 +36,7 @@ def _credentials(side: Side, build: str | None) -> Iterator[str]:
     commands = [text for text in texts if isinstance(text, str) and (" " in text or "://" in text)]
     settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
     if commands or any(settings):
-        from oracle.engine.credentials import in_command, in_settings
+        from oracle.plan.credentials import in_command, in_settings
 
         env = {**os.environ, **side.env}
         yield from (secret for command in commands for secret in in_command(command, env))

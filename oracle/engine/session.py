@@ -8,13 +8,13 @@ from typing import Any, TextIO
 from attrs import asdict
 
 from oracle.core.hollow import Hollow
-from oracle.engine.comparison import Comparison
 from oracle.engine.entries import blank_entry, entry_for
 from oracle.engine.result import Result, overall_status
 from oracle.engine.run import Progress, Run
 from oracle.engine.secrecy import hide, hide_in_error
 from oracle.errors import Missing, OracleError
-from oracle.triage.baseline import Entry, earlier_findings
+from oracle.plan.comparison import Comparison
+from oracle.state.known_findings import Entry, earlier_findings
 
 REPORT_VERSION = 1
 _SHOWN = ("notes", "hollow", "rerun")

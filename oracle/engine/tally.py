@@ -9,8 +9,8 @@ from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing
 from oracle.triage.collect import Collector
+from oracle.triage.criterion import Standard, Trial
 from oracle.triage.findings import Finding
-from oracle.triage.standard import Standard, Trial
 from oracle.triage.symptoms import masked
 
 _NAMED_UNSUPPORTED = 100

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
-from oracle.core.values.payload import pack
 from oracle.engine.extension import Extension
+from oracle.values.payload import pack
 from oracle.worker.intake import UNREAD
 
 _EMPTY = (pack(""), pack(b""))

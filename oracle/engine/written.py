@@ -14,9 +14,9 @@ from oracle.core.outcomes import Answer
 from oracle.core.paths import ANY, Pattern
 from oracle.engine.extension import Extension
 from oracle.errors import OracleError
-from oracle.files import write_atomically
 from oracle.inputs.source import Source
-from oracle.last_run import FOLDER, state_folder
+from oracle.state.last_run import FOLDER, state_folder
+from oracle.support.files import write_atomically
 from oracle.worker.stamps import stamps_of
 from oracle.worker.written.events import words_of
 from oracle.worker.written.journal import APPENDED, KEPT

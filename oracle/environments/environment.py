@@ -7,7 +7,6 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from oracle.environments import imports
 from oracle.environments.interpreters import Interpreter, find_interpreter, inspect
 from oracle.environments.releases import Release, install
 from oracle.environments.revisions import Revision, check_out
@@ -15,6 +14,7 @@ from oracle.environments.today import STARTUP
 from oracle.environments.variables import lasting
 from oracle.errors import OracleError
 from oracle.runner.layout import source_folders
+from oracle.worker.environments import imports
 
 
 @frozen

@@ -11,13 +11,13 @@ from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
 from oracle.engine.extension import Extension
 from oracle.environments.environment import Environment
-from oracle.environments.imports import LOADED, READ_TODAY, within
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.resolve import Placed
 from oracle.environments.revisions import Revision
 from oracle.environments.today import IMPORTS
 from oracle.report.words import plural, some
 from oracle.runner.launch import Launch
+from oracle.worker.environments.imports import LOADED, READ_TODAY, within
 
 
 def recording(launch: Placed, record: Path) -> Placed:

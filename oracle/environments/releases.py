@@ -19,7 +19,7 @@ from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.environments.variables import lasting
 from oracle.errors import Missing
-from oracle.files import can_write_in
+from oracle.support.files import can_write_in
 
 _OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")

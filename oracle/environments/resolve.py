@@ -10,13 +10,13 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from oracle.engine.sides import importable
 from oracle.environments.environment import Environment, prepare
-from oracle.environments.imports import within
 from oracle.environments.revisions import Revision
 from oracle.environments.today import IMPORTS
 from oracle.errors import OracleError
+from oracle.plan.sides import importable
 from oracle.runner.launch import Hook, Launch
+from oracle.worker.environments.imports import within
 from oracle.worker.loading import BUNDLED
 from oracle.worker.written.events import CLASS_PATH_OPTIONS
 

@@ -21,9 +21,9 @@ from oracle.environments.git import (
     work_tree_of,
     write_files,
 )
-from oracle.environments.imports import counterpart
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.environments.variables import installed_programs, lasting
+from oracle.worker.environments.imports import counterpart
 
 # These say where the user and the tools keep their own things, and never where the project's files are.
 _NOT_MOVED = re.compile(r"_|HOME|OLDPWD|TMPDIR|TEMP|TMP|(ORACLE|GIT|XDG|PYTEST|COVERAGE|COV_CORE)_.*")

@@ -13,10 +13,10 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from oracle.cache import cache_dir
 from oracle.errors import OracleError
-from oracle.files import can_write_in
 from oracle.report.escape import one_line
+from oracle.state.cache import cache_dir
+from oracle.support.files import can_write_in
 
 _LAYOUT = "environments-v1"
 _LAST_LINES = 15

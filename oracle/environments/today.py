@@ -11,15 +11,15 @@ from pathlib import Path
 from attrs import evolve
 
 from oracle.environments.installs import Copy, installed_copies
-from oracle.environments.sources import REPLACEMENTS
 from oracle.report.escape import one_line
 from oracle.runner.launch import Hook, Launch
 from oracle.runner.layout import source_folders
+from oracle.worker.environments.sources import REPLACEMENTS
 from oracle.worker.loading import BUNDLED
 
-STARTUP = Path(__file__).with_name("startup")
+STARTUP = Path(__file__).parents[1] / "worker" / "environments" / "startup"
 """A Python with this folder on PYTHONPATH installs our import hooks when it starts."""
-IMPORTS = "oracle.environments.imports"
+IMPORTS = "oracle.worker.environments.imports"
 
 
 def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_process: bool = False) -> Launch:
@@ -55,7 +55,7 @@ def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_proce
         if not (launch.environment or in_process):
             inherited = launch.env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STARTUP), inherited]))
-        hooks += [(f"{IMPORTS}:export", (variables,)), ("oracle.environments.sources:install", ())]
+        hooks += [(f"{IMPORTS}:export", (variables,)), ("oracle.worker.environments.sources:install", ())]
     return evolve(launch, before=(*hooks, *launch.before), own_packages=tuple(copy.name for copy in copies))
 
 

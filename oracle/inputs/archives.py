@@ -75,7 +75,7 @@ def _zip_members(path: Path, limit: int) -> list[Entry]:
 
 
 def _read_zip(archive: ZipFile, info: ZipInfo) -> bytes:
-    from oracle.inputs.zip_entries import read_entry
+    from oracle.worker.zip_entries import read_entry
 
     with _reading(f"{archive.filename} at {info.filename}"):
         return read_entry(archive, info)

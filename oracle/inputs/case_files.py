@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
-from oracle.core.values.payload import pack
 from oracle.errors import Missing, OracleError
 from oracle.inputs.listing import unreadable
 from oracle.inputs.recognize import HEAD, refuse_other_formats, refuse_other_json
 from oracle.inputs.source import Offer, Source, Supply, Unusable, unique
+from oracle.values.payload import pack
 
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv", ".sql": "sql"}
 
@@ -158,7 +158,7 @@ class CaseFile(Source):
             yield case_id, pack(value)
 
     def _table(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
-        from oracle.inputs.tables import records
+        from oracle.inputs.csv_rows import records
 
         for number, record in records(file, self.path, supply.max_input, supply.note):
             yield f"{self._name}:{number}", pack(record)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from attrs import evolve
 
-from oracle.core.values.payload import pack
 from oracle.errors import Missing, OracleError, nearest
 from oracle.inputs.archives import is_archive, members, members_of_many
-from oracle.inputs.copies import InputFile
 from oracle.inputs.jvm import classes_in_jars, named_corpus
 from oracle.inputs.listing import Entry, expand, file_entry, is_glob, matcher, walk
 from oracle.inputs.recognize import refuse_pointer
 from oracle.inputs.source import Offer, Payload, Source, Supply, Unusable, too_large, unique
+from oracle.values.payload import pack
+from oracle.worker.copies import InputFile
 
 READS = ("bytes", "text", "json", "path")
 
@@ -41,7 +41,7 @@ class Corpus(Source):
         self.paths = paths
         self.include = include
         self.read = read
-        self.wrap = (("oracle.inputs.copies:OwnCopy", ()),) if read == "path" else ()
+        self.wrap = (("oracle.worker.copies:OwnCopy", ()),) if read == "path" else ()
         self._listed: tuple[Supply, list[Entry]] | None = None
         self._renamed: dict[str, str] = {}
 

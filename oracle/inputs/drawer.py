@@ -16,17 +16,17 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from oracle.adapter import Adapter, context
-from oracle.core.values import payload
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.messages import message_of
-from oracle.core.values.wire import Dumper
 from oracle.errors import OracleError
+from oracle.values import payload
+from oracle.values.fingerprint import fingerprint
+from oracle.values.freeze import Freezer
+from oracle.values.messages import message_of
+from oracle.values.wire import Dumper
 from oracle.worker.answers import Recorded
 
 if TYPE_CHECKING:
     from oracle.inputs.conjecture import Drawn
-    from oracle.inputs.recipes import Recipe
+    from oracle.inputs.strategy_specs import Recipe
 
 BLOCK = 16
 """Draws to a request, which share one random generator."""

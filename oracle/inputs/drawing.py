@@ -14,14 +14,14 @@ from attrs import evolve
 from platformdirs import user_cache_path
 
 from oracle.core.outcomes import Kind, Outcome, outcome_of
-from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.inputs.drawer import Drawer, label
-from oracle.inputs.recipes import Recipe, is_reference
 from oracle.inputs.source import Supply
+from oracle.inputs.strategy_specs import Recipe, is_reference
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
+from oracle.values import payload
 
 _MOST_UNDER_WAY = 1024
 _LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws

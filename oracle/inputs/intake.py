@@ -12,10 +12,10 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from oracle.core.values.payload import Foreign, unpack, unpack_builtin
 from oracle.errors import OracleError, nearest
-from oracle.inputs.copies import InputFile
 from oracle.inputs.source import Payload
+from oracle.values.payload import Foreign, unpack, unpack_builtin
+from oracle.worker.copies import InputFile
 from oracle.worker.intake import WHOLE_CASE
 
 Check = Sequence[Any]

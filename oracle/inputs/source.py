@@ -14,8 +14,8 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from oracle.core.values.payload import pack
 from oracle.errors import OracleError
+from oracle.values.payload import pack
 
 MAX_INPUT = 256 << 20
 MAX_ARCHIVE = 4 << 30

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from oracle import current_test
+from oracle.support import current_test
 
 _OPTIONS = ("seed", "max_examples", "no_skip", "update", "force", "take_over", "in_process")
 _PARTS = (

@@ -21,7 +21,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         return
     path = Path(os.path.expanduser(os.path.expandvars(given["xmlpath"])))
     if os.path.isfile(path) and os.access(path, os.R_OK | os.W_OK):
-        from oracle.files import replace_or_empty
+        from oracle.support.files import replace_or_empty
 
         with path.open("rb") as file:
             is_report = b"<testsuite" in file.read(100)

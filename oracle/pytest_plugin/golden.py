@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from oracle import current_test
+from oracle.support import current_test
 
 if TYPE_CHECKING:
-    from oracle.golden.fixture import GoldenCheck
-    from oracle.golden.folder import Folder
+    from oracle.features.goldens.fixture import GoldenCheck
+    from oracle.worker.golden.folder import Folder
 
 FOLDER = "goldens"
 _OUTPUT = "oracle_goldens"
@@ -81,14 +81,14 @@ class _Ledger:
         self._partial: set[str] = set()
 
     def check_for(self, test: current_test.Test) -> GoldenCheck:
-        from oracle.golden.fixture import GoldenCheck
+        from oracle.features.goldens.fixture import GoldenCheck
 
         file = str(test.item.path)
         return GoldenCheck(self._folder_of(file), _name(test.item), test, self.claimed[file])
 
     def _folder_of(self, file: str) -> Folder:
         if file not in self._folders:
-            from oracle.golden.folder import Folder
+            from oracle.worker.golden.folder import Folder
 
             self._folders[file] = Folder(_folder(Path(file)))
         return self._folders[file]
@@ -109,7 +109,7 @@ class _Ledger:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
-        if changes := sys.modules.get("oracle.golden.changes"):
+        if changes := sys.modules.get("oracle.features.goldens.changes"):
             self._lines += changes.unannounced
             changes.unannounced.clear()
         if (file := str(item.path)) in self.collected:
@@ -144,8 +144,8 @@ class _Ledger:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def _settle_orphans(self) -> None:
-        from oracle.golden.changes import Changes, refuse_under_ci, shown
-        from oracle.golden.folder import file_name
+        from oracle.features.goldens.changes import Changes, refuse_under_ci, shown
+        from oracle.worker.golden.folder import file_name
 
         files = [file for file in (*self.collected, *self._deleted_files()) if _folder(Path(file)).is_dir()]
         unused = {

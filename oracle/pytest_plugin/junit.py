@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from oracle.gate import STOPPED, SUBTESTS_PASSED
+from oracle.tools.gate import STOPPED, SUBTESTS_PASSED
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -116,7 +116,7 @@ def _shared_budget(config: pytest.Config) -> str | None:
 def _seconds(budget: object) -> float | None:
     if budget is None:
         return None
-    from oracle.options.values import duration
+    from oracle.plan.options.values import duration
 
     try:
         return duration(budget)

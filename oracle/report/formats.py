@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from oracle.errors import OracleError, nearest
-from oracle.files import write_atomically
 from oracle.report.words import Json
+from oracle.support.files import write_atomically
 
 FORMATS = ("json", "html", "junit", "markdown")
 STDOUT = "-"
@@ -58,7 +58,7 @@ def write_reports(report: Json, paths: Mapping[str, str]) -> None:
 
 def load_report(path: str | os.PathLike[str]) -> Json:
     """A saved JSON report, checked well enough that every format can draw it."""
-    from oracle.report.shape import flaw
+    from oracle.report.validation import flaw
 
     hint = "give a file that `oracle compare --json FILE` wrote; every run leaves one in .oracle/report.json"
     try:

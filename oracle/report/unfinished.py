@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from oracle.files import replace_or_empty
 from oracle.report.formats import STDOUT, render
+from oracle.support.files import replace_or_empty
 
 _MESSAGE = "the last run that was to write this report did not finish\n  hint: see what it printed, and run it again"
 _COUNTS = ("cases", "agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")

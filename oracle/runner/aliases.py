@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from oracle.core.values.node import ARRAY, IMAGE, Node, headroom
-from oracle.core.values.wire import dump_frozen, load_frozen
+from oracle.values.node import ARRAY, IMAGE, Node, headroom
+from oracle.values.wire import dump_frozen, load_frozen
 
 
 def respelled(answer: Any, copy: str, original: str) -> Any:

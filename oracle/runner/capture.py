@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from oracle.core.values.messages import without_addresses
+from oracle.values.messages import without_addresses
 
 _OUR_FRAME = re.compile(r'^  File "[^"]*[/\\]oracle[/\\]worker[/\\].*', re.MULTILINE | re.DOTALL)
 _THREAD = re.compile(r"(?<=hread )0x[0-9a-f]+")

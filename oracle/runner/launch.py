@@ -7,9 +7,9 @@ from typing import Any
 
 from attrs import Factory, field, frozen
 
-from oracle.core.values.freeze import MAX_ITEMS
-from oracle.core.values.node import MAX_DEPTH
 from oracle.runner.masking import Mask
+from oracle.values.freeze import MAX_ITEMS
+from oracle.values.node import MAX_DEPTH
 
 Hook = tuple[object, tuple[Any, ...]]
 """Something to call in the worker, or its "module:name", with arguments."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve, frozen
 
 from oracle.core.outcomes import Answer
-from oracle.core.values.node import ARRAY, IMAGE, Node, headroom
-from oracle.core.values.wire import dump_frozen, load_frozen
+from oracle.values.node import ARRAY, IMAGE, Node, headroom
+from oracle.values.wire import dump_frozen, load_frozen
 
 if TYPE_CHECKING:
     from oracle.adapters._secrets import Secrets

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from attrs import define, evolve
 
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
-from oracle.core.values import payload
 from oracle.errors import Missing, OracleError
 from oracle.runner.aliases import respelled
 from oracle.runner.capture import steady
@@ -20,6 +19,7 @@ from oracle.runner.feed import Feed, Span
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.process import Process
 from oracle.runner.relays import Relay, relays_for, uses_fixture
+from oracle.values import payload
 from oracle.worker.session import BETWEEN_CASES, SLICE
 from oracle.worker.written.turns import WAITING
 

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from oracle.adapter import Adapter
-from oracle.core.values import payload
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
 from oracle.runner.inbox import Inbox
 from oracle.runner.launch import Hook, Launch, Limits, worker_settings
 from oracle.runner.layout import source_folders
 from oracle.runner.reaper import Reaper
+from oracle.values import payload
 from oracle.worker import boot
 from oracle.worker.identity import is_library
 from oracle.worker.serve import LAST_WORDS, frame, serve

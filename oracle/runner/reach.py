@@ -11,8 +11,8 @@ from itertools import islice
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType
 from typing import NamedTuple
 
-from oracle.core.values.node import SCALARS
 from oracle.runner.launch import Launch
+from oracle.values.node import SCALARS
 from oracle.worker.identity import is_library
 
 # Their objects lead to everything in the process, whatever the side does.

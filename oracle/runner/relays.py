@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from oracle import current_test
 from oracle.runner.launch import Hook, Launch
+from oracle.support import current_test
 
 _MOST_WARNINGS = 100
 

@@ -1,1 +1,1 @@
-"""Scenarios: two things with state get the same sequence of calls."""
+"""The public names that go with scenarios."""

@@ -7,12 +7,12 @@ from itertools import chain, zip_longest
 from attrs import Factory, define
 
 from oracle.core.differences import LAST_DIGITS
-from oracle.core.values.payload import Foreign, unpack_builtin
-from oracle.triage.baseline import Entry
+from oracle.state.known_findings import Entry
 from oracle.triage.collect import Collector, Group, Member
-from oracle.triage.shapes import without_words
+from oracle.triage.input_shapes import without_words
 from oracle.triage.shrink import Shrinking, Small
 from oracle.triage.symptoms import digest, symptoms_of
+from oracle.values.payload import Foreign, unpack_builtin
 
 _TOTAL_CALLS = 120_000
 _WAVES = (1, 3, 12, 48)

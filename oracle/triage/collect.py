@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from attrs import Factory, define, frozen
 
-from oracle.core.values.payload import Foreign, unpack_builtin
+from oracle.state.known_findings import Entry
 from oracle.triage.agreed import Agreed
-from oracle.triage.baseline import Entry
 from oracle.triage.cover import Cover
-from oracle.triage.shapes import shape
-from oracle.triage.standard import Trial
+from oracle.triage.criterion import Trial
+from oracle.triage.input_shapes import shape
 from oracle.triage.suspects import Suspects
 from oracle.triage.symptoms import Symptom
+from oracle.values.payload import Foreign, unpack_builtin
 
 Case = tuple[str, bytes]
 

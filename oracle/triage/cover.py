@@ -7,14 +7,14 @@ from attrs import frozen
 
 from oracle.core.outcomes import in_version_1
 from oracle.core.rules import Rules
-from oracle.core.values.payload import unpack
-from oracle.triage.baseline import Entry
+from oracle.state.known_findings import Entry
 from oracle.triage.conditions import Condition, parse_condition
+from oracle.triage.criterion import Standard, Trial
 from oracle.triage.likeness import kind_of, traits_of
 from oracle.triage.natural import natural, natural_outcome
-from oracle.triage.standard import Standard, Trial
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
 from oracle.triage.witness import Witness, payload_digest, witnesses_of
+from oracle.values.payload import unpack
 
 EXACT, WHEN, ALIKE = "exact", "when", "alike"
 """The ways in which an entry covers a case."""

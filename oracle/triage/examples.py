@@ -6,11 +6,11 @@ from typing import Any
 from oracle.core.differences import ABSENT, Difference
 from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
-from oracle.core.values.node import IMAGE, Node
-from oracle.core.values.render import lay_out, render
-from oracle.core.values.tagged import to_tagged
-from oracle.core.values.wire import load_frozen
 from oracle.triage.collect import Member
+from oracle.values.node import IMAGE, Node
+from oracle.values.render import lay_out, render
+from oracle.values.tagged import to_tagged
+from oracle.values.wire import load_frozen
 
 Describe = Callable[[bytes], tuple[Any, bool]]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from oracle.core.differences import ABSENT, Difference
 from oracle.core.paths import show
-from oracle.core.values.node import ARRAY, ATOM, Node, children, elements
-from oracle.core.values.render import render
+from oracle.values.node import ARRAY, ATOM, Node, children, elements
+from oracle.values.render import render
 
 _MAX_PARTS = 300
 _MAX_TEXT = 2_000

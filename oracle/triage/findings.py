@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import Factory, define
 
-from oracle.triage.baseline import Entry
+from oracle.state.known_findings import Entry
 from oracle.triage.collect import Member
 from oracle.triage.symptoms import digest
 

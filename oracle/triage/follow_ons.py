@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from oracle.core.outcomes import Kind
-from oracle.core.values.payload import Foreign, unpack_builtin
 from oracle.triage.findings import DISAGREEMENT, Finding
+from oracle.values.payload import Foreign, unpack_builtin
 
 _SHORTEST = 3
 """Anything shorter is in many inputs by chance."""

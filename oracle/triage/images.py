@@ -4,7 +4,7 @@ import base64
 import io
 from typing import Any
 
-from oracle.core.values.node import Node
+from oracle.values.node import Node
 
 _LARGEST = (800, 800)
 

@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from attrs import asdict, evolve
 
 from oracle.core.verdict import Standing
+from oracle.state.known_findings import Entry
 from oracle.triage import titles
-from oracle.triage.baseline import Entry
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, Member
 from oracle.triage.cover import ALIKE, WHEN
+from oracle.triage.criterion import Trial
 from oracle.triage.findings import DISAGREEMENT, FIXED, Finding
 from oracle.triage.likeness import traits_of
-from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
 
 

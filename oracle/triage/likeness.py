@@ -16,10 +16,10 @@ from attrs.validators import deep_iterable, instance_of
 
 from oracle.core.differences import LAST_DIGITS
 from oracle.core.numbers import number
-from oracle.core.values.payload import Foreign, unpack_builtin
-from oracle.triage.shapes import shape
-from oracle.triage.standard import Trial
+from oracle.triage.criterion import Trial
+from oracle.triage.input_shapes import shape
 from oracle.triage.symptoms import Symptom, digest
+from oracle.values.payload import Foreign, unpack_builtin
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _ANY_NUMBER = "any number"

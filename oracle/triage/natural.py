@@ -12,9 +12,9 @@ from typing import Any
 from uuid import UUID
 
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.values.node import ARRAY, ATOM, OPAQUE, ORDERED, Node
-from oracle.core.values.thaw import thaw
-from oracle.core.values.wire import load_frozen
+from oracle.values.node import ARRAY, ATOM, OPAQUE, ORDERED, Node
+from oracle.values.thaw import thaw
+from oracle.values.wire import load_frozen
 
 _FROM_TEXT: dict[str, Any] = {
     "Decimal": Decimal,

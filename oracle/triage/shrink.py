@@ -8,17 +8,17 @@ from typing import Any
 from attrs import define, evolve, frozen
 
 from oracle.core.outcomes import DEAD, Kind
-from oracle.core.values.payload import pack, pack_frozen
-from oracle.core.values.wire import is_plain
 from oracle.core.verdict import Standing
 from oracle.inputs.intake import arguments_in
 from oracle.inputs.source import Source, Supply
-from oracle.triage.bench import Bench
 from oracle.triage.collect import Member
-from oracle.triage.shapes import essence, repairs
+from oracle.triage.criterion import Trial
+from oracle.triage.input_shapes import essence, repairs
+from oracle.triage.rerun import Bench
 from oracle.triage.shrink_values import shrink_value
-from oracle.triage.standard import Trial
 from oracle.triage.symptoms import Symptom, symptoms_of
+from oracle.values.payload import pack, pack_frozen
+from oracle.values.wire import is_plain
 
 _CALLS = 1_500
 _GENERATED_CALLS = 400

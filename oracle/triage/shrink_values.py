@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.node import OBJECT, SUBCLASS, Node, children
 from oracle.triage.shrink_text import Shrinker, shrink_text, without_chunks
+from oracle.values.fingerprint import fingerprint
+from oracle.values.node import OBJECT, SUBCLASS, Node, children
 
 Build = Callable[[Any], Any]
 """Puts a part back into the whole input."""

@@ -14,8 +14,8 @@ from oracle.core.differences import ABSENT, KEPT_ALIKE, LAST_DIGITS, UNCOMPARABL
 from oracle.core.matching import key_under
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.rules import advance
-from oracle.core.values.node import Node, headroom
-from oracle.triage.standard import Trial
+from oracle.triage.criterion import Trial
+from oracle.values.node import Node, headroom
 
 _MASK = "…"
 _WORDS = 12

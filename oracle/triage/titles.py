@@ -9,11 +9,11 @@ from oracle.core import differences
 from oracle.core.differences import Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ANY, Path, show, without_indexes
-from oracle.core.values.node import OPAQUE, Node, type_name
-from oracle.core.values.render import render
-from oracle.shell import quoted
-from oracle.triage.standard import Trial
+from oracle.support.shell import quoted
+from oracle.triage.criterion import Trial
 from oracle.triage.symptoms import Symptom, without_places
+from oracle.values.node import OPAQUE, Node, type_name
+from oracle.values.render import render
 
 SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
 _LONGEST = 110

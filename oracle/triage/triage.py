@@ -5,12 +5,10 @@ from typing import Any
 
 from attrs import Factory, asdict, evolve, frozen
 
-from oracle.core.values.payload import Foreign, unpack_builtin
-from oracle.core.values.tagged import from_tagged
 from oracle.inputs.source import Source, Supply
-from oracle.triage import titles, unsteady
-from oracle.triage.baseline import Entry
-from oracle.triage.bench import Bench
+from oracle.state.known_findings import Entry
+from oracle.triage import flaky as unsteady
+from oracle.triage import titles
 from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Finding
@@ -18,8 +16,11 @@ from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.known import Known
 from oracle.triage.likeness import sampled, traits_of
 from oracle.triage.present import as_json
+from oracle.triage.rerun import Bench
 from oracle.triage.shrink import Shrinking, payload_of
 from oracle.triage.symptoms import particulars
+from oracle.values.payload import Foreign, unpack_builtin
+from oracle.values.tagged import from_tagged
 from oracle.worker.inputs import describe
 
 _MAX_FRESH = 150

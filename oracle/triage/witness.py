@@ -10,13 +10,13 @@ from oracle.core.differences import LAST_DIGITS
 from oracle.core.matching import key_under
 from oracle.core.outcomes import Outcome
 from oracle.core.rules import Rules, advance, applying
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.messages import without_addresses
-from oracle.core.values.node import headroom
-from oracle.core.values.payload import heirlooms, inherit
-from oracle.core.values.wire import load_frozen
-from oracle.triage.standard import Standard, Trial
+from oracle.triage.criterion import Standard, Trial
 from oracle.triage.symptoms import Symptom, digest, particulars
+from oracle.values.fingerprint import fingerprint
+from oracle.values.messages import without_addresses
+from oracle.values.node import headroom
+from oracle.values.payload import heirlooms, inherit
+from oracle.values.wire import load_frozen
 
 PATTERN = r"[0-9a-f]{12}-[0-9a-f]{8}-[0-9a-f]{8}-\d+"
 

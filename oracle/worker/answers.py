@@ -6,15 +6,15 @@ import errno
 from contextlib import suppress
 
 from oracle.adapter import Failed, Parts, Rejected, Unavailable, context, observed
-from oracle.core.values import payload as payloads
-from oracle.core.values.error_state import state_of
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer, read_by_iterating
-from oracle.core.values.messages import message_of
-from oracle.core.values.node import OBJECT, OPAQUE, Node, headroom
-from oracle.core.values.output import OutputFreezer
-from oracle.core.values.wire import Dumper, TooLarge, digest, dump_frozen
 from oracle.errors import OracleError
+from oracle.values import payload as payloads
+from oracle.values.error_state import state_of
+from oracle.values.fingerprint import fingerprint
+from oracle.values.freeze import Freezer, read_by_iterating
+from oracle.values.messages import message_of
+from oracle.values.node import OBJECT, OPAQUE, Node, headroom
+from oracle.values.output import OutputFreezer
+from oracle.values.wire import Dumper, TooLarge, digest, dump_frozen
 from oracle.worker.errors import Sorter
 from oracle.worker.identity import implementation, module_of
 from oracle.worker.loading import resolve

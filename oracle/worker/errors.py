@@ -7,7 +7,7 @@ import os
 import sys
 
 from oracle.adapter import Crashed, Failed, Rejected, Unsupported
-from oracle.core.values.messages import message_of
+from oracle.values.messages import message_of
 from oracle.worker.identity import _standard as is_standard
 from oracle.worker.identity import is_library
 

@@ -8,8 +8,8 @@ import sys
 from types import FunctionType, ModuleType
 
 from oracle.adapter import Adapter
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer
+from oracle.values.fingerprint import fingerprint
+from oracle.values.freeze import Freezer
 from oracle.worker.loading import Function
 
 TYPE_CHECKING = False

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from oracle.adapter import Adapter
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.node import headroom
-from oracle.core.values.payload import unpack
-from oracle.core.values.thaw import thaw
-from oracle.core.values.wire import dump_frozen, is_plain
+from oracle.values.fingerprint import fingerprint
+from oracle.values.freeze import Freezer
+from oracle.values.node import headroom
+from oracle.values.payload import unpack
+from oracle.values.thaw import thaw
+from oracle.values.wire import dump_frozen, is_plain
 from oracle.worker.loading import load_side
 
 TYPE_CHECKING = False

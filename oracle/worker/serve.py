@@ -19,8 +19,8 @@ import sys
 from time import perf_counter
 
 from oracle.adapter import Unavailable, context
-from oracle.core.values.messages import message_of
 from oracle.errors import Missing, OracleError
+from oracle.values.messages import message_of
 from oracle.worker.errors import their_traceback
 from oracle.worker.loading import resolve
 from oracle.worker.session import Session

@@ -8,11 +8,11 @@ from collections import deque
 from time import perf_counter
 
 from oracle.adapter import Unavailable, context, observed
-from oracle.core.values.messages import message_of
-from oracle.core.values.node import SCALARS, headroom
-from oracle.core.values.payload import unpack
-from oracle.core.values.wire import load_frozen
 from oracle.errors import OracleError
+from oracle.values.messages import message_of
+from oracle.values.node import SCALARS, headroom
+from oracle.values.payload import unpack
+from oracle.values.wire import load_frozen
 from oracle.worker.answers import Answers, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.intake import intake_of
@@ -55,7 +55,7 @@ class Session:
     def hello(self) -> dict[str, Any]:
         adapter, module = self.adapter, module_of(self._implementation)
         version = adapter.version() or package_version(module)
-        bundled = module is not None and module.__name__.startswith(("oracle.adapters.", "oracle.golden."))
+        bundled = module is not None and module.__name__.startswith(("oracle.adapters.", "oracle.worker.golden."))
         return {
             "name": adapter.name,
             "version": None if version is None else str(version),

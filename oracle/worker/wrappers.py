@@ -88,7 +88,7 @@ class Debugged(Wrapper):
 def takes_whole_cases(adapter: Adapter) -> bool:
     """Whether it is a bundled kind of side, whose `run` has one parameter."""
     module = type(adapter).run.__module__
-    return module.startswith("oracle.adapters.") or type(adapter).__module__ == "oracle.scenarios.side"
+    return module.startswith("oracle.adapters.") or type(adapter).__module__ == "oracle.worker.scenarios.side"
 
 
 def overrides(adapter: Adapter, method: str) -> bool:

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 from attrs import Factory, frozen
 
-from oracle.options.declare import as_flags
+from oracle.plan.options.declare import as_flags
 from tests.benchmarks.timing import best
 from tests.support import write
 

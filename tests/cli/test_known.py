@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from oracle.triage.baseline import load_baseline
+from oracle.state.known_findings import load_baseline
 from tests.support import last_report, oracle, write
 
 pytestmark = pytest.mark.integration

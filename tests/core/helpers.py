@@ -4,9 +4,9 @@ from oracle.core.equality import compare_values
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import show
 from oracle.core.rules import Rules
-from oracle.core.values.output import OutputFreezer
-from oracle.core.values.wire import Dumper, dump_frozen, load_frozen
 from oracle.core.verdict import judge
+from oracle.values.output import OutputFreezer
+from oracle.values.wire import Dumper, dump_frozen, load_frozen
 
 
 def returned(value, **fields):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from oracle.core.equality import compare_values
 from oracle.core.paths import show
 from oracle.core.rules import STRICT, Rules
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.node import elements
-from oracle.core.values.thaw import thaw
+from oracle.values.freeze import Freezer
+from oracle.values.node import elements
+from oracle.values.thaw import thaw
 
 NAN, INF = float("nan"), float("inf")
 numbers = st.sampled_from(

@@ -18,12 +18,12 @@ from oracle.core.hollow import Evidence, Floors
 from oracle.core.matching import key_under
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules, advance
-from oracle.core.values.fingerprint import fingerprint
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.render import render
-from oracle.core.values.tagged import from_tagged, to_tagged
-from oracle.core.values.thaw import thaw
-from oracle.core.values.wire import Dumper, TooLarge, load_frozen
+from oracle.values.fingerprint import fingerprint
+from oracle.values.freeze import Freezer
+from oracle.values.render import render
+from oracle.values.tagged import from_tagged, to_tagged
+from oracle.values.thaw import thaw
+from oracle.values.wire import Dumper, TooLarge, load_frozen
 from tests.core.helpers import agree, differences, excuses, frozen, returned
 
 

@@ -24,9 +24,9 @@ from packaging.version import Version
 from PIL import Image
 
 from oracle.core.equality import compare_values
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.render import render
-from oracle.core.values.versions import as_version_1
+from oracle.values.freeze import Freezer
+from oracle.values.render import render
+from oracle.values.versions import as_version_1
 from tests.core.helpers import agree, differences, frozen, returned
 
 

@@ -19,8 +19,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.render import lay_out, render
+from oracle.values.freeze import Freezer
+from oracle.values.render import lay_out, render
 from tests.core.helpers import frozen
 
 Colour = enum.Enum("Colour", {"RED": 1})
@@ -123,7 +123,7 @@ def test_a_value_may_nest_exactly_to_the_limit():
 
 
 def test_a_value_that_unfolds_without_end_is_opaque(monkeypatch):
-    monkeypatch.setattr("oracle.core.values.freeze._MAX_PARTS", 3)
+    monkeypatch.setattr("oracle.values.freeze._MAX_PARTS", 3)
     assert render(Freezer().whole([[], []])) == "[[], []]"
     assert render(Freezer().whole([[], [], []])) == "<list: it has more than 3 parts>"
 

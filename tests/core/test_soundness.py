@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from oracle.core.equality import compare_values, differ
 from oracle.core.paths import Pattern, show
 from oracle.core.rules import Rules
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.tagged import from_tagged, to_tagged
 from oracle.errors import OracleError
+from oracle.values.freeze import Freezer
+from oracle.values.tagged import from_tagged, to_tagged
 from tests.core.helpers import agree
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

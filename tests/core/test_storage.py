@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.node import Node
-from oracle.core.values.payload import Foreign, pack, pack_frozen, unpack, unpack_builtin
-from oracle.core.values.render import lay_out, render
-from oracle.core.values.tagged import from_tagged, to_tagged
-from oracle.core.values.thaw import thaw
-from oracle.core.values.wire import Dumper, TooLarge, load_frozen
+from oracle.values.freeze import Freezer
+from oracle.values.node import Node
+from oracle.values.payload import Foreign, pack, pack_frozen, unpack, unpack_builtin
+from oracle.values.render import lay_out, render
+from oracle.values.tagged import from_tagged, to_tagged
+from oracle.values.thaw import thaw
+from oracle.values.wire import Dumper, TooLarge, load_frozen
 from tests.core.helpers import differences, frozen
 from tests.core.test_values import Box, Level, Line, Order, Sealed, Span, Suit, Text, deep, loop
 

@@ -25,8 +25,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.render import render
+from oracle.values.freeze import Freezer
+from oracle.values.render import render
 from tests.core.helpers import agree, differences, returned
 
 

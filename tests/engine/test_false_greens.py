@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from oracle import Adapter, Crashed, Failed, OracleError, Side, Unavailable, Unsupported, compare
-from oracle.config import find_config
 from oracle.core.equality import compare_values
+from oracle.plan.config import find_config
 
 
 def same(n):

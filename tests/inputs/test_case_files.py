@@ -1,9 +1,9 @@
 import pytest
 
-from oracle.core.values.payload import unpack
 from oracle.errors import Missing, OracleError
 from oracle.inputs.case_files import cases
 from oracle.inputs.source import Supply, Unusable, stream
+from oracle.values.payload import unpack
 
 ROWS = [{"name": "Zoë", "note": "a, b"}, {"name": "Al", "note": "7"}]
 CLEAN = {

@@ -8,10 +8,10 @@ import zipfile
 
 import pytest
 
-from oracle.core.values.payload import unpack
 from oracle.errors import Missing, OracleError
 from oracle.inputs.corpus import corpus
 from oracle.inputs.source import Supply, Unusable, stream
+from oracle.values.payload import unpack
 
 FILES = {"a.json": b"[1]", "deep/b.json": b'\xef\xbb\xbf"b"\r\n', "deep/er/c.txt": b"\xff"}
 

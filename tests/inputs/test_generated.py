@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import strategies as st
 
-from oracle.core.values.payload import pack, unpack
 from oracle.errors import OracleError
 from oracle.inputs.generated import from_expression, from_hints, from_strategy
 from oracle.inputs.source import Supply, chain, stream
 from oracle.runner.launch import Launch, Limits
 from oracle.runner.loop import Runner
+from oracle.values.payload import pack, unpack
 
 LISTS = st.lists(st.integers())
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from oracle.core.values.payload import unpack
 from oracle.errors import OracleError
 from oracle.inputs.seeds import seeds
 from oracle.inputs.source import Supply, Unusable, as_source, chain, stream
+from oracle.values.payload import unpack
 
 
 def read(inputs, **supply):

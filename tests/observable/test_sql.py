@@ -8,9 +8,9 @@ import pytest
 from oracle import Side, compare
 from oracle.adapters.sql import Sql
 from oracle.core.equality import differ
-from oracle.core.values.freeze import Freezer
-from oracle.core.values.output import OutputFreezer
-from oracle.core.values.versions import as_version_1
+from oracle.values.freeze import Freezer
+from oracle.values.output import OutputFreezer
+from oracle.values.versions import as_version_1
 from tests.adapters.postgres import postgres  # noqa: F401
 from tests.adapters.sides import running
 

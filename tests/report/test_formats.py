@@ -11,7 +11,8 @@ from jsonschema import Draft202012Validator
 
 from oracle.cli.report import command
 from oracle.errors import OracleError
-from oracle.report import shape, terminal
+from oracle.report import terminal
+from oracle.report import validation as shape
 from oracle.report.formats import FORMATS, check_paths, load_report, render, write_reports
 from tests.report.samples import HOSTILE, NOT_GREEN, comparison, finding, full, report
 

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle import Adapter, compare
-from oracle.triage.baseline import entry_from, save_baseline
+from oracle.state.known_findings import entry_from, save_baseline
 from oracle.triage.shrink_values import shrink_value
 
 pytestmark = pytest.mark.integration

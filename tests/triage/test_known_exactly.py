@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pytest
 
 from oracle import check, compare
-from oracle.core.values.payload import pack
-from oracle.triage.baseline import entry_from, save_baseline
+from oracle.state.known_findings import entry_from, save_baseline
 from oracle.triage.witness import input_digest
+from oracle.values.payload import pack
 
 
 @pytest.fixture

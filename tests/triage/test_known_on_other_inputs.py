@@ -6,7 +6,7 @@ import pytest
 from hypothesis import strategies as st
 
 from oracle import compare
-from oracle.triage.baseline import entry_from, load_baseline, save_baseline
+from oracle.state.known_findings import entry_from, load_baseline, save_baseline
 
 
 def same(value):

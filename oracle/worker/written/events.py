@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from itertools import islice
 
-from oracle.core.values.node import Node
+from oracle.values.node import Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

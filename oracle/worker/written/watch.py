@@ -102,7 +102,7 @@ class Watch:
         _listening.clear()
         self._loading = False
         home = type(adapter).__module__
-        if not self._on or not home.startswith(("oracle.adapters.", "oracle.golden.")):
+        if not self._on or not home.startswith(("oracle.adapters.", "oracle.worker.golden.")):
             return
         if home == "oracle.adapters.worker":
             import shlex

@@ -1,0 +1,1 @@
+"""What a run does only when it is asked to. Each feature has one folder, and none imports another."""

@@ -1,0 +1,104 @@
+"""The parent's line to a cluster. Dask runs in a process of its own, since it has threads and the parent forks."""
+
+import os
+import pickle
+import select
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from typing import Any, Literal
+
+from oracle.errors import OracleError
+from oracle.runner.loop import Runner
+from oracle.runner.process import parent_fds
+from oracle.worker.serve import HEADER, framed
+
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[2:]; from oracle.features.cluster.bridge import main; main(int(sys.argv[1]))"
+)
+_CLOSE_SECONDS = 5.0
+
+Where = Literal["any", "each", "all"]
+"""A task for any one worker, a task for each, or a call on all that does not wait its turn."""
+
+
+class Link:
+    def __init__(self, address: str, runner: Runner, sides: int) -> None:
+        self.slots = 0
+        """How many tasks the cluster can run at once."""
+        self.closed = False
+        self._address = address
+        self._numbers = count()
+        self._callbacks: dict[int, Callable[[list[Any]], object] | None] = {}
+        self._log = runner.scratch / "dask.log"
+        self._channel, theirs = socket.socketpair()
+        with theirs, self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _BOOT, str(theirs.fileno()), *map(os.path.abspath, sys.path)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=(theirs.fileno(),),
+                start_new_session=True,
+            )
+        parent_fds.add(self._channel.fileno())
+        self._readable = select.poll()
+        self._readable.register(self._channel, select.POLLIN)
+        self._send((address, runner.limits.jobs * sides, runner.limits.start_timeout, str(runner.scratch)))
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._callbacks)
+
+    def ask(self, where: Where, request: tuple[Any, ...], then: Callable[[list[Any]], object] | None = None) -> int:
+        """Send a request for `remote.serve`. A later `poll` calls `then` with the replies, or raises a refusal."""
+        number = next(self._numbers)
+        self._callbacks[number] = then
+        self._send((number, where, pickle.dumps(request, 5)))
+        return number
+
+    def drop(self, number: int) -> None:
+        """Withdraw a request. Dask cannot stop a task that has begun, so whatever comes of one is not heard."""
+        del self._callbacks[number]
+        self._send((number, "drop", b""))
+
+    def poll(self) -> None:
+        while not self.closed and self._readable.poll(0):
+            match pickle.loads(self._read(int.from_bytes(self._read(HEADER), "little"))):
+                case "slots", slots:
+                    self.slots = slots
+                case "replies", number, replies:
+                    if then := self._callbacks.pop(number, None):
+                        then([pickle.loads(reply) for reply in replies])
+                case "error", number, message, hint if number is None or number in self._callbacks:
+                    raise OracleError(message, hint=hint)
+
+    def close(self) -> None:
+        """The bridge ends when its channel closes, which also happens if this process is killed."""
+        if self.closed:
+            return
+        self.closed = True
+        parent_fds.discard(self._channel.fileno())
+        self._channel.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_CLOSE_SECONDS)
+        self._process.kill()
+        self._process.wait()
+
+    def _send(self, message: tuple[Any, ...]) -> None:
+        with suppress(OSError):  # the next poll says why the bridge has gone
+            self._channel.sendall(framed(message))
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        with suppress(OSError):
+            while len(data) < size and (chunk := self._channel.recv(size - len(data))):
+                data += chunk
+        if len(data) < size:
+            said = "\n".join(self._log.read_text(errors="replace").splitlines()[-10:])
+            message = f"the Dask client for {self._address} ended unexpectedly\n{said}"
+            raise OracleError(message.rstrip(), hint="run it again")
+        return data

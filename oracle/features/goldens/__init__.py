@@ -1,0 +1,1 @@
+"""Recorded outcomes: keeping a `golden:DIR` up to date, and pytest's `golden` fixture."""

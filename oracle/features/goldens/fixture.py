@@ -1,0 +1,115 @@
+"""The object that pytest's `golden` fixture gives."""
+
+from pathlib import Path
+from typing import Any
+
+from oracle.core.differences import Difference
+from oracle.core.equality import compare_values
+from oracle.core.paths import show
+from oracle.core.rules import STRICT, Rules
+from oracle.errors import OracleError, nearest
+from oracle.features.goldens.changes import Changes, diff, refuse_under_ci, shown, unannounced
+from oracle.report.escape import one_line, visible
+from oracle.state import last_run
+from oracle.support.current_test import Test
+from oracle.values.node import IMAGE, Node
+from oracle.values.output import OutputFreezer
+from oracle.values.render import render
+from oracle.values.versions import as_version_1
+from oracle.values.wire import dump_frozen
+from oracle.worker.golden.folder import Folder, file_name
+from oracle.worker.golden.format import Golden, encode
+
+_RULES = ("ignore", "unordered", "rel_tol", "abs_tol", "pixel_tol", "loose_types")
+_PLACES = 5
+
+
+class GoldenCheck:
+    """Call it with a value to hold that value to this test's golden."""
+
+    def __init__(self, folder: Folder, owner: str, test: Test, claimed: set[str]) -> None:
+        """`owner` is the test's name within its file. `claimed` gets the name of each golden's file that is used."""
+        self._folder, self._owner, self._test, self._claimed = folder, owner, test, claimed
+        self._unnamed = 0
+        self._cases: set[str] = set()
+
+    def __call__(self, value: Any, name: str | None = None, **rules: Any) -> bool:
+        """Raises AssertionError unless they agree. `name` tells a test's goldens apart, in place of their order."""
+        __tracebackhide__ = True
+        loosened, case = _read_rules(rules), self._case(name)
+        self._claimed.add(file_name(case))
+        freezer = OutputFreezer()
+        new: Golden = {"case": case, "test": self._owner, "outcome": "returned", "value": freezer.whole(value)}
+        options = self._test.options
+        if options.get("update") and not options.get("force"):
+            refuse_under_ci("--oracle-update", "--oracle-force")
+        old = self._folder.read(case)
+        if old and old.get("partial") and not options.get("update"):
+            new["value"] = as_version_1(new["value"])
+        elif not freezer.faithful:
+            raise AssertionError(f"this cannot be compared, so pass plain data: {one_line(render(new['value'], 400))}")
+        differences: tuple[Difference, ...] = ()
+        if old and dump_frozen(new["value"]) != dump_frozen(old.get("value")):
+            differences = compare_values(new["value"], old.get("value"), loosened).differences
+        if old and old["outcome"] == "returned" and not differences:
+            return True
+        if not options.get("update"):
+            raise AssertionError(visible(self._complaint(old, new, differences)))
+        changes = Changes(self._folder)
+        changes.record(new)
+        changes.apply(None if options.get("take_over") else self._owner)
+        unannounced.append(changes.describe())
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        raise OracleError("golden is not compared with == or !=", hint="call it: golden(value)")
+
+    def _case(self, name: str | None) -> str:
+        if name is None:
+            self._unnamed += 1
+            case = self._owner if self._unnamed == 1 else f"{self._owner}.{self._unnamed}"
+        else:
+            case = f"{self._owner}.{name}"
+        if case in self._cases:
+            raise OracleError(f"this test has used the golden {case!r} already", hint="give each its own name")
+        self._cases.add(case)
+        return case
+
+    def _complaint(self, old: Golden | None, new: Golden, differences: tuple[Difference, ...]) -> str:
+        path = shown(self._folder.path / file_name(new["case"]))
+        if old is None:
+            return f"there is no golden {path}\nto record it: pytest --oracle-update"
+        places = ", ".join(show(each.path) for each in differences[:_PLACES])
+        lines = [f"the value differs from {path} at {places}{', ...' * (len(differences) > _PLACES)}"]
+        lines += diff(encode(old)[0], encode(new)[0])
+        for each in differences:
+            pictures = all(type(side) is Node and side.kind == IMAGE for side in (each.subject, each.reference))
+            if pictures and last_run.writable(self._test.root):
+                lines.append(f"both pictures and their difference: {shown(self._draw(each))}")
+                break
+        return "\n".join([*lines, "if the new value is right: pytest --oracle-update"])
+
+    def _draw(self, difference: Difference) -> Path:
+        import base64
+
+        from oracle.support.files import write_atomically
+        from oracle.triage.images import pictures
+
+        folder = last_run.state_folder(self._test.root) / last_run.folder_name(self._test.next_call())
+        for role, png in pictures(difference.subject, difference.reference).items():
+            write_atomically(folder / f"{role}.png", base64.b64decode(png))
+        return folder
+
+
+def _read_rules(given: dict[str, Any]) -> Rules:
+    if not given:
+        return STRICT
+    from oracle.plan.options.declare import build, read_values
+    from oracle.plan.options.record import Options
+
+    for name in given.keys() - _RULES:
+        raise OracleError(f"golden() has no rule {name!r}", hint=nearest(name, _RULES))
+    rules = build(Options, read_values(given, Options)).rules
+    if "root" in rules.ignore:
+        raise OracleError("ignore='root' leaves nothing to compare", hint="name a part, such as root['id']")
+    return rules

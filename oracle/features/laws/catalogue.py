@@ -1,0 +1,212 @@
+"""Each law as a comparison: what stands on its two sides, and what judges them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from attrs import Factory, evolve, frozen
+
+from oracle.core.outcomes import Kind
+from oracle.engine.extension import Extension
+from oracle.errors import Missing, OracleError
+from oracle.features.faults.outside import OutsideWrites
+from oracle.features.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
+from oracle.features.laws.fresh import in_fresh_interpreter
+from oracle.features.laws.law import Deterministic, Equality, Law, RoundTrips
+from oracle.features.laws.options import Laws
+from oracle.features.laws.sources import AnswerFiles
+from oracle.features.scenarios.stepwise import parsing_steps
+from oracle.inputs.listing import matcher
+from oracle.inputs.source import Source, Supply
+from oracle.plan.options.declare import changed
+from oracle.plan.options.record import Options
+from oracle.plan.sides import Side, as_side
+
+# A corpus's answers are for its files as they are: not for one that was shrunk, or broken on purpose.
+_AS_GIVEN = {"no_shrink": True, "faults": (), "search": None}
+_NO_LABELS = {"labels": None, "require_label": (), "unreachable_label": ()}
+
+
+@frozen
+class Setup:
+    law: Law
+    subject: Side
+    reference: Side
+    changes: dict[str, Any] = Factory(dict)
+    """The options that this law needs otherwise."""
+    wanted: Callable[[str], bool] | None = None
+    lacks: Missing | None = None
+    extensions: tuple[type[Extension], ...] = ()
+
+
+@frozen
+class Check:
+    side: Side
+    laws: Laws
+    options: Options
+    root: Path
+    source: Callable[[], Source]
+
+    def wrapped(self, wrapper: str, *args: Any) -> Side:
+        return _wrapped(parsing_steps(self.side, self.options.parse), wrapper, *args)
+
+    def alone(self, law: Law, subject: Side, wanted: str, **changes: Any) -> Setup:
+        """For a law that needs no second outcome."""
+        return Setup(law, subject, evolve(self.wrapped("wrappers:Idle", wanted), fresh=False), changes)
+
+
+def _wrapped(side: Side, wrapper: str, *args: Any) -> Side:
+    return evolve(side, wrap=(*side.wrap, (f"oracle.worker.laws.{wrapper}", args)))
+
+
+def setups(check: Check) -> Iterator[Setup]:
+    for name, value in changed(check.laws).items():
+        for each in value if isinstance(value, tuple) else [value]:
+            setup = _LAWS[name](check, each)
+            yield evolve(setup, wanted=_without_answers(setup.wanted, check.laws.expected))
+
+
+def _without_answers(wanted: Callable[[str], bool] | None, expected: str | None) -> Callable[[str], bool] | None:
+    if not expected:
+        return wanted
+    return lambda case: not case.endswith(_suffix(expected)) and (wanted is None or wanted(case))
+
+
+def _suffix(given: str) -> str:
+    return f".{given}" if given[0].isalnum() else given
+
+
+def _name(function: Any) -> str:
+    if isinstance(function, str):
+        return function.rpartition(":")[2]
+    return str(getattr(function, "__name__", None) or as_side(function).label)
+
+
+def _deterministic(check: Check, _: bool) -> Setup:
+    side, options = parsing_steps(check.side, check.options.parse), check.options
+    side = evolve(side, env={key: value for key, value in side.env.items() if key != "PYTHONHASHSEED"})
+    side = _wrapped(in_fresh_interpreter(side), "wrappers:uncached")
+    first, second = (evolve(side, hash_seed=options.seed + offset) for offset in (0, 1))
+    errors = "message" if options.errors == "auto" else options.errors
+    return Setup(Deterministic("deterministic"), first, second, {"errors": errors})
+
+
+def _round_trip(check: Check, given: Any) -> Setup:
+    inverse = as_side(given)
+    if inverse.environment or evolve(inverse, name=None, options={}) != Side(inverse.side):
+        hint = "give env, cwd, @pip= and the like to the side itself"
+        raise OracleError(f"the inverse {inverse.label} runs in the side's own process and environment", hint=hint)
+    subject = check.wrapped("wrappers:RoundTrip", inverse.side, dict(inverse.options), inverse.label)
+    # Labels would see what came back. Where another law sees the outputs, that is the histogram to show.
+    changes = _NO_LABELS if len(changed(check.laws)) > 1 else {}
+    reference = evolve(check.wrapped("wrappers:Echo"), fresh=False)
+    return Setup(RoundTrips("round trip", inverse.label), subject, reference, changes)
+
+
+def _idempotent(check: Check, _: bool) -> Setup:
+    law = Equality("idempotent", ("twice", "once"), "is not idempotent: a second pass ", "the first")
+    return Setup(law, check.wrapped("wrappers:Passes", 2), check.wrapped("wrappers:Passes", 1))
+
+
+def _invariant(check: Check, function: Any) -> Setup:
+    name = f"invariant {_name(function)}"
+    subject = check.wrapped("relations:Invariant", check.options.parse, function, name)
+    return check.alone(Law(name), subject, f"the {name} holds")
+
+
+def _relation(check: Check, function: Any, *, is_transform: bool = False) -> Setup:
+    name = f"relation {_name(function)}"
+    law = Equality(name, ("after", "before"), f"breaks the {name}: the transformed input ", "the original")
+    # The parts of a relation are named too, so that a lambda among them goes to the worker by value.
+    parts = [part for key in ("transform", "holds", "when") if callable(part := getattr(function, key, None))]
+    args = check.options.parse, function, name, is_transform, *parts
+    return Setup(law, check.wrapped("relations:Related", *args), check.wrapped("relations:Untransformed", *args))
+
+
+def _answering(check: Check, parse: str) -> Side:
+    """Where only the law implies JSON, a str that the side returns may be a value, so it is not parsed."""
+    return check.wrapped("wrappers:Answering", parse, bool(check.options.parse))
+
+
+def _schema(check: Check, schema: Any) -> Setup:
+    from oracle.features.laws.schema import Fits
+
+    parse = check.options.parse or "json"
+    subject = _answering(check, parse)
+    setup = check.alone(Law("schema"), subject, "it fits the schema", parse=parse)
+    try:
+        return evolve(setup, law=Fits("schema", schema, check.root))
+    except Missing as missing:
+        if check.options.no_skip or not check.options.optional:
+            raise
+        return evolve(setup, lacks=missing)
+
+
+def _exit_codes(check: Check, allowed: str) -> Setup:
+    return check.alone(ExitCodes("exit codes", allowed), check.wrapped("watchers:Exiting"), f"a status of {allowed}")
+
+
+def _silent(check: Check, _: bool) -> Setup:
+    return check.alone(Silent("silent"), check.wrapped("watchers:Listening"), "silence")
+
+
+def _fails_cleanly(check: Check, _: bool) -> Setup:
+    wanted = "a value, or a rejection with a message"
+    is_command = str(check.side.target).startswith("cmd:")
+    law = FailsCleanly("fails cleanly", compares_files=not is_command)
+    setup = check.alone(law, check.wrapped("watchers:Fenced"), wanted)
+    return evolve(setup, extensions=(OutsideWrites,)) if is_command else setup
+
+
+def _text_in_json(check: Check, other: Any) -> Setup:
+    from oracle.features.laws.text_in_json import TextInJson
+
+    sides = check.wrapped("wrappers:AsText"), _wrapped(as_side(other), "wrappers:AsText")
+    return Setup(TextInJson("text in JSON"), *sides, {"parse": None})
+
+
+def _must(check: Check, glob: str, verb: str, kind: Kind) -> Setup:
+    setup = check.alone(
+        Must(f"must {verb} {glob}", kind, glob), check.wrapped("wrappers:finishing"), f"it {verb}s", **_AS_GIVEN
+    )
+    return evolve(setup, wanted=matcher([glob]))
+
+
+def _expected(check: Check, given: str) -> Setup:
+    suffix = _suffix(given)
+    parse = check.options.parse or ("json" if suffix.endswith(".json") else None)
+    subject = _answering(check, parse) if parse else check.wrapped("wrappers:AsText")
+    supply = Supply(root=check.root, max_archive=check.options.max_archive)
+    answers = Side(AnswerFiles(check.source(), suffix, supply, as_bytes=bool(parse)), name=f"*{suffix}")
+    rejected = matcher(check.laws.must_reject) if check.laws.must_reject else None
+    law = Equality("expected", ("outcome", "expected"), "", "the answer file")
+    return Setup(law, subject, answers, {**_AS_GIVEN, "parse": parse}, rejected and (lambda case: not rejected(case)))
+
+
+def _restore(check: Check, function: Any) -> Setup:
+    from oracle.features.scenarios.restore_law import SurvivesRestore, require_scenario
+
+    require_scenario(check.side)
+    side = parsing_steps(check.side, check.options.parse)
+    rules = check.options.rules if check.options.rules.names else None
+    subject = evolve(side, wrap=(*side.wrap, ("oracle.worker.scenarios.side:Restoring", (function, rules))))
+    return Setup(SurvivesRestore("restore"), subject, side)
+
+
+_LAWS: dict[str, Callable[[Check, Any], Setup]] = {
+    "deterministic": _deterministic,
+    "round_trip": _round_trip,
+    "idempotent": _idempotent,
+    "invariant": _invariant,
+    "same_under": lambda check, function: _relation(check, function, is_transform=True),
+    "relation": _relation,
+    "schema": _schema,
+    "exit_codes": _exit_codes,
+    "silent": _silent,
+    "text_in_json": _text_in_json,
+    "must_accept": lambda check, glob: _must(check, glob, "accept", Kind.RETURNED),
+    "must_reject": lambda check, glob: _must(check, glob, "reject", Kind.REJECTED),
+    "expected": _expected,
+    "fails_cleanly": _fails_cleanly,
+    "restore": _restore,
+}

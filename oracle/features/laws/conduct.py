@@ -1,0 +1,136 @@
+"""The laws about how a side behaves, whatever it answers."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from oracle.core.differences import Difference
+from oracle.core.outcomes import Kind, Outcome
+from oracle.core.rules import Rules
+from oracle.core.verdict import Standing, Verdict
+from oracle.features.laws.law import Law, broken
+from oracle.triage.criterion import Trial
+from oracle.triage.symptoms import masked, without_places
+from oracle.values.wire import load_frozen
+from oracle.worker.copies import BESIDE_INPUT
+from oracle.worker.laws.watchers import LOGGED, WARNED, WRITES_OUTSIDE
+
+_STACK_TRACE = re.compile(
+    r"""Traceback\ \(most\ recent\ call\ last\)
+    | ^\s+File\ "[^"\n]+",\ line\ \d+,\ in\ \S
+    | ^\s+at\ [\w.$/@<>-]+\((?:[\w$]+\.\w+(?::\d+)?|Native\ Method|Unknown\ Source)\)  # the JVM
+    | ^\s+at\ .*\.[cm]?[jt]s:\d+:\d+\)?$
+    | ^goroutine\ \d+\ .*\]:$
+    | ^thread\ '.*panicked\ at\ """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def _exit_status(outcome: Outcome) -> int | None:
+    if outcome.kind is Kind.RETURNED:
+        return 0
+    return int(outcome.error[5:]) if re.fullmatch(r"exit \d+", outcome.error) else None
+
+
+def _said_with_refusal(outcome: Outcome) -> str:
+    """The stdout or body that came with a rejection."""
+    value = outcome.value if outcome.kind is Kind.REJECTED else None
+    said = value.get(outcome.answers_in) if outcome.answers_in and isinstance(value, dict) else value
+    return said.decode(errors="replace") if isinstance(said, bytes) else str(said or "")
+
+
+class FailsCleanly(Law):
+    needs_values = False
+    detailed = True
+
+    def __init__(self, name: str, *, compares_files: bool) -> None:
+        super().__init__(name)
+        self.compares_files = compares_files
+
+    def breaches(self, subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Difference]:
+        if self.compares_files and (files := dict(subject.observed).get("files")):
+            outside = (name for name in load_frozen(files) if not name.startswith(BESIDE_INPUT))
+            if name := next(outside, None):
+                yield broken(WRITES_OUTSIDE, name)
+        said = _said_with_refusal(subject)
+        places = {
+            "stderr": subject.stderr,
+            "stdout": subject.stdout,
+            "its message": subject.message,
+            "its output": said,
+        }
+        if place := next((place for place, text in places.items() if _STACK_TRACE.search(text)), None):
+            yield broken(f"shows a stack trace in {place}")
+        elif subject.kind is Kind.REJECTED and not (subject.message.strip() or said.strip()):
+            yield broken(f"rejects without a message: {subject.error}")
+
+
+class Silent(Law):
+    needs_values = False
+    detailed = True
+
+    def breaches(self, subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Difference]:
+        logged = [text.partition(": ")[2] for topic, text in subject.remarks if topic == LOGGED]
+        for topic, text in subject.remarks:
+            if topic in (WARNED, LOGGED):
+                yield broken(f"{'warns' if topic == WARNED else 'logs'} {_gist(text)}", text)
+        for stream in ("stdout", "stderr"):
+            if stream == "stderr" and _exit_status(subject):
+                continue  # that is how a command says why it refuses
+            lines = getattr(subject, stream).splitlines()
+            stray = [
+                line for line in lines if not any(line and (line in text or text in line) for text in logged if text)
+            ]
+            if stray:
+                yield broken(f"prints to {stream}", next(filter(None, stray), "an empty line"))
+
+    def shows(self, topic: str) -> bool:
+        return False
+
+
+def _gist(text: str) -> str:
+    """The start of a message, which seldom quotes the input yet."""
+    category, _, message = text.partition(": ")
+    return f"{category}: {' '.join(masked(message).partition(': ')[0].split()[:6])}"
+
+
+class ExitCodes(Law):
+    needs_values = False
+
+    def __init__(self, name: str, allowed: str) -> None:
+        super().__init__(name)
+        self._allowed = allowed
+
+    def breaches(self, subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Difference]:
+        status = _exit_status(subject)
+        if status is None:
+            yield broken(f"raises {subject.error} instead of exiting")
+        elif status not in map(int, self._allowed.split(",")):
+            yield broken(f"exits with status {status}, which is not one of {self._allowed}")
+
+
+class Must(Law):
+    """Each case must be accepted, or each must be rejected."""
+
+    needs_values = False
+
+    def __init__(self, name: str, kind: Kind, glob: str) -> None:
+        super().__init__(name)
+        self._kind, self._glob = kind, glob
+
+    def otherwise(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
+        return Verdict(Standing.AGREED if subject.kind is self._kind else Standing.DISAGREED)
+
+    def title(self, trial: Trial, usual: str) -> str:
+        subject = trial.subject
+        if subject.kind is Kind.RETURNED:
+            return "accepts what it must reject"
+        if subject.kind is Kind.REJECTED:
+            return f"rejects what it must accept: {without_places(subject.message)[:100] or subject.error}"
+        return super().title(trial, usual)
+
+    def hollow(self, reason: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
+        if entry["counts"]["cases"] or reason["check"] != "min-cases":
+            return super().hollow(reason, entry)
+        hint = "a case's id is its path inside the corpus, such as valid/a.toml"
+        return reason | {"message": f"no case matches {self._glob}", "hint": hint}

@@ -1,0 +1,38 @@
+"""Moves a Python object to a fresh interpreter. A forked worker would keep this process's hash seed."""
+
+import sys
+
+from attrs import evolve
+
+from oracle.errors import OracleError
+from oracle.plan.sides import Side, importable
+from oracle.worker.identity import is_library, module_of
+
+
+def in_fresh_interpreter(side: Side) -> Side:
+    if isinstance(side.side, str):
+        return side
+    # Importing is best, since what the module computes as it loads is computed again. A script would run again.
+    if module_of(side.side) is not sys.modules.get("__main__") and (name := importable(side.side)):
+        return evolve(side, side=name, name=side.label)
+    return evolve(
+        side, side="oracle.worker.laws.wrappers:Shipped", options={"pickled": _pickled(side)}, name=side.label
+    )
+
+
+def _pickled(side: Side) -> bytes:
+    import cloudpickle
+
+    # The side's own module goes by value, since a test's module often cannot be imported by its name.
+    home = module_of(getattr(side.side, "maker", None) or side.side)
+    by_value = home and not is_library(home) and home.__name__.partition(".")[0] not in ("builtins", "oracle")
+    if by_value:
+        cloudpickle.register_pickle_by_value(home)
+    try:
+        return bytes(cloudpickle.dumps((side.side, dict(side.options)), 5))
+    except Exception as error:
+        message = f"--deterministic cannot send {side.label} to a fresh interpreter: {error}"
+        raise OracleError(message, hint="define it at the top of a module, or name it as 'module:name'") from None
+    finally:
+        if by_value:
+            cloudpickle.unregister_pickle_by_value(home)

@@ -1,0 +1,130 @@
+"""Turns a check into comparisons, one for each law."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, frozen
+
+from oracle.errors import Missing, OracleError
+from oracle.features.laws.catalogue import Check, Setup, setups
+from oracle.features.laws.options import Laws
+from oracle.features.laws.sources import Only, rereadable
+from oracle.features.scenarios.stepwise import is_scenario, shrinking_steps
+from oracle.inputs.source import Source
+from oracle.plan.comparison import Comparison
+from oracle.plan.options.declare import as_flags, changed, flag_name, specs
+from oracle.plan.options.record import NO_BEARING, Options
+from oracle.plan.sides import Side, as_side, importable
+from oracle.support import shell
+
+_NEED_TWO_SIDES = ("vote", "max_slowdown", "update")
+
+
+@frozen(kw_only=True)
+class LawComparison(Comparison):
+    law: str
+    of_scenarios: bool = False
+    wanted: Callable[[str], bool] | None = None
+    """Which cases the law is about, by their ids."""
+    lacks: Missing | None = None
+    """What an optional law needs and cannot have. It is raised once the run starts, to skip this law alone."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.options.name or self.labels[0] + self.variant}: {self.law}"
+
+    @property
+    def reference_label(self) -> str:
+        return self.law
+
+    def source(self) -> Source:
+        if self.lacks:
+            raise self.lacks
+        source = Comparison.source(self)
+        source = shrinking_steps(source) if self.of_scenarios else source
+        return Only(source, self.wanted) if self.wanted and not self.replaying else source
+
+
+def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path, **more: Any) -> list[Comparison]:
+    """`more` is passed on to each `Comparison`."""
+    _refuse_misuse(laws, options)
+    whole = Comparison(sides=(side, side), options=options, root=root, inputs=more.get("inputs"))
+    chosen = list(setups(Check(side, laws, options, root, whole.source)))
+    if options.faults and all(setup.changes.get("faults") == () for setup in chosen):
+        hint = "add a law that holds for any input, such as --fails-cleanly"
+        raise OracleError("a corpus's answers say nothing of the inputs that --faults makes", hint=hint)
+    if len(chosen) > 1 and more.get("inputs") is not None:
+        more["inputs"] = rereadable(more["inputs"])
+    shared = evolve(options, max_time=options.max_time and options.max_time / len(chosen))
+    table, values = _public(side), _as_json(laws)
+    recipe = {"sides": None, "check": table if values else None, "laws": values or {}}
+    more["origin"] = recipe | more.get("origin", {})
+    if rerun := more.get("rerun"):
+        more["rerun"] = rerun.replace("oracle compare", "oracle check", 1) if rerun.startswith("oracle ") else rerun
+    elif table and values and more.get("inputs") is None:
+        more["rerun"] = _command(side, values, options)
+    return [
+        LawComparison(
+            sides=(setup.subject, setup.reference),
+            options=evolve(shared, **setup.changes),
+            standard=setup.law,
+            law=name,
+            of_scenarios=is_scenario(side),
+            wanted=setup.wanted,
+            lacks=setup.lacks,
+            root=root,
+            extensions=setup.extensions,
+            **more,
+        )
+        for name, setup in zip(_distinct_names(chosen), chosen, strict=True)
+    ]
+
+
+def _refuse_misuse(laws: Laws, options: Options) -> None:
+    if not changed(laws):
+        what = f"the check {options.name}" if options.name else "the check"
+        raise OracleError(f"{what} has no law", hint=f"choose from: {', '.join(map(flag_name, specs(Laws)))}")
+    for name in _NEED_TWO_SIDES:
+        if getattr(options, name):
+            raise OracleError(f"{flag_name(name)} needs a reference", hint="use it with oracle compare")
+    for name in ("deterministic", "silent") if options.in_process else ():
+        if getattr(laws, name):
+            raise OracleError(f"{flag_name(name)} needs worker processes", hint="drop --in-process")
+
+
+def _distinct_names(chosen: list[Setup]) -> list[str]:
+    seen, names = Counter[str](), []
+    for setup in chosen:
+        seen[setup.law.name] += 1
+        names.append(setup.law.name + f" ({seen[setup.law.name]})" * (seen[setup.law.name] > 1))
+    return names
+
+
+def _public(side: Side) -> dict[str, Any] | None:
+    """The side for a report, unless it lives only in this process or may hold a secret."""
+    return None if side.may_hold_secrets else side.as_table()
+
+
+def _as_json(laws: Laws) -> dict[str, Any] | None:
+    """None where a part of them lives only in this process."""
+    values: dict[str, Any] = {}
+    for name, value in changed(laws).items():
+        if name in ("round_trip", "text_in_json"):
+            table = _public(as_side(value))
+            values[name] = table["side"] if table and len(table) == 1 else table
+        elif isinstance(value, tuple):
+            named = list(map(importable, value))
+            values[name] = None if None in named else named
+        else:
+            values[name] = importable(value) if callable(value) else value
+    return None if None in values.values() else values
+
+
+def _command(side: Side, laws: dict[str, Any], options: Options) -> str | None:
+    flags = laws | {name: value for name, value in changed(options).items() if name not in NO_BEARING}
+    words = [item for value in flags.values() for item in (value if isinstance(value, tuple | list) else [value])]
+    if not all(isinstance(word, str | int | float) for word in words):
+        return None
+    return shell.command(["oracle", "check", side.name or Side(importable(side.side) or "").label, *as_flags(flags)])

@@ -1,0 +1,1 @@
+"""Scenarios: two things with state get the same sequence of calls."""

@@ -1,0 +1,37 @@
+"""The law --restore: saving and restoring a scenario's object, at any step, changes nothing."""
+
+from typing import Any
+
+from oracle.core.outcomes import Outcome
+from oracle.core.rules import Rules
+from oracle.core.verdict import Verdict
+from oracle.errors import OracleError
+from oracle.features.laws.law import Equality
+from oracle.features.scenarios.stepwise import Stepwise, is_scenario
+from oracle.plan.sides import Side
+from oracle.triage.criterion import Trial
+
+
+def require_scenario(side: Side) -> None:
+    if not is_scenario(side):
+        hint = "write scenario:module:Class, or oracle.scenario(Class); for a function, see --round-trip"
+        raise OracleError(f"--restore is a law of scenarios, and {side.label} is not one", hint=hint)
+
+
+class SurvivesRestore(Equality):
+    _steps = Stepwise()
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ("restored", "untouched"), "changes when restored: ", "the untouched one")
+
+    def otherwise(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
+        return self._steps.judge(subject, reference, rules)
+
+    def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
+        return self._steps.gave_values(subject, reference)
+
+    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
+        return self._steps.reported(super().reported(entry))
+
+    def title(self, trial: Trial, usual: str) -> str:
+        return super().title(trial, self._steps.title(trial, usual))

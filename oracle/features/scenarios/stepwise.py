@@ -1,0 +1,141 @@
+"""Judges two runs of a scenario by the first step at which they part."""
+
+from typing import Any
+
+from attrs import asdict, evolve, frozen
+
+from oracle.core.differences import TYPE, VALUE, Difference
+from oracle.core.equality import compare_values
+from oracle.core.outcomes import Kind, Outcome
+from oracle.core.rules import Rules
+from oracle.core.verdict import Verdict
+from oracle.inputs.source import Source
+from oracle.plan.comparison import Comparison
+from oracle.plan.sides import Side
+from oracle.triage.criterion import Standard, Trial
+from oracle.values.node import Node
+from oracle.values.payload import Foreign, unpack_builtin
+from oracle.values.render import render
+
+_SHORT = 40
+_RESULT = "result"
+
+
+def is_scenario(side: Side) -> bool:
+    if isinstance(side.side, str):
+        return side.side.startswith("scenario:")
+    return type(side.side).__module__ == "oracle.worker.scenarios.side"
+
+
+def stepwise(comparison: Comparison) -> Comparison:
+    """The comparison, judged step by step if a side of it is a scenario."""
+    if not any(map(is_scenario, comparison.sides)):
+        return comparison
+    options = comparison.options
+    sides = tuple(parsing_steps(side, options.parse, messages=options.errors == "message") for side in comparison.sides)
+    fields: dict[str, Any] = asdict(comparison, recurse=False) | {"sides": sides, "standard": Stepwise()}
+    from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
+    if from_hints and all(map(is_scenario, sides)):
+        from oracle.features.scenarios.untried import UntriedSteps
+
+        fields["extensions"] = (*comparison.extensions, UntriedSteps)
+    return _OfScenarios(**fields)
+
+
+@frozen(kw_only=True)
+class _OfScenarios(Comparison):
+    def source(self) -> Source:
+        return shrinking_steps(Comparison.source(self))
+
+
+def shrinking_steps(source: Source) -> Source:
+    from oracle.features.scenarios.shrink import Scenarios
+
+    return Scenarios(source)
+
+
+def parsing_steps(side: Side, parse: str | None, *, messages: bool = False) -> Side:
+    """--parse and --errors message are for what each step gives, which only the scenario sees."""
+    if not ((parse or messages) and is_scenario(side)):
+        return side
+    return evolve(side, wrap=(("oracle.worker.scenarios.side:reading", (parse, messages)), *side.wrap))
+
+
+class Stepwise(Standard):
+    def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
+        # Once the states have parted, later steps differ for the same reason.
+        verdict = super().judge(subject, reference, rules)
+        if not verdict.differences:
+            return verdict
+        ours, theirs, found = subject.value, reference.value, verdict.differences
+        if type(ours) is type(theirs) is list and any(len(each.path) < 3 for each in found):
+            # The traces were taken for one list in two orders, but steps pair up by position.
+            prefixes = (compare_values(ours[:n], theirs[:n], rules).differences for n in range(1, len(ours) + 1))
+            found = next(filter(None, prefixes), found)
+        first = [each for each in found if each.path[:2] == found[0].path[:2]]
+        return evolve(verdict, differences=tuple(map(_whatever_the_values, first)))
+
+    def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
+        """Steps that only give None or raise show nothing of the state."""
+        if not subject.kind is reference.kind is Kind.RETURNED:
+            return False
+        trace = subject.value
+        if type(trace) is not list or not all(type(step) is dict for step in trace):
+            return True  # a normalizer has reshaped it
+        return any(result is not None and not _raised(result) for step in trace for result in step.values())
+
+    def title(self, trial: Trial, usual: str) -> str:
+        path = trial.verdict.differences[0].path if trial.verdict.differences else ()
+        if [kind for kind, _ in path[:3]] != ["start", "index", "key"]:
+            return usual
+        index, name = path[1][1], path[2][1]
+        try:
+            ours, theirs = (side.value[index][name] for side in (trial.subject, trial.reference))
+        except LookupError:
+            return usual
+        if not (_raised(ours) or _raised(theirs)) and max(len(render(x, 99)) for x in (ours, theirs)) > _SHORT:
+            return f"at step {index + 1}, {_call(trial, index, name)}, {usual}"
+        return f"at step {index + 1}, {_call(trial, index, name)}, {_does(ours)} where the reference {_does(theirs)}"
+
+    def hints(self, trial: Trial, usual: list[str]) -> list[str]:
+        if "NoSuchStep" in (trial.subject.error, trial.reference.error):
+            return ["to run only the model's methods, make the inputs oracle.steps(Model)"]
+        return usual
+
+    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
+        for example in filter(None, (finding.get("example") for finding in (*entry["findings"], *entry["known"]))):
+            example["differences"] = [each for each in example["differences"] if each["change"] != _RESULT]
+        for reason in entry["hollow"]:
+            if reason["check"] == "min-values":
+                reason["hint"] = "a scenario counts once a step returns a value; include steps that read the state"
+        return entry
+
+
+def _whatever_the_values(difference: Difference) -> Difference:
+    """A wrong state gives None for 1 here and 1 for None there. Both are one finding about that method."""
+    sides = difference.subject, difference.reference
+    if len(difference.path) != 3 or difference.change not in (TYPE, VALUE) or any(map(_raised, sides)):
+        return difference
+    texts = [render(side, _SHORT + 1) for side in sides]
+    return Difference(difference.path, _RESULT, *texts) if max(map(len, texts)) <= _SHORT else difference
+
+
+def _raised(result: Any) -> bool:
+    return type(result) is Node and result.type == "Raised"
+
+
+def _does(result: Any) -> str:
+    if not _raised(result):
+        return f"returns {render(result, _SHORT)}"
+    message = result.attrs.get("message")
+    return f"raises {result.attrs['error']}" + (f"({render(message, _SHORT)})" if message else "")
+
+
+def _call(trial: Trial, index: int, name: str) -> str:
+    try:
+        step = unpack_builtin(trial.payload)[index]
+    except (Foreign, LookupError, TypeError):
+        return name
+    if type(step) in (list, tuple) and step[:1] == type(step)([name]):
+        return f"{name}({', '.join(f'{argument!r:.{_SHORT}}' for argument in step[1:])})"
+    return f"{step!r:.{_SHORT}}"

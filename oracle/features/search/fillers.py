@@ -1,0 +1,92 @@
+"""Merges causes whose examples differ only in a word that the bug does not need.
+
+A shrunk input keeps whatever its format demands, such as some scheme in a link, and triage takes `http://#` and
+`gopher://#` for two causes. It cannot know better, since `[true]` and `[null]` may well be two. A search knows which
+words the sides look for, so it can try them all in that place: where none makes the sides agree, the word is filler.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from oracle.core.outcomes import DEAD
+from oracle.features.search.origins import Ground
+from oracle.features.search.sides import Sides, branches_of
+from oracle.triage.causes import Cause
+from oracle.values.payload import Foreign, pack, unpack_builtin
+
+_TOKENS = re.compile(r"\w+|.", re.DOTALL)
+_PLAIN_WORDS = ("", "0", "1", "2", "a", "b")
+_LONGEST = 400
+
+Slot = tuple[str, type, str, str]
+"""A symptom, the input's type, and its text before and after one word."""
+
+
+class Fillers:
+    def __init__(self, sides: Sides, grounds: Sequence[Ground], words: Sequence[Any], budget: int) -> None:
+        self._sides, self._grounds = sides, grounds
+        self._words = list(dict.fromkeys([*_PLAIN_WORDS, *map(_text, words)]))
+        self._budget = budget
+        """How many inputs may still be tried."""
+
+    def merged(self, subject: int, causes: list[Cause], apart: Callable[[Cause], object]) -> list[Cause]:
+        """`causes` come smallest first. Those that `apart` picks stay as they are."""
+        kept, holders = [], dict[Slot, Cause]()
+        for cause in causes:
+            trial = cause.example.trial
+            deadly = trial.subject.kind in DEAD or trial.reference.kind in DEAD  # each word would cost a worker
+            slots = [] if deadly or apart(cause) else list(_slots(cause))
+            slot = next((slot for slot in slots if slot in holders), None)
+            if slot and self._is_filler(subject, slot, holders[slot], cause):
+                holders[slot].absorb(cause)
+            else:
+                kept.append(cause)
+                holders = dict.fromkeys(slots, cause) | holders
+        return kept
+
+    def _is_filler(self, subject: int, slot: Slot, *pair: Cause) -> bool:
+        # Any word that went untried could be the one that agrees.
+        if len(self._words) > self._budget:
+            return False
+        self._budget -= len(self._words)
+        _, kind, before, after = slot
+        values: list[str | bytes] = []
+        for text in (before + word + after for word in self._words):
+            with suppress(UnicodeEncodeError):
+                values.append(text if kind is str else text.encode(errors="surrogateescape"))
+        trial, own = pair[0].example.trial, [cause.example.trial.payload for cause in pair]
+        others = [payload for payload in self._allowed(values) if payload not in own]
+        first, second, *rows = self._sides.rows(trial.case, [*own, *others])
+        shared, alike = branches_of(first) & branches_of(second), False
+        for payload, row in zip(others, rows, strict=True):
+            shown = [loose for side, loose in self._sides.symptoms(payload, row) if side == subject]
+            alike = alike or pair[0].example.symptom.loose in shown
+            # A word that makes it another sort of input altogether says nothing of this place.
+            near = 2 * len(shared & branches_of(row)) >= len(shared)
+            if near and row[subject].blob is not None and pair[0].example.symptom.loose not in shown:
+                return False
+        return alike
+
+    def _allowed(self, values: Sequence[str | bytes]) -> list[bytes]:
+        """The payloads of those that the run's inputs could hold."""
+        payloads = [pack(value) for value in values]
+        if not all(ground.source for ground in self._grounds):
+            return payloads
+        genomes = [pack([value]) for value in values]
+        drawn = {child[1] for ground in self._grounds for child in ground.ask("revive", genomes) if child}
+        return [payload for payload in payloads if payload in drawn]
+
+
+def _slots(cause: Cause) -> Iterator[Slot]:
+    with suppress(Foreign):
+        value = unpack_builtin(cause.example.trial.payload)
+        if type(value) in (str, bytes) and len(value) <= _LONGEST:
+            text = _text(value)
+            for token in _TOKENS.finditer(text):
+                yield cause.example.symptom.tight, type(value), text[: token.start()], text[token.end() :]
+
+
+def _text(value: str | bytes) -> str:
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")

@@ -1,0 +1,71 @@
+"""Where inputs come from: one ground for each strategy, and one for all the inputs that were listed."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from attrs import evolve
+
+from oracle.core.outcomes import Answer, outcome_of
+from oracle.features.laws.sources import Relay
+from oracle.features.search.breeder import Breeder
+from oracle.inputs.drawing import Drawing
+from oracle.inputs.generated import Generated
+from oracle.inputs.source import Source, Supply
+from oracle.runner.feed import Feed
+from oracle.runner.launch import Launch
+from oracle.runner.pool import Pool
+from oracle.triage.shrink_values import shrink_value
+from oracle.values.payload import pack, unpack
+
+LISTED = "listed inputs"
+
+
+class Ground(Drawing):
+    """The parent's end of the breeders, which start just as a strategy's drawers do."""
+
+    def __init__(self, source: Generated | None, supply: Supply) -> None:
+        self.source = source
+        self.name = source.describe() if source else LISTED
+        super().__init__(source.given if source else "st.none()", lambda: self.name, supply)
+
+    def order(self, *request: Any) -> Feed:
+        """Ask without waiting. `reply` reads what arrives in the feed."""
+        feed = Feed()
+        self._pool.submit(feed, [""], [pack(request)])
+        return feed
+
+    def reply(self, answer: Answer) -> Any:
+        return self._reply(outcome_of(answer))
+
+    def cancel(self, feed: Feed) -> None:
+        self._pool.cancel(feed)
+
+    def shrink(self, genome: bytes, payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
+        """The smallest payload of the strategy that `keeps` accepts."""
+        # Hypothesis's shrinker is slow to cut tokens out of text, so the choices are first shrunk as plain values.
+        tries = 0
+        for place in range(len(unpack(genome))):
+            choices = unpack(genome)
+            if place >= len(choices) or not isinstance(choices[place], str | bytes):
+                continue
+            steps, kept = shrink_value(choices[place]), None
+            with suppress(StopIteration):
+                while (tries := tries + 1) < 2 * budget:
+                    choices[place] = steps.send(kept)  # type: ignore[arg-type]
+                    [child] = self.ask("revive", [pack(choices)])
+                    if kept := bool(child and unpack(child[0]) == choices and keeps(child[1])):
+                        genome, payload = child
+        if [type(choice) for choice in unpack(genome)] in ([str], [bytes]):
+            return payload
+        return self.shrunk((genome, 0), payload, keeps, budget)
+
+    def _start(self, launch: Launch) -> Pool:
+        return super()._start(evolve(launch, target=Breeder if launch.forked else f"{Breeder.__module__}:Breeder"))
+
+
+def strategies_in(source: Source) -> list[Generated]:
+    source = getattr(source, "good", source)  # under --faults, a search starts from the inputs as they were
+    while isinstance(source, Relay):
+        source = source.source
+    return [leaf for leaf in getattr(source, "leaves", [source]) if isinstance(leaf, Generated)]

@@ -1,0 +1,94 @@
+"""The sides as a search runs them: with probes, and with little patience."""
+
+from array import array
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
+
+from oracle.core.outcomes import Outcome, outcome_of
+from oracle.runner.feed import Feed
+from oracle.runner.launch import worker_settings
+from oracle.runner.pool import Pool
+from oracle.triage.symptoms import symptoms_of
+
+if TYPE_CHECKING:
+    from oracle.engine.run import Run
+
+Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
+"""As `Recorder.trace` gives it."""
+
+_NO_TRACE: Trace = b"", b"", (), ()
+_LEAST_PATIENCE = 1.0
+_ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize", "messages")
+
+
+class Sides:
+    def __init__(self, run: "Run") -> None:
+        self._run = run
+        self.pools = [self._pool(index) for index in range(len(run.launches))]
+        for pool in self.pools:
+            pool.start()
+
+    def _pool(self, index: int) -> Pool:
+        run = self._run
+        launch = evolve(run.launches[index], labels=None)
+        # A bundled adapter's own branches say nothing of the program behind it. And probes stay for the life of a
+        # process, which must not be the caller's.
+        if run.hellos[index].file and not run.options.in_process:
+            settings = worker_settings(launch, run.runner.limits, run.runner.scratch)
+            answering = {name: settings[name] for name in _ANSWER_SETTINGS} | {"labels": None}
+            roster = str(run.runner.scratch / f"probed-{index}")
+            launch = evolve(
+                launch, wrap=(*launch.wrap, ("oracle.worker.search.probe:Probe", (answering, index, roster)))
+            )
+        return run.runner.pool(launch)
+
+    def limit_patience(self) -> None:
+        """A hang may cost only a little of the budget. Whether it outlasts --timeout is settled by the real run."""
+        cases = max(self._run.tallies[0].evidence.cases, 1)
+        for pool, real in zip(self.pools, self._run.pools, strict=True):
+            pool.timeout = min(pool.timeout, max(_LEAST_PATIENCE, 100 * real.seconds / cases))
+
+    def submit(self, ids: Sequence[str], payloads: Sequence[bytes]) -> list[Feed]:
+        feeds = [Feed(detailed=self._run.comparison.standard.detailed) for _ in self.pools]
+        for pool, feed in zip(self.pools, feeds, strict=True):
+            pool.submit(feed, ids, payloads)
+        return feeds
+
+    def cancel(self, feeds: Sequence[Feed]) -> None:
+        for pool, feed in zip(self.pools, feeds, strict=True):
+            pool.cancel(feed)
+
+    def restart(self) -> None:
+        for pool in self.pools:
+            pool.close()
+
+    def rows(self, case: str, payloads: Sequence[bytes]) -> list[Sequence[Outcome]]:
+        """Every side's outcome for each input."""
+        feeds = self.submit([case] * len(payloads), payloads)
+        self._run.runner.run_until(lambda: all(len(feed.ready) == len(payloads) for feed in feeds))
+        return list(zip(*[map(outcome_of, feed.ready) for feed in feeds], strict=True))
+
+    def branches(self, case: str, payload: bytes) -> frozenset[int]:
+        return branches_of(*self.rows(case, [payload]))
+
+    def symptoms(self, payload: bytes, row: Sequence[Outcome]) -> tuple[tuple[int, str], ...]:
+        """Each way that a subject fails the comparison's standard on this input, with that subject."""
+        return tuple(
+            (subject, symptom.loose)
+            for subject in self._run.comparison.subjects
+            for symptom in symptoms_of(self._run.trial(subject, "", payload, row))
+        )
+
+
+def trace_of(outcome: Outcome) -> Trace:
+    return outcome.labels or _NO_TRACE  # type: ignore[return-value]
+
+
+def branches_of(row: Sequence[Outcome]) -> frozenset[int]:
+    return numbers(b"".join(trace_of(outcome)[0] for outcome in row))
+
+
+def numbers(packed: bytes) -> frozenset[int]:
+    return frozenset(array("I", packed))

@@ -1,0 +1,117 @@
+"""`--max-slowdown`: a subject that is too slow, overall or on some inputs, is a finding."""
+
+import time
+from collections.abc import Sequence
+
+from oracle.core.hollow import Hollow
+from oracle.core.outcomes import RAISED, Answer, Kind
+from oracle.engine.extension import Extension
+from oracle.engine.tally import Tally
+from oracle.errors import OracleError
+from oracle.features.slowdown.judge import Judge, Timed
+from oracle.features.slowdown.race import Race
+from oracle.triage.collect import Case
+from oracle.triage.findings import plain_finding
+from oracle.values.payload import Foreign, unpack_builtin
+from oracle.values.render import render
+from oracle.worker.inputs import describe
+
+SLOWDOWN = "slowdown"
+_BLOCK_CASES = 2000
+_BLOCK_BYTES = 16 << 20
+_BLOCK_SECONDS = 0.5
+_SHOWN = 3
+
+
+class Slowdown(Extension):
+    """Cases are timed a block at a time as they pass, so memory stays flat and --max-time covers the timing too."""
+
+    def loaded(self) -> None:
+        run = self.run
+        self._limit = run.options.max_slowdown or 1.0
+        for name in ("vote", "in_process", "update"):
+            if getattr(run.options, name):
+                flag = f"--{name.replace('_', '-')}"
+                raise OracleError(f"--max-slowdown does not go with {flag}", hint="drop one of the two")
+        sides = list(zip(run.launches, run.hellos, strict=True))
+        for launch, hello in sides:
+            if not hello.shrinkable:
+                hint = "compare with code that runs, such as SIDE@git=REV"
+                raise OracleError(f"--max-slowdown cannot time {launch.name}, which only recalls answers", hint=hint)
+        self._judges = [Judge(Race(run.runner, (side, sides[-1])), self._limit) for side in sides[:-1]]
+        self._blocks: list[list[Case]] = [[] for _ in self._judges]
+        self._bytes, self._since = 0, time.monotonic()
+
+    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+        for block, ours in zip(self._blocks, answers[:-1], strict=True):
+            rows = zip(ids, payloads, ours, answers[-1], strict=True)
+            block += [(case, payload) for case, payload, a, b in rows if _ending(a) and _ending(a) == _ending(b)]
+        self._bytes += sum(map(len, payloads))
+        full = max(map(len, self._blocks)) >= _BLOCK_CASES or self._bytes > _BLOCK_BYTES
+        if full or time.monotonic() - self._since > _BLOCK_SECONDS:
+            self._screen()
+
+    def _screen(self) -> None:
+        for judge, block in zip(self._judges, self._blocks, strict=True):
+            if block and self._repeatable():
+                judge.screen(block)
+            block.clear()
+        self._bytes, self._since = 0, time.monotonic()
+
+    def _repeatable(self) -> bool:
+        return all(pool.repeatable for pool in self.run.pools)
+
+    def after(self) -> None:
+        self.run.phase = "timing"
+        self._screen()
+        for subject, (judge, tally) in enumerate(zip(self._judges, self.run.tallies, strict=True)):
+            if not self._repeatable():
+                message = "nothing was timed: that runs each case again, and a side's cases change state"
+                tally.hollow.append(Hollow(SLOWDOWN, message, "allow it with --repeat-requests"))
+            elif judge.cases:
+                self._conclude(judge, tally, batched=self.run.hellos[subject].batched or self.run.hellos[-1].batched)
+            elif tally.evidence.cases:
+                message = "nothing was timed: no case ended in the same way on both sides"
+                tally.hollow.append(Hollow(SLOWDOWN, message, "give inputs that both sides accept"))
+
+    def _conclude(self, judge: Judge, tally: Tally, *, batched: bool) -> None:
+        title = f"is over {self._limit:g}x slower than the reference"
+        if judge.slower_overall():
+            times = _compared(judge.subject / judge.cases, judge.reference / judge.cases)
+            tally.findings.append(plain_finding(SLOWDOWN, "overall", f"{title} overall", (), f"per case: {times}"))
+        elif batched:
+            tally.notes.append("a side runs its cases in batches, so only the overall time was compared")
+        elif slow := judge.slow_cases():
+            hints = [self._line(timed) for timed in slow[:_SHOWN]]
+            if judge.unconfirmed:
+                hints.append(f"{judge.unconfirmed:,} more cases looked slow, and were not timed again")
+            cases = [timed.case[0] for timed in slow]
+            tally.findings.append(plain_finding(SLOWDOWN, "inputs", f"{title} on some inputs", cases, *hints))
+        tally.timing |= {
+            "subject_seconds": float(f"{judge.subject:.4g}"),
+            "reference_seconds": float(f"{judge.reference:.4g}"),
+            "timed_cases": judge.cases,
+        }
+
+    def _line(self, timed: Timed) -> str:
+        case, payload = timed.case
+        try:
+            shown = f" ({render(describe(lambda: unpack_builtin(payload))[0], 60)})"
+        except Foreign:
+            shown = ""
+        return f"case {case}{shown}: {_compared(timed.subject, timed.reference)}"
+
+
+def _ending(answer: Answer) -> str:
+    """Empty for a case that has no time to compare."""
+    kind = Kind.RETURNED if isinstance(answer, bytes) else answer.kind
+    return "raised" if kind in RAISED else "returned" if kind is Kind.RETURNED else ""
+
+
+def _compared(subject: float, reference: float) -> str:
+    return f"subject {_brief(subject)}, reference {_brief(reference)} ({subject / reference:.1f}x)"
+
+
+def _brief(seconds: float) -> str:
+    unit, size = next((pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9))
+    return f"{seconds / size:.{2 if seconds < 10 * size else 0}f} {unit}"

@@ -1,0 +1,31 @@
+"""One input that once showed a finding."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from oracle.inputs.source import Offer, Source, Supply
+from oracle.triage.shrink import payload_of
+from oracle.values.payload import pack
+from oracle.values.tagged import from_tagged
+
+
+class Pinned(Source):
+    """It runs as it is. No known finding excuses it, and it is enough by itself, even where both sides reject it."""
+
+    def __init__(self, case: str, payload: bytes, *, file: bool) -> None:
+        self._offer = case, payload
+        if file:
+            from oracle.inputs.corpus import corpus
+
+            self.wrap = corpus(".", read="path").wrap
+
+    def offers(self, supply: Supply) -> Iterator[Offer]:
+        yield self._offer
+
+    def describe(self) -> str:
+        return "a pinned input"
+
+
+def pinned(case: str, value: Any = None, *, tagged: Any = None, file: bool = False) -> Source:
+    """The inputs of a regression test: one case, given as its value or as the `stored` of a report's example."""
+    return Pinned(case, pack(value) if tagged is None else payload_of(from_tagged(tagged)), file=file)

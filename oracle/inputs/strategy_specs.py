@@ -1,0 +1,114 @@
+"""How a worker comes by its strategy. The parent only passes a recipe on, so it imports no code under test."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from oracle.errors import OracleError
+
+Side = tuple[object, Sequence[Any], Mapping[str, Any]]
+"""A side's target, arguments and options."""
+
+_REFERENCE = re.compile(r"([\w.]+|[^()]+\.py):[\w.]+")
+_ALIASES = {"st": "hypothesis.strategies", "npst": "hypothesis.extra.numpy", "np": "numpy"}
+_EXAMPLE = "write an expression such as 'st.lists(st.integers())', or module:name"
+
+
+class Made(NamedTuple):
+    strategy: Any
+    unpack: bool
+    notes: list[str]
+
+
+class Recipe(NamedTuple):
+    given: Any
+    """A strategy, the text of one, or None for the subject's type hints."""
+    sides: Sequence[Side]
+    """The subject comes first."""
+    unpack: bool
+
+    def make(self) -> Made:
+        if self.given is None:
+            return self._from_hints()
+        return Made(_evaluate(self.given) if isinstance(self.given, str) else self.given, False, [])
+
+    def literals(self) -> list[Any]:
+        from oracle.inputs.constants import literals_of
+
+        return literals_of(self._own_code())
+
+    def _from_hints(self) -> Made:
+        from oracle.inputs.type_hints import arguments
+        from oracle.worker.loading import load_side
+
+        subject, *rest = self.sides
+        others = []
+        for side in rest:
+            # A side that does not load says so in its own worker.
+            with suppress(Exception, SystemExit):
+                others.append(load_side(*side).run)
+        return arguments(load_side(*subject).run, others, unpack=self.unpack)
+
+    def _own_code(self) -> Iterator[object]:
+        """The sides that are the user's own Python. A library is not worth importing for its literals."""
+        from oracle.inputs.constants import is_users
+        from oracle.worker.loading import BUNDLED, resolve
+
+        for target, _, _ in self.sides:
+            if not isinstance(target, str):
+                yield target
+            elif is_reference(target) and (home := target.rpartition(":")[0]) not in BUNDLED:
+                with suppress(Exception, SystemExit):
+                    spec = None if home.endswith(".py") else importlib.util.find_spec(home.partition(".")[0])
+                    if spec is None or spec.origin is None or (spec.has_location and is_users(spec.origin)):
+                        yield resolve(target)
+
+
+def is_reference(text: str) -> bool:
+    """Whether `text` is of the form module:name or file.py:name."""
+    return _REFERENCE.fullmatch(text) is not None
+
+
+def _evaluate(text: str) -> Any:
+    from hypothesis.strategies import SearchStrategy
+
+    from oracle.worker.loading import resolve
+
+    found = resolve(text) if is_reference(text) else _expression(text)
+    if callable(found) and not isinstance(found, type):
+        found = found()  # What @st.composite makes is a function.
+    if not isinstance(found, SearchStrategy):
+        raise OracleError(f"it gives {found!r:.60}, which is not a strategy", hint=_EXAMPLE)
+    return found
+
+
+def _expression(text: str) -> Any:
+    try:
+        code = compile(text, "--generate", "eval")
+    except SyntaxError as error:
+        raise OracleError(f"it is not a Python expression: {error.msg}", hint=_EXAMPLE) from None
+    names = {}
+    for name in set(re.findall(r"(?<![\w.'\"])([A-Za-z]\w*)\.[A-Za-z]", text)):
+        if name in _ALIASES or name in sys.stdlib_module_names:
+            names[name] = _module(_ALIASES.get(name, name))
+    try:
+        return eval(code, names)
+    except (NameError, AttributeError) as error:
+        from oracle.errors import nearest
+
+        public = [name for name in dir(getattr(error, "obj", None)) if not name.startswith("_")]
+        hint = nearest(error.name, public) if error.name and public else f"{_EXAMPLE}; it may use st, npst and np"
+        raise OracleError(str(error), hint=hint) from None
+
+
+def _module(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise OracleError(f"it needs {error.name}, which is not installed", hint=f"pip install {error.name}") from None

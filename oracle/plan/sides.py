@@ -1,0 +1,158 @@
+"""A side as a user gives it: what to run, and how."""
+
+import functools
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import Factory, frozen
+
+from oracle.adapter import Adapter
+from oracle.errors import OracleError, nearest
+from oracle.runner.launch import Hook
+
+_ENVIRONMENT = re.compile(r"@(python|pip|git)=")
+_SUFFIX = re.compile(r"(?=@(?:python|pip|git)=|#[\w.-]+(?:@|$))")
+
+
+@frozen
+class Side:
+    """A side with settings of its own. Where none are needed, the string, callable or adapter will do."""
+
+    side: Any
+    name: str | None = None
+    options: Mapping[str, Any] = Factory(dict)
+    """Keyword arguments for the adapter's class, or for the function."""
+    env: Mapping[str, str] = Factory(dict)
+    cwd: str | None = None
+    fresh: bool = False
+    """A new process for every case."""
+    map: Any = None
+    """A function that turns each case into this side's input."""
+    build: str | None = None
+    """The command that builds this side at @git=REV."""
+    parsed: bool = False
+    """Its outputs are values already, its strings too, so --parse leaves them alone."""
+    wrap: tuple[Hook, ...] = ()
+    hash_seed: int | None = None
+
+    @property
+    def target(self) -> Any:
+        """The side without its environment."""
+        return _ENVIRONMENT.split(self.side)[0] if isinstance(self.side, str) else self.side
+
+    @property
+    def environment(self) -> dict[str, list[str]]:
+        """What follows @python=, @pip= and @git=."""
+        found: dict[str, list[str]] = {}
+        pieces = _ENVIRONMENT.split(self.side)[1:] if isinstance(self.side, str) else []
+        for kind, value in zip(pieces[::2], pieces[1::2], strict=True):
+            found.setdefault(kind, []).append(value)
+        return found
+
+    @property
+    def parts(self) -> list[str]:
+        """A side string in pieces: what to run, and each suffix."""
+        return _SUFFIX.split(self.side)
+
+    @property
+    def golden(self) -> bool:
+        return isinstance(self.side, str) and self.side.startswith("golden:")
+
+    @property
+    def may_hold_secrets(self) -> bool:
+        texts = [text for text in (self.side, self.build) if isinstance(text, str)]
+        return bool(self.env or self.options) or any(without_secrets(text) != text for text in texts)
+
+    @property
+    def label(self) -> str:
+        return self.name or _name(self.side)
+
+    def as_table(self) -> dict[str, Any] | None:
+        """The side as a config file would give it, or None where it exists only in this process."""
+        table = {key: value for key in _TYPES if (value := getattr(self, key))}
+        for key in {"side", "map"} & table.keys():
+            table[key] = importable(table[key])
+        return None if None in table.values() else table
+
+
+_TYPES: dict[str, Any] = {
+    "side": str, "name": str, "options": dict, "env": dict, "cwd": str, "fresh": bool, "map": str, "build": str,
+    "parsed": bool,
+}  # fmt: skip
+
+
+def as_side(given: Any) -> Side:
+    if isinstance(given, Side):
+        return given
+    if not (isinstance(given, str | Adapter) or callable(given)) or (isinstance(given, str) and not given.strip()):
+        raise OracleError(
+            f"{given!r:.80} is not a side", hint="give a callable, an Adapter or a string such as 'json:loads'"
+        )
+    return Side(given)
+
+
+def from_table(table: Any, where: str) -> Side:
+    """A side from a config file: a string, or a table with `side` and its settings."""
+    if not isinstance(table, dict):
+        table = {"side": table}
+    for key, value in table.items():
+        if key not in _TYPES:
+            raise OracleError(f"{where} has no setting {key!r}", hint=nearest(key, _TYPES))
+        if not isinstance(value, _TYPES[key]):
+            raise OracleError(
+                f"{where}: {key} cannot be {without_secrets(f' {value!r}')[1:]}",
+                hint=f"expected a {_TYPES[key].__name__}",
+            )
+    if not table.get("side"):
+        raise OracleError(f"{where} does not say what to run", hint='add side = "module:function"')
+    env = {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in table.get("env", {}).items()
+    }
+    return Side(**{**table, "env": env})
+
+
+def importable(thing: Any) -> str | None:
+    """The string that names this very function, class, or adapter without state."""
+    if isinstance(thing, str):
+        return thing
+    if isinstance(thing, Adapter):
+        return None if vars(thing) or type(thing).__init__ is not Adapter.__init__ else importable(type(thing))
+    module, name = sys.modules.get(getattr(thing, "__module__", "")), getattr(thing, "__qualname__", "")
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if module is None or found is not thing:
+        return None
+    from oracle.worker.identity import is_library
+
+    file = getattr(module, "__file__", None)
+    return f"{file if file and not is_library(module) else module.__name__}:{name}"
+
+
+def without_secrets(text: str) -> str:
+    """A side string or a command, with *** for each credential."""
+    if "://" in text:
+        from oracle.adapters._secrets import hide_in_url
+
+        text = hide_in_url(text)
+    if " " not in text:
+        return text
+    from oracle.plan.credentials import hidden
+
+    return "".join(map(hidden, _SUFFIX.split(text)))
+
+
+def _name(side: Any) -> str:
+    if isinstance(side, str):
+        return without_secrets(side)
+    if isinstance(side, Adapter) or (isinstance(side, type) and issubclass(side, Adapter)):
+        named: Any = side if isinstance(side, type) else type(side)
+        return without_secrets(side.name) if isinstance(side.name, str) else str(named.__name__)
+    if isinstance(side, functools.partial):
+        return f"partial({_name(side.func)})"
+    named = side if hasattr(side, "__qualname__") else type(side)
+    module = getattr(named, "__module__", None)
+    return f"{module}:{named.__qualname__}".replace("<locals>.", "") if module else str(named.__qualname__)

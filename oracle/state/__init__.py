@@ -1,0 +1,1 @@
+"""What is kept between runs: the last run, known findings and caches."""

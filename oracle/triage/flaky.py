@@ -1,0 +1,126 @@
+"""Explains a disagreement that does not come again as it was: a flaky side, or one that remembers earlier cases."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
+
+from oracle.core.outcomes import Outcome
+from oracle.core.paths import show, without_indexes
+from oracle.core.verdict import judge
+from oracle.triage.collect import Case, Group, Member
+from oracle.triage.criterion import Trial
+from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Finding
+from oracle.triage.rerun import Bench
+from oracle.triage.shrink_text import without_chunks
+from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
+from oracle.triage.titles import is_clock, rule, title
+
+# A coin falls the same way twenty times running about once in a million, and each label below needs as much.
+_WARM_ROUNDS = (1, 1, 2, 4, 8, 8)
+_WARM_SECONDS = 2.0
+_FRESH_ROUNDS = (2, 4, 6)
+_MORE_FRESH = 8
+_HISTORY_RERUNS = 7
+_SEQUENCES = 80
+_PATHS = 5
+
+
+def shown_again(member: Member, trial: Trial) -> Symptom | None:
+    """The member's symptom in another trial of its input, if that differs in the very same way."""
+    symptoms = symptoms_of(trial)
+    if member.symptom.differences:
+        if is_clock(first := member.symptom.differences[0]) and first not in trial.verdict.differences:
+            return None
+        wanted = particulars(member.trial, member.symptom)
+        return next((each for each in symptoms if particulars(trial, each) == wanted), None)
+    # An error's message may hold anything, such as a request's id.
+    errors = [(side.kind, side.error) for each in (member.trial, trial) for side in (each.subject, each.reference)]
+    return symptoms[0] if symptoms and errors[:2] == errors[2:] else None
+
+
+def not_repeating(bench: Bench, groups: Sequence[Group]) -> list[Group]:
+    """The groups whose first case does not come again as it was. Each is rerun once, and more while that is quick."""
+    steady, odd = [group for group in groups if not group.first.trial.hung], list[Group]()
+    started, done = time.monotonic(), 0
+    for times in _WARM_ROUNDS:
+        if done and (time.monotonic() - started) * (done + times) / done > _WARM_SECONDS:
+            break
+        trials = bench.warm([(group.first.trial.case, group.first.trial.payload) for group in steady] * times)
+        shown = [
+            all(shown_again(group.first, trial) for trial in trials[place :: len(steady)])
+            for place, group in enumerate(steady)
+        ]
+        odd += [group for group, again in zip(steady, shown, strict=True) if not again]
+        steady, done = list(compress(steady, shown)), done + times
+    return odd
+
+
+def explain(bench: Bench, group: Group, cases: Sequence[str], name: str) -> Finding | None:
+    """None where the group's first case does come again as it was, each time."""
+    member = group.first
+    case = (member.trial.case, member.trial.payload)
+    reruns: list[Trial] = []
+    for times in _FRESH_ROUNDS:
+        if not (reruns and _unstable(bench, reruns)):
+            reruns += bench.fresh([case] * times)
+    if all(shown_again(member, trial) for trial in reruns):
+        reruns += bench.fresh([case] * _MORE_FRESH)
+        if all(shown_again(member, trial) for trial in reruns):
+            return None
+    if not _unstable(bench, reruns) and (before := _shortest_history(bench, group.before_first(), member)):
+        text = f"only after earlier cases, {title(member.trial, member.symptom)}"
+        hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
+        identity, after = digest(name, ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
+        return Finding(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)
+    unstable = _unstable(bench, reruns) or _unstable(bench, [member.trial, *reruns])
+    return unstable and _flaky(bench, member, cases, name, *unstable)
+
+
+def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outcome] | None:
+    """A side that differs from itself, with two of its outcomes."""
+    for role in ("subject", "reference"):
+        once, *others = (getattr(trial, role) for trial in trials)
+        for again in others:
+            # Two crashes never agree, and neither do two opaque values, but they are steady.
+            alike = all(
+                getattr(once, part) == getattr(again, part)
+                for part in ("kind", "blob", "error", "argument", "observed")
+            )
+            if not alike and judge(once, again, bench.rules_between(bench.subject, -1)).disagreed:
+                return role, once, again
+    return None
+
+
+def _flaky(
+    bench: Bench, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
+) -> Finding:
+    differences = judge(once, again, bench.rules_between(bench.subject, -1)).differences
+    # A file is left out whole, since the other side may not write it at all.
+    places = [each.path[:2] if each.path[0][1] == "files" else each.path for each in differences if each.path[1:]]
+    paths = list({show(without_indexes(path)): path for path in places}.items())[:_PATHS]
+    where = f" at {', '.join(text for text, _ in paths)}" if paths else ""
+    reference = bench.launches[-1].name if len(bench.sides) == 2 else "another side"
+    text = "is flaky: it" if role == "subject" else f"cannot be judged: {reference} is flaky, and"
+    hints = [f"the same input gave {once.summary} and then {again.summary}"]
+    if paths:
+        hints.append(f"to leave it out: {' '.join(rule('ignore', path) for _, path in paths)}")
+    identity = digest(name, FLAKY, role, where)
+    return Finding(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
+
+
+def _shortest_history(bench: Bench, before: list[Case], member: Member) -> list[Case] | None:
+    def shows(earlier: list[Case]) -> bool:
+        trial = bench.in_order([*earlier, (member.trial.case, member.trial.payload)])
+        return member.symptom.persists_in(symptoms_of(trial), trial.payload) is not None
+
+    if not before or not shows(before):
+        return None
+    steps = without_chunks(before, lambda kept: kept)
+    with suppress(StopIteration):
+        candidate = next(steps)
+        for _ in range(_SEQUENCES):
+            keeps = bool(candidate) and shows(candidate)
+            before = candidate if keeps else before
+            candidate = steps.send(keeps)
+    return before if all(shows(before) for _ in range(_HISTORY_RERUNS)) else None

@@ -1,0 +1,103 @@
+"""Runs inputs again on the sides, for one subject."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from attrs import Factory, evolve, frozen
+
+from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.rules import Rules
+from oracle.runner.feed import Feed
+from oracle.runner.launch import Launch
+from oracle.runner.loop import Runner
+from oracle.runner.pool import Pool
+from oracle.triage.collect import Case
+from oracle.triage.criterion import Standard, Trial
+from oracle.values.payload import Foreign, unpack, unpack_builtin
+from oracle.values.wire import load_frozen
+from oracle.worker.inputs import describe
+
+
+@frozen
+class Bench:
+    runner: Runner
+    launches: Sequence[Launch]
+    pools: Sequence[Pool]
+    standard: Standard
+    rules_between: Callable[[int, int], Rules]
+    against: Callable[[int, Sequence[Answer]], int]
+    """Which side a subject is held against, given every side's answer to a case."""
+    subject: int = 0
+    _inspectors: list[Pool] = Factory(list)
+
+    @property
+    def sides(self) -> list[int]:
+        """The sides that a verdict on this subject needs."""
+        voting = self.against(len(self.pools) - 1, [b""] * len(self.pools)) != len(self.pools) - 1
+        return list(range(len(self.pools))) if voting else [self.subject, len(self.pools) - 1]
+
+    def warm(self, cases: Sequence[Case]) -> list[Trial]:
+        """On the workers that are running already."""
+        return self._trials([self.pools[side] for side in self.sides], cases, detailed=self.standard.detailed)
+
+    def fresh(self, cases: Sequence[Case]) -> list[Trial]:
+        """Each case in new workers of its own, with what it printed."""
+        if self.runner.limits.in_process:
+            return self._trials([self.pools[side] for side in self.sides], cases, detailed=True)
+        return self._once(
+            [self.runner.pool(evolve(self.launches[side], fresh=True)) for side in self.sides], cases, True
+        )
+
+    def in_order(self, cases: Sequence[Case]) -> Trial:
+        """The last of these cases, after the others have run in the same new workers."""
+        pools = [self.runner.pool(self.launches[side], workers=1) for side in self.sides]
+        return self._once(pools, cases, self.standard.detailed)[-1]
+
+    def impatient(self, timeout: float) -> "Bench":
+        return evolve(self, pools=[self.runner.pool(launch, timeout=timeout) for launch in self.launches])
+
+    def describe(self, payload: bytes) -> tuple[Any, bool]:
+        """An input's frozen form, and whether the input can be rebuilt from it."""
+        try:
+            return describe(lambda: unpack_builtin(payload))
+        except Foreign:
+            launch = self.launches[self.subject]
+        if launch.forked or self.runner.limits.in_process:
+            return describe(lambda: unpack(payload))
+        if not self._inspectors:
+            bare: dict[str, Any] = {"options": {}, "wrap": (), "normalize": (), "parse": None, "labels": None}
+            inspector = evolve(
+                launch, target="oracle.worker.inputs:Inspector", args=(launch.target,), fresh=False, mask=None, **bare
+            )
+            self._inspectors.append(self.runner.pool(inspector, workers=1))
+        blob, storable = self._inspectors[0].call(payload).value or (None, False)
+        return (load_frozen(blob) if blob else "(an input that cannot be shown)"), storable
+
+    def _once(self, pools: list[Pool], cases: Sequence[Case], detailed: bool) -> list[Trial]:
+        try:
+            return self._trials(pools, cases, detailed=detailed)
+        finally:
+            for pool in pools:
+                pool.leave()
+
+    def _trials(self, pools: Sequence[Pool], cases: Sequence[Case], *, detailed: bool) -> list[Trial]:
+        if not cases:
+            return []
+        ids, payloads = [case for case, _ in cases], [payload for _, payload in cases]
+        feeds = [Feed(detailed=detailed, repeating=True) for _ in pools]
+        for pool, feed in zip(pools, feeds, strict=True):
+            pool.submit(feed, ids, payloads)
+        trials: list[Trial] = []
+        sides = self.sides
+        while len(trials) < len(cases):
+            self.runner.run_until(lambda: all(feed.ready for feed in feeds))
+            count = min(len(feed.ready) for feed in feeds)
+            for row in zip(*[feed.take(count) for feed in feeds], strict=True):
+                trials.append(self.judged(self.subject, cases[len(trials)], dict(zip(sides, row, strict=True))))
+        return trials
+
+    def judged(self, subject: int, case: Case, answers: Mapping[int, Answer]) -> Trial:
+        """`answers` is by side, and holds at least those that a verdict on this subject needs."""
+        other = max(answers) if len(answers) == 2 else self.against(subject, list(answers.values()))
+        ours, theirs = outcome_of(answers[subject]), outcome_of(answers[other])
+        return Trial(*case, ours, theirs, self.standard.judge(ours, theirs, self.rules_between(subject, other)))

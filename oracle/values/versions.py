@@ -1,0 +1,60 @@
+"""Goldens and known findings of version 1 hold only what `Freezer` sees. This gives that form of any output.
+
+Where `OutputFreezer` says more than `Freezer`, it notes on the node how to get back. `Node.version_1` is then either
+the whole earlier value, or a pair: the names of the attributes that were added, and the attributes that were removed.
+"""
+
+from __future__ import annotations
+
+from oracle.values.node import Node, headroom
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+
+class Revised(dict):  # type: ignore[type-arg]
+    """A dict that is computed from a frozen value, as a digest is, with what it would have been in version 1."""
+
+    __slots__ = ("earlier",)
+
+    def __init__(self, now: dict[str, str], earlier: dict[str, str]) -> None:
+        super().__init__(now)
+        self.earlier = earlier
+
+
+class Exact:
+    """A database's value that its driver would round. It is frozen as its text, and version 1 holds `rounded`."""
+
+    rounded: object = None
+
+
+def amend(node: Node, added: dict[str, Any], removed: Iterable[str] = ()) -> Node:
+    """Add and remove attributes of a node, in a way that `as_version_1` can undo."""
+    gone = {name: node.attrs.pop(name) for name in removed}
+    if (added or gone) and (node.version_1 is None or type(node.version_1) is tuple):
+        names, earlier = node.version_1 or ((), {})
+        node.version_1 = (*names, *added), earlier | gone
+    node.attrs.update(added)
+    return node
+
+
+def as_version_1(frozen: Any) -> Any:
+    with headroom():
+        return _earlier(frozen)
+
+
+def _earlier(frozen: Any) -> Any:
+    kind = type(frozen)
+    if kind in (list, tuple, set, frozenset):
+        return kind([_earlier(item) for item in frozen])
+    if kind is dict:
+        return {_earlier(key): _earlier(item) for key, item in frozen.items()}
+    if kind is not Node:
+        return frozen
+    if frozen.version_1 is not None and type(frozen.version_1) is not tuple:
+        return _earlier(frozen.version_1)
+    added, removed = frozen.version_1 or ((), {})
+    attrs = {name: item for name, item in frozen.attrs.items() if name not in added} | removed
+    return Node(frozen.kind, frozen.type, _earlier(frozen.content), _earlier(attrs), frozen.home)

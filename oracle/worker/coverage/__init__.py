@@ -1,0 +1,1 @@
+"""Measures which of a side's code runs."""

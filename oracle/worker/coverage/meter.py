@@ -1,0 +1,78 @@
+"""Runs coverage.py inside a worker. It needs only that and the standard library of Python 3.9."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from oracle.adapter import context
+from oracle.errors import OracleError
+from oracle.worker.coverage.files import locate, python_files
+from oracle.worker.wrappers import Wrapper, overrides
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from oracle.adapter import Adapter
+
+FILES = "files.json"
+DATA = "data"
+
+_running: list[Any] = []
+
+
+def start(names: Sequence[str], side_file: str | None, folder: str) -> None:
+    """Called before the side is imported. It leaves the list of source files in `folder`, where the data will go."""
+    try:
+        import coverage
+    except ImportError:
+        hint = "install oracle-difftest[cov], or coverage in the subject's own environment"
+        raise OracleError("--cov needs coverage.py", hint=hint) from None
+    places = []
+    for name in names:
+        found = locate(name, context.root, _import_root(side_file))
+        if not any(True for place in found for _ in python_files(place)):
+            raise OracleError(f"--cov {name} has no Python source", hint="give a package, a module, a folder or a file")
+        places += found
+    with open(os.path.join(folder, f"{FILES}.{os.getpid()}"), "w") as draft:
+        json.dump([file for place in places for file in python_files(place)], draft)
+    os.replace(draft.name, os.path.join(folder, FILES))
+    # A pattern has no way to quote these, but "?" matches each.
+    patterns = [place.translate(dict.fromkeys(b"[]*", "?")) + "/*" * os.path.isdir(place) for place in places]
+    meter = coverage.Coverage(
+        os.path.join(folder, DATA), data_suffix=True, branch=True, include=patterns, config_file=False
+    )
+    meter.set_option("run:disable_warnings", ["no-data-collected", "already-imported"])
+    meter.start()
+    _running.append(meter)
+
+
+def _import_root(side_file: str | None) -> list[str]:
+    """The folder that loading `path/to/file.py:name` will put on the import path."""
+    if not side_file:
+        return []
+    folder = os.path.dirname(os.path.abspath(os.path.join(context.root, side_file)))
+    while os.path.isfile(os.path.join(folder, "__init__.py")):
+        folder = os.path.dirname(folder)
+    return [folder]
+
+
+class Metered(Wrapper):
+    """Saves what `start` measures when the worker leaves."""
+
+    def __init__(self, inner: Adapter) -> None:
+        super().__init__(inner)
+        self._meter = _running.pop()
+        self.in_turn = inner.in_turn
+        for method in ("run", "run_batch"):
+            if overrides(inner, method):
+                setattr(self, method, getattr(inner, method))
+
+    def teardown(self) -> None:
+        try:
+            super().teardown()
+        finally:
+            self._meter.stop()
+            self._meter.save()

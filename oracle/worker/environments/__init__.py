@@ -1,0 +1,1 @@
+"""Holds a Python process to its interpreter, release or revision."""

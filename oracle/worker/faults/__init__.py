@@ -1,0 +1,1 @@
+"""The faults that a worker stages around a side."""

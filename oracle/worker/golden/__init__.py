@@ -1,0 +1,1 @@
+"""The side `golden:DIR`, and the format of its files."""

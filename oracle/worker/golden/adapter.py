@@ -1,0 +1,72 @@
+"""`golden:DIR`: a side that answers with what was recorded."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path, PurePath
+from typing import Any
+
+from oracle.adapter import Adapter, context
+from oracle.errors import OracleError
+from oracle.golden import digest, hash_of
+from oracle.values.freeze import Freezer
+from oracle.values.node import OBJECT, SCALARS, Node
+from oracle.values.render import render
+from oracle.values.wire import dump_frozen
+from oracle.worker.answers import Recorded
+from oracle.worker.golden import format as goldens
+from oracle.worker.golden.folder import Folder
+
+MISSING = "MissingGolden"
+STALE = "GoldenOfAnotherInput"
+"""The errors that this side fails with where it has no answer. No subject's outcome agrees with them."""
+
+_SHOWN_INPUT = 200
+
+
+class Golden(Adapter):
+    shrinkable = False
+
+    def __init__(self, folder: str = "") -> None:
+        if not folder.strip():
+            raise OracleError("it names no folder", hint="write golden:DIR")
+        self._folder = Folder(Path(context.root, os.path.expanduser(folder)))
+        self.name = f"golden:{folder}"
+
+    def identity(self) -> str:
+        return f"golden:{self._folder.path.resolve()}"
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Recorded:
+        """Under --unpack, the input comes in pieces."""
+        frozen = _identifying(kwargs or (args[0] if len(args) == 1 else list(args)))
+        case, input_hash = context.case_id or "", hash_of(frozen)[:16]
+        golden = self._folder.read(case)
+        if golden and (golden["case"], golden.get("input_sha256")) == (case, input_hash):
+            return Recorded(outcome_fields(golden))
+        message = f"recorded for {golden.get('input')}" if golden else "nothing is recorded for this case"
+        # The labels carry what --update needs to know of the input, which only a worker may load.
+        labels = render(frozen, _SHOWN_INPUT), input_hash
+        return Recorded({"kind": "failed", "error": STALE if golden else MISSING, "message": message, "labels": labels})
+
+
+def outcome_fields(golden: goldens.Golden) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        key: golden[key] for key in ("error", "message", "answers_in", "partial") if key in golden
+    }
+    if "observed" in golden:
+        fields["observed"] = tuple((name, dump_frozen(part)) for name, part in golden["observed"].items())
+    for field, key in (("blob", "value"), ("argument", "argument")):
+        if key in golden:
+            fields[field] = dump_frozen(golden[key])
+    return {"kind": golden["outcome"], **fields}
+
+
+def _identifying(input: Any) -> Any:
+    """The input, frozen. A file is known by its content, since its path differs from machine to machine."""
+    if type(input) in SCALARS:
+        return input
+    if isinstance(input, list) and any(isinstance(item, PurePath) for item in input):
+        return [_identifying(item) for item in input]
+    if isinstance(input, PurePath) and os.path.isfile(input):
+        return Node(OBJECT, "File", input.name, digest(input))
+    return Freezer().whole(input)

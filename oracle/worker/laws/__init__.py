@@ -1,0 +1,1 @@
+"""What stands around a side so that a law can be checked."""

@@ -1,0 +1,260 @@
+"""What stands around a side in its worker, so that one case tries a law. Standard library of Python 3.9 only."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from oracle.adapter import Crashed, Parts, Rejected, Unavailable, Unsupported, context
+from oracle.errors import OracleError
+from oracle.values.freeze import MAX_ITEMS, Freezer
+from oracle.values.messages import message_of
+from oracle.values.node import MAX_DEPTH, SCALARS
+from oracle.values.payload import pack, unpack
+from oracle.values.render import render
+from oracle.values.wire import dump_frozen
+from oracle.worker.answers import Answers, Recorded, remarks
+from oracle.worker.loading import load_side
+from oracle.worker.wrappers import Wrapper, overrides, run_one
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from oracle.adapter import Adapter
+
+BROKEN = "broken"
+WANTED = "wanted"
+NOT_A_VERDICT = (Crashed, Unsupported, OracleError, Unavailable, MemoryError)
+"""What passes through a law's code untouched."""
+
+
+def breach(title: str, detail: str = "") -> None:
+    """The running case breaks the law. Cases are grouped by `title`, so what varies belongs in `detail`."""
+    remarks.append((BROKEN, f"{title}\n{detail}"))
+
+
+def mention(topic: str, value: Any) -> None:
+    """Show a value with the finding. Findings are rerun, so the first pass need not pay for it."""
+    if context.repeating:
+        remarks.append((topic, shown(value)))
+
+
+def shown(value: Any, limit: int = 200) -> str:
+    return render(Freezer(consume=False).whole(value), limit)
+
+
+def described(error: BaseException) -> str:
+    message = message_of(error).strip().partition("\n")[0]
+    name = getattr(error, "kind", None) if isinstance(error, Rejected) else None
+    return ": ".join(filter(None, (name or type(error).__name__, message)))
+
+
+def copied(value: Any) -> Any:
+    """The law's own copy of an input, since a side may change what it is given."""
+    return value if type(value) in SCALARS else unpack(pack(value))
+
+
+def placeholder(wanted: str) -> Recorded:
+    """The reference's answer where the law needs none."""
+    return Recorded({"kind": "returned", "blob": dump_frozen(wanted), "remarks": ((WANTED, wanted),)})
+
+
+class Outputs(Answers):
+    """The steps that make a value of an output, for code that must see the value before it is frozen."""
+
+    def __init__(self, adapter: Adapter, parse: str | None, *, text: bool = True) -> None:
+        """Without `text`, only bytes are parsed."""
+        limits = {"max_depth": MAX_DEPTH, "max_items": MAX_ITEMS, "max_output": context.max_output}
+        super().__init__(adapter, {**limits, "parse": parse, "normalize": (), "labels": None, "messages": False})
+        self._parse_text = text
+
+    def finished(self, output: Any) -> Any:
+        """Awaited, and with an iterator's items in a list, so that it can be read twice."""
+        if type(output) in SCALARS:
+            return output
+        output = self._finished(output)
+        if not isinstance(output, Iterator) or hasattr(output, "read"):
+            return output
+        items = list(islice(output, MAX_ITEMS + 1))
+        return items if len(items) <= MAX_ITEMS else chain(items, output)
+
+    def parsed(self, output: Any) -> Any:
+        """An output that does not parse stays as it is, and the run reports it as such."""
+        with suppress(ValueError):
+            return self._parsed(output, lenient=False)
+        return output
+
+
+class Trying(Wrapper):
+    """A wrapper that looks at what the side gives."""
+
+    def __init__(self, inner: Adapter, parse: str | None = None, text: bool = True) -> None:
+        super().__init__(inner)
+        self.outputs = Outputs(inner, parse, text=text)
+        self.parses |= bool(parse)
+
+    def output(self, input: Any) -> Any:
+        return self.outputs.finished(run_one(self.inner, input))
+
+    def answer(self, input: Any) -> Any:
+        """The parsed output. A command that prints something has answered, whatever its status: linters exit 1."""
+        try:
+            output = self.output(input)
+        except Rejected as refusal:
+            if type(refusal.output) is not Parts or not refusal.output.get("stdout"):
+                raise
+            output = refusal.output["stdout"]
+        return self.outputs.parsed(output)
+
+
+class _Finishing(Trying):
+    def run(self, input: Any, /) -> Any:
+        return self.output(input)
+
+
+def finishing(adapter: Adapter) -> Adapter:
+    """A generator may refuse its input only at the end. A side with batches of its own keeps them."""
+    return adapter if overrides(adapter, "run_batch") else _Finishing(adapter)
+
+
+def uncached(adapter: Adapter) -> Adapter:
+    """A stored answer would always equal itself."""
+    context.cache = False
+    return adapter
+
+
+class Answering(Trying):
+    def run(self, input: Any, /) -> Any:
+        return self.answer(copied(input))
+
+
+class AsText(Trying):
+    """Text reads better in a diff than bytes do, and a file's content can then equal a string."""
+
+    def run(self, input: Any, /) -> Any:
+        return as_text(self.answer(copied(input)))
+
+
+def as_text(value: Any) -> Any:
+    with suppress(UnicodeDecodeError):
+        return value.decode() if type(value) is bytes else value
+    return value
+
+
+class Idle(Wrapper):
+    """A reference that never calls the side. It loads the side's code only since inputs may be of its classes."""
+
+    repeatable = True
+    notes = ()
+
+    def __init__(self, inner: Adapter, wanted: str = "") -> None:
+        super().__init__(inner)
+        self.max_workers = None
+        self._answer = placeholder(wanted)
+
+    def setup(self) -> None:
+        pass
+
+    def teardown(self) -> None:
+        pass
+
+    def version(self) -> None:
+        return None
+
+    def identity(self) -> str:
+        return "idle"  # faults are not staged for a side of this identity
+
+    def run(self, input: Any, /) -> Any:
+        return self._answer
+
+
+class Echo(Idle):
+    """Gives the input, or a corpus file's content."""
+
+    def run(self, input: Any, /) -> Any:
+        if type(input).__module__.startswith("pathlib") and str(input).startswith(context.scratch or "\0"):
+            return input.read_bytes()
+        return input
+
+    def normalize(self, output: Any, /) -> Any:
+        return output
+
+
+class RoundTrip(Trying):
+    def __init__(self, inner: Adapter, inverse: Any, options: dict[str, Any], name: str) -> None:
+        super().__init__(inner)
+        self._inverse, self._name = load_side(inverse, (), options), name
+
+    def setup(self) -> None:
+        super().setup()
+        self._inverse.setup()
+
+    def teardown(self) -> None:
+        self._inverse.teardown()
+        super().teardown()
+
+    def normalize(self, output: Any, /) -> Any:
+        return output  # the side's own normalizer is for its output, not for what comes back
+
+    def run(self, input: Any, /) -> Any:
+        output = self.output(copied(input))
+        mention("by way of", output)
+        try:
+            return self.outputs.finished(run_one(self._inverse, output))
+        except NOT_A_VERDICT:
+            raise
+        except Exception as error:
+            kind = described(error).partition(":")[0]
+            breach(f"does not round-trip: {self._name} cannot read its output: {kind}", described(error))
+            raise
+
+
+class Passes(Trying):
+    """Runs the side on its own output, until it has run `count` times."""
+
+    def __init__(self, inner: Adapter, count: int) -> None:
+        super().__init__(inner)
+        self._count = count
+
+    def run(self, input: Any, /) -> Any:
+        output = self._pass(copied(input))
+        for _ in range(1, self._count):
+            if isinstance(input, os.PathLike) and isinstance(output, (str, bytes)) and os.path.isfile(input):
+                output = self._pass_as_file(output, os.path.basename(input))
+            else:
+                output = self._pass(output)
+        return output
+
+    def _pass(self, input: Any) -> Any:
+        output = self.output(input)
+        if "{}" not in (self.inner.name or ""):
+            return output
+        # A command that rewrites its file answers with that file, and says nothing where it leaves it alone.
+        if type(output) is Parts and not output.get("stdout") and len(output.get("files", ())) == 1:
+            return next(iter(output["files"].values()))
+        if output == b"" and isinstance(input, os.PathLike):
+            with open(input, "rb") as file:
+                return file.read()
+        return (input.encode() if type(input) is str else input) if output == b"" else output
+
+    def _pass_as_file(self, content: str | bytes, name: str) -> Any:
+        from pathlib import Path
+
+        with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
+            path = Path(folder, name)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            return self._pass(path)
+
+
+class Shipped(Wrapper):
+    """A Python object as the side of a fresh interpreter, which alone can have a hash seed of its own."""
+
+    def __init__(self, pickled: bytes) -> None:
+        side, options = unpack(pickled)
+        super().__init__(load_side(side, (), options))
+        if overrides(self.inner, "run"):
+            self.run = self.inner.run  # type: ignore[method-assign]  # keeps its type hints and its parameters

@@ -1,0 +1,1 @@
+"""Plants bugs in a side's code."""

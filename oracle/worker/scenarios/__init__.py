@@ -1,0 +1,1 @@
+"""Plays a sequence of calls on a side."""

@@ -1,0 +1,314 @@
+"""A side that plays a sequence of calls on a fresh object or session. Standard library of Python 3.9 only."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+from collections.abc import ItemsView, KeysView, ValuesView
+from contextlib import contextmanager, suppress
+from typing import cast
+
+from oracle.adapter import Adapter, Failed, Rejected, context, observed
+from oracle.errors import OracleError
+from oracle.values.error_state import state_of
+from oracle.values.freeze import Freezer
+from oracle.values.messages import message_of, without_addresses
+from oracle.values.node import SCALARS
+from oracle.values.output import OutputFreezer
+from oracle.values.wire import dump_frozen
+from oracle.worker.answers import remarks
+from oracle.worker.identity import identity_of
+from oracle.worker.intake import WHOLE_CASE, intake_of
+from oracle.worker.laws.wrappers import NOT_A_VERDICT, Outputs, breach, copied, described
+from oracle.worker.loading import Function, load_side, resolve
+from oracle.worker.wrappers import Wrapper, innermost, run_one
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+CONSTRUCT = "__init__"
+RESTORED = "saved"
+
+
+class Raised:
+    """What a step raised. The scenario goes on, since what an error leaves behind is behaviour too."""
+
+    def __init__(self, error: BaseException, output: Any, *, message: bool) -> None:
+        kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
+        self.error = kind or type(error).__name__
+        if message:
+            self.message = without_addresses(message_of(error))
+        if output is not None:
+            self.output = output
+
+
+class Scenario(Adapter):
+    """Each case is a list of steps, and its output is what each step gave.
+
+    `target` is a class or another maker of objects, whose steps are (method, *arguments). Or it is a worker, service
+    or other adapter, whose steps are its cases; `reset` is then a case that brings a server back to its start.
+    Other keywords go to the class or the adapter.
+    """
+
+    def __init__(self, target: Any, *, reset: Any = None, **options: Any) -> None:
+        self._target, self._reset, self._options = target, reset, options
+        self._was_repeatable = True
+        self.parse: str | None = None
+        self.messages = False
+        named = target if isinstance(target, str) else getattr(target, "__name__", type(target).__name__)
+        if "://" in named:
+            from oracle.adapters._secrets import hide_in_url
+
+            named = hide_in_url(named)
+        self.name = f"scenario:{named}"
+        self.run = _Play(self)  # type: ignore[method-assign]
+
+    @functools.cached_property
+    def inner(self) -> Adapter:
+        return load_side(self._target, (), self._options)
+
+    @property
+    def maker(self) -> Any:
+        """The class or factory, or None for a service."""
+        return self.inner.function if isinstance(self.inner, Function) else None
+
+    @property
+    def repeatable(self) -> bool:  # type: ignore[override]
+        return self._reset is not None or (self._was_repeatable and self.inner.repeatable)
+
+    @property
+    def max_workers(self) -> int | None:  # type: ignore[override]
+        return 1 if self._reset is not None else self.inner.max_workers
+
+    def setup(self) -> None:
+        if (self.inner.name or "").startswith("sql:"):
+            raise OracleError("a database forgets each case", hint="drop scenario:, and make each case a whole script")
+        if self._reset is not None and self.maker:
+            raise OracleError("reset is for a service, and a class is made anew for each scenario", hint="drop reset")
+        if self._reset is not None:
+            context.repeat_requests = True  # whoever can reset the server may change it again
+        self.inner.setup()
+        self._used = False
+        self._outputs = Outputs(self.inner, self.parse)
+        self.notes = [] if self.maker else list(self.inner.notes)
+        if self._reset is None and not self.maker and not hasattr(self.inner, "session"):
+            self.notes.append("it is set up anew for each scenario; state that a server keeps needs the option reset")
+
+    def teardown(self) -> None:
+        self.inner.teardown()
+
+    def version(self) -> str | None:
+        return self.inner.version()
+
+    def identity(self) -> str:
+        return f"scenario:{self.inner.identity() or identity_of(self.maker or self.inner)}"
+
+    def case_check(self) -> tuple[Any, ...]:
+        check = intake_of(self.inner).get("case_check")
+        return ("steps", *check) if check else ()
+
+    @property
+    def argument_keys(self) -> tuple[str, ...]:
+        return (WHOLE_CASE,) if getattr(self.inner, "argument_keys", ()) else ()
+
+    def play(self, steps: Any, restore: Callable[[Any], Any] | None = None, at: int = -1) -> list[dict[str, Any]]:
+        """With `restore`, the object is replaced before step number `at`."""
+        if not isinstance(steps, (list, tuple)):
+            raise Failed(f"a scenario is a list of steps, not {type(steps).__name__}", kind="NotAScenario")
+        if self.maker:
+            return self._on_object(steps, restore, at)
+        with self._session() as call:
+            observed.pop("response", None)  # That of the reset is no part of the scenario.
+            trace = []
+            responses: dict[str, dict[int, object]] = {}
+            for index, step in enumerate(steps):
+                trace.append({_name(step): self._result(functools.partial(call, step))})
+                for part, value in observed.pop("response", {}).items():
+                    responses.setdefault(part, {})[index] = value
+        if responses:
+            context.observe("response", responses)
+        return trace
+
+    def _on_object(self, steps: Any, restore: Callable[[Any], Any] | None, at: int) -> list[dict[str, Any]]:
+        calls = [(step,) if isinstance(step, str) else step for step in copied(steps)]
+        if not all(isinstance(call, (list, tuple)) and call and isinstance(call[0], str) for call in calls):
+            raise Failed("a step is the name of a method, and then its arguments", kind="NotAScenario")
+        given = bool(calls) and calls[0][0] == CONSTRUCT
+        mutable = {index: _frozen(call) for index, call in enumerate(calls) if not SCALARS.issuperset(map(type, call))}
+        states: dict[int, dict[str, Any]] = {}
+        thing = self._outputs.finished(_call(self.maker, calls[0][1:] if given else ()))
+        trace: list[dict[str, Any]] = [{CONSTRUCT: None}] * given
+        for index, (name, *args) in list(enumerate(calls))[given:]:
+            if restore and index == at:
+                thing = restore(thing)
+            if inspect.getattr_static(thing, name, None) is None and not hasattr(thing, name):
+                raise Failed(f"it has no method {name!r}", kind="NoSuchStep")
+            state: dict[str, Any] = {}
+            trace.append({name: self._result(functools.partial(_use, thing, name, args), state)})
+            if state:
+                states[index] = {"error": state}
+        for index, before in mutable.items():
+            if _frozen(calls[index]) != before:
+                states.setdefault(index, {})["arguments"] = list(calls[index][1:])
+        if not restore:
+            context.observe("steps", states)
+        return trace
+
+    def _result(self, step: Callable[[], Any], error_state: dict[str, Any] | None = None) -> Any:
+        """What the step gave. If it raises, `error_state` is filled with what a caller could read from the error."""
+        try:
+            result = self._outputs.parsed(self._outputs.finished(step()))
+        except (*NOT_A_VERDICT, _Miscalled):
+            raise
+        except Exception as error:
+            output = self._outputs.parsed(error.output) if isinstance(error, Rejected) else None
+            if isinstance(error, Failed) and error.output is not None and not self.maker:
+                context.observe("response", {"failure": self._outputs.parsed(error.output)})
+            if error_state is not None:
+                error_state.update(copied(state_of(error, messages=self.messages)))
+            return Raised(error, output, message=self.messages)
+        if type(result) not in SCALARS:
+            # Later steps may change what this one returned.
+            with suppress(Exception):
+                return copy.deepcopy(list(result) if isinstance(result, (KeysView, ValuesView, ItemsView)) else result)
+        return result
+
+    @contextmanager
+    def _session(self) -> Iterator[Callable[[Any], Any]]:
+        inner: Any = self.inner
+        if self._reset is not None:
+            try:
+                run_one(inner, self._reset)
+            except (Rejected, Failed) as error:
+                raise OracleError(f"its reset was refused: {described(error)}", hint="check the option reset") from None
+        elif getattr(inner, "has_sessions", False):
+            with inner.session() as call:
+                yield call
+            return
+        elif self._used:
+            self._was_repeatable = self.repeatable
+            inner.teardown()
+            self.inner = inner = load_side(self._target, (), self._options)
+            inner.setup()
+        self._used = True
+        yield functools.partial(run_one, inner)
+
+
+def scenario(target: Any, *, reset: Any = None, **options: Any) -> Scenario:
+    """A side that plays each case, a list of steps, on a new object of a class or in a new session of a service."""
+    return Scenario(target, reset=reset, **options)
+
+
+class _Play:
+    """A scenario's `run`. Its signature says how to generate steps, where no inputs are named."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+
+    def __call__(self, steps: Any, /) -> list[dict[str, Any]]:
+        return self._scenario.play(steps)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        from oracle.features.scenarios.steps import hint_for
+
+        hint = hint_for(self._scenario.maker)
+        return inspect.Signature([inspect.Parameter("steps", inspect.Parameter.POSITIONAL_ONLY, annotation=hint)])
+
+
+class _Miscalled(Failed):
+    """A step with the wrong number of arguments. Two sides that both say so have shown nothing."""
+
+
+def _call(function: Any, args: Any) -> Any:
+    try:
+        return function(*args)
+    except TypeError as error:
+        try:
+            inspect.signature(function).bind(*args)
+        except TypeError:
+            raise _Miscalled(str(error), kind="TypeError") from None
+        except ValueError:
+            pass  # it shows no signature
+        raise
+
+
+def _use(thing: Any, name: str, args: list[Any]) -> Any:
+    member = getattr(thing, name)
+    result = _call(member, args) if callable(member) or args else member
+    return "self" if result is thing and name != "__iter__" else result
+
+
+def _frozen(value: Any) -> bytes:
+    return dump_frozen(Freezer(consume=False).whole(value))
+
+
+def _name(step: Any) -> str:
+    return step[0] if isinstance(step, (list, tuple)) and step and isinstance(step[0], str) else "step"
+
+
+def reading(adapter: Adapter, parse: str | None, messages: bool) -> Adapter:
+    """A wrapper's stand-in that tells the scenario how to read what each step gives."""
+    scenario: Any = innermost(adapter)
+    scenario.parse, scenario.messages = parse, messages
+    return adapter
+
+
+class Restoring(Wrapper):
+    """Plays a scenario once for each step, saving and restoring there, and gives the first run that turns out wrong."""
+
+    def __init__(self, inner: Adapter, restore: Any, rules: Any) -> None:
+        super().__init__(inner)
+        self._scenario = cast("Scenario", innermost(inner))
+        self._function, self._rules = resolve(restore), rules
+        if not self._scenario.maker:
+            raise OracleError("--restore is for a scenario of a class", hint="for a service, make restoring a step")
+
+    def run(self, input: Any, /) -> Any:
+        plain = chosen = self._scenario.play(input)
+        wanted = OutputFreezer().whole(plain)
+        for at in range(len(input)):
+            try:
+                trace = self._scenario.play(input, self._restore, at)
+            except _Unrestorable as error:
+                breach(
+                    f"cannot be saved and restored: {str(error).partition(':')[0]}", f"before step {at + 1}: {error}"
+                )
+                break
+            found = OutputFreezer().whole(trace)
+            if dump_frozen(found) != dump_frozen(wanted):
+                chosen = trace
+                if self._differ(found, wanted):
+                    remarks.append((RESTORED, f"before step {at + 1}"))
+                    break
+        return chosen
+
+    def _restore(self, thing: Any) -> Any:
+        try:
+            restored = self._function(thing)
+        except Exception as error:
+            raise _Unrestorable(described(error)) from None
+        if restored is None:
+            raise OracleError("the function of --restore returned None", hint="return the restored object")
+        return restored
+
+    def _differ(self, found: Any, wanted: Any) -> bool:
+        if self._rules is None:
+            return True
+        from oracle.core.equality import differ
+
+        return differ(found, wanted, self._rules)
+
+
+class _Unrestorable(Exception):
+    pass
+
+
+def pickled(thing: Any) -> Any:
+    """The object after a trip through pickle, for --restore."""
+    import pickle
+
+    return pickle.loads(pickle.dumps(thing))

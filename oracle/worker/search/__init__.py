@@ -1,0 +1,1 @@
+"""The probes that tell a search what a side's code did."""

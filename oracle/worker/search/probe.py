@@ -1,0 +1,115 @@
+"""Stands around a side during a search, and adds to each answer what its code did. Python 3.9's library only."""
+
+from __future__ import annotations
+
+import gc
+import linecache
+import os
+import sys
+from contextlib import suppress
+from types import FrameType, FunctionType
+from typing import Any
+
+import oracle
+from oracle.adapter import Adapter, context
+from oracle.worker.answers import Answers, Recorded, fields_of
+from oracle.worker.search.instrument import probed
+from oracle.worker.search.recorder import Recorder
+from oracle.worker.wrappers import Wrapper, overrides
+
+INSPECT = "inspect"
+"""A case whose id starts so also reports the values that were compared."""
+
+_WATCHED = 32
+"""The first so many cases, and then one in so many, are watched for files that have no probes yet."""
+_LARGEST_FILE = 400_000
+_OURS = os.path.dirname(oracle.__file__) + os.sep
+# These run differently the first time, or by the clock, whatever the input is.
+_MACHINERY = {
+    "_weakrefset", "abc", "asyncio", "codecs", "contextlib", "copyreg", "encodings", "enum", "functools", "importlib",
+    "inspect", "linecache", "logging", "os", "random", "re", "selectors", "socket", "sre_compile", "sre_parse",
+    "subprocess", "tempfile", "threading", "tokenize", "traceback", "typing", "warnings", "weakref", "coverage",
+}  # fmt: skip
+
+
+class Probe(Wrapper):
+    """Finds the files that the side runs by watching it, and swaps their functions' code for the same with probes.
+
+    That needs no import hook, so it also reaches what a forked side imported long before.
+    """
+
+    def __init__(self, inner: Adapter, settings: dict[str, Any], salt: int, roster: str) -> None:
+        super().__init__(inner)
+        self._answers = Answers(inner, settings)
+        self._recorder = Recorder()
+        self._salt = salt
+        self._roster = roster
+        self._files: set[str] = set()
+        self._found: list[str] = []
+        self._cases = 0
+        self._run = inner.run if overrides(inner, "run") else super().run
+
+    def setup(self) -> None:
+        super().setup()
+        # The side's workers share a list of its files, so that a new one does this work outside any time limit.
+        with suppress(FileNotFoundError), open(self._roster, "rb") as roster:
+            self._files = set(map(os.fsdecode, roster.read().split(b"\0")[:-1]))
+        self._instrument(sorted(self._files))
+
+    def run(self, input: Any, /) -> Any:
+        inspecting = (context.case_id or "").startswith(INSPECT)
+        self._cases += 1
+        watching = inspecting or self._cases < _WATCHED or not self._cases % _WATCHED
+        answer: Any
+        self._recorder.start(logging=inspecting)
+        if watching:
+            sys.setprofile(self._watch)
+        try:
+            output = self._run(input)
+        except BaseException as error:
+            sys.setprofile(None)
+            answer = self._answers.raised(error)
+        else:
+            answer = self._answers.returned(output)  # a generator does its work only now
+            sys.setprofile(None)
+        fields = fields_of(answer)
+        fields["labels"] = self._recorder.trace()  # a search has no other use for that field
+        if self._found:
+            found, self._found = self._found, []
+            with open(self._roster, "ab") as roster:
+                roster.write(b"".join(os.fsencode(file) + b"\0" for file in found))
+            self._instrument(found)
+        return Recorded(fields)
+
+    def _watch(self, frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and (file := frame.f_code.co_filename) not in self._files:
+            self._files.add(file)
+            module = str(frame.f_globals.get("__name__"))
+            ours = file.startswith(_OURS) and not module.startswith("oracle.fixtures.")
+            if not ours and module.partition(".")[0] not in _MACHINERY and frame.f_code.co_name != "<module>":
+                self._found.append(file)
+
+    def _instrument(self, files: list[str]) -> None:
+        codes = {file: self._probed(file) for file in files}
+        if not any(codes.values()):
+            return
+        # A forked worker has frozen what it inherited, which hides it. The parent's garbage must not be collected.
+        collecting, frozen = gc.isenabled(), gc.get_freeze_count()
+        gc.disable()
+        gc.unfreeze()
+        functions = [thing for thing in gc.get_objects() if type(thing) is FunctionType]
+        if frozen:
+            gc.freeze()
+        if collecting:
+            gc.enable()
+        for function in functions:
+            code = function.__code__
+            if code.co_filename in codes:
+                function.__code__ = codes[code.co_filename].get(code, code)
+
+    def _probed(self, file: str) -> dict[Any, Any]:
+        source = "".join(linecache.getlines(file))
+        try:
+            return probed(source, file, self._salt) if len(source) <= _LARGEST_FILE else {}
+        except (SyntaxError, ValueError, RecursionError):
+            return {}  # such as a template, whose compiled code bears its name

@@ -1,0 +1,42 @@
+from random import Random
+
+from oracle.features.search.population import Input, Population
+from oracle.features.search.witnesses import Witness, Witnesses
+
+
+def an_input(text):
+    return Input(None, text, text)
+
+
+def witnesses_of(agreeing, disagreeing):
+    witnesses = Witnesses()
+    for path in agreeing * 5:
+        witnesses.count(frozenset(path), disagreed=False)
+    for text, path in disagreeing.items():
+        witnesses.count(frozenset(path), disagreed=True)
+        witnesses.add(Witness(an_input(text), "wrong number", frozenset(path), row=()))
+    return {each.input.payload for each in witnesses.reviewed()}
+
+
+def test_many_small_inputs_with_one_cause_do_not_crowd_out_a_large_one_with_another():
+    common = {b"a" * size: {0, 90, size} for size in range(1, 40)}
+    assert witnesses_of([set(range(40))], common | {b"b" * 99: {0, 91}}) == {b"a", b"b" * 99}
+
+
+def test_an_input_that_agrees_takes_over_from_a_smaller_one_that_shows_a_cause():
+    population = Population(Random(0))
+    population.offer(an_input(b"x"), frozenset({1}), (), (), disagrees=True, refused=False)
+    population.offer(an_input(b"longer"), frozenset({1}), (), (), disagrees=False, refused=False)
+    assert [kept.input.payload for kept in population.living()] == [b"longer"]
+
+
+def test_an_input_that_only_shows_two_causes_at_once_is_no_witness():
+    witnesses = Witnesses()
+    for _ in range(5):
+        witnesses.count(frozenset({0, 1}), disagreed=False)
+    seen = {b"a": ({0, 1}, ["path"]), b"b": ({0, 2}, ["port"]), b"ab": ({0, 1, 2}, ["path", "port"])}
+    for text, (path, symptoms) in seen.items():
+        witnesses.count(frozenset(path), disagreed=True)
+        for symptom in symptoms:
+            witnesses.add(Witness(an_input(text), symptom, frozenset(path), row=(), shows=frozenset(symptoms)))
+    assert {each.input.payload for each in witnesses.reviewed()} == {b"a", b"b"}
