@@ -10,7 +10,14 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping, Sequence, Set
+    from typing import Any, TypeAlias
+
+    Scalar: TypeAlias = bool | int | float | str | bytes | None
+    Members: TypeAlias = "Sequence[Frozen] | Set[Frozen] | Mapping[Frozen, Frozen] | Mapping[str, Frozen]"
+    Frozen: TypeAlias = "Scalar | bytearray | Node | Members"
+else:
+    Frozen = object  # only type checkers need more, and importing typing would slow every worker's start
 
 SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 
