@@ -74,7 +74,7 @@ def entry_for(run: Run, subject: int) -> dict[str, Any]:
         entry["error_pairs"] = error_pairs(tally.error_pairs)
     if result.findings or run.options.shard:
         entry["agreed_inputs"] = tally.collector.agreed.stored()
-    return comparison.standard.reported(entry)
+    return comparison.criterion.reported(entry)
 
 
 def error_pairs(counts: Mapping[tuple[str, str], int]) -> list[dict[str, str | int]]:
@@ -84,7 +84,7 @@ def error_pairs(counts: Mapping[tuple[str, str], int]) -> list[dict[str, str | i
 
 
 def _hollow(run: Run, subject: int) -> Iterator[Hollow]:
-    tally, standard = run.tallies[subject], run.comparison.standard
+    tally, criterion = run.tallies[subject], run.comparison.criterion
     if run.interrupted:
         yield Hollow("interrupted", "the run was interrupted")
         return
@@ -93,13 +93,13 @@ def _hollow(run: Run, subject: int) -> Iterator[Hollow]:
             yield Hollow("min-values", "nothing was compared: a side does not support this input")
         return
     twins = [index for index in range(len(run.launches)) if index != subject and _same_side(run, subject, index)]
-    if not standard.same_sides and twins and (run.options.vote or len(run.launches) - 1 in twins):
+    if not criterion.same_sides and twins and (run.options.vote or len(run.launches) - 1 in twins):
         message = f"{run.comparison.labels[subject]} and {run.comparison.labels[twins[-1]]} are the same code"
         yield Hollow(
             "same-sides", f"{message} in the same environment", "name two implementations, or add @git=REV to one"
         )
     yield from tally.hollow
-    yield from tally.evidence.reasons(standard.floors(run.options.floors))
+    yield from tally.evidence.reasons(criterion.floors(run.options.floors))
 
 
 def _same_side(run: Run, a: int, b: int) -> bool:

@@ -49,7 +49,7 @@ class Extension:
 
 
 _EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
-    "oracle.engine.written:WrittenFiles": lambda c: c.standard.compares_files,
+    "oracle.engine.written:WrittenFiles": lambda c: c.criterion.compares_files,
     "oracle.features.faults.extension:Faults": lambda c: c.options.faults,
     "oracle.environments.extension:SameFiles": lambda c: any(side.environment for side in c.sides),
     "oracle.features.goldens.extension:Goldens": lambda c: c.options.update or any(side.golden for side in c.sides),

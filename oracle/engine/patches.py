@@ -20,7 +20,7 @@ def is_plain(comparison: Comparison) -> bool:
     """Whether the sides are only run. Whatever measures them, or plants faults in them, needs ordinary workers."""
     options = comparison.options
     measured = options.cov or options.min_cov is not None or options.search or options.max_slowdown
-    return not (measured or options.faults or options.dask or comparison.extensions or comparison.standard.detailed)
+    return not (measured or options.faults or options.dask or comparison.extensions or comparison.criterion.detailed)
 
 
 def with_patches(launches: list[Launch]) -> tuple[list[Launch], str | None]:

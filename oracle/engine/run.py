@@ -29,7 +29,7 @@ from oracle.triage.agreed import checksum
 from oracle.triage.collect import Collector, History
 from oracle.triage.cover import Cover
 from oracle.triage.criterion import Trial
-from oracle.triage.rerun import Bench
+from oracle.triage.rerun import Rerunner
 from oracle.triage.triage import Effort, Triage
 
 Progress = Callable[[int | None, int, int, str], None]
@@ -103,8 +103,8 @@ class Run:
         self.rules = options.rules
         self._pair_rules = [[_rules_for(self.rules, a, b) for b in comparison.sides] for a in comparison.sides]
         self.matrix = Matrix(len(self.pools), self.rules_between) if len(self.pools) > 2 else None
-        self._bench = Bench(
-            self.runner, self.launches, self._triage_pools(), comparison.standard, self.rules_between, self.against
+        self._rerunner = Rerunner(
+            self.runner, self.launches, self._triage_pools(), comparison.criterion, self.rules_between, self.against
         )
         for subject in comparison.subjects:
             self._add_subject(subject, known)
@@ -154,13 +154,13 @@ class Run:
 
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options
-        bench, entries = evolve(self._bench, subject=subject), [entry for entry in known if is_named(entry, name)]
+        rerunner, entries = evolve(self._rerunner, subject=subject), [entry for entry in known if is_named(entry, name)]
         stated = () if self.comparison.replaying else self.comparison.known
-        collector = Collector(Cover(entries, stated, self.rules, bench.standard, bench.describe), self._history)
+        collector = Collector(Cover(entries, stated, self.rules, rerunner.criterion, rerunner.describe), self._history)
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
-        tally = Tally(self.comparison.standard, self.rules, collector, parsed=bool(options.parse), generated=generated)
+        tally = Tally(self.comparison.criterion, self.rules, collector, parsed=bool(options.parse), generated=generated)
         self.tallies.append(tally)
-        self.triages.append(Triage(bench, collector, self.source, self.supply, name))
+        self.triages.append(Triage(rerunner, collector, self.source, self.supply, name))
 
     def against(self, subject: int, row: Sequence[Answer]) -> int:
         """The side that a subject is held against, given every side's answer to a case."""
@@ -171,7 +171,7 @@ class Run:
 
     def trial(self, subject: int, case: str, payload: bytes, row: Sequence[Answer]) -> Trial:
         """Judge a subject on a case, given every side's answer, without counting it."""
-        return self._bench.judged(subject, (case, payload), dict(enumerate(row)))
+        return self._rerunner.judged(subject, (case, payload), dict(enumerate(row)))
 
     def _main(self) -> None:
         if self._repeatable():
@@ -197,7 +197,7 @@ class Run:
 
     def compare(self, cases: Iterable[tuple[str, Payload]], *, deadline: float | None = None) -> bool:
         """Run and judge cases. False where they were cut short."""
-        lots = pump(self.runner, self.pools, iter(cases), self._unusable, detailed=self.comparison.standard.detailed)
+        lots = pump(self.runner, self.pools, iter(cases), self._unusable, detailed=self.comparison.criterion.detailed)
         with closing(lots):  # type: ignore[type-var]
             for ids, payloads, answers in lots:
                 self.judge(ids, payloads, answers)

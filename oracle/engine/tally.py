@@ -9,7 +9,7 @@ from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing
 from oracle.triage.collect import Collector
-from oracle.triage.criterion import Standard, Trial
+from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.findings import Finding
 from oracle.triage.symptoms import masked
 
@@ -20,7 +20,7 @@ _MAX_REASONS = 50
 class Tally:
     def __init__(
         self,
-        standard: Standard,
+        criterion: Criterion,
         rules: Rules,
         collector: Collector,
         *,
@@ -42,7 +42,7 @@ class Tally:
         self.extra: dict[str, Any] = {}
         """More keys for the comparison's entry in the report."""
         self.timing: dict[str, Any] = {}
-        self._standard = standard
+        self._criterion = criterion
         self._generated = generated
 
     def see(
@@ -54,7 +54,7 @@ class Tally:
         rules: Sequence[Rules],
     ) -> set[str]:
         """Count the cases, and give those that did not agree."""
-        quick, agreed = self._standard.equal_bytes_agree and self._settled(), 0
+        quick, agreed = self._criterion.equal_bytes_agree and self._settled(), 0
         odd = set()
         for case, payload, ours, theirs, its_rules in zip(ids, payloads, subject, reference, rules, strict=True):
             if quick and type(ours) is bytes and ours == theirs:
@@ -62,7 +62,7 @@ class Tally:
                 continue
             if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs), its_rules):
                 odd.add(case)
-            quick = quick or (self._standard.equal_bytes_agree and self._settled())
+            quick = quick or (self._criterion.equal_bytes_agree and self._settled())
         self.counts[Standing.AGREED] += agreed
         self.evidence.cases += agreed
         self.evidence.values += agreed
@@ -86,7 +86,7 @@ class Tally:
 
     def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome, rules: Rules) -> bool:
         """Count a case, and say whether it agreed."""
-        verdict, evidence = self._standard.judge(subject, reference, rules), self.evidence
+        verdict, evidence = self._criterion.judge(subject, reference, rules), self.evidence
         if verdict.standing is Standing.UNSUPPORTED:
             unsupported = subject if subject.kind is Kind.UNSUPPORTED else reference
             self.see_unsupported(case, unsupported.summary or "no reason given")
@@ -101,7 +101,7 @@ class Tally:
             self.error_pairs[subject.error, reference.error] += 1
         self.counts[verdict.standing] += 1
         evidence.cases += 1
-        if not self._standard.gave_values(subject, reference) or (
+        if not self._criterion.gave_values(subject, reference) or (
             subject.kind is Kind.REJECTED and evidence.blank(subject)
         ):
             evidence.see_error(reference if subject.kind is Kind.RETURNED else subject, agreed=not verdict.disagreed)

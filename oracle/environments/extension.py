@@ -74,7 +74,7 @@ class SameFiles(Extension):
                 if index in sides:
                     tally.notes += _account(launch, used[index])
                     reasons += [*unused(launch, used[index]), *self._read_todays(index, launch)]
-            if not run.comparison.standard.same_sides:
+            if not run.comparison.criterion.same_sides:
                 reasons += [reason for other in sides if other != subject for reason in self._alike(subject, other)]
             tally.hollow += reasons[:1]
 

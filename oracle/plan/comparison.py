@@ -13,7 +13,7 @@ from oracle.inputs.source import Source, chain
 from oracle.plan.options.record import Options
 from oracle.plan.sides import Side
 from oracle.triage.conditions import Condition
-from oracle.triage.criterion import Standard
+from oracle.triage.criterion import Criterion
 
 if TYPE_CHECKING:
     from oracle.adapters._secrets import Secrets
@@ -28,7 +28,7 @@ class Comparison:
     """Inputs given in Python. Those that the options name come after them."""
     root: Path = Factory(Path.cwd)
     """Where relative paths start."""
-    standard: Standard = Factory(Standard)
+    criterion: Criterion = Factory(Criterion)
     rerun: str | None = None
     """The command that runs it again, where that is not plain `oracle compare` with its sides and options."""
     origin: dict[str, object] = Factory(dict)

@@ -9,7 +9,7 @@ from oracle.core.outcomes import in_version_1
 from oracle.core.rules import Rules
 from oracle.state.known_findings import Entry
 from oracle.triage.conditions import Condition, parse_condition
-from oracle.triage.criterion import Standard, Trial
+from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.likeness import kind_of, traits_of
 from oracle.triage.natural import natural, natural_outcome
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
@@ -37,11 +37,11 @@ class Cover:
         entries: Sequence[Entry],
         stated: Sequence[tuple[Condition, str]],
         rules: Rules,
-        standard: Standard,
+        criterion: Criterion,
         describe: Callable[[bytes], tuple[Any, bool]],
     ) -> None:
         """`entries` are from the file, and `stated` is what `known=` gave."""
-        self._rules, self.standard, self._describe = rules, standard, describe
+        self._rules, self.criterion, self._describe = rules, criterion, describe
         self._conditions = {entry.id: parse_condition(entry.when) for entry in entries if entry.when}
         self.stated: list[Entry] = []
         for place, (condition, reason) in enumerate(stated):
@@ -70,7 +70,7 @@ class Cover:
 
     def rulings(self, trial: Trial) -> list[Ruling]:
         symptoms = symptoms_of(trial)
-        witnesses = witnesses_of(trial, symptoms, self._rules, self.standard)
+        witnesses = witnesses_of(trial, symptoms, self._rules, self.criterion)
         return [
             self._by_condition(trial, self._by_input(trial, *pair)) for pair in zip(symptoms, witnesses, strict=True)
         ]
@@ -94,7 +94,7 @@ class Cover:
     def as_format_1(self, trial: Trial, symptom: Symptom) -> list[str]:
         """How format 1, which saw less of an object, recorded this symptom. Empty where it could not see it."""
         ours, theirs = in_version_1(trial.subject), in_version_1(trial.reference)
-        then = Trial(trial.case, trial.payload, ours, theirs, self.standard.judge(ours, theirs, self._rules))
+        then = Trial(trial.case, trial.payload, ours, theirs, self.criterion.judge(ours, theirs, self._rules))
         return [particulars(then, each) for each in symptoms_of(then) if each.loose == symptom.loose]
 
     def holds(self, entry: Entry, trial: Trial, symptom: Symptom) -> bool:

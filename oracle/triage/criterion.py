@@ -31,7 +31,7 @@ class Trial:
         return len(self.payload) + len(self.subject.blob or b"") + len(self.reference.blob or b"")
 
 
-class Standard:
+class Criterion:
     """The subject must agree with the reference. A law is a subclass that asks something else of the two outcomes."""
 
     equal_bytes_agree = True

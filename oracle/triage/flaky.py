@@ -11,7 +11,7 @@ from oracle.core.verdict import judge
 from oracle.triage.collect import Case, Group, Member
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Finding
-from oracle.triage.rerun import Bench
+from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_text import without_chunks
 from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
 from oracle.triage.titles import is_clock, rule, title
@@ -39,14 +39,14 @@ def shown_again(member: Member, trial: Trial) -> Symptom | None:
     return symptoms[0] if symptoms and errors[:2] == errors[2:] else None
 
 
-def not_repeating(bench: Bench, groups: Sequence[Group]) -> list[Group]:
+def not_repeating(rerunner: Rerunner, groups: Sequence[Group]) -> list[Group]:
     """The groups whose first case does not come again as it was. Each is rerun once, and more while that is quick."""
     steady, odd = [group for group in groups if not group.first.trial.hung], list[Group]()
     started, done = time.monotonic(), 0
     for times in _WARM_ROUNDS:
         if done and (time.monotonic() - started) * (done + times) / done > _WARM_SECONDS:
             break
-        trials = bench.warm([(group.first.trial.case, group.first.trial.payload) for group in steady] * times)
+        trials = rerunner.warm([(group.first.trial.case, group.first.trial.payload) for group in steady] * times)
         shown = [
             all(shown_again(group.first, trial) for trial in trials[place :: len(steady)])
             for place, group in enumerate(steady)
@@ -56,28 +56,28 @@ def not_repeating(bench: Bench, groups: Sequence[Group]) -> list[Group]:
     return odd
 
 
-def explain(bench: Bench, group: Group, cases: Sequence[str], name: str) -> Finding | None:
+def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -> Finding | None:
     """None where the group's first case does come again as it was, each time."""
     member = group.first
     case = (member.trial.case, member.trial.payload)
     reruns: list[Trial] = []
     for times in _FRESH_ROUNDS:
-        if not (reruns and _unstable(bench, reruns)):
-            reruns += bench.fresh([case] * times)
+        if not (reruns and _unstable(rerunner, reruns)):
+            reruns += rerunner.fresh([case] * times)
     if all(shown_again(member, trial) for trial in reruns):
-        reruns += bench.fresh([case] * _MORE_FRESH)
+        reruns += rerunner.fresh([case] * _MORE_FRESH)
         if all(shown_again(member, trial) for trial in reruns):
             return None
-    if not _unstable(bench, reruns) and (before := _shortest_history(bench, group.before_first(), member)):
+    if not _unstable(rerunner, reruns) and (before := _shortest_history(rerunner, group.before_first(), member)):
         text = f"only after earlier cases, {title(member.trial, member.symptom)}"
         hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
         identity, after = digest(name, ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
         return Finding(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)
-    unstable = _unstable(bench, reruns) or _unstable(bench, [member.trial, *reruns])
-    return unstable and _flaky(bench, member, cases, name, *unstable)
+    unstable = _unstable(rerunner, reruns) or _unstable(rerunner, [member.trial, *reruns])
+    return unstable and _flaky(rerunner, member, cases, name, *unstable)
 
 
-def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outcome] | None:
+def _unstable(rerunner: Rerunner, trials: Sequence[Trial]) -> tuple[str, Outcome, Outcome] | None:
     """A side that differs from itself, with two of its outcomes."""
     for role in ("subject", "reference"):
         once, *others = (getattr(trial, role) for trial in trials)
@@ -87,20 +87,20 @@ def _unstable(bench: Bench, trials: Sequence[Trial]) -> tuple[str, Outcome, Outc
                 getattr(once, part) == getattr(again, part)
                 for part in ("kind", "blob", "error", "argument", "observed")
             )
-            if not alike and judge(once, again, bench.rules_between(bench.subject, -1)).disagreed:
+            if not alike and judge(once, again, rerunner.rules_between(rerunner.subject, -1)).disagreed:
                 return role, once, again
     return None
 
 
 def _flaky(
-    bench: Bench, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
+    rerunner: Rerunner, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
 ) -> Finding:
-    differences = judge(once, again, bench.rules_between(bench.subject, -1)).differences
+    differences = judge(once, again, rerunner.rules_between(rerunner.subject, -1)).differences
     # A file is left out whole, since the other side may not write it at all.
     places = [each.path[:2] if each.path[0][1] == "files" else each.path for each in differences if each.path[1:]]
     paths = list({show(without_indexes(path)): path for path in places}.items())[:_PATHS]
     where = f" at {', '.join(text for text, _ in paths)}" if paths else ""
-    reference = bench.launches[-1].name if len(bench.sides) == 2 else "another side"
+    reference = rerunner.launches[-1].name if len(rerunner.sides) == 2 else "another side"
     text = "is flaky: it" if role == "subject" else f"cannot be judged: {reference} is flaky, and"
     hints = [f"the same input gave {once.summary} and then {again.summary}"]
     if paths:
@@ -109,9 +109,9 @@ def _flaky(
     return Finding(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
 
 
-def _shortest_history(bench: Bench, before: list[Case], member: Member) -> list[Case] | None:
+def _shortest_history(rerunner: Rerunner, before: list[Case], member: Member) -> list[Case] | None:
     def shows(earlier: list[Case]) -> bool:
-        trial = bench.in_order([*earlier, (member.trial.case, member.trial.payload)])
+        trial = rerunner.in_order([*earlier, (member.trial.case, member.trial.payload)])
         return member.symptom.persists_in(symptoms_of(trial), trial.payload) is not None
 
     if not before or not shows(before):

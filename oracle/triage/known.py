@@ -147,7 +147,7 @@ class Known:
     def _still_shows(self, entry: Entry, trial: Trial, symptom: Symptom) -> bool:
         assert entry.example
         cover = self._collector.cover
-        if not cover.standard.reruns:  # its outcomes vary, which is the finding
+        if not cover.criterion.reruns:  # its outcomes vary, which is the finding
             return True
         shown = [particulars(trial, symptom), *(cover.as_format_1(trial, symptom) if entry.cases else ())]
         return any(shown_in(each, entry.example.get("shows", [])) for each in shown) or cover.holds(

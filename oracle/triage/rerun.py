@@ -12,18 +12,18 @@ from oracle.runner.launch import Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.triage.collect import Case
-from oracle.triage.criterion import Standard, Trial
+from oracle.triage.criterion import Criterion, Trial
 from oracle.values.payload import Foreign, unpack, unpack_builtin
 from oracle.values.wire import load_frozen
 from oracle.worker.inputs import describe
 
 
 @frozen
-class Bench:
+class Rerunner:
     runner: Runner
     launches: Sequence[Launch]
     pools: Sequence[Pool]
-    standard: Standard
+    criterion: Criterion
     rules_between: Callable[[int, int], Rules]
     against: Callable[[int, Sequence[Answer]], int]
     """Which side a subject is held against, given every side's answer to a case."""
@@ -38,7 +38,7 @@ class Bench:
 
     def warm(self, cases: Sequence[Case]) -> list[Trial]:
         """On the workers that are running already."""
-        return self._trials([self.pools[side] for side in self.sides], cases, detailed=self.standard.detailed)
+        return self._trials([self.pools[side] for side in self.sides], cases, detailed=self.criterion.detailed)
 
     def fresh(self, cases: Sequence[Case]) -> list[Trial]:
         """Each case in new workers of its own, with what it printed."""
@@ -51,9 +51,9 @@ class Bench:
     def in_order(self, cases: Sequence[Case]) -> Trial:
         """The last of these cases, after the others have run in the same new workers."""
         pools = [self.runner.pool(self.launches[side], workers=1) for side in self.sides]
-        return self._once(pools, cases, self.standard.detailed)[-1]
+        return self._once(pools, cases, self.criterion.detailed)[-1]
 
-    def impatient(self, timeout: float) -> "Bench":
+    def impatient(self, timeout: float) -> "Rerunner":
         return evolve(self, pools=[self.runner.pool(launch, timeout=timeout) for launch in self.launches])
 
     def describe(self, payload: bytes) -> tuple[Any, bool]:
@@ -100,4 +100,4 @@ class Bench:
         """`answers` is by side, and holds at least those that a verdict on this subject needs."""
         other = max(answers) if len(answers) == 2 else self.against(subject, list(answers.values()))
         ours, theirs = outcome_of(answers[subject]), outcome_of(answers[other])
-        return Trial(*case, ours, theirs, self.standard.judge(ours, theirs, self.rules_between(subject, other)))
+        return Trial(*case, ours, theirs, self.criterion.judge(ours, theirs, self.rules_between(subject, other)))

@@ -14,7 +14,7 @@ from oracle.inputs.source import Source, Supply
 from oracle.triage.collect import Member
 from oracle.triage.criterion import Trial
 from oracle.triage.input_shapes import essence, repairs
-from oracle.triage.rerun import Bench
+from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.symptoms import Symptom, symptoms_of
 from oracle.values.payload import pack, pack_frozen
@@ -83,16 +83,20 @@ def payload_of(value: Any) -> bytes:
 class Shrinking:
     """The budgets count calls, so that a run's result does not depend on the machine. The deadline is a last resort."""
 
-    def __init__(self, bench: Bench, source: Source, supply: Supply, deadline: float, resembled: Resembled) -> None:
+    def __init__(
+        self, rerunner: Rerunner, source: Source, supply: Supply, deadline: float, resembled: Resembled
+    ) -> None:
         self.calls = 0
         self.out_of_time = False
-        self._bench = bench
+        self._rerunner = rerunner
         self._source, self._supply = source, supply
         self._deadline = deadline
         self._resembled = resembled
         self._seen: dict[tuple[str, bytes], Result] = {}
         # Waiting out the whole limit for each candidate that hangs would take minutes.
-        self._hasty = bench.impatient(max(bench.runner.limits.timeout / 20, min(0.25, bench.runner.limits.timeout)))
+        self._hasty = rerunner.impatient(
+            max(rerunner.runner.limits.timeout / 20, min(0.25, rerunner.runner.limits.timeout))
+        )
 
     def shrink(self, members: Sequence[Member]) -> list[Small]:
         jobs = [_Job(each, each, self._resembled, self._resembled(each.trial, each.symptom)) for each in members]
@@ -113,7 +117,7 @@ class Shrinking:
 
     def _shape(self, member: Member) -> frozenset[str] | None:
         payload = member.trial.payload
-        return essence(self._bench.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
+        return essence(self._rerunner.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
 
     def _by_its_source(self, job: _Job) -> bool:
         """A generated input shrinks within its strategy, and some inputs not at all."""
@@ -133,7 +137,7 @@ class Shrinking:
         return final is not None
 
     def _steps(self, job: _Job) -> Steps:
-        value, storable = self._bench.describe(job.member.trial.payload)
+        value, storable = self._rerunner.describe(job.member.trial.payload)
         if not storable:
             return
         keys = self._supply.argument_keys
@@ -181,19 +185,19 @@ class Shrinking:
     def _key(self, job: _Job, payload: bytes) -> tuple[str, bytes]:
         # A side may read the file's extension from the id, and a law what is expected of it.
         case = job.member.trial.case
-        return case if self._bench.standard.reads_ids else case.rpartition(".")[2] if "." in case else "", payload
+        return case if self._rerunner.criterion.reads_ids else case.rpartition(".")[2] if "." in case else "", payload
 
     def _try(self, asked: Sequence[tuple[_Job, bytes]]) -> list[Result]:
         keys = [self._key(job, payload) for job, payload in asked]
         results = {key: self._seen[key] for key in keys if key in self._seen}
-        for bench, hangs in ((self._bench, False), (self._hasty, True)):
+        for rerunner, hangs in ((self._rerunner, False), (self._hasty, True)):
             cases = {
                 key: (job.member.trial.case, payload)
                 for key, (job, payload) in zip(keys, asked, strict=True)
                 if job.hangs is hangs and key not in results
             }
             self.calls += len(cases)
-            trials = bench.warm(list(cases.values()))
+            trials = rerunner.warm(list(cases.values()))
             results |= {key: (trial, symptoms_of(trial)) for key, trial in zip(cases, trials, strict=True)}
         self._seen |= {key: result for key, result in results.items() if result[0].weight < _CACHED_BYTES}
         for key, (job, _) in zip(keys, asked, strict=True):

@@ -16,7 +16,7 @@ from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.known import Known
 from oracle.triage.likeness import sampled, traits_of
 from oracle.triage.present import as_json
-from oracle.triage.rerun import Bench
+from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink import Shrinking, payload_of
 from oracle.triage.symptoms import particulars
 from oracle.values.payload import Foreign, unpack_builtin
@@ -46,9 +46,9 @@ class Triaged:
 
 
 class Triage:
-    def __init__(self, bench: Bench, collector: Collector, source: Source, supply: Supply, name: str) -> None:
+    def __init__(self, rerunner: Rerunner, collector: Collector, source: Source, supply: Supply, name: str) -> None:
         self.earlier_rerun = 0
-        self._bench, self.collector, self._name = bench, collector, name
+        self._rerunner, self.collector, self._name = rerunner, collector, name
         self._source, self._supply = source, supply
         self.known = Known(collector, name)
         self.findings: list[Finding] | None = None
@@ -64,7 +64,7 @@ class Triage:
         """Run the last run's findings first, so that another seed or sample cannot lose one."""
         partial = not self._source.exhaustive or self._supply.sample
         ours = [e for e in earlier if partial and (e.comparison, e.reason) == (self._name, self._source.describe())]
-        trials = self._bench.warm([self._stored_case(entry) for entry in ours])
+        trials = self._rerunner.warm([self._stored_case(entry) for entry in ours])
         self.earlier_rerun = len(trials)
         for entry, trial in zip(ours, trials, strict=True):
             for symptom in [ruling.symptom for ruling in self.collector.cover.rulings(trial) if not ruling.way][:1]:
@@ -75,15 +75,15 @@ class Triage:
                 )
 
     def run(self, effort: Effort, inputs: str, *, whole: bool) -> None:
-        bench, groups = self._bench, list(self.collector.groups.values())
+        rerunner, groups = self._rerunner, list(self.collector.groups.values())
         shrunk: Shrunk = {}
         hurried = False
-        rerun = effort.rerun and bench.standard.reruns
+        rerun = effort.rerun and rerunner.criterion.reruns
         if rerun:
-            odd = unsteady.not_repeating(bench, groups)
+            odd = unsteady.not_repeating(rerunner, groups)
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
         if effort.rerun and effort.shrink and groups:
-            shrinking = Shrinking(bench, self._source, self._supply, effort.deadline, self.collector.cover.resembled)
+            shrinking = Shrinking(rerunner, self._source, self._supply, effort.deadline, self.collector.cover.resembled)
             shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
             if any(entry.alike for entry in self.collector.entries):
                 causes = find_causes(groups, shrunk, self.collector, self._name)
@@ -104,7 +104,7 @@ class Triage:
         if shrunk:
             mark_follow_ons(findings)
         stored = [entry for entry in self.collector.entries if effort.rerun and "stored" in (entry.example or {})]
-        replays = zip(stored, bench.warm([self._stored_case(entry) for entry in stored]), strict=True)
+        replays = zip(stored, rerunner.warm([self._stored_case(entry) for entry in stored]), strict=True)
         findings += self.known.check(list(replays), whole=whole)
         seen = {cause for finding in findings for cause in finding.evidence.get("causes", ())}
         carried = [
@@ -153,7 +153,7 @@ class Triage:
     def describe(self, payload: bytes, *, live: bool = False) -> tuple[Any, bool]:
         if payload not in self._described:
             try:
-                found = self._bench.describe(payload) if live else describe(lambda: unpack_builtin(payload))
+                found = self._rerunner.describe(payload) if live else describe(lambda: unpack_builtin(payload))
             except Foreign:
                 found = "(not shown: the run was interrupted)", False
             self._described[payload] = found
@@ -165,7 +165,7 @@ class Triage:
         if self._explained > _MAX_UNSTEADY and self._unsteady:
             finding: Finding | None = evolve(next(iter(self._unsteady.values())), cases=list(cases))
         else:
-            finding = unsteady.explain(self._bench, group, cases, self._name)
+            finding = unsteady.explain(self._rerunner, group, cases, self._name)
         if finding and (same := self._unsteady.setdefault(finding.id, finding)) is not finding:
             same.cases = list(dict.fromkeys([*same.cases, *cases]))
         return finding is not None
@@ -174,12 +174,14 @@ class Triage:
         """Run each example in fresh workers, which also captures what it prints."""
         kept = causes[_MAX_FRESH:]
         checked = causes[:_MAX_FRESH]
-        for cause, trial in zip(checked, self._bench.fresh([_case(cause.example) for cause in checked]), strict=True):
+        for cause, trial in zip(
+            checked, self._rerunner.fresh([_case(cause.example) for cause in checked]), strict=True
+        ):
             if (
                 not unsteady.shown_again(cause.example, trial)
                 and cause.example.trial.payload != cause.lead.trial.payload
             ):
-                cause.example, [trial] = cause.lead, self._bench.fresh([_case(cause.lead)])
+                cause.example, [trial] = cause.lead, self._rerunner.fresh([_case(cause.lead)])
             if symptom := unsteady.shown_again(cause.example, trial):
                 cause.example = Member(trial, symptom)
             elif self._set_aside(cause.groups[0], list(cause.cases)):
@@ -211,10 +213,10 @@ class Triage:
         return Finding(
             cause.ids[0],
             DISAGREEMENT,
-            self._bench.standard.title(trial, titles.title(trial, symptom)),
+            self._rerunner.criterion.title(trial, titles.title(trial, symptom)),
             titles.severity(trial, symptom),
             sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
-            [*self.known.hints(cause), *self._bench.standard.hints(trial, titles.hints(symptom, rounding))],
+            [*self.known.hints(cause), *self._rerunner.criterion.hints(trial, titles.hints(symptom, rounding))],
             cause.example,
             cause.lead,
             sorted(others.values(), key=lambda member: member.size)[:_MORE],

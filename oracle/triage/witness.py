@@ -10,7 +10,7 @@ from oracle.core.differences import LAST_DIGITS
 from oracle.core.matching import key_under
 from oracle.core.outcomes import Outcome
 from oracle.core.rules import Rules, advance, applying
-from oracle.triage.criterion import Standard, Trial
+from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.symptoms import Symptom, digest, particulars
 from oracle.values.fingerprint import fingerprint
 from oracle.values.messages import without_addresses
@@ -41,10 +41,10 @@ class Witness(NamedTuple):
         return self[:2] == other[:2] and (self.subject == other.subject or self.symptoms != other.symptoms)
 
 
-def witnesses_of(trial: Trial, symptoms: list[Symptom], rules: Rules, standard: Standard) -> list[Witness]:
+def witnesses_of(trial: Trial, symptoms: list[Symptom], rules: Rules, criterion: Criterion) -> list[Witness]:
     """One for each symptom."""
     key, count = input_digest(trial.payload), str(len(symptoms))
-    if not standard.reruns:  # the finding is that the outcomes vary, so they cannot be held
+    if not criterion.reruns:  # the finding is that the outcomes vary, so they cannot be held
         return [Witness(key, digest(symptom.loose), digest(), count) for symptom in symptoms]
     rel_tol = max(rules.rel_tol, _LAST_DIGITS * any(symptom.loose == LAST_DIGITS for symptom in symptoms))
     ours, theirs = (_whole(outcome, rules, rel_tol) for outcome in (trial.subject, trial.reference))

@@ -163,7 +163,7 @@ class Goldens(Extension):
     def _write(self, orphans: list[str]) -> None:
         run, changes = self.run, self._changes
         [tally] = run.tallies
-        floors = run.comparison.standard.floors(run.options.floors)
+        floors = run.comparison.criterion.floors(run.options.floors)
         if reason := next(iter([*tally.hollow, *tally.evidence.reasons(floors)]), None):
             # One wrong flag would otherwise replace every golden with the same error, or remove them all.
             tally.notes.append(f"{shown(changes.folder.path)} was left as it was: {reason.message}")

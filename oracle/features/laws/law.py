@@ -12,7 +12,7 @@ from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import Path
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
-from oracle.triage.criterion import Standard, Trial
+from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.symptoms import without_places
 from oracle.worker.laws.wrappers import BROKEN, WANTED
 
@@ -28,7 +28,7 @@ def broken(title: str, detail: str = "", path: Path = ROOT) -> Difference:
     return Difference(path, _MARK + title, detail, "")
 
 
-class Law(Standard):
+class Law(Criterion):
     """A crash, a hang or a failure breaks every law. A law says nothing of an input that the side rejects."""
 
     same_sides = True
@@ -164,7 +164,7 @@ class Equality(Law):
             return super().otherwise(subject, reference, rules)
         if subject.kind is reference.kind is Kind.REJECTED:
             return Verdict(Standing.BOTH_RAISED)
-        return Standard.judge(self, subject, reference, rules)
+        return Criterion.judge(self, subject, reference, rules)
 
     def title(self, trial: Trial, usual: str) -> str:
         if trial.reference.kind is Kind.FAILED:
@@ -203,10 +203,10 @@ class Deterministic(Equality):
 
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         # Failing twice in the same way is deterministic.
-        return Standard.judge(self, subject, reference, rules)
+        return Criterion.judge(self, subject, reference, rules)
 
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
-        return Standard.gave_values(self, subject, reference)
+        return Criterion.gave_values(self, subject, reference)
 
     def title(self, trial: Trial, usual: str) -> str:
         if trial.subject.kind is trial.reference.kind and trial.subject.kind in DEAD:

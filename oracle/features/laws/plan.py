@@ -69,7 +69,7 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
         LawComparison(
             sides=(setup.subject, setup.reference),
             options=evolve(shared, **setup.changes),
-            standard=setup.law,
+            criterion=setup.law,
             law=name,
             of_scenarios=is_scenario(side),
             wanted=setup.wanted,

@@ -108,7 +108,7 @@ class ShardEvidence(Extension):
                 },
                 "complete": complete,
                 "inputs": run.inputs_digest,
-                "floors": asdict(run.comparison.standard.floors(Floors(options.min_cases, options.min_values))),
+                "floors": asdict(run.comparison.criterion.floors(Floors(options.min_cases, options.min_values))),
                 "seen": stored(tally.evidence),
                 "ranks": ranks(run.triages[subject]),
                 "if_same_inputs": if_same_inputs(run, subject),

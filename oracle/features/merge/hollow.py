@@ -88,7 +88,7 @@ def hollow_reasons(entry: Json, shards: Sequence[Json], options: Options) -> lis
     evidence = _evidence([shard["shard"]["seen"] for shard in shards], options)
     evidence.unsupported = entry["counts"]["unsupported"]
     own = list(map(asdict, evidence.reasons(max(floors, key=lambda each: each.min_values))))
-    # A standard may ask more than the floors do. What it says of every shard that had a case is true of them all.
+    # A criterion may ask more than the floors do. What it says of every shard that had a case is true of them all.
     starved = [
         [reason for reason in shard["hollow"] if reason["check"] == "min-values"]
         for shard in shards

@@ -60,7 +60,7 @@ class Mutation(Extension):
             self._room -= len(payload) + sum(len(each if type(each) is bytes else each.blob or b"") for each in row)
             for subject, kept in enumerate(self._cases):
                 ours, reference = row[subject], row[run.against(subject, row)]
-                same = type(ours) is bytes and ours == reference and run.comparison.standard.equal_bytes_agree
+                same = type(ours) is bytes and ours == reference and run.comparison.criterion.equal_bytes_agree
                 if same or run.trial(subject, case, payload, row).verdict.standing in _AGREEING:
                     kept.append(Case(case, payload, reference, ours))
 

@@ -87,7 +87,7 @@ class Hunt:
         comparison, options = self._run.comparison, self._run.options
         plain: dict[str, Any] = dict.fromkeys(("labels", "min_cov", "max_slowdown", "dask", "max_time"))
         plain |= {"cov": (), "require_label": (), "unreachable_label": (), "vote": False}
-        own = not (self._both or comparison.standard.same_sides or comparison.sides[self._subject].wrap)
+        own = not (self._both or comparison.criterion.same_sides or comparison.sides[self._subject].wrap)
         options = evolve(
             options,
             name=f"mutants of {comparison.name_of(self._subject)}",
@@ -102,7 +102,7 @@ class Hunt:
     def _caught_by(self, case: str, payload: bytes, mutants: list[Mutant]) -> list[Mutant]:
         """An input is worth offering only where the real comparison passes it today and fails it with the bug."""
         run = self._run
-        row = [pool.run([case], [payload], detailed=run.comparison.standard.detailed)[0] for pool in run.pools]
+        row = [pool.run([case], [payload], detailed=run.comparison.criterion.detailed)[0] for pool in run.pools]
         trial = run.trial(self._subject, case, payload, row)
         reference, standing = trial.reference, trial.verdict.standing
         if standing is Standing.DISAGREED:

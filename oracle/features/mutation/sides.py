@@ -27,7 +27,7 @@ def judges_of(launch: Launch) -> list[str]:
 
 def hosts_for(run: Run, sources: Sources, most: int) -> Hosts:
     slots = min(most, run.runner.limits.jobs, *(hello.max_workers or most for hello in run.hellos))
-    return Hosts(run.runner, run.launches, sources.texts, detailed=run.comparison.standard.detailed, slots=slots)
+    return Hosts(run.runner, run.launches, sources.texts, detailed=run.comparison.criterion.detailed, slots=slots)
 
 
 def trials_for(run: Run, subject: int, hosts: Hosts, cases: Sequence[Case], mutants: Sequence[Mutant]) -> Trials:
@@ -39,7 +39,7 @@ def trials_for(run: Run, subject: int, hosts: Hosts, cases: Sequence[Case], muta
         [subject, len(run.launches) - 1] if shares else [subject],
         cases,
         mutants,
-        disagree=lambda ours, theirs: run.comparison.standard.judge(ours, theirs, rules).disagreed,
+        disagree=lambda ours, theirs: run.comparison.criterion.judge(ours, theirs, rules).disagreed,
         outcome=lambda raw: outcome_of(answers_from([raw], run.runner, run.launches[subject])[0]),
     )
     trials.prepare()

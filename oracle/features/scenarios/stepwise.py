@@ -12,7 +12,7 @@ from oracle.core.verdict import Verdict
 from oracle.inputs.source import Source
 from oracle.plan.comparison import Comparison
 from oracle.plan.sides import Side
-from oracle.triage.criterion import Standard, Trial
+from oracle.triage.criterion import Criterion, Trial
 from oracle.values.node import Node
 from oracle.values.payload import Foreign, unpack_builtin
 from oracle.values.render import render
@@ -33,7 +33,7 @@ def stepwise(comparison: Comparison) -> Comparison:
         return comparison
     options = comparison.options
     sides = tuple(parsing_steps(side, options.parse, messages=options.errors == "message") for side in comparison.sides)
-    fields: dict[str, Any] = asdict(comparison, recurse=False) | {"sides": sides, "standard": Stepwise()}
+    fields: dict[str, Any] = asdict(comparison, recurse=False) | {"sides": sides, "criterion": Stepwise()}
     from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
     if from_hints and all(map(is_scenario, sides)):
         from oracle.features.scenarios.untried import UntriedSteps
@@ -61,7 +61,7 @@ def parsing_steps(side: Side, parse: str | None, *, messages: bool = False) -> S
     return evolve(side, wrap=(("oracle.worker.scenarios.side:reading", (parse, messages)), *side.wrap))
 
 
-class Stepwise(Standard):
+class Stepwise(Criterion):
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         # Once the states have parted, later steps differ for the same reason.
         verdict = super().judge(subject, reference, rules)

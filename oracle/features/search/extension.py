@@ -59,7 +59,7 @@ class Search(Extension):
             if not hello.shrinkable:
                 hint = "search against the implementation itself"
                 raise OracleError(f"--search makes new inputs, and {label} has answers only for given ones", hint=hint)
-        if run.comparison.standard.reads_ids:
+        if run.comparison.criterion.reads_ids:
             message = "--search makes new inputs, and this check knows what to expect only of the given ones"
             raise OracleError(message, hint="drop --search, or search against a reference")
         self._store = Store(run.comparison.root, f"{run.comparison.name} {self._source.describe()}")

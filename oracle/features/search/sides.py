@@ -51,7 +51,7 @@ class Sides:
             pool.timeout = min(pool.timeout, max(_LEAST_PATIENCE, 100 * real.seconds / cases))
 
     def submit(self, ids: Sequence[str], payloads: Sequence[bytes]) -> list[Feed]:
-        feeds = [Feed(detailed=self._run.comparison.standard.detailed) for _ in self.pools]
+        feeds = [Feed(detailed=self._run.comparison.criterion.detailed) for _ in self.pools]
         for pool, feed in zip(self.pools, feeds, strict=True):
             pool.submit(feed, ids, payloads)
         return feeds
@@ -74,7 +74,7 @@ class Sides:
         return branches_of(*self.rows(case, [payload]))
 
     def symptoms(self, payload: bytes, row: Sequence[Outcome]) -> tuple[tuple[int, str], ...]:
-        """Each way that a subject fails the comparison's standard on this input, with that subject."""
+        """Each way that a subject fails the comparison's criterion on this input, with that subject."""
         return tuple(
             (subject, symptom.loose)
             for subject in self._run.comparison.subjects
