@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from oracle import context
 from oracle.adapters._cells import Row, duckdb_rows, rank, read_exactly
-from oracle.adapters._statements import QUERIES, WRITES, Statement, also_ordered_by, names_in
+from oracle.support.sql_statements import QUERIES, WRITES, Statement, also_ordered_by, names_in
 
 Table = tuple[list[str], list[Row]]
 """The names of the columns, and the rows."""

@@ -8,7 +8,7 @@ import httpx
 
 from oracle import Unsupported
 from oracle.adapters._payload import FIELD, as_bytes, field
-from oracle.adapters._secrets import VARIABLE
+from oracle.support.secrets import VARIABLE
 
 CONNECT_SECONDS = 5
 _RECORD_KEYS = {"method", "path", "query", "headers", "body"}

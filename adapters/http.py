@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._extras import require
-from oracle.adapters._secrets import Secrets, hide_in_url
+from oracle.support.secrets import Secrets, hide_in_url
 
 if TYPE_CHECKING:
     import httpx

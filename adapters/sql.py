@@ -13,8 +13,8 @@ from oracle import Adapter, Crashed, OracleError, Parts, Rejected, Unavailable, 
 from oracle.adapters._cells import rank
 from oracle.adapters._extras import require
 from oracle.adapters._payload import as_bytes
-from oracle.adapters._secrets import Secrets, hide_in_url
-from oracle.adapters._statements import PREPARED, QUERIES, WRITES, Statement, split
+from oracle.support.secrets import Secrets, hide_in_url
+from oracle.support.sql_statements import PREPARED, QUERIES, WRITES, Statement, split
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

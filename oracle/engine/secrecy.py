@@ -10,8 +10,8 @@ from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
 
 if TYPE_CHECKING:
-    from oracle.adapters._secrets import Secrets
     from oracle.state.known_findings import Entry
+    from oracle.support.secrets import Secrets
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
@@ -23,7 +23,7 @@ def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
     found = {secret for side in sides for secret in _credentials(side, build) if len(secret) >= _SHORTEST}
     if not found:
         return None
-    from oracle.adapters._secrets import Secrets
+    from oracle.support.secrets import Secrets
 
     secrets = Secrets()
     secrets.add(*found)
@@ -36,7 +36,7 @@ def _credentials(side: Side, build: str | None) -> Iterator[str]:
     commands = [text for text in texts if isinstance(text, str) and (" " in text or "://" in text)]
     settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
     if commands or any(settings):
-        from oracle.plan.credentials import in_command, in_settings
+        from oracle.support.credentials import in_command, in_settings
 
         env = {**os.environ, **side.env}
         yield from (secret for command in commands for secret in in_command(command, env))

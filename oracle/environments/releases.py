@@ -13,13 +13,13 @@ from urllib.parse import unquote, urlsplit
 
 from attrs import frozen
 
-from oracle.adapters._secrets import hide_in_url
 from oracle.environments.installs import canonical
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.environments.variables import lasting
 from oracle.errors import Missing
 from oracle.support.files import can_write_in
+from oracle.support.secrets import hide_in_url
 
 _OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")

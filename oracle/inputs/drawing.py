@@ -15,13 +15,13 @@ from platformdirs import user_cache_path
 
 from oracle.core.outcomes import Kind, Outcome, outcome_of
 from oracle.errors import OracleError
-from oracle.inputs.drawer import Drawer, label
 from oracle.inputs.source import Supply
-from oracle.inputs.strategy_specs import Recipe, is_reference
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
 from oracle.values import payload
+from oracle.worker.drawing.drawer import Drawer, label
+from oracle.worker.drawing.strategy_source import Recipe, is_reference
 
 _MOST_UNDER_WAY = 1024
 _LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws

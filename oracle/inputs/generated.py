@@ -11,9 +11,9 @@ from itertools import count
 from typing import Any
 
 from oracle.errors import OracleError
-from oracle.inputs.drawer import BLOCK, COUNTED, RANDOM
 from oracle.inputs.drawing import Drawing
 from oracle.inputs.source import Offer, Source, Supply
+from oracle.worker.drawing.drawer import BLOCK, COUNTED, RANDOM
 
 _PATIENCE = 1000
 """Draws in a row that bring nothing new, after which a series is given up."""

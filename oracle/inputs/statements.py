@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from oracle.adapters._statements import PREPARED, QUERIES, WRITES, split
+from oracle.support.sql_statements import PREPARED, QUERIES, WRITES, split
 
 _LEADING_COMMENTS = re.compile(r"(?:\s+|--[^\n]*)*")
 _DOLLAR_QUOTE = re.compile(r"\$\w*\$")

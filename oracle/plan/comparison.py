@@ -16,7 +16,7 @@ from oracle.triage.conditions import Condition
 from oracle.triage.criterion import Criterion
 
 if TYPE_CHECKING:
-    from oracle.adapters._secrets import Secrets
+    from oracle.support.secrets import Secrets
 
 
 @frozen(kw_only=True)

@@ -135,12 +135,12 @@ def importable(thing: Any) -> str | None:
 def without_secrets(text: str) -> str:
     """A side string or a command, with *** for each credential."""
     if "://" in text:
-        from oracle.adapters._secrets import hide_in_url
+        from oracle.support.secrets import hide_in_url
 
         text = hide_in_url(text)
     if " " not in text:
         return text
-    from oracle.plan.credentials import hidden
+    from oracle.support.credentials import hidden
 
     return "".join(map(hidden, _SUFFIX.split(text)))
 

@@ -10,7 +10,7 @@ from oracle.values.node import ARRAY, IMAGE, Node, headroom
 from oracle.values.wire import dump_frozen, load_frozen
 
 if TYPE_CHECKING:
-    from oracle.adapters._secrets import Secrets
+    from oracle.support.secrets import Secrets
 
 _BLOBS = ("blob", "argument", "changed_in_version_1")
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from oracle import Crashed, Failed, OracleError, Rejected, Unsupported, context
-from oracle.adapters._secrets import Secrets, hide_in_url
 from oracle.adapters.http import Http
+from oracle.support.secrets import Secrets, hide_in_url
 from tests.adapters.server import serving
 from tests.adapters.sides import running
 

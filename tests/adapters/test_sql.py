@@ -7,8 +7,8 @@ import duckdb
 import pytest
 
 from oracle import Crashed, OracleError, Rejected, Unavailable, Unsupported, context
-from oracle.adapters._statements import PREPARED, split
 from oracle.adapters.sql import Sql
+from oracle.support.sql_statements import PREPARED, split
 from tests.adapters.postgres import postgres  # noqa: F401
 from tests.adapters.sides import running
 

@@ -16,12 +16,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from oracle.features.search.values import Mutator, Place, places
-from oracle.inputs.drawer import Drawer
 from oracle.values.payload import pack, unpack
+from oracle.worker.drawing.drawer import Drawer
 from oracle.worker.search.recorder import Hint
 
 if TYPE_CHECKING:
-    from oracle.inputs.conjecture import Drawn
+    from oracle.worker.drawing.conjecture import Drawn
 
 Child = tuple[bytes, bytes]
 """A genome and its payload."""
@@ -137,7 +137,7 @@ def _matching(pattern: Any, flags: int) -> list[Any]:
     """Some strings that a side's regular expression matches."""
     from hypothesis import strategies
 
-    from oracle.inputs.conjecture import Space
+    from oracle.worker.drawing.conjecture import Space
 
     if len(pattern) > _LONGEST_PATTERN:
         return []

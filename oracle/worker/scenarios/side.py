@@ -60,7 +60,7 @@ class Scenario(Adapter):
         self.messages = False
         named = target if isinstance(target, str) else getattr(target, "__name__", type(target).__name__)
         if "://" in named:
-            from oracle.adapters._secrets import hide_in_url
+            from oracle.support.secrets import hide_in_url
 
             named = hide_in_url(named)
         self.name = f"scenario:{named}"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, configuration
 from hypothesis import strategies as st
 
-from oracle.inputs.conjecture import Space
+from oracle.worker.drawing.conjecture import Space
 
 
 @st.composite

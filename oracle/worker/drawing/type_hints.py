@@ -12,7 +12,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from oracle.errors import OracleError
-from oracle.inputs.strategy_specs import Made
+from oracle.worker.drawing.strategy_source import Made
 
 _NAME_INPUTS = "or name the inputs: --generate, --corpus or --cases (inputs= in Python)"
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)

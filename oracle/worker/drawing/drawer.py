@@ -25,8 +25,8 @@ from oracle.values.wire import Dumper
 from oracle.worker.answers import Recorded
 
 if TYPE_CHECKING:
-    from oracle.inputs.conjecture import Drawn
-    from oracle.inputs.strategy_specs import Recipe
+    from oracle.worker.drawing.conjecture import Drawn
+    from oracle.worker.drawing.strategy_source import Recipe
 
 BLOCK = 16
 """Draws to a request, which share one random generator."""
@@ -49,7 +49,7 @@ class Drawer(Adapter):
     def setup(self) -> None:
         # Last, so that another environment's own packages come first and ours only supply Hypothesis.
         sys.path += [folder for folder in (context.root, *self._libraries) if folder not in sys.path]
-        from oracle.inputs import conjecture
+        from oracle.worker.drawing import conjecture
 
         self._restore_storage = conjecture.store_caches_in(self._storage)
         try:
@@ -121,7 +121,7 @@ class Drawer(Adapter):
 
     def _packed(self, value: Any) -> tuple[bytes, bytes]:
         packed = payload.pack(value)
-        if b"oracle.inputs.conjecture" in packed:
+        if b"oracle.worker.drawing.conjecture" in packed:
             raise OracleError(
                 "it gives a value that goes on drawing, as st.data() and st.randoms() do, and cannot be copied",
                 hint="draw everything first with @st.composite, or pass each side a seed",

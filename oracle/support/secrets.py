@@ -9,7 +9,7 @@ import re
 from functools import cache
 from urllib.parse import quote, quote_plus, unquote
 
-from oracle import OracleError
+from oracle.errors import OracleError
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _CREDENTIAL = re.compile(r"auth|token|key|secret|pass|pwd|cookie|signature|credential|odbc_connect", re.IGNORECASE)

@@ -39,12 +39,12 @@ class Recipe(NamedTuple):
         return Made(_evaluate(self.given) if isinstance(self.given, str) else self.given, False, [])
 
     def literals(self) -> list[Any]:
-        from oracle.inputs.constants import literals_of
+        from oracle.worker.drawing.literals import literals_of
 
         return literals_of(self._own_code())
 
     def _from_hints(self) -> Made:
-        from oracle.inputs.type_hints import arguments
+        from oracle.worker.drawing.type_hints import arguments
         from oracle.worker.loading import load_side
 
         subject, *rest = self.sides
@@ -57,7 +57,7 @@ class Recipe(NamedTuple):
 
     def _own_code(self) -> Iterator[object]:
         """The sides that are the user's own Python. A library is not worth importing for its literals."""
-        from oracle.inputs.constants import is_users
+        from oracle.worker.drawing.literals import is_users
         from oracle.worker.loading import BUNDLED, resolve
 
         for target, _, _ in self.sides:
