@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from oracle.values.node import ARRAY, ORDERED, Node, elements
+from oracle.values.node import ARRAY, ORDERED, Frozen, Node, elements
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    pass
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: Frozen) -> str:
     """Call it under `headroom`. Unlike our equality, it lets two opaque parts of one type pass for each other."""
-    kind = type(value)
-    if kind is int:
+    if type(value) is int:
         return f"{value:#x}"
-    if kind is list or kind is tuple:
-        return f"{kind.__name__}({','.join([fingerprint(item) for item in value])})"
-    if kind is set or kind is frozenset:
-        return f"{kind.__name__}({','.join(sorted([fingerprint(item) for item in value]))})"
-    if kind is dict:
+    if type(value) is list or type(value) is tuple:
+        return f"{type(value).__name__}({','.join([fingerprint(item) for item in value])})"
+    if type(value) is set or type(value) is frozenset:
+        return f"{type(value).__name__}({','.join(sorted([fingerprint(item) for item in value]))})"
+    if type(value) is dict:
         return f"{{{','.join(sorted([f'{fingerprint(key)}:{fingerprint(item)}' for key, item in value.items()]))}}}"
-    if kind is Node:
+    if type(value) is Node:
         content = list(value.content.items()) if value.kind == ORDERED else value.content
         if value.kind == ARRAY and type(content) is bytes and "float" in value.attrs["dtype"]:
             content = repr(elements(value))  # NaNs have many bit patterns

@@ -55,7 +55,7 @@ class Freezer:
         self._path: dict[int, int] = {}
         self._parts = 0
 
-    def whole(self, value: Any) -> Any:
+    def whole(self, value: object) -> Any:
         try:
             with headroom():
                 return self(value)
@@ -95,18 +95,18 @@ class Freezer:
             key if type(key) is str else self(key): item if type(item) in SCALARS else self(item) for key, item in items
         }
 
-    def attributes(self, state: Mapping[str, Any]) -> dict[str, Any]:
+    def attributes(self, state: Mapping[str, object]) -> dict[str, Any]:
         return {
             name if type(name) is str else repr(name): item if type(item := state[name]) in SCALARS else self(item)
             for name in sorted(state, key=str)
         }
 
-    def opaque(self, value: Any, why: str) -> Node:
+    def opaque(self, value: object, why: str) -> Node:
         self.faithful = False
         return Node(OPAQUE, type(value).__name__, why)
 
     def _object(self, value: Any) -> Any:
-        cls: Any = type(value)
+        cls: type = type(value)
         base, handler, attributes = _plan(cls)
         frozen = handler(self, value)
         if cls is base:
@@ -137,26 +137,29 @@ class Freezer:
         except (Crashed, Unavailable, Unsupported, OracleError) as error:
             return self.opaque(value, f"it ended with {type(error).__name__}: {error}")
         except (Exception, SystemExit) as error:
-            node.attrs = self._raised(error)
+            self._end(node, error)
         if len(node.content) > self._max_items:
             return self.opaque(value, f"it yields more than {self._max_items:,} items; see --max-items")
         return node
 
-    def _items_of(self, iterator: Iterator[Any], node: Node) -> Iterator[Any]:
+    def _items_of(self, iterator: Iterator[object], node: Node) -> Iterator[object]:
         return iterator
 
-    def _raised(self, error: BaseException) -> dict[str, Any]:
+    def _end(self, node: Node, error: BaseException) -> None:
+        node.attrs = self._raised(error)
+
+    def _raised(self, error: BaseException) -> dict[str, str]:
         kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
         described = {"raises": str(kind or type(error).__name__)}
         if self._messages:
             described["message"] = without_addresses(message_of(error))
         return described
 
-    def column(self, value: Any) -> Node:
+    def column(self, value: object) -> Node:
         """A pandas Series, Index or array, as an array."""
         return libraries.column(self, value)
 
-    def native(self, value: Any) -> Node:
+    def native(self, value: object) -> Node:
         """An object of a C class that we do not know. Its own recipe for a copy is the only faithful account."""
         cls = type(value)
         if isinstance(value, Mapping):

@@ -16,7 +16,7 @@ _POINTER = struct.calcsize("P")
 _EMPTY = object()
 
 
-def _slots(cls: type) -> dict[str, Any]:
+def _slots(cls: type) -> dict[str, MemberDescriptorType]:
     if "__slots__" not in vars(cls):
         return {}
     return {name: slot for name, slot in vars(cls).items() if type(slot) is MemberDescriptorType}
@@ -45,7 +45,7 @@ class Attributes:
         members = {name: member for base in reversed(own) for name, member in vars(base).items()}
         self._caches = {name for name, member in members.items() if isinstance(member, functools.cached_property)}
 
-    def of(self, value: Any) -> dict[str, Any]:
+    def of(self, value: object) -> dict[str, object]:
         state = {}
         for name, slot in self._slots:
             try:
@@ -68,12 +68,12 @@ class Attributes:
 class Snapshot:
     """An object's attributes, and the members of the lists, dicts and sets among them, to be put back later."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self._value = value
-        cls: Any = type(value)
+        cls: type = type(value)
         self._slots = [(slot, _in_slot(slot, value)) for slot in _all_slots(cls)]
         state = object.__getattribute__(value, "__dict__") if cls.__dictoffset__ else {}
-        held = [state, *state.values(), *[item for _, item in self._slots]]
+        held: list[Any] = [state, *state.values(), *[item for _, item in self._slots]]
         self._containers = [(item, item.copy()) for item in held if type(item) in (dict, list, set)]
 
     def restore(self) -> None:
@@ -91,11 +91,11 @@ class Snapshot:
 
 
 @functools.lru_cache(maxsize=4096)
-def _all_slots(cls: type) -> list[Any]:
+def _all_slots(cls: type) -> list[MemberDescriptorType]:
     return [slot for base in cls.__mro__ for slot in _slots(base).values()]
 
 
-def _in_slot(slot: Any, value: Any) -> Any:
+def _in_slot(slot: MemberDescriptorType, value: object) -> object:
     try:
         return slot.__get__(value)
     except AttributeError:

@@ -9,7 +9,10 @@ from oracle.values.node import ARRAY, ATOM, IMAGE, OBJECT, SUBCLASS, Node, held_
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from datetime import datetime
     from typing import Any, TypeVar
+
+    from PIL.Image import Image
 
     from oracle.values.freeze import Freezer
     from oracle.values.stdlib import Handler
@@ -30,7 +33,7 @@ def handler_among(families: Iterable[tuple[str, str, H]], cls: type) -> H | None
     return None
 
 
-def _array(freeze: Freezer, value: Any) -> Node:
+def _array(freeze: Freezer, value: object) -> Node:
     array = sys.modules["numpy"].asarray(value)
     dtype = str(array.dtype)
     if held_raw(dtype) and array.size and array.ndim:
@@ -76,7 +79,7 @@ def _labels(freeze: Freezer, value: Any, *names: str) -> dict[str, Any]:
     return freeze.attributes({name: getattr(value, name) for name in (*names, *(["attrs"] if value.attrs else []))})
 
 
-def _series(freeze: Freezer, value: Any) -> Node:
+def _series(freeze: Freezer, value: object) -> Node:
     return Node(OBJECT, type(value).__name__, freeze.column(value), _labels(freeze, value, "index", "name"))
 
 
@@ -98,26 +101,28 @@ def _polars_frame(freeze: Freezer, value: Any) -> Node:
     return Node(OBJECT, "DataFrame", columns, {"columns": list(value.columns)})
 
 
-def _image(freeze: Freezer, value: Any) -> Node:
+def _image(freeze: Freezer, value: Image) -> Node:
     return image_of([in_colour(frame) for frame in frames_of(value)])
 
 
-def frames_of(image: Any) -> Any:
-    return __import__("PIL.ImageSequence", fromlist=["Iterator"]).Iterator(image)
+def frames_of(image: Image) -> Iterable[Image]:
+    from PIL import ImageSequence
+
+    return ImageSequence.Iterator(image)
 
 
-def in_colour(frame: Any) -> Any:
+def in_colour(frame: Image) -> Image:
     # Indexes into a palette say nothing by themselves, and one bit a pixel leaves no channel to measure.
     indirect = frame.mode in ("P", "PA") or "transparency" in frame.info
     return frame.convert("RGBA" if indirect else "L" if frame.mode == "1" else frame.mode)
 
 
-def image_of(frames: list[Any]) -> Node:
+def image_of(frames: list[Image]) -> Node:
     attrs = {"frames": [(frame.mode, *frame.size) for frame in frames]}
     return Node(IMAGE, "Image", b"".join(frame.tobytes() for frame in frames), attrs)
 
 
-def _stamp(freeze: Freezer, value: Any) -> Node:
+def _stamp(freeze: Freezer, value: datetime) -> Node:
     return Node(ATOM, type(value).__name__, value.isoformat())
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 
 from oracle.values import libraries
-from oracle.values.node import ARRAY, ATOM, OBJECT, Node
+from oracle.values.node import ARRAY, ATOM, OBJECT, Frozen, Node
 from oracle.values.versions import amend
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from logging import Logger
     from typing import Any
 
     from oracle.values.output import OutputFreezer
@@ -27,7 +28,7 @@ def handler_for(cls: type) -> Handler | None:
 def _instead(handler: Handler) -> Handler:
     """For a handler whose result has nothing in common with the stored state."""
 
-    def replacing(freeze: OutputFreezer, value: Any) -> Node:
+    def replacing(freeze: OutputFreezer, value: object) -> Node:
         earlier = freeze.stored(value)
         node = handler(freeze, value)
         node.version_1 = earlier
@@ -36,7 +37,7 @@ def _instead(handler: Handler) -> Handler:
     return replacing
 
 
-def column(freeze: OutputFreezer, value: Any) -> Node:
+def column(freeze: OutputFreezer, value: object) -> Node:
     node = libraries.column(freeze, value)
     if "time64[ns]" in node.attrs["dtype"]:
         cells = _arrow_cells(freeze, sys.modules["pyarrow"].array(getattr(value, "array", value)))
@@ -44,20 +45,20 @@ def column(freeze: OutputFreezer, value: Any) -> Node:
     return node
 
 
-def _timestamp(freeze: OutputFreezer, value: Any) -> Node:
+def _timestamp(freeze: OutputFreezer, value: object) -> Node:
     return amend(freeze.as_stored(value), {"unit": getattr(value, "unit", "ns")})
 
 
 def _multi_index(freeze: OutputFreezer, value: Any) -> Node:
     dtypes = [str(level.dtype) for level in value.levels]
-    added: dict[str, Any] = {"dtypes": dtypes}
+    added: dict[str, Frozen] = {"dtypes": dtypes}
     for place, level in enumerate(value.levels):
         if dtypes[place] == "category" or "time64[ns]" in dtypes[place]:  # the tuples of labels do not say all
             added[f"level_{place}"] = freeze.column(value.get_level_values(place) if len(level) else level)
     return amend(freeze.as_stored(value), added)
 
 
-def _extension_array(freeze: OutputFreezer, value: Any) -> Node:
+def _extension_array(freeze: OutputFreezer, value: object) -> Node:
     cells = freeze.column(value)
     return Node(ARRAY, "ExtensionArray", cells.content, cells.attrs)
 
@@ -74,7 +75,7 @@ def _arrow_cells(freeze: OutputFreezer, array: Any) -> Any:
     return freeze((array if readable == array.type else array.cast(readable)).to_pylist())
 
 
-def _has_nanoseconds(dtype: Any) -> bool:
+def _has_nanoseconds(dtype: object) -> bool:
     return any(f"{name}[ns" in str(dtype) for name in ("time64", "timestamp", "duration"))
 
 
@@ -108,7 +109,7 @@ def _arrow_table(freeze: OutputFreezer, value: Any) -> Node:
             cells.attrs["metadata"] = dict(field.metadata)
     # What pandas leaves here names its own version, and repeats the columns.
     metadata = {key: item for key, item in (value.schema.metadata or {}).items() if key != b"pandas"}
-    attrs: dict[str, Any] = {"columns": names, "metadata": metadata} if metadata else {"columns": names}
+    attrs: dict[str, Frozen] = {"columns": names, "metadata": metadata} if metadata else {"columns": names}
     content = dict(zip(names, columns)) if len(set(names)) == len(names) else columns
     return Node(OBJECT, type(value).__name__, content, attrs)
 
@@ -123,7 +124,7 @@ def _image(freeze: OutputFreezer, value: Any) -> Node:
     deep = [frame.mode.startswith(("I", "F")) for frame in pages]
     node = libraries.image_of([frame if wide else libraries.in_colour(frame) for frame, wide in zip(pages, deep)])
     transparency = [frame.info.get("transparency") if wide else None for frame, wide in zip(pages, deep)]
-    added: dict[str, Any] = {"page": page} if page else {}
+    added: dict[str, Frozen] = {"page": page} if page else {}
     if any(colour is not None for colour in transparency):
         node.version_1 = libraries.image_of([libraries.in_colour(frame) for frame in pages])
         added["transparency"] = transparency
@@ -134,9 +135,9 @@ def _image(freeze: OutputFreezer, value: Any) -> Node:
     return amend(node, freeze.attributes(added))
 
 
-def _model(freeze: OutputFreezer, value: Any) -> Node:
+def _model(freeze: OutputFreezer, value: object) -> Node:
     """A pydantic model, with its bookkeeping under the names that its users know."""
-    node: Node = freeze.as_stored(value)
+    node = freeze.as_stored(value)
     fields_set, extra, private = (node.attrs.get(name) for name in _BOOKKEEPING)
     added = dict(private or {})
     computed = sorted(getattr(type(value), "model_computed_fields", ()))
@@ -145,7 +146,7 @@ def _model(freeze: OutputFreezer, value: Any) -> Node:
     return amend(node, added, [name for name in _BOOKKEEPING if name in node.attrs])
 
 
-def _logger(freeze: OutputFreezer, value: Any) -> Node:
+def _logger(freeze: OutputFreezer, value: Logger) -> Node:
     return Node(ATOM, "Logger", value.name)
 
 

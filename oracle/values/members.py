@@ -10,7 +10,7 @@ from types import GetSetDescriptorType, MemberDescriptorType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
 
 # Like the standard library, these compute their properties from what is stored. Some take very long, or ask the clock.
 _SETTLED_LIBRARIES = frozenset(
@@ -26,7 +26,7 @@ class Members:
     def __init__(self, cls: type) -> None:
         self.properties: list[str] = []
         self.constants: list[str] = []
-        self.private_caches: dict[str, Any] = {}
+        self.private_caches: dict[str, Callable[[object], object]] = {}
         owners = {name: base for base in reversed(cls.__mro__) for name in vars(base) if type(name) is str}
         own = {base for base in cls.__mro__ if not is_settled(base)}
         for name, base in sorted(owners.items()):
@@ -56,7 +56,7 @@ def is_settled(cls: type) -> bool:
     return file.startswith(_STANDARD_LIBRARY) and "-packages" not in file[len(_STANDARD_LIBRARY) :]
 
 
-def _is_property(member: Any, owner: type) -> bool:
+def _is_property(member: object, owner: type) -> bool:
     kind = type(member)
     if not hasattr(kind, "__get__") or kind in (MemberDescriptorType, GetSetDescriptorType):
         return False

@@ -60,12 +60,12 @@ class Node:
         self.home = home  # "module:qualname", kept only for inputs, which must thaw
         self.version_1 = version_1  # never compared or stored; see `versions.py`
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
         fields = (self.kind, self.type, self.content, self.attrs, self.home)
         return Node, fields if self.version_1 is None else (*fields, self.version_1)
 
 
-def type_name(value: Any) -> str:
+def type_name(value: Frozen) -> str:
     return value.type if type(value) is Node else type(value).__name__
 
 
@@ -83,7 +83,7 @@ def elements(array: Node) -> Any:
     return _decoded(array.content, array.attrs["dtype"], array.attrs["shape"])
 
 
-def element(array: Node, place: int) -> tuple[list[int], Any]:
+def element(array: Node, place: int) -> tuple[list[int], Frozen]:
     """The indexes and the value of one element of an array that holds raw bytes."""
     width, indexes = len(array.content) // math.prod(array.attrs["shape"]), []
     [value] = _decoded(array.content[place * width : (place + 1) * width], array.attrs["dtype"], (1,))
@@ -106,13 +106,12 @@ def _complex(value: complex) -> Node:
     return Node(OBJECT, "complex", None, {"real": value.real, "imag": value.imag})
 
 
-def children(value: Any) -> list[Any]:
-    kind = type(value)
-    if kind is Node:
+def children(value: Frozen) -> list[Frozen]:
+    if type(value) is Node:
         return [value.content, *value.attrs.values()]
-    if kind is dict:
+    if type(value) is dict:
         return [*value, *value.values()]
-    return list(value) if kind in (list, tuple, set, frozenset) else []
+    return list(value) if isinstance(value, (list, tuple, set, frozenset)) else []
 
 
 class headroom:

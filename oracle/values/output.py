@@ -13,11 +13,12 @@ from collections.abc import Iterator
 from types import FunctionType
 
 from oracle.values import library_outputs
+from oracle.values.error_state import state_of
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer, read_by_iterating
 from oracle.values.layout import Attributes, Snapshot, declared_fields
 from oracle.values.members import Members, is_settled
-from oracle.values.node import ATOM, CYCLE, OBJECT, OPAQUE, SCALARS, Node
+from oracle.values.node import ATOM, CYCLE, OBJECT, OPAQUE, SCALARS, Frozen, Node
 from oracle.values.versions import Exact, Revised, amend
 
 TYPE_CHECKING = False
@@ -35,23 +36,23 @@ class OutputFreezer(Freezer):
 
     def __init__(self, **limits: Any) -> None:
         super().__init__(**limits)
-        self.yielded: list[Any] | None = None
+        self.yielded: list[object] | None = None
         self._reading: list[type] = []  # the classes whose properties led to the part being frozen
         self._snapshots: dict[int, Snapshot] = {}
-        self._constants: dict[type, dict[str, Any]] = {}
+        self._constants: dict[type, dict[str, Frozen]] = {}
         self._recursion_limit = sys.getrecursionlimit()
 
-    def whole(self, value: Any) -> Any:
+    def whole(self, value: object) -> Any:
         try:
             return super().whole(value)
         finally:
             self._undo_reads()
 
-    def stored(self, value: Any) -> Any:
+    def stored(self, value: object) -> Any:
         """The value as `Freezer` sees it."""
         return Freezer(max_depth=self._max_depth, consume=False).whole(value)
 
-    def column(self, value: Any) -> Node:
+    def column(self, value: object) -> Node:
         return library_outputs.column(self, value)
 
     def _undo_reads(self) -> None:
@@ -59,8 +60,8 @@ class OutputFreezer(Freezer):
         while self._snapshots:
             self._snapshots.popitem()[1].restore()
 
-    def _object(self, value: Any) -> Any:
-        cls: Any = type(value)
+    def _object(self, value: object) -> Any:
+        cls: type = type(value)
         handler, members = _plan(cls)
         if members is None:
             return handler(self, value) if handler else super()._object(value)
@@ -77,11 +78,12 @@ class OutputFreezer(Freezer):
                 self._add_properties(value, node, members)
         return node
 
-    def as_stored(self, value: Any) -> Any:
+    def as_stored(self, value: object) -> Node:
         """What `Freezer` makes of this object, though with its parts frozen as outputs."""
-        return super()._object(value)
+        node: Node = super()._object(value)
+        return node
 
-    def _add_properties(self, value: Any, node: Node, members: Members) -> None:
+    def _add_properties(self, value: object, node: Node, members: Members) -> None:
         cls = type(value)
         if cls in self._reading or len(self._reading) >= _PROPERTY_DEPTH:
             # Its properties are not read, so nothing that they could be computed from may be left out.
@@ -108,7 +110,7 @@ class OutputFreezer(Freezer):
             self._reading.pop()
         amend(node, read, caches)
 
-    def _read(self, getter: Callable[..., Any], *args: Any, links: dict[int, str] | None = None) -> Any:
+    def _read(self, getter: Callable[..., Any], *args: object, links: dict[int, str] | None = None) -> Any:
         """Freeze a call's result. `links` names attributes by their id, so that no link repeats the rest of a chain."""
         raised_limit = sys.getrecursionlimit()
         try:
@@ -118,7 +120,8 @@ class OutputFreezer(Freezer):
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
-            return Node(OBJECT, "error", None, self._raised(error))
+            self._end(node := Node(OBJECT, "error"), error)
+            return node
         finally:
             sys.setrecursionlimit(raised_limit)
         if type(result) in SCALARS:
@@ -134,7 +137,12 @@ class OutputFreezer(Freezer):
             return Node(ATOM, "iterator", "not read")
         return self(result)
 
-    def _constants_of(self, cls: type) -> dict[str, Any]:
+    def _end(self, node: Node, error: BaseException) -> None:
+        super()._end(node, error)
+        state = state_of(error, messages=self._messages)
+        amend(node, self.attributes({name: item for name, item in state.items() if name not in node.attrs}))
+
+    def _constants_of(self, cls: type) -> dict[str, Frozen]:
         """The class attributes that are data. One that is a lock or a connection is the class's machinery."""
         if cls not in self._constants:
             found = self._constants[cls] = {}
@@ -146,7 +154,7 @@ class OutputFreezer(Freezer):
         return self._constants[cls]
 
     def _class(self, cls: Any) -> Node:
-        node: Node = self.as_stored(cls)
+        node = self.as_stored(cls)
         if is_settled(cls):
             return node
         described = {
@@ -161,8 +169,8 @@ class OutputFreezer(Freezer):
         definition = self.attributes({name: part for name, part in described.items() if part})
         return amend(node, self._constants_of(cls) | ({"class": definition} if definition else {}))
 
-    def _default_dict(self, value: Any) -> Node:
-        node: Node = self.as_stored(value)
+    def _default_dict(self, value: defaultdict[object, object]) -> Node:
+        node = self.as_stored(value)
         factory = value.default_factory
         if not isinstance(factory, (type, FunctionType)):  # calling a method would change its object
             return amend(node, {"default_factory": getattr(factory, "__qualname__", type(factory).__name__)})
@@ -178,26 +186,26 @@ class OutputFreezer(Freezer):
         rounded = None if type(value.rounded) is tuple else self.stored(value.rounded)
         return Node(ATOM, type(value).__name__, str(value), version_1=rounded)
 
-    def _weak_reference(self, value: Any) -> Node:
+    def _weak_reference(self, value: weakref.ref[object]) -> Node:
         return Node(OBJECT, "weakref", self(value()))
 
-    def _enum_member(self, value: Any) -> Node:
-        node: Node = self.as_stored(value)
+    def _enum_member(self, value: object) -> Node:
+        node = self.as_stored(value)
         return amend(node, self.attributes({k: v for k, v in _public_state(value).items() if k not in node.attrs}))
 
-    def _iterator(self, value: Any) -> Node:
+    def _iterator(self, value: object) -> Node:
         at_first = _public_state(value)
         node = self.iterator(value)
         if node.kind == OPAQUE:
             return node
         # Its functions and files are how it makes the items, which have been compared.
         state = {k: v for k, v in _public_state(value).items() if not callable(v) and not isinstance(v, io.IOBase)}
-        changed = {k: v for k, v in at_first.items() if type(v) in SCALARS and fingerprint(v) != _scalar(state.get(k))}
+        changed = {k: v for k, v in at_first.items() if _scalar(v) not in (None, _scalar(state.get(k)))}
         if changed:
             state["before_iterating"] = changed
         return amend(node, self.attributes({k: v for k, v in state.items() if k not in node.attrs}))
 
-    def _items_of(self, iterator: Iterator[Any], node: Node) -> Iterator[Any]:
+    def _items_of(self, iterator: Iterator[object], node: Node) -> Iterator[object]:
         kept = self.yielded if len(self._path) == 1 else None
         iterator = iter(iterator)
         while True:
@@ -214,11 +222,11 @@ class OutputFreezer(Freezer):
             yield item
 
 
-_members = functools.lru_cache(maxsize=4096)(Members)
+_members: Callable[[type], Members] = functools.lru_cache(maxsize=4096)(Members)
 
 
 @functools.lru_cache(maxsize=4096)
-def _plan(cls: Any) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Members | None]:
+def _plan(cls: type) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Members | None]:
     """The handler that takes the place of `Freezer`'s, and the members to add. Each is None where there is none."""
     if issubclass(cls, type):
         return OutputFreezer._class, None
@@ -244,8 +252,8 @@ def _attributes(cls: type) -> Attributes:
     return Attributes(cls, object)
 
 
-def _public_state(value: Any) -> dict[str, Any]:
-    cls: Any = type(value)
+def _public_state(value: object) -> dict[str, object]:
+    cls: type = type(value)
     return {name: item for name, item in _attributes(cls).of(value).items() if not name.startswith("_")}
 
 
@@ -269,7 +277,7 @@ def _annotations(cls: type) -> list[tuple[str, str]]:
     ]
 
 
-def _field_defaults(cls: type) -> dict[str, Any]:
+def _field_defaults(cls: type) -> dict[str, object]:
     """Those of a named tuple or a pydantic model. A dataclass keeps its own as class attributes."""
     if issubclass(cls, tuple):
         return getattr(cls, "_field_defaults", {})
@@ -277,12 +285,12 @@ def _field_defaults(cls: type) -> dict[str, Any]:
     return {name: field.default for name, field in fields.items() if type(field.default) in SCALARS}
 
 
-def _hints(cls: type) -> dict[str, Any]:
+def _hints(cls: type) -> dict[str, object]:
     hints = getattr(cls, "__annotations__", {})
     return hints if type(hints) is dict else {}
 
 
-def _shortened(frozen: Any) -> Any:
+def _shortened(frozen: Frozen) -> Frozen:
     text = fingerprint(frozen)
     if len(text) <= _LONG_CONSTANT:
         return frozen

@@ -7,7 +7,7 @@ import io
 import pickle
 import sys
 
-from oracle.values.node import headroom
+from oracle.values.node import Frozen, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,14 +17,14 @@ unpack = pickle.loads
 
 # What pickle cannot carry (a lambda, a local class, a lock) stays here, and the payload holds its id. A worker that is
 # forked afterwards finds it in its own copy of this table.
-heirlooms: dict[int, Any] = {}
+heirlooms: dict[int, object] = {}
 
 
 class Foreign(Exception):
     """The payload needs code from outside the standard library, which only a worker may import."""
 
 
-def pack(value: Any) -> bytes:
+def pack(value: object) -> bytes:
     try:
         return pickle.dumps(value, 5)
     except Exception:
@@ -37,7 +37,7 @@ def pack(value: Any) -> bytes:
     return buffer.getvalue()
 
 
-def pack_frozen(frozen: Any) -> bytes:
+def pack_frozen(frozen: Frozen) -> bytes:
     """The payload of a stored or shrunk input, which becomes live objects only in the worker."""
     from oracle.values.thaw import thaw
     from oracle.values.wire import dump_frozen
@@ -50,19 +50,19 @@ def unpack_builtin(payload: bytes) -> Any:
     return _BuiltinsOnly(io.BytesIO(payload)).load()
 
 
-def inherit(key: int) -> Any:
+def inherit(key: int) -> object:
     if key not in heirlooms:
         raise LookupError("it cannot be pickled, so only a side given as a Python object can receive it")
     return heirlooms[key]
 
 
-def _load_frozen(blob: bytes) -> Any:
+def _load_frozen(blob: bytes) -> object:
     from oracle.values.wire import load_frozen
 
     return load_frozen(blob)
 
 
-def _bequeath(value: Any) -> int:
+def _bequeath(value: object) -> int:
     heirlooms[id(value)] = value
     return id(value)
 
@@ -70,15 +70,15 @@ def _bequeath(value: Any) -> int:
 class _Call:
     """Unpickles as the result of a call."""
 
-    def __init__(self, function: Any, *args: Any) -> None:
+    def __init__(self, function: object, *args: object) -> None:
         self._call = (function, args)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return self._call
 
 
 class _LocalsByReference(pickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
+    def reducer_override(self, obj: object) -> Any:
         if isinstance(obj, (type, type(pack))) and "<" in obj.__qualname__:
             return inherit, (_bequeath(obj),)
         if not isinstance(obj, type) and not callable(obj) and type(obj) not in copyreg.dispatch_table:
@@ -91,7 +91,7 @@ class _LocalsByReference(pickle.Pickler):
 
 
 class _BuiltinsOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if module.partition(".")[0] not in getattr(sys, "stdlib_module_names", ()):
             raise Foreign(module)
         return super().find_class(module, name)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from oracle.values.fingerprint import fingerprint
-from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OPAQUE, Node, elements, headroom
+from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OPAQUE, Frozen, Node, elements, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable
 
 _LINE = 72
 _MAX_INDENT = 40
@@ -18,12 +18,12 @@ class _Full(Exception):
     pass
 
 
-def render(value: Any, limit: int | None = None) -> str:
+def render(value: Frozen, limit: int | None = None) -> str:
     """One line, cut short with an ellipsis past `limit` characters."""
     return _Writer(limit, pretty=False).text(value)
 
 
-def lay_out(value: Any, limit: int | None = None) -> str:
+def lay_out(value: Frozen, limit: int | None = None) -> str:
     """One member a line, with keys sorted, so that a line diff shows only what differs."""
     return _Writer(limit, pretty=True).text(value)
 
@@ -35,7 +35,7 @@ class _Writer:
         self._pieces: list[str] = []
         self._size = 0
 
-    def text(self, value: Any) -> str:
+    def text(self, value: Frozen) -> str:
         try:
             with headroom():
                 self._value(value, 0)
@@ -49,23 +49,22 @@ class _Writer:
         if self._limit is not None and self._size > self._limit:
             raise _Full
 
-    def _value(self, value: Any, depth: int) -> None:
-        kind = type(value)
-        if kind is Node:
+    def _value(self, value: Frozen, depth: int) -> None:
+        if type(value) is Node:
             self._node(value, depth)
-        elif kind is dict:
+        elif type(value) is dict:
             items = sorted(value.items(), key=lambda item: _order(item[0])) if self._pretty else value.items()
             self._members(value, "{", ((f"{render(key, self._limit)}: ", item) for key, item in items), "}", depth)
-        elif kind is list or kind is tuple:
-            ends = ("[", "]") if kind is list else ("(", ",)" if len(value) == 1 else ")")
+        elif type(value) is list or type(value) is tuple:
+            ends = ("[", "]") if type(value) is list else ("(", ",)" if len(value) == 1 else ")")
             self._members(value, ends[0], (("", item) for item in value), ends[1], depth)
-        elif (kind is set or kind is frozenset) and value:
-            ends = ("{", "}") if kind is set else ("frozenset({", "})")
+        elif (type(value) is set or type(value) is frozenset) and value:
+            ends = ("{", "}") if type(value) is set else ("frozenset({", "})")
             self._members(value, ends[0], (("", item) for item in sorted(value, key=_order)), ends[1], depth)
-        elif kind is int and value.bit_length() > _DECIMAL_BITS:
+        elif type(value) is int and value.bit_length() > _DECIMAL_BITS:
             self._write(hex(value))
         else:
-            self._write(repr(value[: self._limit] if kind is str or kind is bytes else value))
+            self._write(repr(value[: self._limit] if type(value) is str or type(value) is bytes else value))
 
     def _node(self, node: Node, depth: int) -> None:
         if node.kind == OPAQUE:
@@ -76,7 +75,7 @@ class _Writer:
             mode, width, height = node.attrs["frames"][0]
             self._write(f"<{mode} image, {width}x{height}>")
         else:
-            content: Any = elements(node) if node.kind == ARRAY else node.content
+            content = elements(node) if node.kind == ARRAY else node.content
             attrs = dict(node.attrs)
             if "_fields" in attrs and type(content) is tuple:
                 attrs = dict(zip(attrs.pop("_fields"), content)) | attrs
@@ -85,7 +84,7 @@ class _Writer:
             members += [(f"{name}=", item) for name, item in attrs.items()]
             self._members(node, f"{node.type}(", members, ")", depth)
 
-    def _members(self, whole: Any, start: str, members: Any, end: str, depth: int) -> None:
+    def _members(self, whole: Frozen, start: str, members: Iterable[tuple[str, Frozen]], end: str, depth: int) -> None:
         spread = self._pretty and depth < _MAX_INDENT and len(render(whole, _LINE)) > _LINE
         self._write(start)
         for position, (label, item) in enumerate(members):
@@ -96,7 +95,7 @@ class _Writer:
         self._write(f"\n{'  ' * depth}{end.lstrip(',')}" if spread else end)
 
 
-def _order(value: Any) -> tuple[int, Any]:
-    if type(value) in (int, float) and value == value:
+def _order(value: Frozen) -> tuple[int, float | str]:
+    if (type(value) is int or type(value) is float) and value == value:
         return 0, value
     return (1, value) if type(value) is str else (2, fingerprint(value))

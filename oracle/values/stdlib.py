@@ -6,7 +6,7 @@ import enum
 import sys
 from types import MemberDescriptorType, ModuleType
 
-from oracle.values.node import ATOM, OBJECT, ORDERED, SUBCLASS, Node
+from oracle.values.node import ATOM, OBJECT, ORDERED, SUBCLASS, Frozen, Node
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ def whole_handler(cls: type) -> Handler | None:
     return HANDLERS["itertools.count"] if cls.__module__ == "itertools" and cls.__name__ == "count" else None
 
 
-def _member(freeze: Freezer, value: Any) -> Node:
+def _member(freeze: Freezer, value: enum.Enum) -> Node:
     name = type(value).__name__
     if issubclass(type(value), (int, str, float, bytes)):
         return Node(SUBCLASS, name, freeze(value._value_), {"name": value._name_})
     return Node(OBJECT, name, None, {"name": value._name_, "value": freeze(value._value_)})
 
 
-def _exception(freeze: Freezer, value: Any) -> Node:
+def _exception(freeze: Freezer, value: BaseException) -> Node:
     state = {**vars(value), "args": value.args, "__cause__": value.__cause__}
     for base in type(value).__mro__:
         for name, member in vars(base).items():
@@ -79,7 +79,7 @@ def _fields(name: str, *fields: str) -> Handler:
 
 
 def _holding(name: str, content: Callable[[Any], Any], *fields: str) -> Handler:
-    def handler(freeze: Freezer, value: Any) -> Node:
+    def handler(freeze: Freezer, value: object) -> Node:
         return Node(OBJECT, name, freeze(content(value)), _fields(name, *fields)(freeze, value).attrs)
 
     return handler
@@ -89,11 +89,11 @@ def _buffer(name: str) -> Handler:
     return lambda freeze, value: Node(OBJECT, name, value.getvalue(), {"position": value.tell()})
 
 
-def _path(freeze: Freezer, value: Any) -> Node:
+def _path(freeze: Freezer, value: object) -> Node:
     return Node(ATOM, type(value).__name__, str(value))
 
 
-def _dict(freeze: Freezer, value: Any) -> dict[Any, Any]:
+def _dict(freeze: Freezer, value: dict[object, object]) -> dict[Frozen, Frozen]:
     return freeze.mapping(dict.items(value))
 
 
@@ -101,11 +101,11 @@ def _items(base: Any) -> Handler:
     return lambda freeze, value: base([freeze(item) for item in base.__iter__(value)])
 
 
-def _default_dict(freeze: Freezer, value: Any) -> Node:
+def _default_dict(freeze: Freezer, value: dict[object, object]) -> Node:
     return Node(SUBCLASS, "defaultdict", _dict(freeze, value))
 
 
-def _decimal(value: Any) -> str:
+def _decimal(value: object) -> str:
     return str(sys.modules["decimal"].Context(capitals=1).to_sci_string(value))
 
 

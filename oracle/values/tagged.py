@@ -7,7 +7,7 @@ import math
 import re
 
 from oracle.values.fingerprint import fingerprint
-from oracle.values.node import SCALARS, Node, headroom
+from oracle.values.node import SCALARS, Frozen, Node, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,14 +20,14 @@ _DECIMAL_BITS = 2000  # Python may refuse to read or write a longer int in decim
 _LAYER_DEPTH = 60  # JSON libraries recurse, so deeper parts are lifted out into a list
 
 
-def to_tagged(frozen: Any) -> Any:
-    parts: list[Any] = []
+def to_tagged(frozen: Frozen) -> Any:
+    parts: list[object] = []
     with headroom():
         root = _encode(frozen, 1, parts)
     return {"$parts": [*parts, root]} if parts else root
 
 
-def from_tagged(data: Any) -> Any:
+def from_tagged(data: object) -> Any:
     """The frozen value. Raises ValueError where the data is malformed."""
     parts: list[Any] = []
     try:
@@ -38,8 +38,8 @@ def from_tagged(data: Any) -> Any:
         raise ValueError(f"malformed tagged value: {error}") from None
 
 
-def _encode(value: Any, depth: int, parts: list[Any]) -> Any:
-    def inner(item: Any) -> Any:
+def _encode(value: Any, depth: int, parts: list[object]) -> object:
+    def inner(item: Frozen) -> object:
         return _encode(item, depth + 1, parts)
 
     kind = type(value)
@@ -77,7 +77,7 @@ def _encode(value: Any, depth: int, parts: list[Any]) -> Any:
     return {f"${kind.__name__}": [inner(item) for item in (value if kind is tuple else sorted(value, key=fingerprint))]}
 
 
-def _decode(data: Any, parts: list[Any]) -> Any:
+def _decode(data: object, parts: list[Any]) -> Any:
     if type(data) is list:
         return [item if type(item) in SCALARS else _decode(item, parts) for item in data]
     if type(data) is not dict:
@@ -89,7 +89,7 @@ def _decode(data: Any, parts: list[Any]) -> Any:
 
 
 def _decode_tag(tag: str, body: Any, parts: list[Any]) -> Any:
-    def inner(item: Any) -> Any:
+    def inner(item: object) -> Any:
         return _decode(item, parts)
 
     if tag in _CONTAINERS:

@@ -7,7 +7,7 @@ import importlib
 import re
 import sys
 
-from oracle.values.node import ARRAY, ATOM, OBJECT, ORDERED, SUBCLASS, Node, headroom
+from oracle.values.node import ARRAY, ATOM, OBJECT, ORDERED, SUBCLASS, Frozen, Node, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _CONSTRUCTORS: dict[str, Callable[[Any, Any, dict[str, Any]], Any]] = {
 _FROM_TEXT = ("decimal", "pathlib", "uuid", "zoneinfo", "pandas")
 
 
-def thaw(frozen: Any) -> Any:
+def thaw(frozen: Frozen) -> Any:
     with headroom():
         return _thaw(frozen)
 
@@ -60,9 +60,9 @@ def _thaw(frozen: Any) -> Any:
     return _instance(frozen, _find(frozen.home), _thaw(frozen.content), _thaw(frozen.attrs))
 
 
-def _find(home: str) -> Any:
+def _find(home: str) -> type:
     module, _, qualname = home.partition(":")
-    found: Any = importlib.import_module(module)
+    found: object = importlib.import_module(module)
     for name in qualname.split("."):
         found = getattr(found, name)
     if not isinstance(found, type):

@@ -6,12 +6,11 @@ the whole earlier value, or a pair: the names of the attributes that were added,
 
 from __future__ import annotations
 
-from oracle.values.node import Node, headroom
+from oracle.values.node import Frozen, Node, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+    from collections.abc import Iterable, Mapping
 
 
 class Revised(dict):  # type: ignore[type-arg]
@@ -30,7 +29,7 @@ class Exact:
     rounded: object = None
 
 
-def amend(node: Node, added: dict[str, Any], removed: Iterable[str] = ()) -> Node:
+def amend(node: Node, added: Mapping[str, Frozen], removed: Iterable[str] = ()) -> Node:
     """Add and remove attributes of a node, in a way that `as_version_1` can undo."""
     gone = {name: node.attrs.pop(name) for name in removed}
     if (added or gone) and (node.version_1 is None or type(node.version_1) is tuple):
@@ -40,21 +39,21 @@ def amend(node: Node, added: dict[str, Any], removed: Iterable[str] = ()) -> Nod
     return node
 
 
-def as_version_1(frozen: Any) -> Any:
+def as_version_1(frozen: Frozen) -> Frozen:
     with headroom():
         return _earlier(frozen)
 
 
-def _earlier(frozen: Any) -> Any:
-    kind = type(frozen)
-    if kind in (list, tuple, set, frozenset):
-        return kind([_earlier(item) for item in frozen])
-    if kind is dict:
+def _earlier(frozen: Frozen) -> Frozen:
+    if isinstance(frozen, (list, tuple, set, frozenset)):
+        return type(frozen)([_earlier(item) for item in frozen])
+    if type(frozen) is dict:
         return {_earlier(key): _earlier(item) for key, item in frozen.items()}
-    if kind is not Node:
+    if type(frozen) is not Node:
         return frozen
     if frozen.version_1 is not None and type(frozen.version_1) is not tuple:
         return _earlier(frozen.version_1)
     added, removed = frozen.version_1 or ((), {})
-    attrs = {name: item for name, item in frozen.attrs.items() if name not in added} | removed
-    return Node(frozen.kind, frozen.type, _earlier(frozen.content), _earlier(attrs), frozen.home)
+    kept = {name: item for name, item in frozen.attrs.items() if name not in added} | removed
+    attrs = {name: _earlier(item) for name, item in kept.items()}
+    return Node(frozen.kind, frozen.type, _earlier(frozen.content), attrs, frozen.home)

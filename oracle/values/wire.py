@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import pickle
 
-from oracle.values.node import children
+from oracle.values.node import Frozen, children
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
 _LAYERED = b"L"
 _LAYER_DEPTH = 50
@@ -22,7 +22,7 @@ class _NotPlain(Exception):
     pass
 
 
-def _refuse(*_: Any) -> Any:
+def _refuse(*_: object) -> NoReturn:
     raise _NotPlain
 
 
@@ -36,7 +36,7 @@ class Dumper:
 
     def __init__(self, limit: float = float("inf"), *, nodes: bool = False) -> None:
         self._limit = limit
-        self._chunks: list[Any] = []
+        self._chunks: list[bytes] = []
         self._size = 0
         self._class = pickle.Pickler if nodes else _PlainPickler
         self._start()
@@ -46,13 +46,13 @@ class Dumper:
         self._pickler = self._class(self, 5, buffer_callback=_refuse)
         self._pickler.fast = True
 
-    def write(self, chunk: Any) -> None:
+    def write(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
         self._size += len(chunk)
         if self._size > self._limit:
             raise TooLarge
 
-    def dumps(self, value: Any) -> bytes | None:
+    def dumps(self, value: object) -> bytes | None:
         """The bytes, or None where the value is not plain data, holds itself or is too deep."""
         try:
             self._pickler.dump(value)
@@ -65,12 +65,12 @@ class Dumper:
             self._size = 0
 
 
-def is_plain(value: Any) -> bool:
+def is_plain(value: object) -> bool:
     """Whether a value is its own frozen form."""
     return type(value) in (str, bytes, int) or Dumper().dumps(value) is not None
 
 
-def dump_frozen(value: Any, limit: float = float("inf")) -> bytes:
+def dump_frozen(value: Frozen, limit: float = float("inf")) -> bytes:
     blob = Dumper(limit, nodes=True).dumps(value)
     if blob is not None:
         return blob

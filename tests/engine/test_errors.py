@@ -129,3 +129,15 @@ def test_a_golden_of_format_1_is_compared_on_what_it_holds_until_it_is_renewed(f
     assert "format 1" in str(result)
     compare(side, where, inputs=range(5), update=True, force=True)
     assert not compare(raising(lambda: ApiError(500)), where, inputs=range(5))
+
+
+def test_the_state_of_an_error_that_ends_an_iterator_is_compared():
+    def ending_with(status):
+        def side(n):
+            yield n
+            raise ApiError(status)
+
+        return side
+
+    assert compare(ending_with(404), lambda n: ending_with(404)(n), inputs=[1, 2])
+    assert not compare(ending_with(404), ending_with(500), inputs=[1, 2])

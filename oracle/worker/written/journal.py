@@ -13,8 +13,8 @@ from oracle.worker.written.names import parents_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
+    from oracle.values.node import Frozen
     from oracle.worker.written.names import Names
 
 KEPT, APPENDED = "kept", "appended"
@@ -73,7 +73,7 @@ class Journal:
                     self._lent.add(each)
                     self.remember(each)
 
-    def close(self, places: list[str]) -> dict[str, Any]:
+    def close(self, places: list[str]) -> dict[str, Frozen]:
         """Undo the case's writes, and give them by name. Anything new in `places` is the case's too."""
         before = self._before
         for place in [*places, *(path for path, old in before.items() if not _is_folder(old))]:
@@ -98,7 +98,7 @@ class Journal:
         rewritten = path in self._written and old.st_ctime_ns != new.st_ctime_ns
         return rewritten or _version(old) != _version(new) or old.st_mode != new.st_mode
 
-    def _described(self, changed: dict[str, os.stat_result | None]) -> Iterator[tuple[str, Any]]:
+    def _described(self, changed: dict[str, os.stat_result | None]) -> Iterator[tuple[str, Frozen]]:
         for path, new in changed.items():
             old, name = self._before[path], self._names.name(path)
             if new is None:
@@ -154,7 +154,7 @@ def status_of(path: str) -> os.stat_result | None:
         return None
 
 
-def content_of(path: str, start: int = 0) -> Any:
+def content_of(path: str, start: int = 0) -> Frozen:
     """A file's bytes, or their digest where they are too many to send."""
     with open(path, "rb") as file:
         file.seek(start)
@@ -168,7 +168,7 @@ def content_of(path: str, start: int = 0) -> Any:
         return {"kind": "large file", "sha256": digest.hexdigest()}
 
 
-def describe(path: str, status: os.stat_result, before: os.stat_result | None = None) -> Any:
+def describe(path: str, status: os.stat_result, before: os.stat_result | None = None) -> Frozen:
     """What stands at a path, as plain data. None for an ordinary folder with something in it."""
     mode, folder = stat.S_IMODE(status.st_mode), _is_folder(status)
     if stat.S_ISLNK(status.st_mode):
@@ -187,9 +187,9 @@ def describe(path: str, status: os.stat_result, before: os.stat_result | None = 
     return {"kind": "empty folder", **unusual}
 
 
-def describe_all(place: str, *, but: str = "") -> dict[str, Any]:
+def describe_all(place: str, *, but: str = "") -> dict[str, Frozen]:
     """A file, or all that is in a folder, by path."""
-    found = {}
+    found: dict[str, Frozen] = {}
     for path in stamps_under(place, but=but):
         if (status := status_of(path)) and (described := describe(path, status)) is not None:
             found[path + os.sep * _is_folder(status)] = described

@@ -11,14 +11,14 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    pass
 
 WAITING = -2
 """In a worker's counter: it waits for its turn, and that time is not its case's."""
 
 
 class Turns:
-    def __init__(self, folder: str, counter: Any) -> None:
+    def __init__(self, folder: str, counter: memoryview | list[int]) -> None:
         self._folder = folder
         self._counter = counter
         self._files: list[int] = []

@@ -52,7 +52,7 @@ _listening: list[Watch] = []
 """The watch whose side is running. One process has several under --in-process."""
 
 
-def _hook(event: str, args: tuple[Any, ...]) -> None:
+def _hook(event: str, args: tuple[object, ...]) -> None:
     if event in _EVENTS and _listening:
         _listening[0].hear(event, args)
 
@@ -138,17 +138,17 @@ class Watch:
             finally:
                 self._turns.leave()
 
-    def begin_alone(self, argument: Any) -> None:
+    def begin_alone(self, argument: object) -> None:
         self._quietly(self._begin_alone, argument)
 
-    def _begin_alone(self, argument: Any) -> None:
+    def _begin_alone(self, argument: object) -> None:
         self._turns.take_alone()
         self.stirred = True
         if self._native:
             self._since = self._turns.next_tick()
             self._expect(dict.fromkeys([*self._on_its_line, *paths_in(argument, _MOST_MEMBERS)], False), os.getcwd())
 
-    def hear(self, event: str, args: tuple[Any, ...]) -> None:
+    def hear(self, event: str, args: tuple[object, ...]) -> None:
         if os.getpid() == self._pid:
             with self._mutex:
                 if not self._busy:
@@ -156,7 +156,7 @@ class Watch:
                     with suppress(OSError, TypeError, ValueError):
                         self._quietly(self._hear, event, args)
 
-    def _quietly(self, work: Callable[..., Any], *args: Any) -> Any:
+    def _quietly(self, work: Callable[..., Any], *args: object) -> Any:
         """Do work whose own audit events are not the side's."""
         with self._mutex:
             self._busy = True
@@ -262,7 +262,7 @@ class Watch:
             return False
         return self._has_children or self._write_calls is None or self._write_calls != _write_calls()
 
-    def settle(self, argument: Any, output: Any, *, in_batch: bool = False) -> bool:
+    def settle(self, argument: object, output: object, *, in_batch: bool = False) -> bool:
         """Add the case's files to its answer and undo them. False where it must be run again, alone."""
         if not self._on:
             return True
@@ -339,8 +339,8 @@ class Watch:
             files = self._journal.close(self._places)
             for name in map(self._names.name, self._from_temporary):
                 # Its mode is the one that `tempfile` gave it, which the side did not choose.
-                if type(files.get(name)) is dict and files[name].get("mode") == "600":
-                    files[name] = files[name]["content"]
+                if isinstance(file := files.get(name), dict) and file.get("mode") == "600":
+                    files[name] = file["content"]
                 elif files.get(name + os.sep) == {"kind": "folder", "mode": "700"}:
                     del files[name + os.sep]
             if files and self._places:
