@@ -9,6 +9,7 @@ from oracle.core.equality import differ
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import Step
 from oracle.core.rules import Live, Rules, advance, applying
+from oracle.support.json_records import Record, written
 from oracle.values.node import ARRAY, ATOM, IMAGE, Node, elements, headroom
 from oracle.values.wire import digest, load_frozen
 
@@ -20,11 +21,13 @@ _VALIDATOR_SHARE = 0.05
 
 
 @frozen
-class Hollow:
+class Hollow(Record):
+    """One reason why a run compared too little. `commonest` is the error that its cases gave most often."""
+
     check: str
     message: str
-    hint: str | None = None
-    commonest: str | None = None
+    hint: str | None = written(None)
+    commonest: str | None = written(None)
 
 
 @frozen
