@@ -31,6 +31,7 @@ class Command(Adapter):
     `suffix` is the extension of the input file `{}`, by default that of the corpus file.
     """
 
+    side_kind = "cmd"
     rejects = Rejected
 
     def __init__(self, command: str, *, suffix: str | None = None) -> None:

@@ -33,6 +33,7 @@ class _Answer(NamedTuple):
 class Http(Adapter):
     """Sends each case as a request, and compares the response. docs/services.md says how, and lists the options."""
 
+    side_kind = "http"
     rejects = Rejected
     max_workers = 1  # A server has one state, so requests that change it must arrive in order.
     in_turn = True

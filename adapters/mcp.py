@@ -29,6 +29,7 @@ _RESERVED = re.compile(r"[^./]+\.(?:modelcontextprotocol|mcp)[./]")
 class Mcp(Adapter):
     """Calls the tool with each case as its arguments. `start_timeout` is in seconds."""
 
+    side_kind = "mcp"
     rejects = Rejected
     max_workers = 1  # A server may keep state, so it gets its calls in order.
 

@@ -52,6 +52,7 @@ class Sql(Adapter):
     `tables` compares the rows that a case adds and removes, for which each table that it writes is read twice.
     """
 
+    side_kind = "sql"
     rejects = Rejected
     max_workers = 1  # Open transactions on one database would wait for each other's locks.
 

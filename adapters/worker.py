@@ -24,6 +24,7 @@ class Worker(Adapter):
     `start_timeout` is how many seconds the process may take to print its handshake.
     """
 
+    side_kind = "worker"
     rejects = Rejected
 
     def __init__(self, command: str, *, start_timeout: float = 20) -> None:

@@ -41,6 +41,9 @@ class Adapter:
     notes: Sequence[str] = ()
     """What a reader of the report must know about this side, such as what it leaves uncompared."""
 
+    side_kind: str | None = None
+    """Set by the bundled adapters only: the word that starts their side strings, such as "cmd"."""
+
     def setup(self) -> None:
         """Called once in each worker before its first case. Its time does not count toward any timeout."""
 

@@ -12,8 +12,8 @@ from oracle.errors import OracleError
 from oracle.inputs.source import as_source
 from oracle.plan.comparison import Comparison
 from oracle.plan.config import Table, find_config
-from oracle.plan.options.declare import read_values
-from oracle.plan.options.record import REPORTS, Options
+from oracle.plan.options.declare import Role, read_values
+from oracle.plan.options.record import Options, names_with
 from oracle.plan.planner import comparisons_for
 from oracle.plan.sides import as_side
 from oracle.state import last_run
@@ -51,7 +51,7 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     """Run a call's comparisons. `sides` holds lists by role, and `records` declare the options."""
     __tracebackhide__ = True
     test = running()
-    _withdraw({form: options.get(form) for form in REPORTS})
+    _withdraw({form: options.get(form) for form in names_with(Role.REPORT)})
     if asserting and not test:
         last_run.set_aside(Path.cwd() / last_run.FOLDER)
     if asserting and test and not test.replay:
@@ -115,7 +115,7 @@ def _plan(
 
 
 def _execute(comparisons: list[Comparison], folder: Path | None) -> Result:
-    paths = {form: path for form in REPORTS if (path := getattr(comparisons[0].options, form))}
+    paths = {form: path for form in names_with(Role.REPORT) if (path := getattr(comparisons[0].options, form))}
     if paths:
         from oracle.report.formats import check_paths
 

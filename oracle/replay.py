@@ -16,7 +16,7 @@ from oracle.features.laws.options import Laws
 from oracle.inputs.pinned import pinned
 from oracle.plan.comparison import Comparison
 from oracle.plan.config import Table, find_config
-from oracle.plan.options.declare import read_values
+from oracle.plan.options.declare import Role, read_values
 from oracle.plan.options.record import Options
 from oracle.plan.planner import comparisons_for
 from oracle.plan.sides import from_table
@@ -25,13 +25,6 @@ from oracle.support.current_test import Test
 from oracle.triage.findings import ORDER_DEPENDENT
 
 PDB = "ORACLE_REPLAY_PDB"
-
-KEPT = (
-    "name", "vote", "build", "unpack", "seed", "parse", "ignore", "unordered", "rel_tol", "abs_tol", "pixel_tol",
-    "loose_types", "normalize", "errors", "timeout", "start_timeout", "repeat_requests", "faults",
-    "max_memory", "max_input", "max_output", "max_capture", "max_depth", "max_items",
-)  # fmt: skip
-"""The options that bear on one case. The others choose cases, or judge a whole run."""
 
 
 def stored_example(finding: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -103,9 +96,7 @@ def _replayed(
     for comparison, subject in ((each, index) for each in comparisons for index in each.subjects):
         if comparison.name_of(subject) != entry["name"]:
             continue
-        kept: dict[str, Any] = {name: getattr(comparison.options, name) for name in KEPT} | {
-            "unpack": comparison.options.unpack or recipe["unpack"]
-        }
+        kept = comparison.options.values_with(Role.ONE_CASE) | {"unpack": comparison.options.unpack or recipe["unpack"]}
         sides = list(comparison.sides)
         if pdb:
             sides[subject] = evolve(

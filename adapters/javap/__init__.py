@@ -31,6 +31,7 @@ class Javap(Adapter):
     A side string gives those two among the views: `javap:header,classpath=lib.jar`.
     """
 
+    side_kind = "javap"
     # One JVM on several threads warms up once, where one per worker would each start cold.
     max_workers = 1
     takes_class_files = True

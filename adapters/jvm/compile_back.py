@@ -29,6 +29,8 @@ class CompileBack(OnJavap):
     source refers to. A side string gives it as a first word: `compile-back:classpath=lib.jar procyon {}`.
     """
 
+    side_kind = "compile-back"
+
     def __init__(self, command: str = "", *, classpath: Entries | None = None, view: str = "api") -> None:
         self.name = f"compile-back:{command}"
         if command.lstrip().startswith("classpath="):

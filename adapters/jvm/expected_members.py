@@ -32,6 +32,7 @@ class ExpectedMembers(OnJavap):
     by default, the list for the bundled fixtures.
     """
 
+    side_kind = "expected-members"
     name = "expected-members"
     max_workers = 1
 

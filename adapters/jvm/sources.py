@@ -20,6 +20,7 @@ class Sources(OnJavap):
     appear in the declarations. A side string gives both: `java-sources:lib-sources.jar,classpath=dependency.jar`.
     """
 
+    side_kind = "java-sources"
     # One javac reads each source once, however many classes refer to it.
     max_workers = 1
 

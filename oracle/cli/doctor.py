@@ -92,7 +92,7 @@ def _examine(side: Side, options: Options, root: Path) -> bool:
         # Probes go to the worker as they are, and its replies are not put through any rule.
         launch = evolve(launch_for(side, side.label, options, root), wrap=(), parse=None, normalize=(), labels=None)
         with Runner(limits_for(options, root)) as runner:
-            facts = list(_placed(runner, launch) if launch.environment else _facts(runner.pool(launch)))
+            facts = list(_placed(runner, launch) if launch.environment else _facts(runner.pool(launch), launch))
     except OracleError as error:
         hide_in_error(error, secrets)
         excused = isinstance(error, Missing) and options.optional and not options.no_skip
@@ -110,7 +110,7 @@ def _placed(runner: Runner, launch: Launch) -> Iterator[str]:
     assert isinstance(launch, Placed)
     record = runner.scratch / "loaded"
     pool = runner.pool(recording(launch, record))
-    yield from _facts(pool)
+    yield from _facts(pool, launch)
     for reason in unused(launch, files_used(launch, record, pool.ready().file)):
         if launch.place.revision and not launch.place.release and not is_command(launch):
             raise OracleError(reason.message, hint=reason.hint)
@@ -118,14 +118,16 @@ def _placed(runner: Runner, launch: Launch) -> Iterator[str]:
         yield f"note: so far, {reason.message}"
 
 
-def _facts(pool: Pool) -> Iterator[str]:
+def _facts(pool: Pool, launch: Launch) -> Iterator[str]:
+    from oracle.worker.targets import parse_target
+
     hello = pool.ready()
     if hello.version or not hello.file:
         yield f"version: {hello.version or 'unknown'}"
     if hello.file:
         yield f"file: {hello.file} (Python {hello.python})"
     yield from (f"note: {note}" for note in hello.notes)
-    if hello.identity.startswith("worker:"):
+    if parse_target(launch.target).kind == "worker":
         _probe(pool)
         yield f"protocol: the handshake and its replies to {len(_PROBES)} kinds of input are well formed"
 

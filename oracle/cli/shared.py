@@ -16,8 +16,8 @@ from oracle.engine.session import run_all
 from oracle.errors import OracleError
 from oracle.plan.comparison import Comparison
 from oracle.plan.config import Table, find_config
-from oracle.plan.options.declare import as_flags, flag_name, read_values, specs
-from oracle.plan.options.record import NO_BEARING, REPORTS
+from oracle.plan.options.declare import Role, as_flags, flag_name, read_values, specs
+from oracle.plan.options.record import names_with, with_bearing
 from oracle.plan.planner import comparisons_for
 from oracle.plan.sides import as_side
 from oracle.report import terminal
@@ -86,7 +86,7 @@ def plan(sides: Mapping[str, Sequence[str]], flags: dict[str, Any], *records: ty
         raise OracleError("no sides were given, and there is no oracle.toml", hint=hint)
     comparisons = []
     chosen_by = as_flags({"config": path} if path else {}) + as_flags({"profile": profile} if profile else {})
-    rerun = [*chosen_by, *as_flags({name: value for name, value in given.items() if name not in NO_BEARING})]
+    rerun = [*chosen_by, *as_flags(with_bearing(given))]
     for name, table in config.select(select).items():
         table = Table(values={"name": name, **_from_here(given, config.root, records)}).over(table)
         origin = {
@@ -119,7 +119,7 @@ def report_paths(comparisons: Sequence[Comparison]) -> dict[str, str]:
     """Where reports should go, checked before any work is done."""
     paths: dict[str, str] = {}
     for comparison in comparisons:
-        for form in REPORTS:
+        for form in names_with(Role.REPORT):
             if path := getattr(comparison.options, form):
                 path = path if path == "-" else os.path.relpath(comparison.root / path)
                 if paths.setdefault(form, path) != path:

@@ -8,17 +8,13 @@ from oracle.plan.options.record import Options
 from oracle.plan.sides import Side
 from oracle.runner.launch import Hook, Launch, Limits
 
-_SHARED = (
-    "seed", "timeout", "start_timeout", "in_process", "repeat_requests",
-    "max_memory", "max_output", "max_capture", "max_depth", "max_items",
-)  # fmt: skip
 UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
 
 
 def limits_for(options: Options, root: Path) -> Limits:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shared = {name: getattr(options, name) for name in _SHARED}
-    return Limits(root=root, jobs=options.jobs or cores, cache=not options.no_cache, **shared)
+    shared = options.shared_with(Limits) | {"jobs": options.jobs or cores}
+    return Limits(root=root, cache=not options.no_cache, **shared)
 
 
 def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:

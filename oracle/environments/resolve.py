@@ -17,7 +17,7 @@ from oracle.errors import OracleError
 from oracle.plan.sides import importable
 from oracle.runner.launch import Hook, Launch
 from oracle.worker.environments.imports import within
-from oracle.worker.loading import BUNDLED
+from oracle.worker.targets import parse_target
 from oracle.worker.written.events import CLASS_PATH_OPTIONS
 
 _COMMANDS = ("cmd", "worker", "mcp")
@@ -71,14 +71,14 @@ def _moved_option(value: object, revision: Revision) -> object:
 
 
 def is_command(launch: Launch) -> bool:
-    return str(launch.target).partition(":")[0] in _COMMANDS
+    return parse_target(launch.target).kind in _COMMANDS
 
 
 def _as_python(launch: Placed) -> Placed:
     place, target = launch.place, str(launch.target)
     home, _, name = target.rpartition(":")
-    if target.partition(":")[0] in BUNDLED:
-        if place.revision and not target.startswith("http"):
+    if (parsed := parse_target(target)).bundled:
+        if place.revision and parsed.kind != "http":
             target = place.revision.moved_text(target)
     elif file := _file_of(home, place.root, place.path_today()):
         module = _module_name(file) if home.endswith(".py") else home
@@ -98,9 +98,10 @@ def _as_python(launch: Placed) -> Placed:
 
 def _as_command(launch: Placed, search_path: str) -> Placed:
     place = launch.place
-    scheme, _, command = str(launch.target).partition(":")
+    target = parse_target(launch.target)
+    kind, command = target.kind, target.argument
     try:
-        words = shlex.split(command.rpartition("#")[0] if scheme == "mcp" else command)
+        words = shlex.split(command.rpartition("#")[0] if kind == "mcp" else command)
     except ValueError:
         return launch  # the adapter says what is wrong with it
     files = {}
@@ -123,7 +124,7 @@ def _as_command(launch: Placed, search_path: str) -> Placed:
         files[position] = str(file)
     if place.revision:
         command = place.revision.moved_text(command)  # paths inside an argument, as in sh -c '...' or a class path
-    return evolve(launch, target=f"{scheme}:{command}", program=files.get(0), named_files=tuple(files.values()))
+    return evolve(launch, target=f"{kind}:{command}", program=files.get(0), named_files=tuple(files.values()))
 
 
 def _respelled(command: str, old: str, new: str) -> str:

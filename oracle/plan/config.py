@@ -10,8 +10,8 @@ from typing import Any
 from attrs import Factory, evolve, frozen
 
 from oracle.errors import OracleError, nearest
-from oracle.plan.options.declare import read_values
-from oracle.plan.options.record import INPUTS, Options
+from oracle.plan.options.declare import Role, read_values
+from oracle.plan.options.record import Options, names_with
 from oracle.plan.sides import Side, from_table
 
 _SECTIONS = ("comparisons", "sides", "profiles")
@@ -30,9 +30,9 @@ class Table:
 
     def over(self, lower: "Table") -> "Table":
         # Naming any inputs replaces all of the lower layer's, or a flag could only ever add to them.
-        dropped = (
-            (*INPUTS, *(() if "corpus" in self.values else ("include", "read"))) if self.values.keys() & INPUTS else ()
-        )
+        dropped = names_with(Role.INPUTS) if self.values.keys() & names_with(Role.INPUTS) else ()
+        if dropped and "corpus" not in self.values:
+            dropped += names_with(Role.CORPUS)
         kept = {name: value for name, value in lower.values.items() if name not in dropped}
         sides = dict(self.sides)
         if "check" in lower.sides and "subject" in sides:

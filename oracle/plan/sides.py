@@ -6,11 +6,12 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, field, frozen
 
 from oracle.adapter import Adapter
 from oracle.errors import OracleError, nearest
 from oracle.runner.launch import Hook
+from oracle.worker.targets import PYTHON, bundled_kind, parse_target
 
 _ENVIRONMENT = re.compile(r"@(python|pip|git)=")
 _SUFFIX = re.compile(r"(?=@(?:python|pip|git)=|#[\w.-]+(?:@|$))")
@@ -37,19 +38,30 @@ class Side:
     wrap: tuple[Hook, ...] = ()
     hash_seed: int | None = None
 
-    @property
-    def target(self) -> Any:
-        """The side without its environment."""
-        return _ENVIRONMENT.split(self.side)[0] if isinstance(self.side, str) else self.side
+    target: object = field(init=False, eq=False, repr=False)
+    """What to run: `side` without its environment."""
+    kind: str = field(init=False, eq=False, repr=False)
+    """A bundled kind such as "cmd" or "golden", "python" for any other string, or "object"."""
+    argument: str = field(init=False, eq=False, repr=False)
+    """What follows the kind in a side string, such as the command or the folder."""
+    environment: dict[str, list[str]] = field(init=False, eq=False, repr=False)
+    """What follows @python=, @pip= and @git=, under those words."""
+
+    def __attrs_post_init__(self) -> None:
+        target, *suffixes = _ENVIRONMENT.split(self.side) if isinstance(self.side, str) else [self.side]
+        environment: dict[str, list[str]] = {}
+        for word, value in zip(suffixes[::2], suffixes[1::2], strict=True):
+            environment.setdefault(word, []).append(value)
+        parsed = parse_target(target)
+        kind = "scenario" if bundled_kind(target) == "scenario" else parsed.kind
+        derived = {"target": target, "kind": kind, "argument": parsed.argument, "environment": environment}
+        for name, item in derived.items():
+            object.__setattr__(self, name, item)  # the record is frozen
 
     @property
-    def environment(self) -> dict[str, list[str]]:
-        """What follows @python=, @pip= and @git=."""
-        found: dict[str, list[str]] = {}
-        pieces = _ENVIRONMENT.split(self.side)[1:] if isinstance(self.side, str) else []
-        for kind, value in zip(pieces[::2], pieces[1::2], strict=True):
-            found.setdefault(kind, []).append(value)
-        return found
+    def is_bare_name(self) -> bool:
+        """Whether it is a name that the config file may define."""
+        return self.kind == PYTHON and ":" not in self.argument
 
     @property
     def parts(self) -> list[str]:
@@ -58,7 +70,7 @@ class Side:
 
     @property
     def golden(self) -> bool:
-        return isinstance(self.side, str) and self.side.startswith("golden:")
+        return self.kind == "golden"
 
     @property
     def may_hold_secrets(self) -> bool:

@@ -7,17 +7,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from oracle.errors import OracleError
-from oracle.replay import KEPT, stored_example
+from oracle.plan.options.declare import Role
+from oracle.plan.options.record import names_with
+from oracle.replay import stored_example
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import headroom
 from oracle.values.render import render
 from oracle.values.tagged import from_tagged
+from oracle.worker.targets import PYTHON, parse_target
 
 
 def pinned_test(entry: Mapping[str, Any], finding: Mapping[str, Any]) -> str:
     """The source of a test that fails while the finding's input disagrees, and passes once it agrees."""
     recipe, example = entry["recipe"], stored_example(finding)
-    options = {name: value for name, value in recipe["options"].items() if name in KEPT and name != "name"}
+    options = {
+        name: value for name, value in recipe["options"].items() if name in names_with(Role.ONE_CASE) and name != "name"
+    }
     options |= {"unpack": True} if recipe.get("unpack") else {}
     if recipe.get("check"):
         call, sides, options = "assert_holds", [recipe["check"]], options | recipe["laws"]
@@ -47,7 +52,7 @@ def pinned_test(entry: Mapping[str, Any], finding: Mapping[str, Any]) -> str:
 def _side(table: Mapping[str, Any], root: str) -> str:
     table = dict(table)
     file, colon, name = table["side"].rpartition(".py:")
-    if colon and not table["side"].startswith(("cmd:", "worker:", "mcp:")):
+    if colon and parse_target(table["side"]).kind in (PYTHON, "scenario"):
         table["side"] = f"{os.path.relpath(os.path.join(root, file))}{colon}{name}"
     side = repr(table.pop("side"))
     return f"Side({side}, {', '.join(f'{key}={value!r}' for key, value in table.items())})" if table else side

@@ -10,6 +10,7 @@ from typing import Any
 
 from oracle import __version__
 from oracle.errors import OracleError
+from oracle.plan.sides import Side
 
 Settings = Mapping[str, Sequence[str]]
 """A comparison's keys, each with one value or more."""
@@ -20,7 +21,8 @@ _EXAMPLE = {
     "reference": ["ast:literal_eval"],
     "generate": ["st.lists(st.integers()).map(str)"],
 }
-_EXTRAS = {"http:": "http", "https:": "http", "mcp:": "mcp", "sql:": "sql"}
+_EXTRAS = {"http", "mcp", "sql"}
+"""The kinds of side that need the extra of their name."""
 
 _CONFIG = """\
 # `oracle compare` runs every comparison here, and `oracle compare -k NAME` one of them.
@@ -116,9 +118,9 @@ def _project_requirements(folder: Path, project: Mapping[str, Any]) -> list[str]
 
 def _own_requirement(settings: Settings) -> str:
     """Oracle from where this copy came, with the extras that the sides need."""
-    sides = [*settings.get("subject", ()), *settings.get("reference", ())]
-    extras = {extra for scheme, extra in _EXTRAS.items() for side in sides if side.startswith(scheme)}
-    extras |= {"pip" for side in sides if "@pip=" in side}
+    sides = [Side(side) for side in (*settings.get("subject", ()), *settings.get("reference", ()))]
+    extras = {side.kind for side in sides} & _EXTRAS
+    extras |= {"pip" for side in sides if "pip" in side.environment}
     name = _DISTRIBUTION + (f"[{','.join(sorted(extras))}]" if extras else "")
     records = (each.read_text("direct_url.json") for each in metadata.distributions(name=_DISTRIBUTION))
     origin = json.loads(next(filter(None, records), "{}"))

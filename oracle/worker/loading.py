@@ -8,6 +8,7 @@ import sys
 
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError, nearest
+from oracle.worker.targets import BUNDLED, parse_target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,20 +16,6 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-BUNDLED = {
-    "cmd": "oracle.adapters.command:Command",
-    "compile-back": "oracle.adapters.jvm.compile_back:CompileBack",
-    "expected-members": "oracle.adapters.jvm.expected_members:ExpectedMembers",
-    "golden": "oracle.worker.golden.adapter:Golden",
-    "http": "oracle.adapters.http:Http",
-    "https": "oracle.adapters.http:Http",
-    "java-sources": "oracle.adapters.jvm.sources:Sources",
-    "javap": "oracle.adapters.javap:Javap",
-    "mcp": "oracle.adapters.mcp:Mcp",
-    "scenario": "oracle.worker.scenarios.side:Scenario",
-    "sql": "oracle.adapters.sql:Sql",
-    "worker": "oracle.adapters.worker:Worker",
-}
 ENTRY_POINTS = "oracle.adapters"
 _CO_COROUTINE = 0x80  # as in inspect, which is slow to import
 
@@ -90,9 +77,9 @@ def resolve(name: Any) -> Any:
 
 def _find_side(text: str) -> tuple[Any, tuple[str, ...]]:
     scheme, colon, rest = text.partition(":")
-    argument = (text if scheme in ("http", "https") else rest,) if colon else ()
-    if scheme in BUNDLED:
-        return resolve(BUNDLED[scheme]), argument
+    target = parse_target(text)
+    if target.bundled:
+        return resolve(BUNDLED[target.kind]), (target.argument,) if colon else ()
     try:
         return resolve(text), ()
     except OracleError as error:
@@ -101,7 +88,7 @@ def _find_side(text: str) -> tuple[Any, tuple[str, ...]]:
         # Listing entry points is slow, so it comes last.
         installed = _entry_points()
         if scheme in installed:
-            return installed[scheme].load(), argument
+            return installed[scheme].load(), (rest,) if colon else ()
         if colon:
             raise
     if "." in text and not text.endswith(".py"):

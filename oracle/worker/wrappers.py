@@ -87,8 +87,8 @@ class Debugged(Wrapper):
 
 def takes_whole_cases(adapter: Adapter) -> bool:
     """Whether it is a bundled kind of side, whose `run` has one parameter."""
-    module = type(adapter).run.__module__
-    return module.startswith("oracle.adapters.") or type(adapter).__module__ == "oracle.worker.scenarios.side"
+    owner = next(cls for cls in type(adapter).__mro__ if vars(cls).keys() & {"run", "side_kind"})
+    return vars(owner).get("side_kind") not in (None, "golden")
 
 
 def overrides(adapter: Adapter, method: str) -> bool:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from oracle.features.cluster.placing import JVM_SIDES, scheme_of
+from oracle.features.cluster.placing import JVM_SIDES
 from oracle.features.cluster.variables import bearing_on
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.worker.loaded_code import file_digest, joint_digest
+from oracle.worker.targets import parse_target
 
 _PROBE = "oracle.worker.loaded_code"
 _JVM_FILES = (".class", ".jar", ".java")
@@ -49,8 +50,10 @@ def build_of(runner: Runner, launch: Launch, hello: Hello) -> Build:
 
 def _command_files(launch: Launch, root: Path) -> Iterator[tuple[str, str]]:
     """The program, and each file that an argument names. A script that a machine lacks would fail on both sides."""
-    scheme, _, command = str(launch.target).partition(":")
-    for position, word in enumerate(shlex.split(command) if scheme in ("cmd", "worker", "compile-back") else ()):
+    target = parse_target(launch.target)
+    for position, word in enumerate(
+        shlex.split(target.argument) if target.kind in ("cmd", "worker", "compile-back") else ()
+    ):
         name = word.partition("=")[2] if word.startswith("-") else word
         path = os.path.join(root, os.path.expanduser(name))
         if position == 0 and os.sep not in word:
@@ -60,20 +63,20 @@ def _command_files(launch: Launch, root: Path) -> Iterator[tuple[str, str]]:
 
 def _data_files(launch: Launch, root: Path) -> Iterator[tuple[str, str]]:
     """A stale jar would answer for the new one."""
-    scheme, argument = scheme_of(launch), str(launch.target).partition(":")[2]
-    for name in _paths(scheme, argument, launch) if scheme in (*JVM_SIDES, "sql") else ():
+    target = parse_target(launch.target)
+    for name in _paths(target.kind, target.argument, launch) if target.kind in (*JVM_SIDES, "sql") else ():
         place = root / os.path.expanduser(name)
         found = place.parent.glob("*.jar") if place.name == "*" else place.rglob("*") if place.is_dir() else [place]
         files = [file for file in found if file.is_file() and (file == place or file.suffix in _JVM_FILES)]
         yield f"the path {name}", joint_digest(files) if files else "missing"
 
 
-def _paths(scheme: str, argument: str, launch: Launch) -> Iterator[str]:
+def _paths(kind: str, argument: str, launch: Launch) -> Iterator[str]:
     """The class paths, sources and other files of a bundled side. A JDK is known by its version."""
     given = [value for key, value in launch.options.items() if key in ("classpath", "sources", "pinned", "init")]
-    words = shlex.split(argument) if scheme == "compile-back" else argument.split(",")
+    words = shlex.split(argument) if kind == "compile-back" else argument.split(",")
     for word in words:
-        if word.startswith("classpath=") or (scheme in ("java-sources", "expected-members") and "=" not in word):
+        if word.startswith("classpath=") or (kind in ("java-sources", "expected-members") and "=" not in word):
             given.append(word.removeprefix("classpath="))
     for value in given:
         for entry in value if isinstance(value, list | tuple) else [value]:

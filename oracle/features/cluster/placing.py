@@ -3,32 +3,28 @@
 import re
 
 from oracle.runner.launch import Hello, Launch
+from oracle.worker.targets import parse_target
 
 JVM_SIDES = ("javap", "java-sources", "expected-members", "compile-back")
 _IN_MEMORY = re.compile(r"sql:(sqlite|duckdb)(\+\w+)?://(/(:memory:)?)?")
 _ONE_SERVER = "talks to one server, in order"
 _BOUND = {
     "http": _ONE_SERVER,
-    "https": _ONE_SERVER,
     "mcp": _ONE_SERVER,
     "sql": "uses one database, in order",
     "golden": "is read from this machine's files",
 }
 
 
-def scheme_of(launch: Launch) -> str:
-    return launch.target.partition(":")[0] if isinstance(launch.target, str) else ""
-
-
 def why_here(launch: Launch, hello: Hello) -> str | None:
     """Why a side must stay where the run began, or None where any machine can answer for it."""
-    scheme = scheme_of(launch)
+    kind = parse_target(launch.target).kind
     # These keep to one worker to spare a JVM's start or a database's locks. No case leaves anything for the next.
-    if scheme in JVM_SIDES or _IN_MEMORY.fullmatch(str(launch.target)):
+    if kind in JVM_SIDES or _IN_MEMORY.fullmatch(str(launch.target)):
         return None
     if hello.max_workers or not hello.shrinkable or not hello.repeatable or launch.forked:
-        if scheme in _BOUND:
-            return _BOUND[scheme]
+        if kind in _BOUND:
+            return _BOUND[kind]
         if hello.max_workers:
             return "keeps state or limits its workers"
         return "answers from a record" if hello.repeatable else "must not run a case twice"

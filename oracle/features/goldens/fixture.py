@@ -20,7 +20,6 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.golden.folder import Folder, file_name
 from oracle.worker.golden.format import Golden, encode
 
-_RULES = ("ignore", "unordered", "rel_tol", "abs_tol", "pixel_tol", "loose_types")
 _PLACES = 5
 
 
@@ -104,11 +103,11 @@ class GoldenCheck:
 def _read_rules(given: dict[str, Any]) -> Rules:
     if not given:
         return STRICT
-    from oracle.plan.options.declare import build, read_values
-    from oracle.plan.options.record import Options
+    from oracle.plan.options.declare import Role, build, read_values
+    from oracle.plan.options.record import Options, names_with
 
-    for name in given.keys() - _RULES:
-        raise OracleError(f"golden() has no rule {name!r}", hint=nearest(name, _RULES))
+    for name in given.keys() - names_with(Role.RULE):
+        raise OracleError(f"golden() has no rule {name!r}", hint=nearest(name, names_with(Role.RULE)))
     rules = build(Options, read_values(given, Options)).rules
     if "root" in rules.ignore:
         raise OracleError("ignore='root' leaves nothing to compare", hint="name a part, such as root['id']")

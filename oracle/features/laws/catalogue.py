@@ -152,7 +152,7 @@ def _silent(check: Check, _: bool) -> Setup:
 
 def _fails_cleanly(check: Check, _: bool) -> Setup:
     wanted = "a value, or a rejection with a message"
-    is_command = str(check.side.target).startswith("cmd:")
+    is_command = check.side.kind == "cmd"
     law = FailsCleanly("fails cleanly", compares_files=not is_command)
     setup = check.alone(law, check.wrapped("watchers:Fenced"), wanted)
     return evolve(setup, extensions=(OutsideWrites,)) if is_command else setup

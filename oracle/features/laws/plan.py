@@ -14,12 +14,10 @@ from oracle.features.laws.sources import Only, rereadable
 from oracle.features.scenarios.stepwise import is_scenario, shrinking_steps
 from oracle.inputs.source import Source
 from oracle.plan.comparison import Comparison
-from oracle.plan.options.declare import as_flags, changed, flag_name, specs
-from oracle.plan.options.record import NO_BEARING, Options
+from oracle.plan.options.declare import Role, as_flags, changed, flag_name, specs
+from oracle.plan.options.record import Options, names_with, with_bearing
 from oracle.plan.sides import Side, as_side, importable
 from oracle.support import shell
-
-_NEED_TWO_SIDES = ("vote", "max_slowdown", "update")
 
 
 @frozen(kw_only=True)
@@ -86,7 +84,7 @@ def _refuse_misuse(laws: Laws, options: Options) -> None:
     if not changed(laws):
         what = f"the check {options.name}" if options.name else "the check"
         raise OracleError(f"{what} has no law", hint=f"choose from: {', '.join(map(flag_name, specs(Laws)))}")
-    for name in _NEED_TWO_SIDES:
+    for name in names_with(Role.NEEDS_REFERENCE):
         if getattr(options, name):
             raise OracleError(f"{flag_name(name)} needs a reference", hint="use it with oracle compare")
     for name in ("deterministic", "silent") if options.in_process else ():
@@ -123,7 +121,7 @@ def _as_json(laws: Laws) -> dict[str, Any] | None:
 
 
 def _command(side: Side, laws: dict[str, Any], options: Options) -> str | None:
-    flags = laws | {name: value for name, value in changed(options).items() if name not in NO_BEARING}
+    flags = laws | with_bearing(changed(options))
     words = [item for value in flags.values() for item in (value if isinstance(value, tuple | list) else [value])]
     if not all(isinstance(word, str | int | float) for word in words):
         return None

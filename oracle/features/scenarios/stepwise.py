@@ -22,9 +22,7 @@ _RESULT = "result"
 
 
 def is_scenario(side: Side) -> bool:
-    if isinstance(side.side, str):
-        return side.side.startswith("scenario:")
-    return type(side.side).__module__ == "oracle.worker.scenarios.side"
+    return side.kind == "scenario"
 
 
 def stepwise(comparison: Comparison) -> Comparison:

@@ -1,6 +1,7 @@
 """Declares an option as a field of a record, and fills such a record from what a user gave."""
 
 from collections.abc import Iterable, Mapping
+from enum import Flag, auto
 from typing import Any, TypeVar
 
 import attrs
@@ -11,8 +12,30 @@ from oracle.plan.options import values
 Record = TypeVar("Record")
 
 
+class Role(Flag):
+    """What an option belongs to. One with no role chooses the cases of a run, or judges the run as a whole."""
+
+    NONE = 0
+    ONE_CASE = auto()
+    """It bears on how a single case is run or judged, so `replay` and `pin` keep it."""
+    INCIDENTAL = auto()
+    """It never changes what a run finds, so recipes and the commands that rerun a comparison leave it out."""
+    INPUTS = auto()
+    """It names inputs, and replaces those that a lower layer of settings names."""
+    CORPUS = auto()
+    """It says how a corpus is read."""
+    RULE = auto()
+    """It says when two values match. `Rules` has a field of its name, and the `golden` fixture takes it."""
+    REPORT = auto()
+    """It is the path of a report, in the format that the option is named after."""
+    NEEDS_REFERENCE = auto()
+    """It means nothing in a check of laws."""
+
+
 @attrs.frozen
 class Spec:
+    """What `option` was told of one option."""
+
     help: str
     read: values.Reader
     metavar: str | None
@@ -20,6 +43,7 @@ class Spec:
     short: str | None
     path: bool
     """The value may be a file's path, so it matters where it was given."""
+    role: Role
 
 
 def option(
@@ -27,7 +51,8 @@ def option(
     read: values.Reader = values.flag,
     metavar: str | None = None,
     *,
-    default: Any = None,
+    role: Role = Role.NONE,
+    default: object = None,
     many: bool = False,
     short: str | None = None,
     path: bool = False,
@@ -35,20 +60,22 @@ def option(
     """A field that is also a flag, a config key and a keyword argument. Without `read` it is a switch."""
     if default is None:
         default = () if many else False if read is values.flag else None
-    return attrs.field(default=default, metadata={"spec": Spec(help, read, metavar, many, short, path)})
+    return attrs.field(default=default, metadata={"spec": Spec(help, read, metavar, many, short, path, role)})
 
 
 def specs(*records: type) -> dict[str, Spec]:
+    """The options that these records declare, by name."""
     return {field.name: field.metadata["spec"] for record in records for field in attrs.fields(record)}
 
 
 def flag_name(name: str) -> str:
+    """The option's spelling on the command line."""
     return "--" + name.replace("_", "-")
 
 
 def read_values(
-    given: Mapping[str, Any], *records: type, where: str = "{key}", others: Iterable[str] = ()
-) -> dict[str, Any]:
+    given: Mapping[str, object], *records: type, where: str = "{key}", others: Iterable[str] = ()
+) -> dict[str, object]:
     """Check and convert options. `where` says how the user wrote one, from its {key} or {flag}. None is "not given"."""
     known, found = specs(*records), {}
     for key, value in given.items():
@@ -62,29 +89,29 @@ def read_values(
     return found
 
 
-def build(record: type[Record], found: Mapping[str, Any]) -> Record:
+def build(record: type[Record], found: Mapping[str, object]) -> Record:
     """The record, from those of the values that are its own."""
     return record(**{name: found[name] for name in specs(record) if name in found})
 
 
-def changed(record: Any) -> dict[str, Any]:
+def changed(record: attrs.AttrsInstance) -> dict[str, Any]:
     """The options that are not at their defaults."""
     fields = attrs.fields(type(record))
     return {field.name: value for field in fields if (value := getattr(record, field.name)) != field.default}
 
 
-def as_flags(options: Mapping[str, Any]) -> list[str]:
+def as_flags(options: Mapping[str, object]) -> list[str]:
+    """The words of a command line that sets these options."""
     words = []
     for name, value in options.items():
-        for item in (
-            [f"{value[0]}/{value[1]}"] if name == "shard" else value if isinstance(value, tuple | list) else [value]
-        ):
+        items = value if isinstance(value, tuple | list) else [value]
+        for item in ["/".join(map(str, items))] if name == "shard" else items:
             shown = f"{item:g}" if isinstance(item, float) and float(f"{item:g}") == item else str(item)
             words += [flag_name(name)] if item is True else [flag_name(name), shown]
     return words
 
 
-def _read(spec: Spec, value: Any, place: str) -> Any:
+def _read(spec: Spec, value: object, place: str) -> object:
     if spec.many and isinstance(value, Mapping):
         value = [f"{key}={item}" for key, item in value.items()]
     if isinstance(value, set | frozenset):

@@ -1,120 +1,230 @@
 """Every option of a comparison."""
 
-from typing import Any
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
 
-from attrs import frozen
+from attrs import fields_dict, frozen
 
 from oracle.core.hollow import Floors
 from oracle.core.rules import Errors, Rules
 from oracle.plan.options import values as v
-from oracle.plan.options.declare import option
+from oracle.plan.options.declare import Role, option, specs
 from oracle.values.freeze import MAX_ITEMS
 from oracle.values.node import MAX_DEPTH
 
-REPORTS = ("json", "html", "junit", "markdown")
-INPUTS = ("corpus", "cases", "generate")
-NO_BEARING = (*REPORTS, "jobs", "dask", "in_process", "no_cache", "no_skip", "update", "force", "take_over")
-"""Options that never change what a run finds."""
+Value = TypeVar("Value")
+
+_RULE = Role.RULE | Role.ONE_CASE
+_REPORT = Role.REPORT | Role.INCIDENTAL
 
 
 @frozen(kw_only=True)
 class Options:
-    name: str | None = option("What reports and known findings call this comparison.", v.text, "NAME")
-    vote: bool = option("No reference: with three or more sides, name the odd one out.")
-    build: str | None = option("The command that builds a side at @git=REV.", v.text, "COMMAND")
+    """Each field is a flag, a config key and a keyword argument. `keywords.py` gives the keyword its type."""
+
+    name: str | None = option(
+        "The name of this comparison in reports and known findings.", v.text, "NAME", role=Role.ONE_CASE
+    )
+    vote: bool = option(
+        "Compare three or more sides with no reference, and name the odd one out.",
+        role=Role.ONE_CASE | Role.NEEDS_REFERENCE,
+    )
+    build: str | None = option("Build each side at @git=REV with this command.", v.text, "COMMAND", role=Role.ONE_CASE)
 
     corpus: tuple[str, ...] = option(
-        "One case per file: a folder, glob, file, or zip, jar or tar archive.", v.text, "PATH", many=True, path=True
+        "Take one case from each file of a folder, a glob, or a zip, jar or tar archive.",
+        v.text,
+        "PATH",
+        role=Role.INPUTS,
+        many=True,
+        path=True,
     )
-    include: tuple[str, ...] = option("Only these files of the corpus.", v.text, "GLOB", many=True)
+    include: tuple[str, ...] = option(
+        "Take only the files of the corpus that match this glob.", v.text, "GLOB", role=Role.CORPUS, many=True
+    )
     read: str = option(
-        "What a side gets for a file.",
+        "Pass each file of the corpus to the sides in this form.",
         v.choice("bytes", "text", "json", "path"),
         "bytes|text|json|path",
+        role=Role.CORPUS,
         default="bytes",
     )
     cases: tuple[str, ...] = option(
-        "One case per record: .jsonl, .json, .csv, or lines of text.", v.text, "FILE", many=True, path=True
+        "Take one case from each record of a .jsonl, .json or .csv file, or each line of text.",
+        v.text,
+        "FILE",
+        role=Role.INPUTS,
+        many=True,
+        path=True,
     )
     generate: tuple[str, ...] = option(
-        "A Hypothesis strategy: an expression over st and npst, or module:name.", v.text, "EXPR", many=True
+        "Generate cases from a Hypothesis strategy: an expression over st and npst, or module:name.",
+        v.text,
+        "EXPR",
+        role=Role.INPUTS,
+        many=True,
     )
     faults: tuple[str, ...] = option(
-        "Derive broken inputs of these kinds from the given ones.", v.text, "KINDS", many=True
+        "Derive broken inputs of these kinds from the given ones.", v.text, "KINDS", role=Role.ONE_CASE, many=True
     )
-    unpack: bool = option("Pass a list or tuple as *args, and a dict as **kwargs.")
-    max_examples: int = option("How many cases to generate.", v.integer(1), "N", default=1000, short="-n")
-    seed: int = option("Seeds generation, sampling and hashing.", v.seed, "N|random", default=0)
-    sample: int | None = option("Run a seeded sample of the cases.", v.integer(1), "N")
-    shard: tuple[int, int] | None = option("Run one slice of the cases.", v.shard, "I/N")
-    max_time: float | None = option("Take no more cases after this long.", v.duration, "TIME")
+    unpack: bool = option("Pass a case that is a list or tuple as *args, and a dict as **kwargs.", role=Role.ONE_CASE)
+    max_examples: int = option("Generate this many cases.", v.integer(1), "N", default=1000, short="-n")
+    seed: int = option(
+        "Use this seed for generating, sampling and hashing.", v.seed, "N|random", role=Role.ONE_CASE, default=0
+    )
+    sample: int | None = option("Run only this many of the cases, chosen by the seed.", v.integer(1), "N")
+    shard: tuple[int, int] | None = option("Split the cases into N slices, and run only slice I.", v.shard, "I/N")
+    max_time: float | None = option("Start no more cases after this long.", v.duration, "TIME")
     search: float | None = option("Spend this long on guided search for disagreements.", v.duration, "TIME")
 
     parse: str | None = option(
-        "Decode the bytes or text that a side returns.", v.choice("json", "text", "lines"), "json|text|lines"
+        "Decode the bytes or text that a side returns before comparing it.",
+        v.choice("json", "text", "lines"),
+        "json|text|lines",
+        role=Role.ONE_CASE,
     )
-    ignore: tuple[str, ...] = option("Do not compare this part, such as root['id'].", v.value_path, "PATH", many=True)
-    unordered: tuple[str, ...] = option("Compare this list in any order.", v.value_path, "PATH", many=True)
-    rel_tol: float = option("Relative tolerance for numbers, as in math.isclose.", v.number(), "X", default=0.0)
-    abs_tol: float = option("Absolute tolerance for numbers.", v.number(), "X", default=0.0)
+    ignore: tuple[str, ...] = option(
+        "Do not compare this part of the outputs, such as root['id'].", v.value_path, "PATH", role=_RULE, many=True
+    )
+    unordered: tuple[str, ...] = option(
+        "Compare the list at this path of the outputs in any order.", v.value_path, "PATH", role=_RULE, many=True
+    )
+    rel_tol: float = option(
+        "Let two numbers differ by this share of the larger, as math.isclose does.",
+        v.number(),
+        "X",
+        role=_RULE,
+        default=0.0,
+    )
+    abs_tol: float = option("Let two numbers differ by this much.", v.number(), "X", role=_RULE, default=0.0)
     pixel_tol: int = option(
-        "How far each channel of an image's pixel may be off, of 255.", v.integer(0), "N", default=0
+        "Let each channel of an image's pixel differ by this much, out of 255.",
+        v.integer(0),
+        "N",
+        role=_RULE,
+        default=0,
     )
-    loose_types: bool = option("Compare numbers by value, lists with tuples, and subclasses as their base.")
-    normalize: tuple[Any, ...] = option("Pass each output through this function first.", v.function, "FUNC", many=True)
+    loose_types: bool = option("Compare numbers by value, lists with tuples, and subclasses as their base.", role=_RULE)
+    normalize: tuple[object, ...] = option(
+        "Pass each output through this function before comparing it.", v.function, "FUNC", role=Role.ONE_CASE, many=True
+    )
     errors: Errors = option(
-        "How alike two errors must be.",
+        "Say how alike two errors must be to agree.",
         v.choice("auto", "kind", "type", "message"),
         "auto|kind|type|message",
+        role=Role.ONE_CASE,
         default="auto",
     )
-    max_slowdown: float | None = option("A subject this many times slower is a finding.", v.number(1), "X")
+    max_slowdown: float | None = option(
+        "Report a finding if the subject is this many times slower than the reference.",
+        v.number(1),
+        "X",
+        role=Role.NEEDS_REFERENCE,
+    )
 
-    min_cases: int = option("Fewer cases make the run hollow.", v.integer(0), "N", default=1)
+    min_cases: int = option("Fail if fewer cases than this were compared.", v.integer(0), "N", default=1)
     min_values: float = option(
-        "So does a smaller share of cases with a value on both sides.", v.percent, "PERCENT", default=5.0
+        "Fail if under this share of the cases returned a value on both sides.", v.percent, "PERCENT", default=5.0
     )
     max_unsupported: float = option(
         "Fail if over this share of the cases could not be compared.", v.percent, "PERCENT", default=50.0
     )
-    labels: Any = option("A function that gives each output a label, or several.", v.function, "FUNC")
+    labels: object = option(
+        "Count the outputs by the label or labels that this function gives each.", v.function, "FUNC"
+    )
     require_label: tuple[str, ...] = option(
-        "A label that must occur. Unlisted labels then fail.", v.text, "LABEL", many=True
+        "Fail unless some output has this label, or if one has a label that is not listed.", v.text, "LABEL", many=True
     )
     unreachable_label: tuple[str, ...] = option(
-        "A label that must not occur.", v.label_with_reason, "LABEL=REASON", many=True
+        "Fail if any output has this label.", v.label_with_reason, "LABEL=REASON", many=True
     )
     cov: tuple[str, ...] = option("Measure which of this package's code the cases run.", v.text, "PACKAGE", many=True)
-    min_cov: float | None = option("Less coverage makes the run hollow.", v.percent, "PERCENT")
+    min_cov: float | None = option(
+        "Fail if the cases run under this share of the code that --cov measures.", v.percent, "PERCENT"
+    )
     optional: bool = option("Skip this comparison, visibly, where a tool or corpus is missing.")
-    no_skip: bool = option("Make a missing tool or corpus an error even so.")
+    no_skip: bool = option(
+        "Treat a missing tool or corpus as an error, even in an --optional comparison.", role=Role.INCIDENTAL
+    )
 
-    timeout: float = option("The time limit for one case on one side.", v.duration, "TIME", default=10.0)
-    jobs: int | None = option("Workers for each side. Default: all cores.", v.integer(1), "N", short="-j")
-    dask: str | None = option("Run the cases on Dask: local, or a scheduler's address.", v.text, "local|ADDRESS")
-    in_process: bool = option("Use no workers, for a debugger. A crash or hang then ends the run.")
-    no_cache: bool = option("Do not read or write cached answers and environments.")
-    no_shrink: bool = option("Report inputs as they are.")
-    shrink_time: float = option("Stop shrinking after this long.", v.duration, "TIME", default=60.0)
-    repeat_requests: bool = option("Rerun and shrink even requests that change state.")
-    baseline: str | None = option("The known findings. Default: oracle-known.json.", v.text, "FILE", path=True)
-    update: bool = option("Write the subject's outcomes to the golden folder.")
-    force: bool = option("Allow --update under CI.")
-    take_over: bool = option("Let --update change and remove goldens that another comparison recorded.")
+    timeout: float = option(
+        "Stop a side that takes longer than this on one case.", v.duration, "TIME", role=Role.ONE_CASE, default=10.0
+    )
+    jobs: int | None = option(
+        "Run this many workers for each side. Default: all cores.", v.integer(1), "N", role=Role.INCIDENTAL, short="-j"
+    )
+    dask: str | None = option(
+        "Run the cases on a local Dask cluster, or on the scheduler at this address.",
+        v.text,
+        "local|ADDRESS",
+        role=Role.INCIDENTAL,
+    )
+    in_process: bool = option(
+        "Run the sides in this process, for a debugger. A crash or hang then ends the run.", role=Role.INCIDENTAL
+    )
+    no_cache: bool = option("Do not read or write cached answers and environments.", role=Role.INCIDENTAL)
+    no_shrink: bool = option("Report each finding's input as it is, without looking for a smaller one.")
+    shrink_time: float = option("Stop looking for smaller inputs after this long.", v.duration, "TIME", default=60.0)
+    repeat_requests: bool = option(
+        "Rerun and shrink even the requests that change a service's state.", role=Role.ONE_CASE
+    )
+    baseline: str | None = option(
+        "Read the known findings from this file. Default: oracle-known.json.", v.text, "FILE", path=True
+    )
+    update: bool = option(
+        "Write the subject's outcomes to the golden folder.", role=Role.INCIDENTAL | Role.NEEDS_REFERENCE
+    )
+    force: bool = option("Allow --update even under CI.", role=Role.INCIDENTAL)
+    take_over: bool = option(
+        "Let --update change and remove goldens that another comparison recorded.", role=Role.INCIDENTAL
+    )
 
-    start_timeout: float = option("The time limit for loading a side.", v.duration, "TIME", default=120.0)
-    max_memory: int = option("The most memory for one worker and its children.", v.size, "SIZE", default=4 << 30)
-    max_input: int = option("The largest input.", v.size, "SIZE", default=256 << 20)
-    max_output: int = option("The largest output.", v.size, "SIZE", default=256 << 20)
-    max_archive: int = option("The most that one archive may expand to.", v.size, "SIZE", default=4 << 30)
-    max_capture: int = option("How much of what a side prints is kept.", v.size, "SIZE", default=16 << 10)
-    max_depth: int = option("The deepest nesting of an output.", v.integer(1), "N", default=MAX_DEPTH)
-    max_items: int = option("The most items that an iterator may yield.", v.integer(1), "N", default=MAX_ITEMS)
+    start_timeout: float = option(
+        "Stop a side that takes longer than this to load.", v.duration, "TIME", role=Role.ONE_CASE, default=120.0
+    )
+    max_memory: int = option(
+        "Stop a worker that, with its children, uses more memory than this.",
+        v.size,
+        "SIZE",
+        role=Role.ONE_CASE,
+        default=4 << 30,
+    )
+    max_input: int = option(
+        "Count a case as unsupported if its input is larger than this.",
+        v.size,
+        "SIZE",
+        role=Role.ONE_CASE,
+        default=256 << 20,
+    )
+    max_output: int = option(
+        "Report a finding if an output is larger than this.", v.size, "SIZE", role=Role.ONE_CASE, default=256 << 20
+    )
+    max_archive: int = option("Expand no archive of a corpus to more than this.", v.size, "SIZE", default=4 << 30)
+    max_capture: int = option(
+        "Keep this much of what a side prints.", v.size, "SIZE", role=Role.ONE_CASE, default=16 << 10
+    )
+    max_depth: int = option(
+        "Report a finding if an output is nested deeper than this.",
+        v.integer(1),
+        "N",
+        role=Role.ONE_CASE,
+        default=MAX_DEPTH,
+    )
+    max_items: int = option(
+        "Report a finding if an iterator yields more items than this.",
+        v.integer(1),
+        "N",
+        role=Role.ONE_CASE,
+        default=MAX_ITEMS,
+    )
 
-    json: str | None = option("Write the JSON report here; - is stdout.", v.text, "FILE", path=True)
-    html: str | None = option("Write the HTML report here.", v.text, "FILE", path=True)
-    junit: str | None = option("Write JUnit XML here.", v.text, "FILE", path=True)
-    markdown: str | None = option("Write Markdown here.", v.text, "FILE", path=True)
+    json: str | None = option(
+        "Write the JSON report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
+    )
+    html: str | None = option("Write the HTML report to this file.", v.text, "FILE", role=_REPORT, path=True)
+    junit: str | None = option("Write the JUnit XML report to this file.", v.text, "FILE", role=_REPORT, path=True)
+    markdown: str | None = option("Write the Markdown report to this file.", v.text, "FILE", role=_REPORT, path=True)
 
     @property
     def floors(self) -> Floors:
@@ -122,5 +232,26 @@ class Options:
 
     @property
     def rules(self) -> Rules:
-        tolerances = self.rel_tol, self.abs_tol, self.pixel_tol
-        return Rules(self.ignore, self.unordered, *tolerances, self.loose_types, self.errors)
+        return Rules(**self.values_with(Role.RULE), errors=self.errors)
+
+    def values_with(self, role: Role) -> dict[str, Any]:
+        """The values of the options that have this role, by name."""
+        return {name: getattr(self, name) for name in names_with(role)}
+
+    def shared_with(self, record: type) -> dict[str, Any]:
+        """The values of the options that another record has fields for, by name."""
+        return {name: getattr(self, name) for name in fields_dict(record).keys() & fields_dict(Options)}
+
+
+@cache
+def names_with(role: Role) -> tuple[str, ...]:
+    """The names of the options that have this role."""
+    return tuple(name for name, spec in specs(Options).items() if role in spec.role)
+
+
+def with_bearing(values: Mapping[str, Value]) -> dict[str, Value]:
+    """Those of the values that can change what a run finds."""
+    return {name: value for name, value in values.items() if name not in names_with(Role.INCIDENTAL)}
+
+
+NO_BEARING = names_with(Role.INCIDENTAL)

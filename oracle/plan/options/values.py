@@ -3,53 +3,53 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import timedelta
-from typing import Any
+from typing import SupportsFloat
 
 from oracle.core.paths import Pattern
 from oracle.errors import OracleError, nearest
 
-Reader = Callable[[Any], Any]
+Reader = Callable[[object], object]
 
 _LONGEST = 20 * 86_400
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _BYTES = {"": 1, "b": 1, **{f"{p}{b}": 1024 ** (n + 1) for n, p in enumerate("kmgt") for b in ("", "b", "ib")}}
 
 
-def flag(value: Any) -> bool:
+def flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise ValueError("expected true or false")
     return value
 
 
-def text(value: Any) -> str:
+def text(value: object) -> str:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError("expected a string that is not empty")
     return os.fsdecode(value)
 
 
-def function(value: Any) -> Any:
+def function(value: object) -> object:
     if not (callable(value) or (isinstance(value, str) and ":" in value)):
         raise ValueError("expected module:function or file.py:function")
     return value
 
 
-def integer(least: int | None = None) -> Reader:
-    def read(value: Any) -> int:
+def integer(least: int | None = None) -> Callable[[object], int]:
+    def read(value: object) -> int:
         if isinstance(value, bool) or not re.fullmatch(r"-?\d+(_\d+)*", str(value)):
             raise ValueError("expected a whole number")
-        if least is not None and int(value) < least:
+        if least is not None and int(str(value)) < least:
             raise ValueError(f"expected {least} or more")
-        return int(value)
+        return int(str(value))
 
     return read
 
 
-def number(least: float = 0.0, most: float = math.inf) -> Reader:
-    def read(value: Any) -> float:
+def number(least: float = 0.0, most: float = math.inf) -> Callable[[object], float]:
+    def read(value: object) -> float:
         try:
-            amount = math.nan if isinstance(value, bool) else float(value)
+            amount = float(value if isinstance(value, SupportsFloat) and not isinstance(value, bool) else str(value))
         except (TypeError, ValueError):
             amount = math.nan
         if not (math.isfinite(amount) and least <= amount <= most):
@@ -60,31 +60,31 @@ def number(least: float = 0.0, most: float = math.inf) -> Reader:
     return read
 
 
-def percent(value: Any) -> float:
-    return float(number(0, 100)(value.removesuffix("%") if isinstance(value, str) else value))
+def percent(value: object) -> float:
+    return number(0, 100)(value.removesuffix("%") if isinstance(value, str) else value)
 
 
-def _measure(value: Any, units: dict[str, Any], example: str) -> float:
+def _measure(value: object, units: Mapping[str, float], example: str) -> float:
     found = re.fullmatch(r"(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+) ?([a-z]*)", str(value).strip().lower())
     if not found or found[2] not in units or not 0 < float(found[1]) < math.inf:
         raise ValueError(f"expected {example}")
     return float(found[1]) * float(units[found[2]])
 
 
-def duration(value: Any) -> float:
-    seconds = value.total_seconds() if isinstance(value, timedelta) else value
-    seconds = _measure(seconds, _SECONDS, "a time such as 500ms, 30s or 5m")
+def duration(value: object) -> float:
+    given = value.total_seconds() if isinstance(value, timedelta) else value
+    seconds = _measure(given, _SECONDS, "a time such as 500ms, 30s or 5m")
     if seconds > _LONGEST:
         raise ValueError("expected at most 20 days, the longest that the system can wait")
-    return float(seconds)
+    return seconds
 
 
-def size(value: Any) -> int:
+def size(value: object) -> int:
     return math.ceil(_measure(value, _BYTES, "a size such as 64KB, 500MB or 2GB"))
 
 
 def choice(*choices: str) -> Reader:
-    def read(value: Any) -> str:
+    def read(value: object) -> str:
         if value not in choices:
             raise ValueError(nearest(str(value), choices))
         return str(value)
@@ -92,18 +92,18 @@ def choice(*choices: str) -> Reader:
     return read
 
 
-def seed(value: Any) -> int:
-    return int.from_bytes(os.urandom(4)) if value == "random" else int(integer()(value))
+def seed(value: object) -> int:
+    return int.from_bytes(os.urandom(4)) if value == "random" else integer()(value)
 
 
-def shard(value: Any) -> tuple[int, int]:
+def shard(value: object) -> tuple[int, int]:
     found = re.fullmatch(r"(\d+)/(\d+)", "/".join(map(str, value)) if isinstance(value, tuple | list) else str(value))
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise ValueError("expected I/N with I from 1 to N, such as 2/4")
     return int(found[1]), int(found[2])
 
 
-def value_path(value: Any) -> str:
+def value_path(value: object) -> str:
     try:
         Pattern.parse(text(value))
     except OracleError as error:
@@ -111,7 +111,7 @@ def value_path(value: Any) -> str:
     return str(value)
 
 
-def label_with_reason(value: Any) -> str:
+def label_with_reason(value: object) -> str:
     if not all(part.strip() for part in text(value).partition("=")):
         raise ValueError("expected LABEL=REASON")
     return str(value)

@@ -58,12 +58,14 @@ class Recipe(NamedTuple):
     def _own_code(self) -> Iterator[object]:
         """The sides that are the user's own Python. A library is not worth importing for its literals."""
         from oracle.worker.drawing.literals import is_users
-        from oracle.worker.loading import BUNDLED, resolve
+        from oracle.worker.loading import resolve
+        from oracle.worker.targets import parse_target
 
         for target, _, _ in self.sides:
             if not isinstance(target, str):
                 yield target
-            elif is_reference(target) and (home := target.rpartition(":")[0]) not in BUNDLED:
+            elif is_reference(target) and not parse_target(target).bundled:
+                home = target.rpartition(":")[0]
                 with suppress(Exception, SystemExit):
                     spec = None if home.endswith(".py") else importlib.util.find_spec(home.partition(".")[0])
                     if spec is None or spec.origin is None or (spec.has_location and is_users(spec.origin)):

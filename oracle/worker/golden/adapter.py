@@ -25,6 +25,7 @@ _SHOWN_INPUT = 200
 
 
 class Golden(Adapter):
+    side_kind = "golden"
     shrinkable = False
 
     def __init__(self, folder: str = "") -> None:

@@ -13,6 +13,7 @@ from oracle.adapter import Parts, Rejected, context
 from oracle.errors import OracleError
 from oracle.worker.answers import remarks
 from oracle.worker.laws.wrappers import Trying, breach
+from oracle.worker.wrappers import innermost
 from oracle.worker.written.events import CHANGING, changed_paths
 
 TYPE_CHECKING = False
@@ -65,7 +66,7 @@ class Exiting(Trying):
             status = self.output(input)
         except SystemExit as stop:
             status = stop.code if stop.code is None or isinstance(stop.code, int) else 1
-        if type(status) in (bytes, Parts) and (self.inner.name or "").startswith("cmd:"):
+        if type(status) in (bytes, Parts) and innermost(self.inner).side_kind == "cmd":
             return status
         if not (status is None or isinstance(status, int)):
             hint = "--exit-codes is for cmd: sides, and for functions that return a status or call sys.exit"
@@ -93,7 +94,7 @@ class Fenced(Trying):
         self._before = tempfile.tempdir
         tempfile.tempdir = self._temporary
         super().setup()
-        self._is_command = (self.inner.name or "").startswith("cmd:")
+        self._is_command = innermost(self.inner).side_kind == "cmd"
         self._own = set(os.listdir(self._scratch))
         sys.addaudithook(self._audit)
 

@@ -53,6 +53,8 @@ class Scenario(Adapter):
     Other keywords go to the class or the adapter.
     """
 
+    side_kind = "scenario"
+
     def __init__(self, target: Any, *, reset: Any = None, **options: Any) -> None:
         self._target, self._reset, self._options = target, reset, options
         self._was_repeatable = True
@@ -84,7 +86,7 @@ class Scenario(Adapter):
         return 1 if self._reset is not None else self.inner.max_workers
 
     def setup(self) -> None:
-        if (self.inner.name or "").startswith("sql:"):
+        if self.inner.side_kind == "sql":
             raise OracleError("a database forgets each case", hint="drop scenario:, and make each case a whole script")
         if self._reset is not None and self.maker:
             raise OracleError("reset is for a service, and a class is made anew for each scenario", hint="drop reset")

@@ -19,6 +19,7 @@ from time import time_ns
 from oracle.adapter import context
 from oracle.errors import OracleError
 from oracle.worker.stamps import MOST_FILES, changes, stamps_under
+from oracle.worker.targets import bundled_kind
 from oracle.worker.written.events import CHANGING, changed_paths, paths_in, words_of
 from oracle.worker.written.journal import Journal, describe, describe_all, status_of
 from oracle.worker.written.names import Names, is_below, parents_of
@@ -101,15 +102,15 @@ class Watch:
     def loaded(self, adapter: Adapter) -> None:
         _listening.clear()
         self._loading = False
-        home = type(adapter).__module__
-        if not self._on or not home.startswith(("oracle.adapters.", "oracle.worker.golden.")):
+        kind = bundled_kind(adapter)
+        if not self._on or kind in (None, "scenario"):
             return
-        if home == "oracle.adapters.worker":
+        if kind == "worker":
             import shlex
 
             self._has_children = True
             self._on_its_line = list(words_of(shlex.split(vars(adapter)["command"])))
-        elif home == "oracle.adapters.command":
+        elif kind == "cmd":
             self._searched = False  # its cases reach it only through its command line
             self._inputs = set(vars(adapter)["_template"].files)  # it sees to it that these do not change
         else:
