@@ -20,7 +20,7 @@ _MASK_THEMSELVES = ("golden:", "http://", "https://", "sql:", "scenario:http")
 
 def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
     """None where there are none, and so nothing to spend time on."""
-    found = {secret for side in sides for secret in _credentials(side, build) if len(secret) >= _SHORTEST}
+    found = {secret for side in sides for secret in credentials_of(side, build) if len(secret) >= _SHORTEST}
     if not found:
         return None
     from oracle.support.secrets import Secrets
@@ -30,11 +30,13 @@ def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
     return secrets
 
 
-def _credentials(side: Side, build: str | None) -> Iterator[str]:
+def credentials_of(side: Side, build: str | None = None) -> Iterator[str]:
+    """The credentials in a side's command, environment and options, and in the command that builds it."""
     given = side.side if isinstance(side.side, str) else getattr(side.side, "name", None)
     texts = [*(side.parts if isinstance(side.side, str) else [given]), side.build, build]
     commands = [text for text in texts if isinstance(text, str) and (" " in text or "://" in text)]
     settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
+    settings += [argument for _, arguments in side.wrap for argument in arguments if isinstance(argument, dict)]
     if commands or any(settings):
         from oracle.support.credentials import in_command, in_settings
 

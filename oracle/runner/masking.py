@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve, frozen
 
 from oracle.core.outcomes import Answer
-from oracle.values.node import ARRAY, IMAGE, Node, headroom
+from oracle.values.node import ARRAY, IMAGE, OPAQUE, Node, headroom
 from oracle.values.wire import dump_frozen, load_frozen
 
 if TYPE_CHECKING:
@@ -17,7 +17,10 @@ _BLOBS = ("blob", "argument", "changed_in_version_1")
 
 @frozen
 class Mask:
-    """All sides of a comparison share its secrets, so equal answers stay equal and different ones stay different."""
+    """Masks the secrets in one side's answers.
+
+    All sides of a comparison share its secrets, so equal answers stay equal and different ones stay different.
+    """
 
     secrets: "Secrets"
     has_marks: bool = False
@@ -31,7 +34,8 @@ class Mask:
             answer,
             **blobs,
             observed=tuple((name, self._blob(blob)) for name, blob in answer.observed),
-            **{name: self._value(getattr(answer, name)) for name in ("message", "traceback", "remarks")},
+            labels=self._value(answer.labels),
+            **{name: self._value(getattr(answer, name), cut=True) for name in ("message", "traceback", "remarks")},
         )
 
     def _blob(self, blob: bytes) -> bytes:
@@ -40,16 +44,16 @@ class Mask:
         with headroom():
             return dump_frozen(self._value(load_frozen(blob)))
 
-    def _value(self, value: Any) -> Any:
+    def _value(self, value: Any, *, cut: bool = False) -> Any:
         kind = type(value)
         if kind is bytes:
-            return self.secrets.mask(value, keep_marks=self.has_marks)
+            return self.secrets.mask(value, keep_marks=self.has_marks, cut=cut)
         if kind is str:
-            return self._value(value.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+            return self._value(value.encode(errors="surrogatepass"), cut=cut).decode(errors="surrogatepass")
         if kind is dict:
             return {self._value(key): self._value(item) for key, item in value.items()}
         if kind in (list, tuple, set, frozenset):
-            return kind([self._value(item) for item in value])
+            return kind([self._value(item, cut=cut) for item in value])
         if (
             kind is not Node
             or value.type == "Decimal"
@@ -57,6 +61,6 @@ class Mask:
         ):
             return value
         node = copy(value)
-        node.content, node.attrs = self._value(value.content), self._value(value.attrs)
-        node.version_1 = self._value(value.version_1)
+        node.content = self._value(value.content, cut=value.kind == OPAQUE)  # Its reason may quote an error in part.
+        node.attrs, node.version_1 = self._value(value.attrs), self._value(value.version_1)
         return node

@@ -1,11 +1,13 @@
-"""Taking credentials from the environment, and keeping them out of everything that is stored or shown."""
+"""Keeps credentials out of everything that is stored or shown. `oracle.support.credentials` finds them."""
+
+from __future__ import annotations
 
 import base64
 import hashlib
-import html
 import json
 import os
 import re
+from collections.abc import Callable
 from functools import cache
 from urllib.parse import quote, quote_plus, unquote
 
@@ -23,6 +25,9 @@ _URL = re.compile(
 _PARAMETER = re.compile(r"(?<=[?&])([^=&]*)=([^&#]*)")
 _MARK = b"<secret "
 _ANY_MARK = b"(%s[0-9a-f]{6}>)" % _MARK
+_CUT = re.compile(r"""(\n(?:  \| )?|…|['"]?\.\.\.)""".encode())
+"""What may stand where a limit has cut a text short: the end of a line, the start of a quoted one, or an ellipsis."""
+_SHORTEST_HALF = 4
 _LONG = 8
 """A shorter value that nothing marks as a credential is a setting, such as "v2". Masking it would mangle outputs."""
 
@@ -93,6 +98,9 @@ class Secrets:
         return VARIABLE.sub(fill, text)
 
     def add(self, *secrets: str) -> None:
+        """Learn each secret, and the ways in which URLs, JSON, HTML, Python and shells spell it."""
+        import html
+
         for secret in filter(None, secrets):
             raw = os.fsencode(secret)
             escaped = json.dumps(secret)[1:-1]
@@ -104,23 +112,49 @@ class Secrets:
             self._pattern = re.compile(b"|".join([*map(re.escape, longest_first), _ANY_MARK]))
 
     def found_in(self, data: bytes) -> bool:
-        return _MARK in data or any(form in data for form in self._forms)
+        """False where masking would surely change nothing."""
+        return _MARK in data or any(form[:_SHORTEST_HALF] in data for form in self._forms)
 
-    def mask(self, data: bytes, *, keep_marks: bool = False) -> bytes:
-        """Different data stay different: each secret has its own mark, and text that looks like a mark is marked."""
+    def mask(self, data: bytes, *, keep_marks: bool = False, cut: bool = False) -> bytes:
+        """Data that is compared, with a mark for each secret. `cut` is for text that a limit may have shortened.
+
+        Different data stay different: each secret has its own mark, and text that looks like a mark is marked.
+        """
         if not self._pattern:
             return data
-        return self._pattern.sub(lambda found: found[0] if keep_marks and found[1] else _mark(found[0]), data)
+        data = self._pattern.sub(lambda found: found[0] if keep_marks and found[1] else _mark(found[0]), data)
+        return self._without_halves(data, _mark) if cut else data
+
+    def mask_text(self, text: str) -> str:
+        """As `mask`, for a message."""
+        return self.mask(text.encode(errors="backslashreplace")).decode(errors="replace")
 
     def hide(self, text: str) -> str:
         """Text that is shown and never compared, with *** for each secret."""
         if not self._pattern:
             return text
         data = self._pattern.sub(lambda found: found[1] or b"***", text.encode(errors="surrogatepass"))
-        return data.decode(errors="surrogatepass")
+        return self._without_halves(data, lambda _: b"***").decode(errors="surrogatepass")
 
-    def mask_text(self, text: str) -> str:
-        return self.mask(text.encode(errors="backslashreplace")).decode(errors="replace")
+    def _without_halves(self, data: bytes, stand_in: Callable[[bytes], bytes]) -> bytes:
+        """Replace the start of a secret before each place where the data may have been cut, and its end after one."""
+        starts = [form for form in self._forms if form[:_SHORTEST_HALF] in data]
+        ends = [form[::-1] for form in self._forms if form[-_SHORTEST_HALF:] in data]
+        pieces = _CUT.split(data) if starts or ends else [data]
+        for index, piece in enumerate(pieces):
+            if size := _overlap(piece, starts):
+                piece = piece[:-size] + stand_in(piece[-size:])
+            if size := _overlap(piece[::-1], ends):
+                piece = stand_in(piece[:size]) + piece[size:]
+            pieces[index] = piece
+        return b"".join(pieces)
+
+
+def _overlap(text: bytes, forms: list[bytes]) -> int:
+    """The length of the longest start of a form that `text` ends with, or 0 if there is none worth hiding."""
+    present = (form for form in forms if form[:_SHORTEST_HALF] in text)
+    starts = (form[:size] for form in present for size in range(_SHORTEST_HALF, len(form)))
+    return max((len(start) for start in starts if text.endswith(start)), default=0)
 
 
 @cache

@@ -1,10 +1,11 @@
 """Credentials in a side's command, environment or options are never shown or stored. All here are made up."""
 
+import functools
 import os
 
 import pytest
 
-from oracle import OracleError, Side, compare
+from oracle import OracleError, Side, check, compare
 from tests.support import last_report, oracle, write
 
 TOKEN, OTHER = "FAKEvalue12345", "FAKEvalue67890"
@@ -94,6 +95,57 @@ def test_a_secret_in_options_is_masked_in_every_part_of_an_answer():
 
     result = compare(Side(leaks, options={"login": {"password": TOKEN}}), len, inputs=[[]])
     assert result.status == "disagree"
+    assert "FAKEv" not in result.to_json()
+
+
+def test_neither_half_of_a_secret_that_the_capture_limit_cut_is_shown():
+    def floods(_):
+        secret = os.environ["API_KEY"]
+        print("x" * 490 + secret + "x" * 5000 + secret + "x" * 489)
+
+    report = compare(with_key(floods), str, inputs=[1], max_capture=1000).to_json()
+    assert "bytes left out" in report
+    assert "FAKEv" not in report
+    assert "12345x" not in report
+
+
+def test_long_messages_that_end_in_halves_of_two_secrets_differ_and_show_neither():
+    def raises(_):
+        raise ValueError("x" * 19_988 + os.environ["API_KEY"])
+
+    result = compare(with_key(raises), with_key(raises, OTHER), inputs=[1], errors="message")
+    assert result.status == "disagree"
+    assert "FAKEv" not in result.to_json()
+
+
+def test_a_secret_that_the_label_function_returns_is_masked():
+    report = compare(with_key(key), with_key(lambda x: key(x)), inputs=[1], labels=lambda output: output).to_json()
+    assert "<secret " in report
+    assert "FAKEv" not in report
+
+
+def test_a_secret_in_the_options_of_a_round_trips_inverse_is_masked():
+    inverse = Side(lambda text, password: password, options={"password": TOKEN})
+    result = check(str, inputs=[1], round_trip=inverse)
+    assert not result
+    assert "FAKEv" not in result.to_json()
+
+
+def with_process_id(_, *, password):
+    return password, os.getpid()
+
+
+@pytest.mark.parametrize(
+    "side",
+    [
+        Side(lambda x, password: (password, os.getpid()), options={"password": TOKEN}),
+        functools.partial(with_process_id, password=TOKEN),
+    ],
+    ids=["options", "partial"],
+)
+def test_a_secret_of_a_callable_that_is_sent_to_a_fresh_interpreter_is_masked(side):
+    result = check(side, inputs=[1], deterministic=True)
+    assert not result
     assert "FAKEv" not in result.to_json()
 
 

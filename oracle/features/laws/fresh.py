@@ -4,6 +4,7 @@ import sys
 
 from attrs import evolve
 
+from oracle.engine.secrecy import credentials_of
 from oracle.errors import OracleError
 from oracle.plan.sides import Side, importable
 from oracle.worker.identity import is_library, module_of
@@ -15,9 +16,9 @@ def in_fresh_interpreter(side: Side) -> Side:
     # Importing is best, since what the module computes as it loads is computed again. A script would run again.
     if module_of(side.side) is not sys.modules.get("__main__") and (name := importable(side.side)):
         return evolve(side, side=name, name=side.label)
-    return evolve(
-        side, side="oracle.worker.laws.wrappers:Shipped", options={"pickled": _pickled(side)}, name=side.label
-    )
+    # Credentials cannot be found inside a pickle, so they stand beside it, where the run finds and masks them.
+    options = {"pickled": _pickled(side), "secrets": list(credentials_of(side))}
+    return evolve(side, side="oracle.worker.laws.wrappers:Shipped", options=options, name=side.label)
 
 
 def _pickled(side: Side) -> bytes:

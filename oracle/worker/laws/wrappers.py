@@ -253,7 +253,7 @@ class Passes(Trying):
 class Shipped(Wrapper):
     """A Python object as the side of a fresh interpreter, which alone can have a hash seed of its own."""
 
-    def __init__(self, pickled: bytes) -> None:
+    def __init__(self, pickled: bytes, secrets: list[str]) -> None:
         side, options = unpack(pickled)
         super().__init__(load_side(side, (), options))
         if overrides(self.inner, "run"):
