@@ -16,6 +16,9 @@ from oracle.values.wire import load_frozen
 
 NORMALIZE = "normalize"
 
+_NEVER_RAN = frozenset({"ModuleNotFoundError", "NameError", "ConnectionRefusedError"})
+"""Where both sides fail so, something is missing around them, and neither has shown what it does with the case."""
+
 _NOTHING = Comparing((), frozenset())
 
 
@@ -50,7 +53,7 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
     if kinds & DEAD:
         # A dead side has shown nothing, so not even two of them agree.
         return Verdict(Standing.DISAGREED)
-    if Kind.UNSUPPORTED in kinds:
+    if Kind.UNSUPPORTED in kinds or (kinds == {Kind.FAILED} and subject.error == reference.error in _NEVER_RAN):
         return Verdict(Standing.UNSUPPORTED)
     if len(kinds) > 1 or (subject.kind is not Kind.RETURNED and not _errors_agree(subject, reference, rules)):
         return Verdict(Standing.DISAGREED, unmatched=rules if subject.kind is Kind.RETURNED else None)

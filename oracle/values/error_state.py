@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+from contextlib import suppress
+from types import SimpleNamespace
 
 from oracle.values.messages import message_of, without_addresses
+from oracle.values.wire import is_plain
 
 _WORDING = frozenset({"message", "msg"})
 
@@ -21,7 +24,7 @@ def state_of(error: BaseException, *, messages: bool) -> dict[str, object]:
         except Exception as problem:
             value = {"raises": type(problem).__name__}
         if not callable(value) or isinstance(value, type):
-            state[name] = value
+            state[name] = _without_machinery(value)
     if isinstance(error, SystemExit):
         state["code"] = int(error.code) if isinstance(error.code, int) else int(error.code is not None)
     elif isinstance(error, OSError) and error.errno is not None:
@@ -30,9 +33,39 @@ def state_of(error: BaseException, *, messages: bool) -> dict[str, object]:
         # Tasks fail in any order, and `except*` does not mind which.
         members = sorted(error.exceptions, key=lambda each: (type(each).__name__, message_of(each)))  # type: ignore[attr-defined]
         state["exceptions"] = [summary_of(each, messages=messages) for each in members]
+    elif cls in (KeyError, StopIteration):
+        state["args"] = tuple(map(_without_machinery, error.args))  # the key, or the value
+    elif cls.__module__.startswith("pydantic_core") and hasattr(error, "errors"):
+        state["errors"] = [(each["loc"], each["type"]) for each in error.errors()]
     elif not state and cls.__module__ != "builtins" and any(type(arg) is not str for arg in error.args):
         state["args"] = tuple(arg for arg in error.args if not isinstance(arg, str))
+    if cls.__module__ != "builtins" and (bases := built_in_bases(cls)):
+        state["caught_by"] = bases
     return state
+
+
+def built_in_bases(cls: type) -> tuple[str, ...]:
+    """The names of the built-in classes below `Exception` that catch an error of this class."""
+    built_in = [base for base in cls.__mro__ if base.__module__ == "builtins" and base not in Exception.__mro__]
+    return tuple(base.__name__ for base in built_in)
+
+
+def _without_machinery(value: object) -> object:
+    """An object that holds a lock or a socket, as an HTTP client's response does, counts by its plain public parts."""
+    if is_plain(value):
+        return value
+    from oracle.values.output import OutputFreezer  # which in turn freezes the errors that end iterators
+
+    freezer = OutputFreezer(consume=False)
+    freezer.whole(value)
+    if freezer.faithful or not hasattr(value, "__dict__"):
+        return value
+    parts = {}
+    for name in (name for name in dir(value) if not name.startswith("_")):
+        with suppress(Exception):
+            if is_plain(part := getattr(value, name)):
+                parts[name] = part
+    return SimpleNamespace(**parts) if parts else value
 
 
 def summary_of(error: BaseException, *, messages: bool) -> dict[str, object]:

@@ -139,8 +139,8 @@ class OutputFreezer(Freezer):
 
     def _end(self, node: Node, error: BaseException) -> None:
         super()._end(node, error)
-        state = state_of(error, messages=self._messages)
-        amend(node, self.attributes({name: item for name, item in state.items() if name not in node.attrs}))
+        if state := state_of(error, messages=self._messages):
+            amend(node, {"raises_with": self.attributes(state)})
 
     def _constants_of(self, cls: type) -> dict[str, Frozen]:
         """The class attributes that are data. One that is a lock or a connection is the class's machinery."""

@@ -7,6 +7,7 @@ import os
 import sys
 
 from oracle.adapter import Crashed, Failed, Rejected, Unsupported
+from oracle.values.error_state import built_in_bases
 from oracle.values.messages import message_of
 from oracle.worker.identity import _standard as is_standard
 from oracle.worker.identity import is_library
@@ -35,7 +36,7 @@ class Sorter:
         """The fields of the outcome."""
         cls = type(error)
         if cls not in self._known:
-            self._known[cls] = self._kind(cls), self._library(cls), _built_in_bases(cls)
+            self._known[cls] = self._kind(cls), self._library(cls), built_in_bases(cls)
         kind, library, bases = self._known[cls]
         if kind == "rejected" and self._rejects is None and _lost_database(error):
             kind = "failed"
@@ -83,11 +84,6 @@ def _project(module: ModuleType | None) -> str:
     if module and (module.__name__ == "builtins" or is_standard(module)):
         return _STANDARD
     return module.__name__.partition(".")[0] if module and is_library(module) else "own code"
-
-
-def _built_in_bases(cls: type) -> tuple[str, ...]:
-    built_in = [base for base in cls.__mro__ if base.__module__ == "builtins" and base not in Exception.__mro__]
-    return tuple(base.__name__ for base in built_in)
 
 
 def _lost_database(error: BaseException) -> bool:

@@ -4,6 +4,8 @@ import json
 import sys
 from decimal import Decimal
 
+import httpx
+import pydantic
 import pytest
 
 from oracle import Adapter, Failed, Parts, Rejected, compare, context
@@ -141,3 +143,39 @@ def test_the_state_of_an_error_that_ends_an_iterator_is_compared():
 
     assert compare(ending_with(404), lambda n: ending_with(404)(n), inputs=[1, 2])
     assert not compare(ending_with(404), ending_with(500), inputs=[1, 2])
+
+
+def test_a_class_that_keeps_its_name_and_changes_its_base_differs():
+    old, new = (type("Invalid", (base,), {}) for base in (ValueError, LookupError))
+    [finding] = run(new, old).findings
+    assert finding.example.differences[0].path.startswith("error.caught_by")
+
+
+def test_the_key_of_a_key_error_is_compared():
+    assert not run(lambda: KeyError("a"), lambda: KeyError("b"))
+
+
+class Pair(pydantic.BaseModel):
+    a: int
+    b: int
+
+
+def test_two_validation_errors_must_name_the_same_fields():
+    assert not run(lambda: Pair(a="x", b=1), lambda: Pair(a=1, b="x"))
+    assert run(lambda: Pair(a="x", b=1), lambda: Pair(a="y", b=2))
+
+
+def test_an_errors_response_is_compared_by_its_plain_parts():
+    def refused(status, text):
+        request = httpx.Request("GET", "http://localhost/")
+        return lambda: httpx.Response(status, text=text, request=request).raise_for_status()
+
+    assert run(refused(404, "a"), lambda: refused(404, "a")())
+    assert not run(refused(404, "a"), refused(403, "a"))
+    assert not run(refused(404, "a"), refused(404, "b"))
+
+
+def test_cases_on_which_both_sides_lack_a_module_are_not_compared():
+    sides = (raising(lambda name=name: ModuleNotFoundError(name)) for name in "ab")
+    result = compare(*sides, inputs=range(30))
+    assert (result.status, result.counts.unsupported) == ("hollow", 27)
