@@ -3,11 +3,16 @@
 import base64
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from oracle.values.stored_names import all_stable
 
 MOST = 10_000
 
-checksum = zlib.crc32
+
+def checksums_of(payloads: Sequence[bytes]) -> list[int]:
+    """A checksum for each input, which is the same in every version of oracle."""
+    return list(map(zlib.crc32, all_stable(payloads)))
 
 
 class Agreed:
@@ -18,7 +23,7 @@ class Agreed:
         self._checksums = {each for text in stored for (each,) in struct.iter_unpack(">I", _decoded(text))}
 
     def __contains__(self, payload: bytes) -> bool:
-        return checksum(payload) in self._checksums
+        return checksums_of([payload])[0] in self._checksums
 
     def add(self, checksums: Iterable[int]) -> None:
         self._checksums.update(filter(self._bound.__gt__, checksums))
@@ -39,3 +44,7 @@ def _decoded(text: str) -> bytes:
     if len(data) % 4:
         raise ValueError("the checksums of inputs that agreed are cut short")
     return data
+
+
+def checksum(payload: bytes) -> int:
+    return checksums_of([payload])[0]

@@ -18,6 +18,7 @@ from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.symptoms import Symptom, symptoms_of
 from oracle.values.payload import pack, pack_frozen
+from oracle.values.stored_names import stable
 from oracle.values.wire import is_plain
 
 _CALLS = 1_500
@@ -117,7 +118,7 @@ class Shrinking:
 
     def _shape(self, member: Member) -> frozenset[str] | None:
         payload = member.trial.payload
-        return essence(self._rerunner.describe(payload)[0]) if len(payload) <= _SHRUNK_WELL else None
+        return essence(self._rerunner.describe(payload)[0]) if len(stable(payload)) <= _SHRUNK_WELL else None
 
     def _by_its_source(self, job: _Job) -> bool:
         """A generated input shrinks within its strategy, and some inputs not at all."""

@@ -16,6 +16,7 @@ from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.rules import advance
 from oracle.triage.criterion import Trial
 from oracle.values.node import Node, headroom
+from oracle.values.stored_names import stable
 
 _MASK = "…"
 _WORDS = 12
@@ -45,6 +46,7 @@ class Symptom:
         if same or not alike:
             return same
         names = set(self.tight.split("\0")) - set(self.loose.split("\0"))
+        payload = stable(payload)
         return None if any(_echoes(name, payload) for name in names) or self.tight.endswith("\0!") else alike[0]
 
 
@@ -54,8 +56,9 @@ def symptoms_of(trial: Trial) -> list[Symptom]:
     if not trial.verdict.differences:
         return [_of_outcomes(trial)]
     groups: dict[tuple[str, str], list[Difference]] = {}
+    payload = stable(trial.payload)
     for difference in trial.verdict.differences:
-        groups.setdefault(_of_difference(difference, trial.payload), []).append(difference)
+        groups.setdefault(_of_difference(difference, payload), []).append(difference)
     return [Symptom(*keys, tuple(differences)) for keys, differences in groups.items()]
 
 
@@ -118,7 +121,7 @@ def _of_outcomes(trial: Trial) -> Symptom:
             ):
                 words = []  # both refuse the input, and the whole difference is in how they say so
             head = [role, side.kind, side.error, side.where]
-            loose += [*head, *_names(_without_echo(words, trial.payload))]
+            loose += [*head, *_names(_without_echo(words, stable(trial.payload)))]
             tight += [*head, *_names(words)]
     return Symptom("\0".join(loose), "\0".join(tight))
 

@@ -16,6 +16,7 @@ from oracle.values.fingerprint import fingerprint
 from oracle.values.messages import without_addresses
 from oracle.values.node import headroom
 from oracle.values.payload import heirlooms, inherit
+from oracle.values.stored_names import stable
 from oracle.values.wire import load_frozen
 
 PATTERN = r"[0-9a-f]{12}-[0-9a-f]{8}-[0-9a-f]{8}-\d+"
@@ -77,13 +78,14 @@ def _rounded(number: Any, rel_tol: float, abs_tol: float) -> str:
 
 
 def payload_digest(payload: bytes) -> str:
-    return blake2b(payload, digest_size=6).hexdigest()
+    return blake2b(stable(payload), digest_size=6).hexdigest()
 
 
 def input_digest(payload: bytes) -> str:
     """The same for equal inputs. Their pickles are not: those follow the order of sets, and which parts are shared."""
     try:
-        return payload_digest(fingerprint(_InertUnpickler(io.BytesIO(payload)).load()).encode(errors="surrogatepass"))
+        built = _InertUnpickler(io.BytesIO(stable(payload))).load()
+        return blake2b(fingerprint(built).encode(errors="surrogatepass"), digest_size=6).hexdigest()
     except (RecursionError, TypeError, AttributeError, pickle.UnpicklingError):
         return payload_digest(payload)  # it holds itself, is very deep, or is built in an unusual way
 
@@ -111,7 +113,7 @@ class _InertUnpickler(pickle.Unpickler):
     """Imports nothing and runs none of the input's code."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == (inherit.__module__, inherit.__name__):
+        if module.startswith("oracle.") and name == inherit.__name__:
             return lambda key: getattr(heirlooms.get(key), "__qualname__", type(heirlooms.get(key)).__qualname__)
         if name not in _STAND_INS:
             _STAND_INS[name] = type(name, (_StandIn,), {"__module__": ""})

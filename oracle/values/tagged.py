@@ -8,6 +8,7 @@ import re
 
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import SCALARS, Frozen, Node, headroom
+from oracle.values.stored_names import live_home, stored_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +72,8 @@ def _encode(value: Any, depth: int, parts: list[object]) -> object:
             return {key: inner(item) for key, item in value.items()}
         return {"$dict": [[inner(key), inner(item)] for key, item in value.items()]}
     if kind is Node:
-        fields = {"kind": value.kind, "type": value.type, "home": value.home, "content": inner(value.content)}
+        home = stored_home(value.home)
+        fields = {"kind": value.kind, "type": value.type, "home": home, "content": inner(value.content)}
         fields["attrs"] = inner(value.attrs) if value.attrs else None
         return {"$object": {name: field for name, field in fields.items() if field is not None}}
     return {f"${kind.__name__}": [inner(item) for item in (value if kind is tuple else sorted(value, key=fingerprint))]}
@@ -97,7 +99,8 @@ def _decode_tag(tag: str, body: Any, parts: list[Any]) -> Any:
     if tag == "$dict":
         return {inner(key): inner(item) for key, item in body}
     if tag == "$object":
-        return Node(body["kind"], body["type"], inner(body.get("content")), inner(body.get("attrs")), body.get("home"))
+        home = live_home(body.get("home"))
+        return Node(body["kind"], body["type"], inner(body.get("content")), inner(body.get("attrs")), home)
     if tag == "$part":
         return parts[body]
     if tag == "$bytearray":

@@ -70,4 +70,6 @@ def _identifying(input: Any) -> Any:
         return [_identifying(item) for item in input]
     if isinstance(input, PurePath) and os.path.isfile(input):
         return Node(OBJECT, "File", input.name, digest(input))
+    if isinstance(input, PurePath) and context.scratch and input.is_relative_to(context.scratch):
+        return Node(OBJECT, "File", input.name)  # the fault `missing`; the scratch folder differs from run to run
     return Freezer().whole(input)
