@@ -1,5 +1,14 @@
 """A finished run as its entries in the JSON report."""
 
+from attrs import evolve
+import json
+from oracle.engine.conclusion import added_up, conclude, hollow_reasons
+from oracle.engine.extension import Contribution, Ended, Measure
+from oracle.engine.summary import Summary
+from oracle.core.hollow import Floors
+from oracle.triage.symptoms import digest
+from oracle.triage.triage import Triaged
+from oracle.triage.findings import Finding
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -36,70 +45,140 @@ def blank_entry(comparison: Comparison, subject: int, status: str, **more: Any) 
     }
 
 
-def entry_for(run: Run, subject: int) -> dict[str, Any]:
-    comparison, tally = run.comparison, run.tallies[subject]
-    result = run.triages[subject].result(tally.findings, comparison.labels[subject])
-    counts = {name: tally.counts[name] for name in COUNTS} | {"known": result.known_cases, "flaky": result.flaky_cases}
-    counts[Standing.DISAGREED] -= result.known_cases + result.flaky_cases
-    hollow = [] if result.findings else list(_hollow(run, subject))
-    notes = [
-        *(
-            note
-            for hello, pool in zip(run.hellos, run.pools, strict=True)
-            for note in (*hello.notes, *sorted(pool.notes))
-        ),
-        *run.supply.notes,
-        *tally.notes,
-        *result.notes,
-    ]
-    entry = blank_entry(comparison, subject, "disagree" if result.findings else "hollow" if hollow else "agree")
-    entry["subject"].update(_loaded(run, subject))
-    if not run.options.vote:
-        entry["reference"].update(_loaded(run, -1))
-    entry["recipe"]["source"] = run.source.describe()
-    entry["recipe"]["unpack"] = run.source.unpack
-    entry["recipe"]["files"] = bool(run.source.wrap)
-    entry |= {
-        "counts": {"cases": sum(counts.values()), **counts},
-        "findings": result.findings,
-        "known": result.known,
-        "hollow": [asdict(reason) for reason in hollow],
-        "notes": list(dict.fromkeys(notes)),
-        "rules": _rules(run, tally),
-        "unsupported": [tally.unsupported[key] for key in sorted(tally.unsupported)],
-        "replays": result.replays,
-        **tally.extra,
-    }
-    if tally.error_pairs:
-        entry["error_pairs"] = error_pairs(tally.error_pairs)
-    if result.findings or run.options.shard:
-        entry["agreed_inputs"] = tally.collector.agreed.stored()
-    return comparison.criterion.reported(entry)
+class Ending:
+    """Collects what the features add for one subject of a run, and concludes its entry."""
 
+    def __init__(self, run: Run, subject: int) -> None:
+        self._run, self._subject = run, subject
+        self._tally, self._triage = run.tallies[subject], run.triages[subject]
+        self._label = run.comparison.labels[subject]
+        self._added: dict[str, Contribution] = {}
+        self._deferred: dict[str, object] = {}
 
-def error_pairs(counts: Mapping[tuple[str, str], int]) -> list[dict[str, str | int]]:
-    """The commonest first."""
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    return [{"subject": ours, "reference": theirs, "count": count} for (ours, theirs), count in ranked]
+    def finish(self) -> None:
+        """Ask each feature what it adds. Some run the sides again, so the runner must still be open."""
+        run, tally = self._run, self._tally
+        for name, extension in run.extensions.items():
+            added = added_up(self._measures(), run.options, whole=run.whole)
+            ended = Ended(
+                subject=self._subject,
+                cases=tally.evidence.cases,
+                disagreed=tally.counts[Standing.DISAGREED],
+                unsupported={case for entry in tally.unsupported.values() for case in entry["cases"]},
+                cut_short=run.cut_short,
+                whole=run.whole,
+                census=run.census,
+                hollow=hollow_reasons(list(self._hollow()), added, tally.evidence, self._floors()),
+                has_findings=lambda: bool(self._triaged().findings),
+            )
+            self._added[name] = extension.finish(ended)
+        if run.options.shard:
+            self._deferred = self._for_merge()
 
+    @property
+    def timing(self) -> dict[str, object]:
+        """The times that the report keeps for this subject."""
+        return {
+            "subject_seconds": round(self._run.pools[self._subject].seconds, 4),
+            "reference_seconds": round(self._run.pools[-1].seconds, 4),
+            "earlier_findings_rerun": self._triage.earlier_rerun,
+            **{key: value for each in self._added.values() for key, value in each.timing.items()},
+        }
 
-def _hollow(run: Run, subject: int) -> Iterator[Hollow]:
-    tally, criterion = run.tallies[subject], run.comparison.criterion
-    if run.interrupted:
-        yield Hollow("interrupted", "the run was interrupted")
-        return
-    if run.comparison.replaying:
-        if tally.counts[Standing.UNSUPPORTED]:
-            yield Hollow("min-values", "nothing was compared: a side does not support this input")
-        return
-    twins = [index for index in range(len(run.launches)) if index != subject and _same_side(run, subject, index)]
-    if not criterion.same_sides and twins and (run.options.vote or len(run.launches) - 1 in twins):
-        message = f"{run.comparison.labels[subject]} and {run.comparison.labels[twins[-1]]} are the same code"
-        yield Hollow(
-            "same-sides", f"{message} in the same environment", "name two implementations, or add @git=REV to one"
+    def entry(self, *, interrupted: bool) -> dict[str, Any]:
+        """The subject's entry in the report."""
+        run, triaged = self._run, self._triaged()
+        summary = self._summary(triaged)
+        if interrupted:
+            summary = evolve(summary, hollow=[Hollow("interrupted", "the run was interrupted")], floors=None)
+        heading = blank_entry(run.comparison, self._subject, "", replays=triaged.replays)
+        heading["subject"].update(_loaded(run, self._subject))
+        if not run.options.vote:
+            heading["reference"].update(_loaded(run, -1))
+        heading["recipe"] |= {"source": run.source.describe(), "unpack": run.source.unpack, "files": bool(run.source.wrap)}
+        heading |= {key: value for each in self._added.values() for key, value in each.fields.items()}
+        if self._deferred:
+            from oracle.engine.shard_format import stored
+
+            heading["shard"] = {**stored(summary), **self._deferred}
+        return run.comparison.criterion.reported(conclude(heading, summary, run.options))
+
+    def _triaged(self) -> Triaged:
+        return self._triage.result([finding for each in self._added.values() for finding in each.findings], self._label)
+
+    def _measures(self) -> dict[str, list[Measure]]:
+        return {name: [each.measure] for name, each in self._added.items() if each.measure is not None}
+
+    def _floors(self) -> Floors | None:
+        comparison = self._run.comparison
+        return None if comparison.replaying else comparison.criterion.floors(comparison.options.floors)
+
+    def _summary(self, triaged: Triaged) -> Summary:
+        run, tally = self._run, self._tally
+        counts = {name: tally.counts[name] for name in COUNTS}
+        counts |= {"known": triaged.known_cases, "flaky": triaged.flaky_cases}
+        counts[Standing.DISAGREED] -= triaged.known_cases + triaged.flaky_cases
+        return Summary(
+            counts={"cases": sum(counts.values()), **counts},
+            findings=triaged.findings,
+            known=triaged.known,
+            notes=[*self._notes(), *triaged.notes],
+            rules=self._rules(),
+            unsupported=[tally.unsupported[key] for key in sorted(tally.unsupported)],
+            error_pairs=tally.error_pairs,
+            agreed_inputs=tally.collector.agreed.stored() if triaged.findings or run.options.shard else None,
+            hollow=list(self._hollow()),
+            evidence=tally.evidence,
+            floors=self._floors(),
+            measures=self._measures(),
+            complete=run.whole,
         )
-    yield from tally.hollow
-    yield from tally.evidence.reasons(criterion.floors(run.options.floors))
+
+    def _notes(self) -> Iterator[str]:
+        run = self._run
+        for hello, pool in zip(run.hellos, run.pools, strict=True):
+            yield from (*hello.notes, *sorted(pool.notes))
+        yield from (*run.supply.notes, *run.notes)
+        if run.unshrunk and self._tally.collector.kinds:
+            yield run.unshrunk
+        yield from (note for each in self._added.values() for note in each.notes)
+
+    def _hollow(self) -> Iterator[Hollow]:
+        run, subject, labels = self._run, self._subject, self._run.comparison.labels
+        if run.comparison.replaying:
+            if self._tally.counts[Standing.UNSUPPORTED]:
+                yield Hollow("min-values", "nothing was compared: a side does not support this input")
+            return
+        twins = [index for index in range(len(labels)) if index != subject and _same_side(run, subject, index)]
+        if not run.comparison.criterion.same_sides and twins and (run.options.vote or len(labels) - 1 in twins):
+            message = f"{labels[subject]} and {labels[twins[-1]]} are the same code in the same environment"
+            yield Hollow("same-sides", message, "name two implementations, or add @git=REV to one")
+        yield from run.hollow
+        yield from (reason for each in self._added.values() for reason in each.hollow)
+
+    def _rules(self) -> list[dict[str, Any]]:
+        options, tally = self._run.options, self._tally
+        applied = tally.applied.union(*(each.applied_rules for each in self._added.values()))
+        names = options.rules.names
+        if options.normalize or NORMALIZE in applied:
+            names.append(NORMALIZE)
+        return [{"rule": name, "cases": tally.excused[name], "matched": name in applied} for name in names]
+
+    def _for_merge(self) -> dict[str, object]:
+        """What a shard's report carries beside its summary, so that a merge can join the findings."""
+        from oracle.engine import deferred
+
+        run, triage, added = self._run, self._triage, list(self._added.values())
+        name, complete = run.comparison.name_of(self._subject), not (run.cut_short or run.options.sample)
+        everywhere = deferred.if_everywhere(triage, name, self._label, added, listed=run.source.exhaustive, rerun=run.repeatable)
+        return {
+            "complete": complete,
+            "inputs": run.inputs_digest,
+            "known": digest(json.dumps([asdict(entry) for entry in triage.collector.entries], sort_keys=True)),
+            "ranks": deferred.ranks(triage),
+            "if_same_inputs": deferred.if_same_inputs(triage, self._label),
+            "if_everywhere": everywhere if complete else [],
+        }
 
 
 def _same_side(run: Run, a: int, b: int) -> bool:
@@ -122,13 +201,6 @@ def _loaded(run: Run, index: int) -> dict[str, Any]:
 
 def _shortened(path: str) -> str:
     return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
-
-
-def _rules(run: Run, tally: Tally) -> list[dict[str, Any]]:
-    names = run.rules.names
-    if run.options.normalize or NORMALIZE in tally.applied:
-        names.append(NORMALIZE)
-    return [{"rule": name, "cases": tally.excused[name], "matched": name in tally.applied} for name in names]
 
 
 def _recipe(comparison: Comparison, subject: int) -> dict[str, Any]:

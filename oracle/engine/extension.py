@@ -1,69 +1,214 @@
-"""How a feature takes part in a run. Each is loaded only by a comparison that asks for it."""
+"""The one way in which a feature takes part in a run: it is given what it needs, and returns what it adds."""
 
-from collections.abc import Callable, Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
 
-from oracle.core.outcomes import Answer
-from oracle.inputs.source import Source
+from attrs import Factory, frozen
+
+from oracle.core.hollow import Hollow
+from oracle.core.outcomes import Answer, Kind, Outcome
+from oracle.engine.census import Census
+from oracle.engine.vote import Pairing
+from oracle.inputs.source import Payload, Source, Supply
+from oracle.plan import registry
 from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Launch
+from oracle.plan.options.record import Options
+from oracle.runner.launch import Hello, Launch
+from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
+from oracle.triage.causes import Cause
+from oracle.triage.criterion import Trial
+from oracle.triage.findings import Finding
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
+SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no answer to compare with")
+"""Put in place of an answer, it makes the case count as disagreed, unjudged. The feature reports the finding."""
+
+Measure = Any
+"""JSON data, in a shape of a feature's own, that `Extension.add_up` can sum over shards."""
+
+
+@frozen
+class Batch:
+    """Consecutive cases, with what the sides answered."""
+
+    ids: Sequence[str]
+    payloads: Sequence[bytes]
+    answers: Sequence[Sequence[Answer]]
+    """By side, and then by case."""
+
+    def rows(self) -> Iterator[tuple[str, bytes, tuple[Answer, ...]]]:
+        """Each case's id and payload, with every side's answer."""
+        return zip(self.ids, self.payloads, zip(*self.answers, strict=True), strict=True)
+
+
+@frozen
+class Progress:
+    """How far a run has come."""
+
+    cases: int
+    symptoms: int
+    """How many ways of disagreeing have shown, over all subjects."""
+    gave_up: bool
+    """True where the run stopped because both sides kept timing out."""
+
+
+class Compare(Protocol):
+    def __call__(self, cases: Iterable[tuple[str, Payload]], *, apart: Collection[str] = ()) -> object:
+        """Run, judge and count more cases. Each case in `apart` is shrunk by itself, whatever shares its symptom."""
+
+
+@frozen(kw_only=True)
+class Running:
+    """A run's loaded sides, and the means to run more cases on them. The sequences are by side."""
+
+    comparison: Comparison
+    source: Source
+    supply: Supply
+    launches: Sequence[Launch]
+    hellos: Sequence[Hello]
+    pairing: Pairing
+    runner: Runner
+    pools: Sequence[Pool]
+    compare: Compare
+    count: Callable[[Batch], None]
+    """Judge and count cases whose answers are at hand."""
+    trial: Callable[[int, str, bytes, Sequence[Answer]], Trial]
+    """Judge a subject on a case, given its id, payload and every side's answer, without counting it."""
+    progress: Callable[[], Progress]
+    set_phase: Callable[[str], None]
+    """Say in the progress bar what the run is doing."""
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether every side may be given a case again."""
+        return all(pool.repeatable for pool in self.pools)
+
+
+@frozen(kw_only=True)
+class Ended:
+    """What has become of one subject's cases, with what the features before this one have added."""
+
+    subject: int
+    cases: int
+    disagreed: int
+    unsupported: Collection[str]
+    """The ids of the unsupported cases, up to a hundred for each reason."""
+    cut_short: bool
+    whole: bool
+    """Whether every case that the inputs hold was run."""
+    census: Census | None
+    """In a shard: the cases of all the shards."""
+    hollow: Sequence[Hollow]
+    """Why the run would be hollow if it had no findings."""
+    has_findings: Callable[[], bool]
+
+
+@frozen(kw_only=True)
+class Contribution:
+    """What a feature adds to one subject's result."""
+
+    findings: Sequence[Finding] = ()
+    findings_if_everywhere: Sequence[Finding] = ()
+    """In a shard: findings that hold for the whole run if every shard offers them."""
+    hollow: Sequence[Hollow] = ()
+    notes: Sequence[str] = ()
+    fields: Mapping[str, object] = Factory(dict)
+    """More keys for the comparison in the report."""
+    timing: Mapping[str, object] = Factory(dict)
+    applied_rules: Collection[str] = ()
+    """Rules that did their work outside any verdict, and so are not to be reported as unused."""
+    measure: Measure = None
+    """For what only the whole run can judge. It reaches `add_up`, beside those of any other shards."""
+    sound_share: float = 1.0
+    """From `add_up`: the share of the cases that were not broken on purpose, to which --min-values applies."""
 
 
 class Extension:
-    """The hooks, in the order that a run calls them. Findings and the like go on `run.tallies`."""
+    """A feature's hooks, in the order that a run calls them. `oracle.plan.registry` names the subclasses."""
 
-    def __init__(self, run: "Run") -> None:
-        self.run = run
+    needs_own_workers: ClassVar[bool] = False
+    """True where it measures or alters the sides, which then cannot share a test's patches and fixtures."""
+
+    def __init__(self, comparison: Comparison, scratch: Path) -> None:
+        """A subclass takes its settings in `Comparison.features` as keywords. `scratch` lasts as long as the run."""
+        self.comparison, self.options, self.scratch = comparison, comparison.options, scratch
 
     def source(self, source: Source) -> Source:
         """Change the inputs."""
         return source
 
-    def launches(self, launches: list[Launch]) -> list[Launch]:
-        """Change how the sides start. Triage uses `run.launches`, which are from before this."""
-        return launches
+    def launch(self, side: int, launch: Launch) -> Launch:
+        """Change how a side starts, for all its workers."""
+        return launch
 
-    def pool(self, launch: Launch) -> Pool | None:
-        """Supply the workers that run the cases."""
+    def counted_launch(self, side: int, launch: Launch) -> Launch:
+        """Change how a side starts for the cases that are counted, but not for reruns and shrinking."""
+        return launch
+
+    def pool(self, runner: Runner, launch: Launch) -> Pool | None:
+        """Supply the workers that run the counted cases."""
         return None
 
-    def loaded(self) -> None:
+    def hello(self, launch: Launch, hello: Hello) -> Hello:
+        """Correct what a loaded side says of itself."""
+        return hello
+
+    def on_start(self, run: Running) -> None:
         """Every side has loaded, and no case has run."""
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        """Consecutive cases, with each side's answers, before they are judged. It may replace answers."""
+    def amend(self, batch: Batch) -> Batch:
+        """Replace answers before anything looks at them."""
+        return batch
 
-    def after(self) -> None:
-        """The inputs have run, and triage has not. `run.compare` takes more cases."""
+    def on_batch(self, batch: Batch) -> None:
+        """Look at cases that are about to be judged."""
 
-    def finish(self) -> None:
-        """The workers have gone. Not called after an error or an interrupt."""
+    def after_inputs(self) -> None:
+        """The inputs have run, and triage has not. This is the time for `Running.compare`."""
+
+    def why_not_shrink(self) -> str | None:
+        """Forbid shrinking, by giving the reason."""
+        return None
+
+    def regroup(self, subject: int, causes: list[Cause], apart: Callable[[Cause], object]) -> list[Cause]:
+        """Merge causes, which come smallest first. Those that `apart` picks must stay as they are."""
+        return causes
+
+    def finish(self, ended: Ended) -> Contribution:
+        """Say what the feature adds for one subject. This is not called after an error or an interrupt."""
+        return Contribution()
+
+    @staticmethod
+    def add_up(measures: Sequence[Measure], options: Options, *, whole: bool) -> Contribution:
+        """Give the fields and hollow reasons that follow from the measure of one run, or those of all its shards."""
+        return Contribution()
 
     def close(self) -> None:
         """The run is over, however it ended."""
 
 
-_EXTENSIONS: dict[str, Callable[[Comparison], object]] = {
-    "oracle.engine.written:WrittenFiles": lambda c: c.criterion.compares_files,
-    "oracle.features.faults.extension:Faults": lambda c: c.options.faults,
-    "oracle.environments.extension:SameFiles": lambda c: any(side.environment for side in c.sides),
-    "oracle.features.goldens.extension:Goldens": lambda c: c.options.update or any(side.golden for side in c.sides),
-    "oracle.engine.unread:UnreadInput": lambda c: all(s.golden or str(s.side).startswith("cmd:") for s in c.sides),
-    "oracle.engine.labels:Labels": lambda c: c.options.labels or c.options.require_label or c.options.unreachable_label,
-    "oracle.features.coverage.extension:Coverage": lambda c: c.options.cov or c.options.min_cov is not None,
-    "oracle.features.search.extension:Search": lambda c: c.options.search,
-    "oracle.features.slowdown.extension:Slowdown": lambda c: c.options.max_slowdown,
-    "oracle.features.cluster.extension:Dask": lambda c: c.options.dask,
-    "oracle.features.merge.evidence:ShardEvidence": lambda c: c.options.shard,
-}
+def extension_class(name: str) -> type[Extension]:
+    """Import the extension that is registered under this name."""
+    found: type[Extension] = registry.load(name)
+    return found
 
 
-def extensions_for(run: "Run") -> list[Extension]:
-    wanted = [name.split(":") for name, asks in _EXTENSIONS.items() if asks(run.comparison)]
-    makers = [*(getattr(import_module(module), name) for module, name in wanted), *run.comparison.extensions]
-    return [make(run) for make in makers]
+def extensions_for(comparison: Comparison) -> dict[str, type[Extension]]:
+    """The extensions that a comparison asks for, by its options or by name, in the order that a run calls them."""
+    options, sides = comparison.options, comparison.sides
+    implied = {
+        "written files": comparison.criterion.compares_files,
+        "faults": options.faults,
+        "environments": any(side.environment for side in sides),
+        "unread input": all(side.golden or str(side.side).startswith("cmd:") for side in sides),
+        "labels": options.labels or options.require_label or options.unreachable_label,
+        "search": options.search,
+        "slowdown": options.max_slowdown,
+        "goldens": options.update or any(side.golden for side in sides),
+        "coverage": options.cov or options.min_cov is not None,
+        "dask": options.dask,
+        "shard": options.shard,
+    }
+    names = {*comparison.features, *(name for name, asked in implied.items() if asked)}
+    return {name: extension_class(name) for name in sorted(names, key=list(registry.FEATURES).index)}

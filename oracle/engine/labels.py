@@ -1,45 +1,54 @@
 """Label coverage: every kind of output that should occur did, and no other."""
 
+from oracle.engine.summary import summed
+from collections import Counter
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Outcome
-from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.triage.findings import plain_finding
 
 
-def silent_labels(required: Sequence[str], counts: Mapping[str, int]) -> Iterator[Hollow]:
-    if silent := [label for label in required if not counts[label]]:
-        hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
-        yield Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint)
-
-
 class Labels(Extension):
-    def loaded(self) -> None:
-        options = self.run.options
+    """Counts the labels that --labels gives to each subject's outputs."""
+
+    def on_start(self, run: Running) -> None:
+        options, subjects = self.options, self.comparison.subjects
         if not options.labels:
             raise OracleError("labels are listed, but nothing gives them", hint="add --labels module:function")
         self._unreachable = dict(entry.split("=", 1) for entry in options.unreachable_label)
-        self._counts = [dict.fromkeys([*options.require_label, *self._unreachable], 0) for _ in self.run.tallies]
-        self._strays: list[dict[str, list[str]]] = [defaultdict(list) for _ in self.run.tallies]
+        self._counts = [dict.fromkeys([*options.require_label, *self._unreachable], 0) for _ in subjects]
+        self._strays: list[dict[str, list[str]]] = [defaultdict(list) for _ in subjects]
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        required = self.run.options.require_label
-        for counts, strays, column in zip(self._counts, self._strays, answers, strict=False):
-            for case, answer in zip(ids, column, strict=True):
+    def on_batch(self, batch: Batch) -> None:
+        required = self.options.require_label
+        for counts, strays, column in zip(self._counts, self._strays, batch.answers, strict=False):
+            for case, answer in zip(batch.ids, column, strict=True):
                 for label in answer.labels if isinstance(answer, Outcome) else ():
                     counts[label] = counts.get(label, 0) + 1
                     if label in self._unreachable or (required and label not in required):
                         strays[label].append(case)
 
-    def after(self) -> None:
-        for tally, counts, strays in zip(self.run.tallies, self._counts, self._strays, strict=True):
-            tally.extra["labels"] = dict(sorted(counts.items()))
-            tally.hollow += silent_labels(self.run.options.require_label, counts)
-            for label, cases in sorted(strays.items()):
-                reason = self._unreachable.get(label)
-                why = f"declared unreachable ({reason})" if reason else "not listed"
-                hint = f"if it is meant to occur, list it with --require-label {label}"
-                tally.findings.append(plain_finding("label", label, f"gives the label {label}, {why}", cases, hint))
+    def finish(self, ended: Ended) -> Contribution:
+        findings = []
+        for label, cases in sorted(self._strays[ended.subject].items()):
+            reason = self._unreachable.get(label)
+            why = f"declared unreachable ({reason})" if reason else "not listed"
+            hint = f"if it is meant to occur, list it with --require-label {label}"
+            findings.append(plain_finding("label", label, f"gives the label {label}, {why}", cases, hint))
+        return Contribution(findings=findings, measure=self._counts[ended.subject])
+
+    @staticmethod
+    def add_up(measures: Sequence[Mapping[str, int]], options: Options, *, whole: bool) -> Contribution:
+        counts, hollow = summed(measures), []
+        if silent := [label for label in options.require_label if not counts.get(label)]:
+            hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
+            hollow.append(Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint))
+        return Contribution(fields={"labels": dict(sorted(counts.items()))}, hollow=hollow)

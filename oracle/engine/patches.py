@@ -16,13 +16,6 @@ from oracle.worker.loading import BUNDLED
 _NOT_THE_USERS = ("_pytest", "pytest", "oracle")
 
 
-def is_plain(comparison: Comparison) -> bool:
-    """Whether the sides are only run. Whatever measures them, or plants faults in them, needs ordinary workers."""
-    options = comparison.options
-    measured = options.cov or options.min_cov is not None or options.search or options.max_slowdown
-    return not (measured or options.faults or options.dask or comparison.extensions or comparison.criterion.detailed)
-
-
 def with_patches(launches: list[Launch]) -> tuple[list[Launch], str | None]:
     """The launches, forked where a patch is active, and a note where patches cannot reach them."""
     named = [each for each in launches if not each.forked and str(each.target).partition(":")[0] not in BUNDLED]

@@ -1,5 +1,8 @@
 """One comparison, from starting its sides to its findings."""
 
+from collections.abc import Collection
+from functools import partial
+from oracle.triage.causes import Cause
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
@@ -9,14 +12,15 @@ from attrs import evolve
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
 from oracle.core.rules import Rules
-from oracle.engine.extension import extensions_for
+from oracle.engine.census import Census
+from oracle.engine.extension import Batch, Contribution, Extension, Progress, Running, extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
-from oracle.engine.patches import is_plain, with_patches
+from oracle.engine.patches import with_patches
 from oracle.engine.pump import pump
 from oracle.engine.secrecy import is_named, mask_for
 from oracle.engine.tally import Tally
-from oracle.engine.vote import NO_MAJORITY, Matrix, majority_for
+from oracle.engine.vote import NO_MAJORITY, Matrix, Pairing, majority_for
 from oracle.inputs.source import Payload, Supply, stream
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
@@ -32,15 +36,17 @@ from oracle.triage.criterion import Trial
 from oracle.triage.rerun import Rerunner
 from oracle.triage.triage import Effort, Triage
 
-Progress = Callable[[int | None, int, int, str], None]
+OnProgress = Callable[[int | None, int, int, str], None]
 """Told the total of cases, how many are done, the findings so far and the phase."""
 
 _DOUBLE_TIMEOUTS = 3
 
 
 class Run:
+    """Starts the sides, runs and judges the cases, and triages what disagreed. Features never see this object."""
+
     def __init__(
-        self, comparison: Comparison, *, earlier: Sequence[Entry] = (), progress: Progress | None = None
+        self, comparison: Comparison, *, earlier: Sequence[Entry] = (), progress: OnProgress | None = None
     ) -> None:
         self.comparison = comparison
         self.options = comparison.options
@@ -49,8 +55,14 @@ class Run:
         self.pools: list[Pool] = []
         self.hellos: list[Hello] = []
         self.matrix: Matrix | None = None
-        self.phase = "comparing"
-        self.interrupted = False
+        self.extensions: dict[str, Extension] = {}
+        self.census: Census | None = None
+        self.hollow: list[Hollow] = []
+        self.notes: list[str] = []
+        self.unshrunk: str | None = None
+        """Why a feature forbade shrinking."""
+        self._phase = "comparing"
+        self._gave_up = False
         self.cut_short = False
         """True where the run stopped before its inputs ended."""
         self.inputs_digest = 0
@@ -64,52 +76,60 @@ class Run:
         """Whether every case that the inputs hold was run."""
         return not (self.cut_short or self.options.sample or self.options.shard)
 
-    def execute(self) -> None:
-        try:
-            with ExitStack() as stack:
-                self.start(stack)
-                self._main()
-                self.runner.leave()
-                for extension in self.extensions:
-                    extension.finish()
-        except KeyboardInterrupt:
-            self.interrupted = self.cut_short = True
-
     def start(self, stack: ExitStack) -> None:
         """Load the sides. They end when `stack` closes."""
         comparison, options = self.comparison, self.options
         known = [] if comparison.replaying else load_baseline(comparison.baseline)
         self.source = comparison.source()
-        self.extensions = extensions_for(self)
-        self.launches = [
-            launch_for(side, label, options, comparison.root)
-            for side, label in zip(comparison.sides, comparison.labels, strict=True)
-        ]
-        if secrets := comparison.secrets:
-            masks = [mask_for(side, secrets) for side in comparison.sides]
-            self.launches = [evolve(launch, mask=mask) for launch, mask in zip(self.launches, masks, strict=True)]
-        unpatched = None
-        if plain := is_plain(comparison):
-            self.launches, unpatched = with_patches(self.launches)
+        classes = extensions_for(comparison)
+        plain = not (comparison.criterion.detailed or any(each.needs_own_workers for each in classes.values()))
         self.runner = stack.enter_context(Runner(limits_for(options, comparison.root), plain=plain))
         self.runner.on_tick = self._report_progress
-        for extension in self.extensions:
+        for name, make in classes.items():
+            extension = self.extensions[name] = make(comparison, self.runner.scratch, **comparison.features.get(name, {}))
             stack.callback(extension.close)
             self.source = extension.source(self.source)
-        self.launches = [evolve(launch, wrap=(*launch.wrap, *self.source.wrap)) for launch in self.launches]
+        self.launches = [self._launch(side) for side in range(len(comparison.sides))]
+        if plain:
+            self.launches, unpatched = with_patches(self.launches)
+            self.notes += filter(None, [unpatched])
         self._load()
-        if unpatched:
-            self.supply.note(unpatched)
-        self.rules = options.rules
-        self._pair_rules = [[_rules_for(self.rules, a, b) for b in comparison.sides] for a in comparison.sides]
-        self.matrix = Matrix(len(self.pools), self.rules_between) if len(self.pools) > 2 else None
+        self.pairing = Pairing(comparison)
+        self.matrix = Matrix(len(self.pools), self.pairing.rules) if len(self.pools) > 2 else None
         self._rerunner = Rerunner(
-            self.runner, self.launches, self._triage_pools(), comparison.criterion, self.rules_between, self.against
+            self.runner, self.launches, self._triage_pools(), comparison.criterion, self.pairing.rules, self.pairing.against
         )
         for subject in comparison.subjects:
             self._add_subject(subject, known)
-        for extension in self.extensions:
-            extension.loaded()
+        running = self._handle()
+        for extension in self.extensions.values():
+            extension.on_start(running)
+
+    def _launch(self, index: int) -> Launch:
+        comparison, side = self.comparison, self.comparison.sides[index]
+        launch = launch_for(side, comparison.labels[index], self.options, comparison.root)
+        if secrets := comparison.secrets:
+            launch = evolve(launch, mask=mask_for(side, secrets))
+        for extension in self.extensions.values():
+            launch = extension.launch(index, launch)
+        return evolve(launch, wrap=(*launch.wrap, *self.source.wrap))
+
+    def _handle(self) -> Running:
+        return Running(
+            comparison=self.comparison,
+            source=self.source,
+            supply=self.supply,
+            launches=tuple(self.launches),
+            hellos=tuple(self.hellos),
+            pairing=self.pairing,
+            runner=self.runner,
+            pools=tuple(self.pools),
+            compare=self._compare,
+            count=self._count,
+            trial=lambda subject, case, payload, row: self._rerunner.judged(subject, (case, payload), dict(enumerate(row))),
+            progress=self._so_far,
+            set_phase=self._set_phase,
+        )
 
     def _load(self) -> None:
         options = self.options
@@ -131,19 +151,21 @@ class Run:
                 self.launches = [evolve(launch, wrap=(UNPACKED, *launch.wrap)) for launch in self.launches]
                 self._start_pools()
         self.hellos = [pool.ready() for pool in self.pools]
+        for extension in self.extensions.values():
+            self.hellos = list(map(extension.hello, self.launches, self.hellos))
         self.supply = suited(self.supply, self.hellos)
         self._total = self.source.size(self.supply)
 
     def _start_pools(self) -> None:
         launches = self.launches
-        for extension in self.extensions:
-            launches = extension.launches(list(launches))
+        for extension in self.extensions.values():
+            launches = [extension.counted_launch(side, launch) for side, launch in enumerate(launches)]
         self.pools = [self._pool(launch) for launch in launches]
         for pool in self.pools:
             pool.start()
 
     def _pool(self, launch: Launch) -> Pool:
-        supplied = (pool for extension in self.extensions if (pool := extension.pool(launch)))
+        supplied = (pool for extension in self.extensions.values() if (pool := extension.pool(self.runner, launch)))
         return next(supplied, None) or self.runner.pool(launch)
 
     def _triage_pools(self) -> list[Pool]:
@@ -156,57 +178,60 @@ class Run:
         name, options = self.comparison.name_of(subject), self.options
         rerunner, entries = evolve(self._rerunner, subject=subject), [entry for entry in known if is_named(entry, name)]
         stated = () if self.comparison.replaying else self.comparison.known
-        collector = Collector(Cover(entries, stated, self.rules, rerunner.criterion, rerunner.describe), self._history)
+        collector = Collector(Cover(entries, stated, options.rules, rerunner.criterion, rerunner.describe), self._history)
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
-        tally = Tally(self.comparison.criterion, self.rules, collector, parsed=bool(options.parse), generated=generated)
+        tally = Tally(self.comparison.criterion, options.rules, collector, parsed=bool(options.parse), generated=generated)
         self.tallies.append(tally)
         self.triages.append(Triage(rerunner, collector, self.source, self.supply, name))
 
-    def against(self, subject: int, row: Sequence[Answer]) -> int:
-        """The side that a subject is held against, given every side's answer to a case."""
-        return majority_for(subject, row, self.rules_between)[0] if self.options.vote else len(row) - 1
-
-    def rules_between(self, a: int, b: int) -> Rules:
-        return self._pair_rules[a][b]
-
-    def trial(self, subject: int, case: str, payload: bytes, row: Sequence[Answer]) -> Trial:
-        """Judge a subject on a case, given every side's answer, without counting it."""
-        return self._rerunner.judged(subject, (case, payload), dict(enumerate(row)))
-
-    def _main(self) -> None:
-        if self._repeatable():
+    def execute(self) -> None:
+        """Run the cases, and triage those that disagreed."""
+        if self.repeatable:
             for triage in self.triages:
                 triage.run_earlier(self._earlier)
         deadline = time.monotonic() + self.options.max_time if self.options.max_time else None
-        with closing(stream(self.source, self.supply)) as cases:  # type: ignore[type-var]
+        if self.options.shard:
+            self.census = Census(self.source, keep_ids=any(side.golden for side in self.comparison.sides))
+        with closing(stream(self.census or self.source, self.supply)) as cases:  # type: ignore[type-var]
             checked = reaching_sides(cases, self.comparison, self.hellos, listed=self.source.exhaustive)
-            self.cut_short = not self.compare(checked, deadline=deadline)
-        for extension in self.extensions:
-            extension.after()
-        self.phase = "shrinking"
-        shrink = not (self.options.no_shrink or self.comparison.replaying) and all(
-            hello.shrinkable for hello in self.hellos
-        )
+            self.cut_short = not self._compare(checked, deadline=deadline)
+        for extension in self.extensions.values():
+            extension.after_inputs()
+        self._set_phase("shrinking")
+        self.unshrunk = next(filter(None, (each.why_not_shrink() for each in self.extensions.values())), None)
+        forbidden = self.options.no_shrink or self.comparison.replaying or self.unshrunk
+        shrink = not forbidden and all(hello.shrinkable for hello in self.hellos)
         debugging = self.comparison.replaying and self.options.in_process
-        effort = Effort(self._repeatable() and not debugging, shrink, time.monotonic() + self.options.shrink_time)
-        for triage in self.triages:
-            triage.run(effort, f"{self.inputs_digest:x}", whole=self.whole and self.source.exhaustive)
+        effort = Effort(self.repeatable and not debugging, shrink, time.monotonic() + self.options.shrink_time)
+        whole = self.whole and self.source.exhaustive
+        for subject, triage in enumerate(self.triages):
+            triage.run(effort, f"{self.inputs_digest:x}", whole=whole, regroup=partial(self._regroup, subject))
 
-    def _repeatable(self) -> bool:
+    def _regroup(self, subject: int, causes: list[Cause]) -> list[Cause]:
+        for extension in self.extensions.values():
+            # A cause that resembles a known finding has a hint of its own to give.
+            causes = extension.regroup(subject, causes, self.triages[subject].known.hints)
+        return causes
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether every side may be given a case again."""
         return all(pool.repeatable for pool in self.pools)
 
-    def compare(self, cases: Iterable[tuple[str, Payload]], *, deadline: float | None = None) -> bool:
+    def _compare(self, cases: Iterable[tuple[str, Payload]], *, apart: Collection[str] = (), deadline: float | None = None) -> bool:
         """Run and judge cases. False where they were cut short."""
+        for tally in self.tallies:
+            tally.collector.apart.update(apart)
         lots = pump(self.runner, self.pools, iter(cases), self._unusable, detailed=self.comparison.criterion.detailed)
         with closing(lots):  # type: ignore[type-var]
-            for ids, payloads, answers in lots:
-                self.judge(ids, payloads, answers)
+            for lot in lots:
+                self._count(Batch(*lot))
                 if any(tally.double_timeouts >= _DOUBLE_TIMEOUTS for tally in self.tallies):
                     message = f"the run stopped after {_DOUBLE_TIMEOUTS} cases timed out on both sides"
                     hint = "bound the strategy (max_value, max_size), or raise --timeout"
-                    for tally in self.tallies:
-                        tally.hollow.append(Hollow("timeouts", message, hint))
-                        tally.notes.append(f"{message}; {hint}")
+                    self.hollow.append(Hollow("timeouts", message, hint))
+                    self.notes.append(f"{message}; {hint}")
+                    self._gave_up = True
                     return False
                 # The deadline is checked only here, so a case that hangs across it is still judged.
                 if deadline and time.monotonic() > deadline and self.tallies[0].evidence.cases != self._total:
@@ -225,25 +250,27 @@ class Run:
         wanted = plenty if total is None else total if self.source.exhaustive else min(total, plenty)
         if self.options.min_cases <= 1 and 2 * done < wanted:
             hint = "allow more time, choose cases with --sample, or say how many are enough with --min-cases"
-            for tally in self.tallies:
-                tally.hollow.append(Hollow("max-time", f"too little was compared: {message}", hint))
+            self.hollow.append(Hollow("max-time", f"too little was compared: {message}", hint))
 
-    def judge(self, ids: list[str], payloads: list[bytes], answers: list[list[Answer]]) -> None:
-        for extension in self.extensions:
-            extension.see(ids, payloads, answers)
+    def _count(self, batch: Batch) -> None:
+        for extension in self.extensions.values():
+            batch = extension.amend(batch)
+        for extension in self.extensions.values():
+            extension.on_batch(batch)
+        ids, payloads, answers = batch.ids, batch.payloads, batch.answers
         checksums = list(map(checksum, payloads))
         self.inputs_digest += sum(checksums)
         self._history.add(ids, payloads)
         if self.matrix:
             self.matrix.see(answers)
         for subject, tally in enumerate(self.tallies):
-            reference, rules = answers[-1], [self.rules_between(subject, -1)] * len(ids)
+            reference, rules = answers[-1], [self.pairing.rules(subject, -1)] * len(ids)
             if self.options.vote:
-                votes = [majority_for(subject, row, self.rules_between) for row in zip(*answers, strict=True)]
+                votes = [majority_for(subject, row, self.pairing.rules) for row in zip(*answers, strict=True)]
                 reference = [answers[side][position] for position, (side, _) in enumerate(votes)]
-                rules = [self.rules_between(subject, side) for side, _ in votes]
-                if NO_MAJORITY not in tally.notes and not all(decided for _, decided in votes):
-                    tally.notes.append(NO_MAJORITY)
+                rules = [self.pairing.rules(subject, side) for side, _ in votes]
+                if NO_MAJORITY not in self.notes and not all(decided for _, decided in votes):
+                    self.notes.append(NO_MAJORITY)
             odd = tally.see(ids, payloads, answers[subject], reference, rules)
             agreed = (each for case, each in zip(ids, checksums, strict=True) if case not in odd) if odd else checksums
             tally.collector.agreed.add(agreed)
@@ -252,13 +279,14 @@ class Run:
         for tally in self.tallies:
             tally.see_unsupported(case, reason)
 
+    def _so_far(self) -> Progress:
+        cases = self.tallies[0].evidence.cases if self.tallies else 0
+        return Progress(cases, sum(tally.collector.kinds for tally in self.tallies), self._gave_up)
+
+    def _set_phase(self, phase: str) -> None:
+        self._phase = phase
+
     def _report_progress(self) -> None:
         if self._progress:
-            done = self.tallies[0].evidence.cases if self.tallies else 0
-            self._progress(self._total, done, sum(tally.collector.kinds for tally in self.tallies), self.phase)
-
-
-def _rules_for(rules: Rules, a: Side, b: Side) -> Rules:
-    """One implementation in two environments can keep its error classes. A golden is the subject itself, as it was."""
-    one_name = a.golden or b.golden or (isinstance(a.target, str) and a.target == b.target)
-    return evolve(rules, one_implementation=True) if one_name else rules
+            so_far = self._so_far()
+            self._progress(self._total, so_far.cases, so_far.symptoms, self._phase)

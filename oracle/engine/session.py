@@ -8,9 +8,9 @@ from typing import Any, TextIO
 from attrs import asdict
 
 from oracle.core.hollow import Hollow
-from oracle.engine.entries import blank_entry, entry_for
+from oracle.engine.entries import Ending, blank_entry
 from oracle.engine.result import Result, overall_status
-from oracle.engine.run import Progress, Run
+from oracle.engine.run import OnProgress, Run
 from oracle.engine.secrecy import hide, hide_in_error
 from oracle.errors import Missing, OracleError
 from oracle.plan.comparison import Comparison
@@ -65,35 +65,37 @@ def concluded(report: dict[str, Any]) -> Result:
 
 def _add(report: dict[str, Any], comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> None:
     started = time.monotonic()
+    endings: list[Ending] = []
     with _progress(comparison.name, file) as progress:
         run = Run(comparison, earlier=earlier, progress=progress)
         try:
-            run.execute()
+            with ExitStack() as stack:
+                run.start(stack)
+                endings = [Ending(run, subject) for subject in comparison.subjects]
+                run.execute()
+                run.runner.leave()
+                for ending in endings:
+                    ending.finish()
+        except KeyboardInterrupt:
+            report["interrupted"] = True
         except Missing as error:
             if any(tally.collector.groups for tally in run.tallies):  # a skip would hide them
                 raise OracleError(f"{error.message} (after cases had disagreed)", hint=error.hint) from None
             raise
-    if run.interrupted:
-        report["interrupted"] = True
     for subject in comparison.subjects:
-        if subject >= len(run.triages):
+        if not endings:
             stopped = asdict(Hollow("interrupted", "the run was interrupted before it began"))
             report["comparisons"].append(blank_entry(comparison, subject, "hollow", hollow=[stopped]))
             continue
-        report["comparisons"].append(entry_for(run, subject))
-        report["timing"]["comparisons"][comparison.name_of(subject)] = {
-            "seconds": round(time.monotonic() - started, 3),
-            "subject_seconds": round(run.pools[subject].seconds, 4),
-            "reference_seconds": round(run.pools[-1].seconds, 4),
-            "earlier_findings_rerun": run.triages[subject].earlier_rerun,
-            **run.tallies[subject].timing,
-        }
+        report["comparisons"].append(endings[subject].entry(interrupted="interrupted" in report))
+        seconds = round(time.monotonic() - started, 3)
+        report["timing"]["comparisons"][comparison.name_of(subject)] = {"seconds": seconds, **endings[subject].timing}
     if run.matrix:
         report.setdefault("matrices", []).append(run.matrix.as_json(comparison.name, comparison.labels))
 
 
 @contextmanager
-def _progress(name: str, file: TextIO | None) -> Iterator[Progress | None]:
+def _progress(name: str, file: TextIO | None) -> Iterator[OnProgress | None]:
     if file is None:
         yield None
         return

@@ -1,5 +1,6 @@
 """What has become of one subject's cases so far."""
 
+from oracle.engine.extension import SET_ASIDE
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,11 +14,13 @@ from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.findings import Finding
 from oracle.triage.symptoms import masked
 
-_NAMED_UNSUPPORTED = 100
+NAMED_UNSUPPORTED = 100
 _MAX_REASONS = 50
 
 
 class Tally:
+    """Judges and counts one subject's cases, and hands those that disagree to its collector."""
+
     def __init__(
         self,
         criterion: Criterion,
@@ -36,12 +39,6 @@ class Tally:
         self.double_timeouts = 0
         self.error_pairs: Counter[tuple[str, str]] = Counter()
         """How often two rejections agreed though their classes differ, by the subject's and the reference's class."""
-        self.findings: list[Finding] = []
-        self.hollow: list[Hollow] = []
-        self.notes: list[str] = []
-        self.extra: dict[str, Any] = {}
-        """More keys for the comparison's entry in the report."""
-        self.timing: dict[str, Any] = {}
         self._criterion = criterion
         self._generated = generated
 
@@ -69,23 +66,29 @@ class Tally:
         return odd
 
     def see_unsupported(self, case: str, reason: str) -> None:
-        self.counts[Standing.UNSUPPORTED] += 1
-        self.evidence.cases += 1
-        self.evidence.unsupported += 1
-        self.evidence.see_problem(UNSUPPORTED + reason)
+        self._count_uncompared(Standing.UNSUPPORTED, reason)
         key = masked(reason)
         if key not in self.unsupported and len(self.unsupported) >= _MAX_REASONS:
             key = reason = "other reasons"
         entry = self.unsupported.setdefault(key, {"reason": reason, "count": 0, "cases": []})
         entry["count"] += 1
-        if entry["count"] <= _NAMED_UNSUPPORTED:
+        if entry["count"] <= NAMED_UNSUPPORTED:
             entry["cases"].append(case)
+
+    def _count_uncompared(self, standing: Standing, reason: str) -> None:
+        self.counts[standing] += 1
+        self.evidence.cases += 1
+        self.evidence.unsupported += 1
+        self.evidence.see_problem(UNSUPPORTED + reason)
 
     def _settled(self) -> bool:
         return self.evidence.settled(generated=self._generated is not None)
 
     def _judge(self, case: str, payload: bytes, subject: Outcome, reference: Outcome, rules: Rules) -> bool:
         """Count a case, and say whether it agreed."""
+        if subject is SET_ASIDE or reference is SET_ASIDE:
+            self._count_uncompared(Standing.DISAGREED, SET_ASIDE.summary)
+            return False
         verdict, evidence = self._criterion.judge(subject, reference, rules), self.evidence
         if verdict.standing is Standing.UNSUPPORTED:
             unsupported = subject if subject.kind is Kind.UNSUPPORTED else reference

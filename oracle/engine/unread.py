@@ -1,10 +1,14 @@
 """Makes a run hollow where no command read any of its cases."""
 
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 from collections.abc import Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
-from oracle.engine.extension import Extension
 from oracle.values.payload import pack
 from oracle.worker.intake import UNREAD
 
@@ -17,15 +21,15 @@ class UnreadInput(Extension):
     _cases = 0
     _read = False
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        live = [lot for lot, side in zip(answers, self.run.comparison.sides, strict=True) if not side.golden]
-        for payload, *row in zip(payloads, *live, strict=True):
+    def on_batch(self, batch: Batch) -> None:
+        live = [lot for lot, side in zip(batch.answers, self.comparison.sides, strict=True) if not side.golden]
+        for payload, *row in zip(batch.payloads, *live, strict=True):
             if not self._read and payload not in _EMPTY:
                 self._cases += 1
                 self._read = any(isinstance(answer, bytes) or UNREAD not in answer.remarks for answer in row)
 
-    def after(self) -> None:
-        if self._cases > 1 and not self._read:
-            hint = "a case goes to stdin; write {} for a file that holds it, or {key} for a part of a dict case"
-            for tally in self.run.tallies:
-                tally.hollow.append(Hollow("unread", "no command read any of the cases", hint))
+    def finish(self, ended: Ended) -> Contribution:
+        if self._cases <= 1 or self._read:
+            return Contribution()
+        hint = "a case goes to stdin; write {} for a file that holds it, or {key} for a part of a dict case"
+        return Contribution(hollow=[Hollow("unread", "no command read any of the cases", hint)])

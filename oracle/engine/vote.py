@@ -1,5 +1,8 @@
-"""Who agrees with whom, among three or more sides."""
+"""Which side each subject is held against, and who agrees with whom among three or more."""
 
+from attrs import evolve
+from oracle.plan.comparison import Comparison
+from oracle.plan.sides import Side
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
@@ -13,7 +16,32 @@ RulesBetween = Callable[[int, int], Rules]
 NO_MAJORITY = "on some cases there was no majority, so each side was held against one that it differs from"
 
 
+class Pairing:
+    """Says which side a subject is held against, and under which rules."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        rules, sides = comparison.options.rules, comparison.sides
+        self._rules = [[_rules_for(rules, a, b) for b in sides] for a in sides]
+        self._vote = comparison.options.vote
+
+    def rules(self, a: int, b: int) -> Rules:
+        """The rules under which two sides are compared."""
+        return self._rules[a][b]
+
+    def against(self, subject: int, row: Sequence[Answer]) -> int:
+        """The side that a subject is held against, given every side's answer to a case."""
+        return majority_for(subject, row, self.rules)[0] if self._vote else len(row) - 1
+
+
+def _rules_for(rules: Rules, a: Side, b: Side) -> Rules:
+    """One implementation in two environments can keep its error classes. A golden is the subject itself, as it was."""
+    one_name = a.golden or b.golden or (isinstance(a.target, str) and a.target == b.target)
+    return evolve(rules, one_implementation=True) if one_name else rules
+
+
 class Matrix:
+    """Counts, for each pair of sides, the cases that both answered and those on which they agreed."""
+
     def __init__(self, sides: int, rules: RulesBetween) -> None:
         self._rules = rules
         self._sides = range(sides)

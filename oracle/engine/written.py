@@ -1,5 +1,10 @@
 """The run's part in comparing written files. Workers undo each case's writes, and this puts them back at the end."""
 
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import hashlib
 import json
 import os
@@ -12,7 +17,6 @@ from attrs import evolve
 
 from oracle.core.outcomes import Answer
 from oracle.core.paths import ANY, Pattern
-from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.inputs.source import Source
 from oracle.state.last_run import FOLDER, state_folder
@@ -27,16 +31,18 @@ _LEFTOVERS = "0"
 
 
 class WrittenFiles(Extension):
-    _folder: Path | None = None
+    """Has each side watched for the files that it writes, unless --ignore leaves them all out."""
 
-    def source(self, source: Source) -> Source:
-        run, root = self.run, self.run.comparison.root
-        patterns = [Pattern.parse(text).steps for text in run.options.ignore if text.startswith("files")]
+    def __init__(self, comparison: Comparison, scratch: Path) -> None:
+        super().__init__(comparison, scratch)
+        self._folder: Path | None = None
+        root = comparison.root
+        patterns = [Pattern.parse(text).steps for text in self.options.ignore if text.startswith("files")]
         if any(len(steps) == 1 or (len(steps) == 2 and steps[1][1] is ANY) for steps in patterns):
-            return source
-        self._folder = folder = run.runner.scratch / "written"
+            return
+        self._folder = folder = scratch / "written"
         folder.mkdir()
-        name = hashlib.sha256(run.comparison.name.encode()).hexdigest()[:16]
+        name = hashlib.sha256(self.comparison.name.encode()).hexdigest()[:16]
         self._ledger = root / FOLDER / "written" / f"{name}.json"
         ignored = [str(steps[1][1]) for steps in patterns if len(steps) == 2]
         self._hide_leftovers(folder / KEPT / _LEFTOVERS, {str(root / name) for name in ignored})
@@ -44,33 +50,36 @@ class WrittenFiles(Extension):
         caches = [user_cache, os.path.expanduser("~/Library/Caches")]
         if chosen := os.environ.get("ORACLE_CACHE_DIR"):
             caches.append(str(root / os.path.expanduser(chosen)))
-        names = {"folder": str(folder), "root": str(root), "caches": caches, "ignored": ignored}
-        lines = [_paths_on_line(launch.target, root) for launch in run.comparison.sides]
-        for number, line in enumerate(lines):
-            own = [word for word in line or () if any(other is not None and word not in other for other in lines)]
-            files = {"began": folder.stat().st_mtime_ns, "names": {**names, "own": own}}
-            run.launches[number] = evolve(run.launches[number], files=files)
-        return source
+        self._names = {"folder": str(folder), "root": str(root), "caches": caches, "ignored": ignored}
+        self._lines = [_paths_on_line(side.target, root) for side in comparison.sides]
 
-    def loaded(self) -> None:
-        if self._folder is None:  # the rule did its work by turning the watch off
-            for tally in self.run.tallies:
-                tally.applied.update(name for name in self.run.rules.names if name.startswith("--ignore files"))
+    def launch(self, side: int, launch: Launch) -> Launch:
+        if self._folder is None:
+            return launch
+        lines = self._lines
+        own = [word for word in lines[side] or () if any(other is not None and word not in other for other in lines)]
+        return evolve(launch, files={"began": self._folder.stat().st_mtime_ns, "names": {**self._names, "own": own}})
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+    def on_start(self, run: Running) -> None:
+        self._pools, self._listed = run.pools, run.source.exhaustive
+
+    def on_batch(self, batch: Batch) -> None:
         if self._any_wrote():
             # Cases that write take turns anyway, and what a worker writes on first use would fall on different cases.
-            for pool in self.run.pools:
+            for pool in self._pools:
                 pool.capacity = 1
 
-    def after(self) -> None:
-        run = self.run
-        if self._any_wrote() and run.source.exhaustive and not (run.options.repeat_requests or run.options.no_shrink):
+    def why_not_shrink(self) -> str | None:
+        if self._any_wrote() and self._listed and not (self.options.repeat_requests or self.options.no_shrink):
             # A case may be a path, and "out/a" would shrink to "/a".
-            run.hellos = [evolve(hello, shrinkable=False) for hello in run.hellos]
-            for tally in run.tallies:
-                if tally.collector.kinds:
-                    tally.notes.append("given cases are not shrunk where a side writes files; see --repeat-requests")
+            return "given cases are not shrunk where a side writes files; see --repeat-requests"
+        return None
+
+    def finish(self, ended: Ended) -> Contribution:
+        if self._folder is not None:
+            return Contribution()
+        # The rule did its work by turning the watch off.
+        return Contribution(applied_rules=[n for n in self.options.rules.names if n.startswith("--ignore files")])
 
     def _any_wrote(self) -> bool:
         return self._folder is not None and os.access(f"{self._folder}/{WROTE}", os.F_OK)
@@ -98,7 +107,7 @@ class WrittenFiles(Extension):
         stores = sorted((self._folder / KEPT).glob("*"), reverse=True)
         if stores:
             with suppress(OracleError):  # the folder may be read-only
-                state_folder(self.run.comparison.root)
+                state_folder(self.comparison.root)
         files: set[str] = set()
         folders: set[str] = set()
         # The leftovers come last, and fill in only what was not written again.

@@ -1,12 +1,17 @@
 """--dask as part of a run."""
 
+from oracle.runner.loop import Runner
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import pickle
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.features.cluster.link import Link
 from oracle.features.cluster.pool import DaskPool
@@ -14,37 +19,37 @@ from oracle.plan.sides import importable
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 
 class Dask(Extension):
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run)
-        if run.options.in_process:
+    """Runs the counted cases on a Dask cluster."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path) -> None:
+        super().__init__(comparison, scratch)
+        if self.options.in_process:
             raise OracleError("--dask does not go with --in-process", hint="drop one of the two")
         if not find_spec("distributed"):
             raise OracleError("--dask needs Dask", hint="install oracle-difftest[dask]")
         self._link: Link | None = None
 
-    def launches(self, launches: list[Launch]) -> list[Launch]:
-        for launch in launches:
-            _by_name(launch)  # refuse before anything has started
-        return launches
+    def counted_launch(self, side: int, launch: Launch) -> Launch:
+        _by_name(launch)  # refuse before anything has started
+        return launch
 
-    def pool(self, launch: Launch) -> Pool:
-        runner = self.run.runner
-        self._link = self._link or Link(str(self.run.options.dask), runner, len(self.run.launches))
+    def pool(self, runner: Runner, launch: Launch) -> Pool:
+        self._link = self._link or Link(str(self.options.dask), runner, len(self.comparison.sides))
         return runner.tend(DaskPool(runner, launch, _by_name(launch), self._link))
 
-    def loaded(self) -> None:
-        link = self._link
+    def on_start(self, run: Running) -> None:
+        link, self._pools = self._link, run.pools
         assert link
-        self.run.runner.run_until(lambda: not link.waiting)
+        run.runner.run_until(lambda: not link.waiting)
 
-    def after(self) -> None:
+    def after_inputs(self) -> None:
         # Shrinking happens here and may take minutes, in which a cluster may be scaled down or time out as idle.
-        for pool in self.run.pools:
+        for pool in self._pools:
             if isinstance(pool, DaskPool):
                 pool.come_home()
         self.close()

@@ -4,6 +4,15 @@ The subject is measured while it is compared. Where that took in cases that were
 data, the compared cases are run again by themselves.
 """
 
+from oracle.core.hollow import Hollow
+from oracle.report.words import percent
+from oracle.engine.spool import Spool
+from oracle.features.coverage.summary import joined
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,96 +22,95 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from oracle.core.outcomes import DEAD, Answer, Kind
-from oracle.engine.extension import Extension
 from oracle.engine.pump import pump
 from oracle.errors import OracleError
-from oracle.features.coverage.summary import Regions, regions_in, shortfall, summarize
+from oracle.features.coverage.summary import Regions, regions_in, summarize
 from oracle.runner.launch import Launch
 from oracle.worker.loading import BUNDLED
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 _NOT_COMPARED = {*DEAD, Kind.UNSUPPORTED}
 
 
 class Coverage(Extension):
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run)
-        if not run.options.cov:
-            raise OracleError("--min-cov needs to know what to measure", hint="add --cov PACKAGE")
-        self._subjects = range(0) if run.comparison.replaying else run.comparison.subjects
-        if self._subjects and run.options.in_process:
-            raise OracleError("--cov cannot tell the sides apart in one process", hint="drop --in-process")
-        self.folders: dict[int, Path] = {}
-        self.regions: dict[int, Regions] = {}
-        self._again = set(self._subjects if run.options.dask else ())
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
-        self._lots = 0
+    """Measures the lines and branches that each subject runs."""
 
-    def launches(self, launches: list[Launch]) -> list[Launch]:
-        for subject in self._subjects:
-            target = launches[subject].target
-            if isinstance(target, str) and target.partition(":")[0] in BUNDLED:
-                message = f"--cov measures Python that a worker imports, and {launches[subject].name} is not that"
-                raise OracleError(message, hint="name the subject as module:function, or drop --cov")
-            if subject not in self._again:
-                launches[subject] = self._metered(launches[subject], subject)
-        return launches
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path) -> None:
+        super().__init__(comparison, scratch)
+        if not self.options.cov:
+            raise OracleError("--min-cov needs to know what to measure", hint="add --cov PACKAGE")
+        self._subjects = range(0) if self.comparison.replaying else self.comparison.subjects
+        if self._subjects and self.options.in_process:
+            raise OracleError("--cov cannot tell the sides apart in one process", hint="drop --in-process")
+        self._folders: dict[int, Path] = {}
+        self._again = set(self._subjects if self.options.dask else ())
+        self._compared = {subject: Spool(scratch) for subject in self._subjects}
+
+    def counted_launch(self, side: int, launch: Launch) -> Launch:
+        if side not in self._subjects:
+            return launch
+        if isinstance(launch.target, str) and launch.target.partition(":")[0] in BUNDLED:
+            message = f"--cov measures Python that a worker imports, and {launch.name} is not that"
+            raise OracleError(message, hint="name the subject as module:function, or drop --cov")
+        return launch if side in self._again else self._metered(launch, side)
 
     def _metered(self, launch: Launch, subject: int) -> Launch:
-        folder = self.folders[subject] = Path(tempfile.mkdtemp(dir=self.run.runner.scratch))
+        folder = self._folders[subject] = Path(tempfile.mkdtemp(dir=self.scratch))
         home = launch.target.rpartition(":")[0] if isinstance(launch.target, str) else ""
         start = (
             "oracle.worker.coverage.meter:start",
-            (self.run.options.cov, home if home.endswith(".py") else None, str(folder)),
+            (self.options.cov, home if home.endswith(".py") else None, str(folder)),
         )
         return evolve(
             launch, before=(*launch.before, start), wrap=(*launch.wrap, ("oracle.worker.coverage.meter:Metered", ()))
         )
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        left_out = [
-            {n for n, answer in enumerate(side) if not isinstance(answer, bytes) and answer.kind in _NOT_COMPARED}
-            for side in answers
-        ]
-        skipped = {subject: left_out[subject] | left_out[-1] for subject in self._subjects}
-        self._again.update(subject for subject in self._subjects if skipped[subject])
-        pickle.dump((ids, payloads, skipped), self._spool)
-        self._lots += 1
+    def on_start(self, run: Running) -> None:
+        self._run = run
 
-    def finish(self) -> None:
-        run = self.run
-        for subject in self._subjects:
-            tally = run.tallies[subject]
-            if subject in self._again or run.cut_short:
+    def on_batch(self, batch: Batch) -> None:
+        for subject, spool in self._compared.items():
+            cases = [(case, payload) for case, payload, row in batch.rows() if _ran(row[subject]) and _ran(row[-1])]
+            spool.add(cases)
+            if len(cases) < len(batch.ids):
+                self._again.add(subject)
+
+    def finish(self, ended: Ended) -> Contribution:
+        subject, notes = ended.subject, []
+        if subject not in self._subjects:
+            return Contribution()
+        if subject in self._again or ended.cut_short:
+            if self._run.pools[subject].repeatable:
                 self._measure_again(subject)
-            self.regions[subject] = regions_in(self.folders[subject]) if subject in self.folders else {}
-            coverage = summarize(self.regions[subject])
-            tally.hollow += shortfall(coverage, run.options)
-            if coverage is None:
-                continue
-            tally.extra["coverage"] = coverage
-            if not coverage["percent"]:
-                tally.notes.append("the subject ran none of the code that --cov names; is another copy of it imported?")
+            else:
+                notes.append("coverage includes cases that were not compared, since none can be rerun")
+        return Contribution(notes=notes, measure=regions_in(self._folders[subject]) if subject in self._folders else {})
+
+    @staticmethod
+    def add_up(measures: Sequence[Regions], options: Options, *, whole: bool) -> Contribution:
+        coverage = summarize(joined(measures))
+        if coverage is None:
+            message = f"--cov {' '.join(options.cov)} has no function that could be measured"
+            return Contribution(hollow=[Hollow("min-cov", message, "name the package that does the work")])
+        hollow, notes = [], []
+        if options.min_cov is not None and coverage["percent"] < options.min_cov:
+            message = f"the cases ran {percent(coverage['percent'])} of the code, under --min-cov {options.min_cov:g}"
+            hollow.append(Hollow("min-cov", message, "add cases that reach the missing lines, or try --search"))
+        if not coverage["percent"]:
+            notes.append("the subject ran none of the code that --cov names; is another copy of it imported?")
+        return Contribution(fields={"coverage": coverage}, hollow=hollow, notes=notes)
 
     def _measure_again(self, subject: int) -> None:
-        run = self.run
-        if not run.pools[subject].repeatable:
-            run.tallies[subject].notes.append("coverage includes cases that were not compared, since none can be rerun")
-            return
-        run.phase = "measuring coverage"
+        run = self._run
+        run.set_phase("measuring coverage")
         pool = run.runner.pool(self._metered(run.launches[subject], subject))
         pool.ready()
-        for _ in pump(run.runner, [pool], self._compared(subject), lambda case, reason: None):
+        for _ in pump(run.runner, [pool], iter(self._compared[subject]), lambda case, reason: None):
             pass
         pool.close()
 
-    def _compared(self, subject: int) -> Iterator[tuple[str, bytes]]:
-        self._spool.seek(0)
-        for _ in range(self._lots):
-            ids, payloads, skipped = pickle.load(self._spool)
-            yield from (case for n, case in enumerate(zip(ids, payloads, strict=True)) if n not in skipped[subject])
 
-    def close(self) -> None:
-        self._spool.close()
+def _ran(answer: Answer) -> bool:
+    return isinstance(answer, bytes) or answer.kind not in _NOT_COMPARED

@@ -42,6 +42,7 @@ def joined(parts: Sequence[Regions]) -> Regions:
         ran = {f"executed_{kind}": set.union(*sets(f"executed_{kind}")) for kind in _KINDS}
         return ran | {f"missing_{kind}": set.intersection(*sets(f"missing_{kind}")) for kind in _KINDS}
 
+    parts = [part for part in parts if part] or [{}]
     return {path: {name: region(path, name) for name in functions} for path, functions in parts[0].items()}
 
 
@@ -59,15 +60,6 @@ def summarize(regions: Regions) -> dict[str, Any] | None:
             files.append({"path": path, "percent": share, "missing": ", ".join(text for _, text in missing)})
             ran, total = ran + done, total + done + missed
     return {"percent": 100 * ran / total, "files": files} if total else None
-
-
-def shortfall(coverage: Mapping[str, Any] | None, options: Options) -> Iterator[Hollow]:
-    if coverage is None:
-        message = f"--cov {' '.join(options.cov)} has no function that could be measured"
-        yield Hollow("min-cov", message, "name the package that does the work")
-    elif options.min_cov is not None and coverage["percent"] < options.min_cov:
-        message = f"the cases ran {percent(coverage['percent'])} of the code, under --min-cov {options.min_cov:g}"
-        yield Hollow("min-cov", message, "add cases that reach the missing lines, or try --search")
 
 
 def _measured(folder: Path) -> dict[str, Any]:

@@ -1,5 +1,12 @@
 """`--faults`: adds broken inputs to a run, and makes it hollow where a fault that was asked for never happened."""
 
+from typing import TypedDict
+from oracle.engine.summary import summed
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,64 +17,60 @@ from attrs import evolve
 from oracle.core import outcomes
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
-from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.features.faults.kinds import STAGED, parse
 from oracle.features.faults.source import INTACT, Faulted
 from oracle.inputs.source import Source
 from oracle.worker.intake import WHOLE_CASE
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 
-def unmet_faults(
-    faults: Sequence[str], ran: Mapping[str, int], reasons: Mapping[str, str], *, whole: bool
-) -> Iterator[Hollow]:
-    """`ran` and `reasons` are by kind: how many cases met it, and why one did not."""
-    for word, kinds in parse(faults).items():
-        # A slice of the cases may lack one kind by chance, but must hold some fault.
-        if not any(ran.get(kind.name) for kind in kinds) and (whole or not ran):
-            known = (reasons[kind.name] for kind in kinds if kind.name in reasons)
-            hint = next(known, "check any --sample, --shard or --max-time")
-            yield Hollow("faults", f"no case was run with the fault {word}", hint)
+class Met(TypedDict):
+    """The faults that one subject met."""
+
+    ran: dict[str, int]
+    """By kind: how many cases met it."""
+    unmade: dict[str, str]
+    """By kind: why a case did not."""
+    sound_share: float
 
 
 class Faults(Extension):
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run)
-        self._asked = parse(run.options.faults)
-        self._ran = [Counter[str]() for _ in run.comparison.subjects]
+    """Adds broken copies of the inputs, and counts those that reached the sides."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path) -> None:
+        super().__init__(comparison, scratch)
+        self._asked = parse(self.options.faults)
+        self._kinds = [kind for kinds in self._asked.values() for kind in kinds]
+        self._tools = sorted({kind.tool for kind in self._kinds if kind.tool})
+        self._ran = [Counter[str]() for _ in comparison.subjects]
         self._search_path = os.environ.get("PATH", os.defpath)
         self._faulted: Faulted | None = None
 
-    @property
-    def reasons(self) -> dict[str, str]:
-        return self._faulted.reasons if self._faulted else {}
-
     def source(self, source: Source) -> Source:
-        run, kinds = self.run, [kind for kinds in self._asked.values() for kind in kinds]
-        tools = sorted({kind.tool for kind in kinds if kind.tool})
-        if tools:
-            # A side may look its tool up when it is imported, long before the case that breaks it.
-            hook = ("oracle.worker.faults.tools:install", (tools,))
-            run.launches = [evolve(launch, before=(*launch.before, hook)) for launch in run.launches]
-        if not run.comparison.replaying:  # a stored input is broken already
+        if not self.comparison.replaying:  # a stored input is broken already
             source = self._faulted = Faulted(source, self._asked)
         # A wrapper ends a side's own batching, so only the faults that need one get it.
-        if tools or any(kind.name in STAGED for kind in kinds):
+        if self._tools or any(kind.name in STAGED for kind in self._kinds):
             source.wrap = tuple(dict.fromkeys([*source.wrap, ("oracle.worker.faults.staging:Staging", ())]))
         return source
 
-    def loaded(self) -> None:
-        if self._faulted and WHOLE_CASE in self.run.supply.argument_keys:
+    def launch(self, side: int, launch: Launch) -> Launch:
+        # A side may look its tool up when it is imported, long before the case that breaks it.
+        hook = ("oracle.worker.faults.tools:install", (self._tools,))
+        return evolve(launch, before=(*launch.before, hook)) if self._tools else launch
+
+    def on_start(self, run: Running) -> None:
+        if self._faulted and WHOLE_CASE in run.supply.argument_keys:
             hint = "add --repeat-requests if the command may be run with any arguments"
             raise OracleError("--faults would break the cases that a command's arguments are made from", hint=hint)
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+    def on_batch(self, batch: Batch) -> None:
         if self._faulted is None:
             return
-        for case, *row in zip(ids, *answers, strict=True):
+        for case, _, row in batch.rows():
             kind = self._faulted.split(case)[0]
             for subject, ran in enumerate(self._ran):
                 reason = _unsupported(row[subject]) or _unsupported(row[-1])
@@ -76,20 +79,28 @@ class Faults(Extension):
                 else:
                     ran[kind] += 1
 
-    def after(self) -> None:
-        run, faulted = self.run, self._faulted
+    def finish(self, ended: Ended) -> Contribution:
+        faulted = self._faulted
         if faulted is None or not faulted.intact:
-            return
-        # Broken inputs are there to be refused, so the floor on values is a share of the good ones.
+            return Contribution()
+        ran = {kind: count for kind, count in self._ran[ended.subject].items() if kind != INTACT}
         share = faulted.intact / (faulted.intact + faulted.broken)
-        run.options = evolve(run.options, min_values=float(f"{run.options.min_values * share:.2g}"))
-        for tally, ran in zip(run.tallies, self._ran, strict=True):
-            ran.pop(INTACT, None)
-            tally.extra["faults"] = dict(sorted(ran.items()))
-            tally.hollow += unmet_faults(run.options.faults, ran, faulted.reasons, whole=run.whole)
+        return Contribution(measure=Met(ran=ran, unmade=faulted.reasons, sound_share=share))
+
+    @staticmethod
+    def add_up(measures: Sequence[Met], options: Options, *, whole: bool) -> Contribution:
+        ran, hollow = summed(each["ran"] for each in measures), []
+        for word, kinds in parse(options.faults).items():
+            # A slice of the cases may lack one kind by chance, but must hold some fault.
+            if not any(ran.get(kind.name) for kind in kinds) and (whole or not ran):
+                reasons = filter(None, (each["unmade"].get(kind.name) for kind in kinds for each in measures))
+                hint = next(reasons, "check any --sample, --shard or --max-time")
+                hollow.append(Hollow("faults", f"no case was run with the fault {word}", hint))
+        share = max(each["sound_share"] for each in measures)
+        return Contribution(fields={"faults": dict(sorted(ran.items()))}, hollow=hollow, sound_share=share)
 
     def close(self) -> None:
-        if self.run.options.in_process:
+        if self.options.in_process:
             os.environ["PATH"] = self._search_path
 
 

@@ -4,6 +4,12 @@ Nothing portable says which process wrote a file. So the command gets a home and
 process uses, and a change anywhere else counts only where one case brings it about again and again.
 """
 
+from oracle.engine.spool import Spool
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import os
 import pickle
 import shlex
@@ -18,14 +24,11 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from oracle.core.outcomes import Answer
-from oracle.engine.extension import Extension
 from oracle.inputs.source import Source
 from oracle.triage.findings import plain_finding
 from oracle.worker.stamps import Stamps, changes, stamps_of, stamps_under
 from oracle.worker.written.events import words_of
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 _KIND = "outside-write"
 _REPEATS = 5
@@ -34,73 +37,83 @@ _HOME, _TEMPORARY, _ELSEWHERE = "in its home folder", "in TMPDIR, and leaves the
 
 
 class OutsideWrites(Extension):
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run)
-        self._command = str(run.comparison.sides[0].target).removeprefix("cmd:")
+    """Finds the cases on which a command writes outside its own folder."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path) -> None:
+        super().__init__(comparison, scratch)
+        self._command = str(self.comparison.sides[0].target).removeprefix("cmd:")
         self._private: dict[str, tuple[Path, set[str]]] = {}
         """By title: a folder that only the command uses, and the names that it began with."""
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
-        self._lots = 0
-        self._watching = not run.options.dask
+        self._cases = Spool(scratch)
+        self._added = Contribution()
+        self._watching = not self.options.dask
 
-    def source(self, source: Source) -> Source:
-        run = self.run
-        if not self._watching:
-            return source
-        launch, env = run.launches[0], {}
+    def launch(self, side: int, launch: Launch) -> Launch:
+        if side or not self._watching:
+            return launch
+        env = {}
         for title, variable in ((_HOME, "HOME"), (_TEMPORARY, "TMPDIR")):
             if variable not in launch.env:
-                folder = Path(tempfile.mkdtemp(dir=run.runner.scratch))
+                folder = Path(tempfile.mkdtemp(dir=self.scratch))
                 if variable == "HOME":
                     _mirror(Path.home(), folder)
                 self._private[title], env[variable] = (folder, set(os.listdir(folder))), str(folder)
-        run.launches[0] = evolve(launch, env={**launch.env, **env})
-        return source
+        return evolve(launch, env={**launch.env, **env})
 
-    def loaded(self) -> None:
+    def on_start(self, run: Running) -> None:
+        self._run = run
         if self._watching:
             self._swept()  # it was asked for its version, and that is no case
             self._before = self._survey()
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+    def on_batch(self, batch: Batch) -> None:
         if self._watching:
-            pickle.dump((ids, payloads), self._spool)
-            self._lots += 1
+            self._cases.add(list(zip(batch.ids, batch.payloads, strict=True)))
 
-    def after(self) -> None:
-        tally = self.run.tallies[0]
+    def after_inputs(self) -> None:
+        self._added = self._investigate()  # before triage runs the command again
+
+    def finish(self, ended: Ended) -> Contribution:
+        return self._added
+
+    def _investigate(self) -> Contribution:
         if not self._watching:
-            tally.notes.append("what the command writes by an absolute path is not watched under --dask")
-            return
+            return Contribution(notes=["what the command writes by an absolute path is not watched under --dask"])
         changed = changes(self._before, self._survey())
         left = self._swept()
         if not (changed or left):
-            return
+            return Contribution()
+        notes = []
         cases: dict[str, list[str]] = defaultdict(list)
-        paths, deadline = dict(left), time.monotonic() + self.run.options.shrink_time
+        paths, deadline = dict(left), time.monotonic() + self.options.shrink_time
         # A file's name may be new each time, and then only its folder changes again.
         self._suspects = {*changed, *map(os.path.dirname, changed)}
-        for case, payload in self._cases():
+        for case, payload in self._cases:
             if sum(map(len, cases.values())) >= _MOST_CASES:
-                tally.notes.append(f"only the first {_MOST_CASES} cases that write outside their folder are listed")
+                notes.append(f"only the first {_MOST_CASES} cases that write outside their folder are listed")
                 break
             if time.monotonic() > deadline:
-                tally.notes.append("files changed during the run, and not every case was run again; see --shrink-time")
+                notes.append("files changed during the run, and not every case was run again; see --shrink-time")
                 break
             for title, path in self._written_by(case, payload).items():
                 cases[title].append(case)
                 paths.setdefault(title, path)
-        for title, path in paths.items():
-            tally.findings.append(plain_finding(_KIND, title, f"writes {title}", cases[title], f"such as {path}"))
+        findings = [
+            plain_finding(_KIND, title, f"writes {title}", cases[title], f"such as {path}")
+            for title, path in paths.items()
+        ]
         new = [path for path in changed if path not in self._before]
         if new and _ELSEWHERE not in paths:
-            tally.notes.append(f"{self._shown(new[0])} appeared during the run, and no case wrote it again")
+            notes.append(f"{self._shown(new[0])} appeared during the run, and no case wrote it again")
+        return Contribution(findings=findings, notes=notes)
 
     def _written_by(self, case: str, payload: bytes) -> dict[str, str]:
         suspects = self._suspects
         for repeat in range(_REPEATS):
             before, started = stamps_of(suspects), time.monotonic()
-            self.run.pools[0].run([case], [payload])
+            self._run.pools[0].run([case], [payload])
             after, seconds = stamps_of(suspects), time.monotonic() - started
             if suspects := set(changes(before, after)):
                 # What ever changes while the command is not running is someone else's. The pauses grow, so that a
@@ -125,26 +138,17 @@ class OutsideWrites(Extension):
         return found
 
     def _survey(self) -> Stamps:
-        root, home = self.run.launches[0].root or self.run.comparison.root, Path.home()
+        root, home = self._run.launches[0].root or self.comparison.root, Path.home()
         named = map(os.path.expanduser, words_of(shlex.split(self._command)))
         places = [str(root), *(os.path.normpath(root / name) for name in named if _is_path(name, root))]
         stamps = stamps_of(str(path) for path in home.glob("*") if path.is_file())
         for place in places:
-            stamps |= stamps_under(place, but=str(self.run.runner.scratch))
+            stamps |= stamps_under(place, but=str(self.scratch))
         return stamps
 
-    def _cases(self) -> Iterator[tuple[str, bytes]]:
-        self._spool.seek(0)
-        for _ in range(self._lots):
-            yield from zip(*pickle.load(self._spool), strict=True)
-
     def _shown(self, path: str) -> str:
-        root = self.run.comparison.root
+        root = self.comparison.root
         return os.path.relpath(path, root) if Path(path).is_relative_to(root) else path
-
-    def close(self) -> None:
-        self._spool.close()
-
 
 def _is_path(word: str, root: Path) -> bool:
     return bool(word) and (os.path.isabs(word) or os.path.isdir(root / word)) and word.strip("/") != ""

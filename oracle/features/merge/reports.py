@@ -5,25 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from oracle.engine.entries import error_pairs
+from oracle.engine.conclusion import conclude
+from oracle.features.merge.summaries import total
 from oracle.engine.result import Result
 from oracle.engine.session import REPORT_VERSION, concluded
 from oracle.errors import OracleError
-from oracle.features.coverage import summary
 from oracle.features.merge.findings import joined_findings
-from oracle.features.merge.hollow import hollow_reasons
-from oracle.features.merge.shards import Named, by_comparison
+from oracle.features.merge.shards import Named, by_comparison, options_of
 from oracle.plan.options.record import Options
 from oracle.report.words import Json
 from oracle.support import shell
 from oracle.triage.agreed import Agreed
 from oracle.triage.symptoms import masked
 
-_NAMED_UNSUPPORTED = 100
-_Key = TypeVar("_Key")
-
 
 def merge(reports: Sequence[Named]) -> Result:
+    """The result that one run of all the shards' cases would have had."""
     try:
         comparisons = [_entry(shards) for shards in by_comparison(reports)]
         whole = [report for _, report in reports]
@@ -46,77 +43,14 @@ def _entry(shards: Sequence[Json]) -> dict[str, Any]:
         entry["rerun"] = _without_shard(entry["rerun"])
     if entry["status"] == "skipped":
         return entry
-    joined, counts = joined_findings(shards), _summed(shard["counts"] for shard in shards)
-    counts["known"] -= joined.no_longer_known
-    counts["disagreed"] += joined.no_longer_known
-    entry |= {
-        "counts": counts,
-        "findings": joined.findings,
-        "known": joined.known,
-        "notes": _notes(shards),
-        "rules": _rules(shards),
-        "unsupported": _unsupported(shards),
-    }
-    if joined.findings:
-        entry["agreed_inputs"] = Agreed(*(shard.get("agreed_inputs", "") for shard in shards)).stored()
-    if pairs := [pair for shard in shards for pair in shard.get("error_pairs", ())]:
-        entry["error_pairs"] = error_pairs(_summed({(p["subject"], p["reference"]): p["count"]} for p in pairs))
-    for key in ("labels", "faults"):
-        if tables := [shard[key] for shard in shards if key in shard]:
-            entry[key] = dict(sorted(_summed(tables).items()))
-    if regions := [shard["shard"]["regions"] for shard in shards if shard["shard"]["regions"]]:
-        entry["coverage"] = summary.summarize(summary.joined(regions))
-    settings: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in options.items()}
-    hollow = [] if joined.findings else hollow_reasons(entry, shards, Options(**settings))
-    return entry | {"hollow": hollow, "status": "disagree" if joined.findings else "hollow" if hollow else "agree"}
-
-
-def _summed(tables: Iterable[Mapping[_Key, int]]) -> dict[_Key, int]:
-    total: Counter[_Key] = Counter()
-    for table in tables:
-        total.update(table)
-    return dict(total)
+    asked = options_of(entry)
+    return conclude(entry, total(shards, asked), asked)
 
 
 def _without_shard(command: str) -> str:
     words = shlex.split(command)
     kept = [word for before, word in zip(["", *words], words, strict=False) if "--shard" not in (before, word)]
     return shell.command(word for word in kept if not word.startswith("--shard="))
-
-
-def _notes(shards: Sequence[Json]) -> list[str]:
-    """A note that not every shard has may be true of its own cases only."""
-    said = Counter(note for shard in shards for note in shard["notes"])
-    notes = (
-        note if said[note] == len(shards) else f"shard {number}: {note}"
-        for number, shard in enumerate(shards, 1)
-        for note in shard["notes"]
-    )
-    return list(dict.fromkeys(notes))
-
-
-def _rules(shards: Sequence[Json]) -> list[Json]:
-    rules: dict[str, list[Json]] = defaultdict(list)
-    for rule in (rule for shard in shards for rule in shard["rules"]):
-        rules[rule["rule"]].append(rule)
-    return [
-        {"rule": name, "cases": sum(each["cases"] for each in parts), "matched": any(each["matched"] for each in parts)}
-        for name, parts in rules.items()
-    ]
-
-
-def _unsupported(shards: Sequence[Json]) -> list[Json]:
-    reasons: dict[str, list[Json]] = defaultdict(list)
-    for each in (each for shard in shards for each in shard["unsupported"]):
-        reasons[masked(each["reason"])].append(each)
-    return [
-        {
-            "reason": parts[0]["reason"],
-            "count": sum(each["count"] for each in parts),
-            "cases": [case for each in parts for case in each["cases"]][:_NAMED_UNSUPPORTED],
-        }
-        for _, parts in sorted(reasons.items())
-    ]
 
 
 def _matrices(reports: Sequence[Json]) -> list[Json]:

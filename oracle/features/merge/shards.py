@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from oracle.errors import OracleError
-from oracle.features.merge.evidence import VERSION
+from oracle.engine.shard_format import VERSIONS, upgraded
+from oracle.plan.options.record import Options
 from oracle.report.words import Json, some
 
 Named = tuple[str, Json]
@@ -24,11 +25,18 @@ def by_comparison(reports: Sequence[Named]) -> list[list[Json]]:
             raise OracleError(f"{file} holds no comparison", hint="run that shard again")
         for entry in report["comparisons"]:
             _check_alone(file, entry)
-            found[entry["name"]].append((file, entry))
+            found[entry["name"]].append((file, upgraded(entry, options_of(entry)) if "shard" in entry else entry))
     for entries in found.values():
         entries.sort(key=lambda named: _place(named[1]))
         _check_together(entries)
     return [[entry for _, entry in entries] for entries in found.values()]
+
+
+def options_of(entry: Json) -> Options:
+    """The options that a shard ran with."""
+    given = entry["recipe"]["options"]
+    settings: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in given.items()}
+    return Options(**settings)
 
 
 def _place(entry: Json) -> tuple[int, int]:
@@ -44,7 +52,7 @@ def _check_alone(file: str, entry: Json) -> None:
         raise OracleError(f"{file} is from a run that could not be done: {entry.get('error')}")
     if "mutation" in entry:
         raise OracleError(f"{file} holds a mutation score, and those do not add up", hint="run mutate without --shard")
-    if entry["status"] != "skipped" and entry["shard"]["version"] != VERSION:
+    if entry["status"] != "skipped" and entry["shard"]["version"] not in VERSIONS:
         raise OracleError(f"{file} was written by another version of oracle", hint="merge with the version that ran it")
 
 
@@ -82,5 +90,6 @@ def _facts(entry: Json) -> Iterator[tuple[str, Any]]:
         for role in ("subject", "reference"):
             yield f"the {role}'s version", entry[role].get("version")
             yield f"the {role}'s Python", (entry[role].get("python") or "").rpartition(".")[0]
+        yield "the known findings", entry["shard"]["known"]
         # A shard that --max-time cut short has not seen all the inputs.
-        yield from ((what, value) for what, value in entry["shard"]["run"].items() if value is not None)
+        yield from ((what, value) for what, value in entry["shard"]["measures"]["shard"].items() if value is not None)

@@ -1,5 +1,11 @@
 """Mutation as the last part of a run: it keeps the cases that agreed, and then tries them on each mutant."""
 
+from attrs import evolve
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -12,9 +18,6 @@ from typing import Any
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
 from oracle.core.verdict import Standing
-from oracle.engine.entries import entry_for
-from oracle.engine.extension import Extension
-from oracle.engine.run import Run
 from oracle.errors import OracleError
 from oracle.features.mutation.mutants import Mutant
 from oracle.features.mutation.options import Mutating
@@ -29,62 +32,65 @@ _AGREEING = (Standing.AGREED, Standing.BOTH_RAISED)
 
 
 class Mutation(Extension):
-    def __init__(self, run: Run, *, asked: Mutating, search: float | None) -> None:
-        super().__init__(run)
+    """Scores a comparison by the planted bugs that it catches."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path, *, asked: Mutating, search: float | None) -> None:
+        super().__init__(comparison, scratch)
         self._asked, self._search = asked, search
-        self._cases: list[list[Case]] = [[] for _ in run.comparison.subjects]
+        self._cases: list[list[Case]] = [[] for _ in self.comparison.subjects]
         self._room = _MOST_BYTES
-        if run.options.in_process or run.options.update:
-            flag = "--update" if run.options.update else "--in-process"
+        if self.options.in_process or self.options.update:
+            flag = "--update" if self.options.update else "--in-process"
             raise OracleError(f"oracle mutate does not go with {flag}", hint="drop it")
 
-    def loaded(self) -> None:
-        self._sources = [self._sources_of(subject) for subject in self.run.comparison.subjects]
+    def on_start(self, run: Running) -> None:
+        self._run = run
+        self._sources = [self._sources_of(subject) for subject in self.comparison.subjects]
 
     def _sources_of(self, subject: int) -> Sources:
-        run, file = self.run, self.run.hellos[subject].file
-        label = run.comparison.labels[subject]
+        run, file = self._run, self._run.hellos[subject].file
+        label = self.comparison.labels[subject]
         if not is_python(run.launches[subject]):
             hint = "name the subject as module:function or file.py:function, or choose other comparisons with -k"
             raise OracleError(f"cannot mutate {label}: bugs are planted in Python that a worker imports", hint=hint)
         if not (self._asked.source or (file and file.endswith(".py"))):
             raise OracleError(f"{label} has no Python file of its own", hint="name its code with --source PATH")
-        names, messages = self._asked.source or [str(file)], run.rules.errors == "message"
+        names, messages = self._asked.source or [str(file)], self.options.rules.errors == "message"
         return read_sources(names, Path.cwd(), messages=messages, sparing=judges_of(run.launches[subject]))
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        run = self.run
-        for case, payload, *row in zip(ids, payloads, *answers, strict=True):
+    def on_batch(self, batch: Batch) -> None:
+        run = self._run
+        for case, payload, row in batch.rows():
             if self._room < 0:
                 return
             self._room -= len(payload) + sum(len(each if type(each) is bytes else each.blob or b"") for each in row)
             for subject, kept in enumerate(self._cases):
-                ours, reference = row[subject], row[run.against(subject, row)]
-                same = type(ours) is bytes and ours == reference and run.comparison.criterion.equal_bytes_agree
+                ours, reference = row[subject], row[run.pairing.against(subject, row)]
+                same = type(ours) is bytes and ours == reference and self.comparison.criterion.equal_bytes_agree
                 if same or run.trial(subject, case, payload, row).verdict.standing in _AGREEING:
                     kept.append(Case(case, payload, reference, ours))
 
-    def finish(self) -> None:
-        for subject, tally in enumerate(self.run.tallies):
-            status = entry_for(self.run, subject)["status"]
-            if status != "agree":
-                state = "has findings" if status == "disagree" else "is hollow"
-                tally.notes.append(f"no mutation score: the comparison {state} before any bug is planted")
-                continue
-            try:
-                self._score(subject)
-            except Unscorable as reason:
-                tally.hollow.append(Hollow("mutation", f"no mutation score: {reason.args[0]}", *reason.args[1:]))
+    def finish(self, ended: Ended) -> Contribution:
+        if (failed := ended.has_findings()) or ended.hollow:
+            state = "has findings" if failed else "is hollow"
+            return Contribution(notes=[f"no mutation score: the comparison {state} before any bug is planted"])
+        try:
+            return self._score(ended)
+        except Unscorable as reason:
+            return Contribution(hollow=[Hollow("mutation", f"no mutation score: {reason.args[0]}", *reason.args[1:])])
 
-    def _score(self, subject: int) -> None:
-        run, sources, cases = self.run, self._sources[subject], self._cases[subject]
+    def _score(self, ended: Ended) -> Contribution:
+        subject = ended.subject
+        run, sources, cases = self._run, self._sources[subject], self._cases[subject]
         if not sources.mutants:
             raise Unscorable("the source has nothing to mutate", "name the code that does the work with --source PATH")
         if not cases:
             raise Unscorable("no case agreed, known findings aside")
         if not run.pools[subject].repeatable:
             raise Unscorable("the subject's cases change state, and each mutant would run them again")
-        run.phase = "finding what the cases reach"
+        run.set_phase("finding what the cases reach")
         with closing(hosts_for(run, sources, 1 + len(sources.mutants) // _MUTANTS_PER_HOST)) as hosts:
             hosts.start(subject)
             trials = trials_for(run, subject, hosts, cases, sources.mutants)
@@ -95,20 +101,21 @@ class Mutation(Extension):
             count = min(self._asked.max_mutants or len(mutants), len(mutants))
 
             def progress(done: int) -> None:
-                run.phase = f"mutant {done:,} of {count:,}"
+                run.set_phase(f"mutant {done:,} of {count:,}")
 
             fates = trials.fates(self._chosen(mutants, count), progress)
             run.runner.leave()
         parts = [*sources.parts, *self._other_files(subject, trials)]
         if len(fates) < len(mutants):
             parts.append(f"a sample of {len(fates):,} of its {len(mutants):,} mutants")
-        run.tallies[subject].notes += self._caveats(subject, trials, fates, len(sources.mutants) - len(mutants))
+        caveats = list(self._caveats(ended, trials, fates, len(sources.mutants) - len(mutants)))
         valid = {mutant: fates[mutant] for mutant in mutants if fates.get(mutant, Fate.INVALID) is not Fate.INVALID}
-        self._report(subject, valid, parts, list(trials.surveys))
+        added = self._report(subject, valid, parts, list(trials.surveys))
+        return evolve(added, notes=[*caveats, *added.notes])
 
     def _chosen(self, mutants: list[Mutant], count: int) -> Iterator[Mutant]:
         """In a seeded order, so that any first few are a fair sample."""
-        options = self.run.options
+        options = self.options
         shuffled = Random(options.seed).sample(mutants, count)
         deadline = time.monotonic() + (options.max_time or float("inf"))
         return takewhile(lambda mutant: mutant is shuffled[0] or time.monotonic() < deadline, shuffled)
@@ -121,10 +128,10 @@ class Mutation(Extension):
         if others := [shown(file) for file in others if os.path.isfile(file) and os.path.getsize(file)]:
             yield f"not {some(others, len(others))}"
 
-    def _caveats(self, subject: int, trials: Trials, fates: dict[Mutant, Fate], foreign: int) -> Iterator[str]:
+    def _caveats(self, ended: Ended, trials: Trials, fates: dict[Mutant, Fate], foreign: int) -> Iterator[str]:
         if self._room < 0:
-            yield f"mutants met only the first {len(self._cases[subject]):,} cases, which fill {_MOST_BYTES >> 20} MB"
-        if known := self.run.tallies[subject].counts[Standing.DISAGREED]:
+            yield f"mutants met only the first {len(self._cases[ended.subject]):,} cases, which fill {_MOST_BYTES >> 20} MB"
+        if known := ended.disagreed:
             yield f"{plural(known, 'case')} with a known finding took no part in mutation"
         if trials.unsteady:
             yield f"{plural(len(trials.unsteady), 'case')} disagreed when run again, and took no part in mutation"
@@ -133,8 +140,8 @@ class Mutation(Extension):
         if foreign:
             yield f"left out: {plural(foreign, 'mutant')} of code that only the reference runs"
 
-    def _report(self, subject: int, fates: dict[Mutant, Fate], parts: list[str], planted_in: list[int]) -> None:
-        tally, texts, floor = self.run.tallies[subject], self._sources[subject].texts, self._asked.min_score
+    def _report(self, subject: int, fates: dict[Mutant, Fate], parts: list[str], planted_in: list[int]) -> Contribution:
+        texts, floor = self._sources[subject].texts, self._asked.min_score
         if not fates:
             raise Unscorable("the source has nothing of the subject's to mutate", "name its code with --source PATH")
         survivors: dict[Mutant, dict[str, Any]] = {
@@ -149,13 +156,17 @@ class Mutation(Extension):
         }
         total, caught = len(fates), len(fates) - len(survivors)
         partial = {"partial": "; ".join(parts)} if parts else {}
-        tally.extra["mutation"] = {"total": total, "caught": caught, **partial, "survivors": list(survivors.values())}
+        score = {"total": total, "caught": caught, **partial, "survivors": list(survivors.values())}
+        hollow, notes = [], []
         if floor is not None and 100 * caught < floor * total:
             message = (
                 f"the comparison caught {percent(100 * caught / total)} of the mutants, under --min-score {floor:g}"
             )
-            tally.hollow.append(Hollow("min-score", message, "add cases that catch the survivors; --search finds some"))
+            hollow.append(Hollow("min-score", message, "add cases that catch the survivors; --search finds some"))
         if self._search and survivors:
             from oracle.features.mutation.hunt import Hunt
 
-            Hunt(self.run, subject, self._sources[subject], planted_in).offer(survivors, self._search)
+            hunt = Hunt(self._run, subject, self._sources[subject], planted_in)
+            hunt.offer(survivors, self._search)
+            notes = hunt.notes
+        return Contribution(fields={"mutation": score}, hollow=hollow, notes=notes)

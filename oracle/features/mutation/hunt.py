@@ -1,5 +1,7 @@
 """--search for inputs that catch the survivors."""
 
+from oracle.runner.launch import Launch
+from oracle.engine.extension import Running
 import json
 import time
 from contextlib import closing
@@ -11,7 +13,6 @@ from attrs import evolve
 
 from oracle.core.verdict import Standing
 from oracle.engine.extension import Extension
-from oracle.engine.run import Run
 from oracle.engine.session import run_all
 from oracle.features.mutation.mutants import Mutant
 from oracle.features.mutation.sides import hosts_for, trials_for
@@ -31,31 +32,31 @@ _LEAST_SECONDS = 1.0
 _PATIENCE = 2.0
 
 
-class _Planted(Extension):
-    def __init__(self, run: Run, *, sides: list[int], path: str, text: bytes) -> None:
-        super().__init__(run)
+class Planted(Extension):
+    """Has these sides load `text` in place of the file at `path`, in the search and the shrinker too."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path, *, sides: list[int], path: str, text: bytes) -> None:
+        super().__init__(comparison, scratch)
         self._sides, self._hook = sides, ("oracle.worker.mutation.program:plant", (path, text))
 
-    def source(self, source: Source) -> Source:
-        # Not through `launches`: the search and the shrinker must meet the mutant too.
-        launches = self.run.launches
-        for side in self._sides:
-            launches[side] = evolve(launches[side], before=(*launches[side].before, self._hook))
-        return source
+    def launch(self, side: int, launch: Launch) -> Launch:
+        return evolve(launch, before=(*launch.before, self._hook)) if side in self._sides else launch
 
 
 class Hunt:
-    def __init__(self, run: Run, subject: int, sources: Sources, planted_in: list[int]) -> None:
+    def __init__(self, run: Running, subject: int, sources: Sources, planted_in: list[int]) -> None:
         self._run, self._subject, self._sources = run, subject, sources
         self._both = len(planted_in) > 1
-        self._notes = run.tallies[subject].notes
+        self.notes: list[str] = []
 
     def offer(self, survivors: dict[Mutant, dict[str, Any]], seconds: float) -> None:
         """Give each survivor's entry the input that catches it, where one is found in time."""
         deadline, waiting, found = time.monotonic() + seconds, list(survivors), []
         while waiting and (left := deadline - time.monotonic()) > 0:
             mutant = waiting.pop(0)
-            self._run.phase = f"searching, {plural(len(waiting) + 1, 'survivor')} to go"
+            self._run.set_phase(f"searching, {plural(len(waiting) + 1, 'survivor')} to go")
             for example in self._search(mutant, max(left / (len(waiting) + 1), min(left, _LEAST_SECONDS))):
                 payload = payload_of(from_tagged(example["stored"]))
                 uncaught = [each for each, entry in survivors.items() if "input" not in entry]
@@ -66,25 +67,27 @@ class Hunt:
             waiting = [each for each in waiting if "input" not in survivors[each]]
         count = sum("input" in entry for entry in survivors.values())
         unsearched = f"; it had no time for {len(waiting):,}" if waiting else ""
-        self._notes.append(
+        self.notes.append(
             f"the search found inputs that catch {count:,} of {plural(len(survivors), 'survivor')}{unsearched}"
         )
         self._save(found)
 
     def _search(self, mutant: Mutant, seconds: float) -> list[dict[str, Any]]:
         text = edited(self._sources.texts[mutant.path], mutant.edit)
-        planted = partial(_Planted, sides=[0, 1] if self._both else [0], path=mutant.path, text=text)
-        result = run_all([evolve(self._comparison(seconds), extensions=(planted,))], keep_going=True).report
+        planted = {"sides": [0, 1] if self._both else [0], "path": mutant.path, "text": text}
+        features = {name: each for name, each in self._run.comparison.features.items() if name != "mutation"}
+        features |= {"planted mutant": planted, "search": {"first_only": True}}
+        result = run_all([evolve(self._comparison(seconds), features=features)], keep_going=True).report
         if result.get("interrupted"):
             raise KeyboardInterrupt
         [entry] = result["comparisons"]
         if "error" in entry:
-            self._notes.append(f"a search could not be done: {entry['error']}")
+            self.notes.append(f"a search could not be done: {entry['error']}")
         return [each["example"] for each in entry["findings"] if "stored" in each.get("example", ())]
 
     def _comparison(self, seconds: float) -> Comparison:
         """Against the unchanged subject where it can be, so that a real bug does not end the search."""
-        comparison, options = self._run.comparison, self._run.options
+        comparison, options = self._run.comparison, self._run.comparison.options
         plain: dict[str, Any] = dict.fromkeys(("labels", "min_cov", "max_slowdown", "dask", "max_time"))
         plain |= {"cov": (), "require_label": (), "unreachable_label": (), "vote": False}
         own = not (self._both or comparison.criterion.same_sides or comparison.sides[self._subject].wrap)
@@ -97,7 +100,7 @@ class Hunt:
             **plain,
         )
         sides = comparison.sides[self._subject], comparison.sides[self._subject if own else -1]
-        return evolve(comparison, sides=sides, options=options, origin={"first_finding": True})
+        return evolve(comparison, sides=sides, options=options, origin={})
 
     def _caught_by(self, case: str, payload: bytes, mutants: list[Mutant]) -> list[Mutant]:
         """An input is worth offering only where the real comparison passes it today and fails it with the bug."""
@@ -106,7 +109,7 @@ class Hunt:
         trial = run.trial(self._subject, case, payload, row)
         reference, standing = trial.reference, trial.verdict.standing
         if standing is Standing.DISAGREED:
-            self._notes.append(
+            self.notes.append(
                 "the search met an input on which the unchanged sides disagree; try oracle compare --search"
             )
         if standing not in (Standing.AGREED, Standing.BOTH_RAISED):
@@ -125,7 +128,7 @@ class Hunt:
             path = last_run.state_folder(Path.cwd()) / "mutation" / f"{name}.jsonl"
             write_atomically(path, "".join(f"{line}\n" for line in lines))
             flags = f"--cases {shown(str(path.resolve()))}" + " --unpack" * self._run.source.unpack
-            self._notes.append(f"{len(lines):,} of the inputs found can be added as they are: {flags}")
+            self.notes.append(f"{len(lines):,} of the inputs found can be added as they are: {flags}")
 
 
 def _as_json(payload: bytes, unpacked: bool) -> str | None:

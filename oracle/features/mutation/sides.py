@@ -1,9 +1,9 @@
 """Sets up trials for one subject of a run."""
 
+from oracle.engine.extension import Running
 from collections.abc import Sequence
 
 from oracle.core.outcomes import outcome_of
-from oracle.engine.run import Run
 from oracle.features.mutation.hosts import Hosts
 from oracle.features.mutation.mutants import Mutant
 from oracle.features.mutation.sources import Sources
@@ -25,15 +25,15 @@ def judges_of(launch: Launch) -> list[str]:
     return [name for name in named if name != launch.target]
 
 
-def hosts_for(run: Run, sources: Sources, most: int) -> Hosts:
+def hosts_for(run: Running, sources: Sources, most: int) -> Hosts:
     slots = min(most, run.runner.limits.jobs, *(hello.max_workers or most for hello in run.hellos))
     return Hosts(run.runner, run.launches, sources.texts, detailed=run.comparison.criterion.detailed, slots=slots)
 
 
-def trials_for(run: Run, subject: int, hosts: Hosts, cases: Sequence[Case], mutants: Sequence[Mutant]) -> Trials:
+def trials_for(run: Running, subject: int, hosts: Hosts, cases: Sequence[Case], mutants: Sequence[Mutant]) -> Trials:
     """A real bug in a file that both sides import is in both, as it is under a law. So a planted one must be too."""
-    shares = not run.options.vote and is_python(run.launches[-1]) and run.pools[-1].repeatable
-    rules = run.rules_between(subject, -1)
+    shares = not run.comparison.options.vote and is_python(run.launches[-1]) and run.pools[-1].repeatable
+    rules = run.pairing.rules(subject, -1)
     trials = Trials(
         hosts,
         [subject, len(run.launches) - 1] if shares else [subject],

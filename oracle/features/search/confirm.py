@@ -1,5 +1,7 @@
 """Hands what a search found to the real sides, which have no probes, to be judged and counted as any case is."""
 
+from oracle.engine.extension import Batch
+from oracle.engine.extension import Running
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,14 +13,12 @@ from oracle.features.search.sides import Sides
 from oracle.features.search.source import Keeps, Searched
 from oracle.features.search.witnesses import Witness, Witnesses
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 _MOST_RETRIES = 8
 
 
 class Confirmer:
-    def __init__(self, run: "Run", source: Searched, sides: Sides, witnesses: Witnesses) -> None:
+    def __init__(self, run: Running, source: Searched, sides: Sides, witnesses: Witnesses) -> None:
         self._run, self._source, self._sides, self._witnesses = run, source, sides, witnesses
         self._judged: set[bytes] = set()
         self._passed: set[bytes] = set()
@@ -34,9 +34,7 @@ class Confirmer:
         """With `apart`, each is shrunk by itself, whatever shares its symptom."""
         admit = self._source.admit
         cases = {case: each.payload for each in inputs if each.payload not in self._judged and (case := admit(each))}
-        for tally in self._run.tallies if apart else ():
-            tally.collector.apart.update(cases)
-        self._run.compare(cases.items())
+        self._run.compare(cases.items(), apart=cases if apart else ())
 
     def confirm(self, witnesses: Sequence[Witness]) -> None:
         self.compare((each.input for each in witnesses), apart=True)
@@ -57,7 +55,7 @@ class Confirmer:
                 artefacts += 1
             else:
                 # It depends on chance or on earlier cases, and triage has a finding for that.
-                self._run.judge([case], [payload], [[evolve(outcome, labels=())] for outcome in witness.row])
+                self._run.count(Batch([case], [payload], [[evolve(outcome, labels=())] for outcome in witness.row]))
         return artefacts
 
     def hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:

@@ -1,5 +1,12 @@
 """--search as part of a run. The search only proposes inputs: the real sides run them again, and that is judged."""
 
+from collections.abc import Callable
+from oracle.triage.causes import Cause
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import math
 import time
 from collections.abc import Sequence
@@ -9,7 +16,6 @@ from typing import TYPE_CHECKING
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Kind, outcome_of
-from oracle.engine.extension import Extension
 from oracle.errors import OracleError
 from oracle.features.search.confirm import Confirmer
 from oracle.features.search.fillers import Fillers
@@ -22,8 +28,6 @@ from oracle.features.search.store import Store
 from oracle.features.search.witnesses import Witness
 from oracle.inputs.source import Source
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 _MOST_SEEDS = 5_000
 _SEED_BYTES = 64 << 20
@@ -39,9 +43,17 @@ _UNBREEDABLE = (b"oracle.values.payload", b"oracle.worker.faults.")
 
 
 class Search(Extension):
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run)
-        self._first_only = bool(run.comparison.origin.get("first_finding"))
+    """Looks for more inputs once the given ones have run. With `first_only` it stops at the first finding."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path, *, first_only: bool = False) -> None:
+        super().__init__(comparison, scratch)
+        self._first_only = first_only
+        self._fillers: Fillers | None = None
+        self._hollow: list[Hollow] = []
+        self._notes: list[str] = []
+        self._timing: dict[str, object] = {}
         self._seeds: list[tuple[str, bytes]] = []
         self._room = _SEED_BYTES
         self._searching = False
@@ -49,34 +61,34 @@ class Search(Extension):
 
     def source(self, source: Source) -> Source:
         self._source = Searched(source)
-        return source if self.run.comparison.replaying else self._source
+        return source if self.comparison.replaying else self._source
 
-    def loaded(self) -> None:
-        run = self.run
-        if run.comparison.replaying:
+    def on_start(self, run: Running) -> None:
+        self._run = run
+        if self.comparison.replaying:
             return
-        for label, hello in zip(run.comparison.labels, run.hellos, strict=True):
+        for label, hello in zip(self.comparison.labels, run.hellos, strict=True):
             if not hello.shrinkable:
                 hint = "search against the implementation itself"
                 raise OracleError(f"--search makes new inputs, and {label} has answers only for given ones", hint=hint)
-        if run.comparison.criterion.reads_ids:
+        if self.comparison.criterion.reads_ids:
             message = "--search makes new inputs, and this check knows what to expect only of the given ones"
             raise OracleError(message, hint="drop --search, or search against a reference")
-        self._store = Store(run.comparison.root, f"{run.comparison.name} {self._source.describe()}")
+        self._store = Store(self.comparison.root, f"{self.comparison.name} {self._source.describe()}")
         # These load while the given inputs run.
         self._grounds = [Ground(strategy, run.supply) for strategy in strategies_in(self._source.inner)]
         self._sides = Sides(run)
         # The next search must not make the same tries again, nor one shard those of another.
-        random = Random(f"{run.options.seed} {run.options.shard} {self._store.searches}")
+        random = Random(f"{self.options.seed} {self.options.shard} {self._store.searches}")
         self._loop = Loop(run.runner, self._sides, self._grounds, random)
         self._confirmer = Confirmer(run, self._source, self._sides, self._loop.guide.witnesses)
         self._source.hold = self._confirmer.hold
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        if self.run.comparison.replaying:
+    def on_batch(self, batch: Batch) -> None:
+        if self.comparison.replaying:
             return
         source = self._source
-        for case, payload, *row in zip(ids, payloads, *answers, strict=True):
+        for case, payload, row in batch.rows():
             if self._searching:
                 self._confirmer.see(payload, row)
             elif len(self._seeds) < _MOST_SEEDS and len(payload) <= min(self._room, _LARGEST_SEED):
@@ -87,11 +99,11 @@ class Search(Extension):
                     self._confirmer.see(payload, row)
                     self._room -= len(payload)
 
-    def after(self) -> None:
-        run = self.run
-        if run.comparison.replaying or self._done() or not self._may_repeat():
+    def after_inputs(self) -> None:
+        run = self._run
+        if self.comparison.replaying or self._done() or not self._may_repeat():
             return
-        run.phase = "searching"
+        run.set_phase("searching")
         given = []
         if self._seeds:
             self._grounds.append(listed := Ground(None, run.supply))
@@ -116,12 +128,13 @@ class Search(Extension):
         if self._may_repeat() and not self._done():
             self._conclude(witnesses, [each for each in members if not each.rank[0]])
             if not run.supply.argument_keys:
-                self._merge_fillers()
+                budget = max(_LEAST_FILLERS, int(loop.tried * _FILLER_SHARE))
+                self._fillers = Fillers(self._sides, self._grounds, loop.guide.words, budget)
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
     def _search(self) -> None:
-        loop, budget = self._loop, self.run.options.search or 0
+        loop, budget = self._loop, self.options.search or 0
         confirmed = plotted = reviewed = 0.0
         while (now := time.monotonic() - self._started) < budget + self._grace() and loop.step():
             if not all(pool.repeatable for pool in self._sides.pools):
@@ -146,7 +159,7 @@ class Search(Extension):
     def _conclude(self, witnesses: Sequence[Witness], agreeing: Sequence[Kept]) -> None:
         self._confirmer.confirm(witnesses)
         if artefacts := self._confirmer.settle_doubts():
-            self.run.supply.note(f"{artefacts} of the search's inputs disagree only with its probes in the sides' code")
+            self._run.supply.note(f"{artefacts} of the search's inputs disagree only with its probes in the sides' code")
         if self._first_only:
             return
         # These let --cov, --labels and the hollow floors see what was reached. A search makes invalid inputs on
@@ -156,31 +169,28 @@ class Search(Extension):
         refused = [each.input for each in agreeing if each.refused and each.branches]
         self._confirmer.compare([*valued, *refused[: len(valued)]])
 
-    def _merge_fillers(self) -> None:
-        budget = max(_LEAST_FILLERS, int(self._loop.tried * _FILLER_SHARE))
-        fillers = Fillers(self._sides, self._grounds, self._loop.guide.words, budget)
-        for subject, triage in enumerate(self.run.triages):
-            # A cause that resembles a known finding has a hint of its own to give.
-            triage.regroup = partial(fillers.merged, subject, apart=triage.known.hints)
+    def regroup(self, subject: int, causes: list[Cause], apart: Callable[[Cause], object]) -> list[Cause]:
+        return self._fillers.merged(subject, causes, apart) if self._fillers else causes
+
+    def finish(self, ended: Ended) -> Contribution:
+        return Contribution(hollow=self._hollow, notes=self._notes, timing=self._timing)
 
     def _done(self) -> bool:
-        tallies = self.run.tallies
-        stopped = any(reason.check == "timeouts" for tally in tallies for reason in tally.hollow)
-        return stopped or (self._first_only and any(tally.collector.groups for tally in tallies))
+        progress = self._run.progress()
+        return progress.gave_up or (self._first_only and progress.symptoms > 0)
 
     def _may_repeat(self) -> bool:
-        if all(pool.repeatable for pool in (*self.run.pools, *self._sides.pools)):
+        if all(pool.repeatable for pool in (*self._run.pools, *self._sides.pools)):
             return True
         self._fall_short("a side's cases change state, and a search runs them again", "allow it with --repeat-requests")
         return False
 
     def _fall_short(self, why: str, hint: str) -> None:
-        for tally in self.run.tallies:
-            tally.hollow.append(Hollow("search", f"the search could not be done: {why}", hint))
-            tally.notes.append(f"the search could not be done: {why}; {hint}")
+        self._hollow.append(Hollow("search", f"the search could not be done: {why}", hint))
+        self._notes.append(f"the search could not be done: {why}; {hint}")
 
     def _plot(self, seconds: float) -> None:
-        findings = sum(tally.collector.kinds for tally in self.run.tallies)
+        findings = self._run.progress().symptoms
         branches = len(self._loop.guide.population.branches)
         self._points.append({"seconds": round(seconds, 3), "branches": branches, "findings": findings})
 
@@ -193,10 +203,8 @@ class Search(Extension):
             lines[0] += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
         if loop.tried <= len(self._seeds) and not (self._done() or any(ground.source for ground in self._grounds)):
             hint = "give it more time, a strategy, or inputs that hold text or numbers"
-            if self.run.supply.argument_keys:
+            if self._run.supply.argument_keys:
                 hint = "a command's arguments stay as given: draw them from a strategy, or add --repeat-requests"
             self._fall_short("it made no new input", hint)
-        for tally in self.run.tallies:
-            tally.notes += lines
-            tally.timing["search"] = self._points
-            tally.timing["search_inputs"] = loop.tried
+        self._notes += lines
+        self._timing = {"search": self._points, "search_inputs": loop.tried}

@@ -1,5 +1,6 @@
 """The sides as a search runs them: with probes, and with little patience."""
 
+from oracle.engine.extension import Running
 from array import array
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,8 +13,6 @@ from oracle.runner.launch import worker_settings
 from oracle.runner.pool import Pool
 from oracle.triage.symptoms import symptoms_of
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
 """As `Recorder.trace` gives it."""
@@ -24,7 +23,7 @@ _ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize"
 
 
 class Sides:
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: Running) -> None:
         self._run = run
         self.pools = [self._pool(index) for index in range(len(run.launches))]
         for pool in self.pools:
@@ -35,7 +34,7 @@ class Sides:
         launch = evolve(run.launches[index], labels=None)
         # A bundled adapter's own branches say nothing of the program behind it. And probes stay for the life of a
         # process, which must not be the caller's.
-        if run.hellos[index].file and not run.options.in_process:
+        if run.hellos[index].file and not run.comparison.options.in_process:
             settings = worker_settings(launch, run.runner.limits, run.runner.scratch)
             answering = {name: settings[name] for name in _ANSWER_SETTINGS} | {"labels": None}
             roster = str(run.runner.scratch / f"probed-{index}")
@@ -46,7 +45,7 @@ class Sides:
 
     def limit_patience(self) -> None:
         """A hang may cost only a little of the budget. Whether it outlasts --timeout is settled by the real run."""
-        cases = max(self._run.tallies[0].evidence.cases, 1)
+        cases = max(self._run.progress().cases, 1)
         for pool, real in zip(self.pools, self._run.pools, strict=True):
             pool.timeout = min(pool.timeout, max(_LEAST_PATIENCE, 100 * real.seconds / cases))
 

@@ -1,12 +1,15 @@
 """`--max-slowdown`: a subject that is too slow, overall or on some inputs, is a finding."""
 
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import time
 from collections.abc import Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import RAISED, Answer, Kind
-from oracle.engine.extension import Extension
-from oracle.engine.tally import Tally
 from oracle.errors import OracleError
 from oracle.features.slowdown.judge import Judge, Timed
 from oracle.features.slowdown.race import Race
@@ -26,11 +29,13 @@ _SHOWN = 3
 class Slowdown(Extension):
     """Cases are timed a block at a time as they pass, so memory stays flat and --max-time covers the timing too."""
 
-    def loaded(self) -> None:
-        run = self.run
-        self._limit = run.options.max_slowdown or 1.0
+    needs_own_workers = True
+
+    def on_start(self, run: Running) -> None:
+        self._run = run
+        self._limit = self.options.max_slowdown or 1.0
         for name in ("vote", "in_process", "update"):
-            if getattr(run.options, name):
+            if getattr(self.options, name):
                 flag = f"--{name.replace('_', '-')}"
                 raise OracleError(f"--max-slowdown does not go with {flag}", hint="drop one of the two")
         sides = list(zip(run.launches, run.hellos, strict=True))
@@ -42,56 +47,58 @@ class Slowdown(Extension):
         self._blocks: list[list[Case]] = [[] for _ in self._judges]
         self._bytes, self._since = 0, time.monotonic()
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
-        for block, ours in zip(self._blocks, answers[:-1], strict=True):
-            rows = zip(ids, payloads, ours, answers[-1], strict=True)
+    def on_batch(self, batch: Batch) -> None:
+        for block, ours in zip(self._blocks, batch.answers[:-1], strict=True):
+            rows = zip(batch.ids, batch.payloads, ours, batch.answers[-1], strict=True)
             block += [(case, payload) for case, payload, a, b in rows if _ending(a) and _ending(a) == _ending(b)]
-        self._bytes += sum(map(len, payloads))
+        self._bytes += sum(map(len, batch.payloads))
         full = max(map(len, self._blocks)) >= _BLOCK_CASES or self._bytes > _BLOCK_BYTES
         if full or time.monotonic() - self._since > _BLOCK_SECONDS:
             self._screen()
 
     def _screen(self) -> None:
         for judge, block in zip(self._judges, self._blocks, strict=True):
-            if block and self._repeatable():
+            if block and self._run.repeatable:
                 judge.screen(block)
             block.clear()
         self._bytes, self._since = 0, time.monotonic()
 
-    def _repeatable(self) -> bool:
-        return all(pool.repeatable for pool in self.run.pools)
-
-    def after(self) -> None:
-        self.run.phase = "timing"
+    def after_inputs(self) -> None:
+        self._run.set_phase("timing")
         self._screen()
-        for subject, (judge, tally) in enumerate(zip(self._judges, self.run.tallies, strict=True)):
-            if not self._repeatable():
-                message = "nothing was timed: that runs each case again, and a side's cases change state"
-                tally.hollow.append(Hollow(SLOWDOWN, message, "allow it with --repeat-requests"))
-            elif judge.cases:
-                self._conclude(judge, tally, batched=self.run.hellos[subject].batched or self.run.hellos[-1].batched)
-            elif tally.evidence.cases:
-                message = "nothing was timed: no case ended in the same way on both sides"
-                tally.hollow.append(Hollow(SLOWDOWN, message, "give inputs that both sides accept"))
+        self._added = list(map(self._conclude, self.comparison.subjects))
 
-    def _conclude(self, judge: Judge, tally: Tally, *, batched: bool) -> None:
+    def finish(self, ended: Ended) -> Contribution:
+        return self._added[ended.subject]
+
+    def _conclude(self, subject: int) -> Contribution:
+        judge, hellos = self._judges[subject], self._run.hellos
+        if not self._run.repeatable:
+            message = "nothing was timed: that runs each case again, and a side's cases change state"
+            return Contribution(hollow=[Hollow(SLOWDOWN, message, "allow it with --repeat-requests")])
+        if not judge.cases:
+            message = "nothing was timed: no case ended in the same way on both sides"
+            reason = Hollow(SLOWDOWN, message, "give inputs that both sides accept")
+            return Contribution(hollow=[reason] if self._run.progress().cases else [])
+        findings, notes = [], []
         title = f"is over {self._limit:g}x slower than the reference"
         if judge.slower_overall():
             times = _compared(judge.subject / judge.cases, judge.reference / judge.cases)
-            tally.findings.append(plain_finding(SLOWDOWN, "overall", f"{title} overall", (), f"per case: {times}"))
-        elif batched:
-            tally.notes.append("a side runs its cases in batches, so only the overall time was compared")
+            findings.append(plain_finding(SLOWDOWN, "overall", f"{title} overall", (), f"per case: {times}"))
+        elif hellos[subject].batched or hellos[-1].batched:
+            notes.append("a side runs its cases in batches, so only the overall time was compared")
         elif slow := judge.slow_cases():
             hints = [self._line(timed) for timed in slow[:_SHOWN]]
             if judge.unconfirmed:
                 hints.append(f"{judge.unconfirmed:,} more cases looked slow, and were not timed again")
             cases = [timed.case[0] for timed in slow]
-            tally.findings.append(plain_finding(SLOWDOWN, "inputs", f"{title} on some inputs", cases, *hints))
-        tally.timing |= {
+            findings.append(plain_finding(SLOWDOWN, "inputs", f"{title} on some inputs", cases, *hints))
+        timing = {
             "subject_seconds": float(f"{judge.subject:.4g}"),
             "reference_seconds": float(f"{judge.reference:.4g}"),
             "timed_cases": judge.cases,
         }
+        return Contribution(findings=findings, notes=notes, timing=timing)
 
     def _line(self, timed: Timed) -> str:
         case, payload = timed.case

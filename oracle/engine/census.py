@@ -1,4 +1,4 @@
-"""What a shard's report carries under "shard", so that a merge can judge what no one shard can."""
+"""Notes the id and content of every case of a sharded run, so that a merge can tell that all shards had the same."""
 
 import json
 import pickle
@@ -24,24 +24,18 @@ from oracle.values.freeze import Freezer
 from oracle.values.payload import Foreign, unpack_builtin
 from oracle.worker.loaded_code import file_digest
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
+class Census(Source):
+    """Offers another source's cases, and notes each of them, the other shards' too."""
 
-VERSION = 1
-
-
-class Census:
-    """Stands in for a source, and notes the id and content of every case, the other shards' too."""
-
-    def __init__(self, source: Source, *, keep: bool) -> None:
+    def __init__(self, source: Source, *, keep_ids: bool) -> None:
         self.digest: str | None = None
         """None until the last case has been offered."""
         self.content: str | None = None
         self.ids: set[str] = set()
-        self._source, self._keep = source, keep
+        self._source, self._keep = source, keep_ids
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._source, name)
+    def describe(self) -> str:
+        return self._source.describe()
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         offers, count, checksum, content = self._source.offers(supply), 0, 0, 0
@@ -76,43 +70,3 @@ def _comparable(payload: bytes) -> bytes:
         return " ".join(sorted(held)).encode()
 
 
-class ShardEvidence(Extension):
-    def __init__(self, run: "Run") -> None:
-        super().__init__(run)
-        self._goldens = [i for i, side in enumerate(run.comparison.sides) if side.golden]
-
-    def source(self, source: Source) -> Source:
-        self._census = Census(source, keep=bool(self._goldens))
-        return cast(Source, self._census)
-
-    def loaded(self) -> None:
-        self._code = facts_of_code(self.run)
-
-    def finish(self) -> None:
-        run, options = self.run, self.run.options
-        complete = not (run.cut_short or options.sample)
-        code = [file_digest(hello.file) if hello.file and hello.file.endswith(".py") else None for hello in run.hellos]
-        regions = next((each.regions for each in run.extensions if isinstance(each, Coverage)), {})
-        unmade = next((each.reasons for each in run.extensions if isinstance(each, Faults)), {})
-        for subject, tally in enumerate(run.tallies):
-            known = json.dumps([asdict(entry) for entry in tally.collector.entries], sort_keys=True)
-            tally.extra["shard"] = {
-                "version": VERSION,
-                "run": {
-                    "oracle's version": __version__,
-                    "the inputs": self._census.digest,
-                    "the sides' source": code,
-                    "the known findings": digest(known),
-                    "the content of the inputs": self._census.content,
-                    **self._code,
-                },
-                "complete": complete,
-                "inputs": run.inputs_digest,
-                "floors": asdict(run.comparison.criterion.floors(Floors(options.min_cases, options.min_values))),
-                "seen": stored(tally.evidence),
-                "ranks": ranks(run.triages[subject]),
-                "if_same_inputs": if_same_inputs(run, subject),
-                "if_everywhere": if_everywhere(run, subject, self._goldens, self._census.ids) if complete else [],
-                "regions": regions[subject] if "coverage" in tally.extra else None,
-                "unmade": unmade,
-            }

@@ -1,5 +1,8 @@
 """What a shard records of the code and data that its sides ran, so that a merge can refuse one that is out of date."""
 
+from oracle import __version__
+from oracle.engine.extension import Contribution, Ended, Extension
+from oracle.engine.extension import Running
 import hashlib
 import os
 import re
@@ -13,8 +16,6 @@ from oracle.environments.installs import project_files, work_tree_above
 from oracle.features.cluster.build import build_of
 from oracle.worker.loaded_code import file_digest
 
-if TYPE_CHECKING:
-    from oracle.engine.run import Run
 
 _SOURCE = re.compile(r"\.(pyx?|pxd|[cm]?[jt]sx?|sh|rb|p[lm]|php|lua|go|rs|java|kt|scala|cs|[ch](c|pp)?|sql)$")
 _DATA = re.compile(r"\.(json|toml|ya?ml|ini|cfg|csv)$")
@@ -25,15 +26,24 @@ _REPORT = re.compile(rb'\s*(\{\s*"oracle"|$)')
 _OF_THE_JOB = re.compile(r"TOKEN|SECRET|KEY|PASS|URL|DSN|HOST|PORT|SHARD|INDEX|JOB")
 
 
-def facts_of_code(run: "Run") -> dict[str, object]:
-    """Each fact under the words that an error would use for it. A merge compares those that two shards both have."""
-    return dict([*_sides(run), *_project(run)])
+class Shard(Extension):
+    """Measures facts, each under the words that an error would use for it. A merge compares those that two shards have."""
+
+    def on_start(self, run: Running) -> None:
+        files = [hello.file if hello.file and hello.file.endswith(".py") else None for hello in run.hellos]
+        sources = [file and file_digest(file) for file in files]
+        self._facts = dict([("the sides' source", sources), *_sides(run), *_project(run)])
+
+    def finish(self, ended: Ended) -> Contribution:
+        assert ended.census
+        inputs = {"the inputs": ended.census.digest, "the content of the inputs": ended.census.content}
+        return Contribution(measure={"oracle's version": __version__, **inputs, **self._facts})
 
 
-def _sides(run: "Run") -> Iterator[tuple[str, object]]:
+def _sides(run: Running) -> Iterator[tuple[str, object]]:
     """What each side imports or runs, which may lie outside the project or be built."""
     for number, (side, launch, hello) in enumerate(zip(run.comparison.sides, run.launches, run.hellos, strict=True), 1):
-        if launch.forked or side.golden or run.options.in_process:
+        if launch.forked or side.golden or run.comparison.options.in_process:
             continue
         build = build_of(run.runner, launch, hello)
         for name, (version, digest) in build.modules.items():
@@ -47,7 +57,7 @@ def _sides(run: "Run") -> Iterator[tuple[str, object]]:
         yield f"the variables that side {number} reads", variables
 
 
-def _project(run: "Run") -> Iterator[tuple[str, object]]:
+def _project(run: Running) -> Iterator[tuple[str, object]]:
     """A side may import a module or open a file for one case only, so all the project's files count."""
     root = run.comparison.root.resolve()
     top = work_tree_above(root) if shutil.which("git") else None
@@ -59,7 +69,7 @@ def _project(run: "Run") -> Iterator[tuple[str, object]]:
         top, files = root, {file for file in project_files(root) if _is_source(file) or _DATA.search(file.name)}
     # Shards that share a folder write these between their runs.
     written = [root / side.target.removeprefix("golden:") for side in run.comparison.sides if side.golden]
-    written = [root / ".oracle", *(written if run.options.update else ())]
+    written = [root / ".oracle", *(written if run.comparison.options.update else ())]
     kept = [file for file in files if file.is_file() and not any(map(file.is_relative_to, written))]
     for kind, chosen in ("source", filter(_is_source, kept)), ("other", filter(_is_data, kept)):
         yield f"the project's {kind} files", _digest(f"{file.relative_to(top)} {file_digest(file)}" for file in chosen)

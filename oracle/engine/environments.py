@@ -1,5 +1,10 @@
 """Says what each side really loaded, and makes a run hollow where an environment changed nothing."""
 
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
+from pathlib import Path
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Hello, Launch
+from oracle.plan.options.record import Options
 import filecmp
 import os
 from collections.abc import Iterator, Sequence
@@ -9,7 +14,6 @@ from attrs import evolve
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
-from oracle.engine.extension import Extension
 from oracle.environments.environment import Environment
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.resolve import Placed
@@ -35,54 +39,55 @@ def files_used(launch: Placed, record: Path, own: str | None) -> set[str]:
 
 
 class SameFiles(Extension):
+    """Records the files that each side with an environment loads."""
+
     _cases_name_files = False
     """True where a case may hold a path into the work tree, so that a side which reads there reads its input."""
 
-    def launches(self, launches: list[Launch]) -> list[Launch]:
-        for index, launch in enumerate(launches):
-            if isinstance(launch, Placed):
-                launches[index] = recording(launch, self._record(index))
-        return launches
+    def counted_launch(self, side: int, launch: Launch) -> Launch:
+        return recording(launch, self._record(side)) if isinstance(launch, Placed) else launch
 
-    def loaded(self) -> None:
-        for index, launch in self._placed():
-            place, hello = launch.place, self.run.hellos[index]
-            version = hello.version or (place.release.describe() if place.release else None)
-            if place.revision:
-                version = " at ".join(filter(None, [version, place.revision.commit[:10]]))
-            python = place.interpreter.version if place.interpreter else hello.python
-            file = hello.file or launch.program
-            if version == f"Python {python}":
-                version, file = None, place.python
-            self.run.hellos[index] = evolve(hello, version=version, file=file, python=python)
+    def hello(self, launch: Launch, hello: Hello) -> Hello:
+        if not isinstance(launch, Placed):
+            return hello
+        place = launch.place
+        version = hello.version or (place.release.describe() if place.release else None)
+        if place.revision:
+            version = " at ".join(filter(None, [version, place.revision.commit[:10]]))
+        python = place.interpreter.version if place.interpreter else hello.python
+        file = hello.file or launch.program
+        if version == f"Python {python}":
+            version, file = None, place.python
+        return evolve(hello, version=version, file=file, python=python)
 
-    def see(self, ids: Sequence[str], payloads: Sequence[bytes], answers: list[list[Answer]]) -> None:
+    def on_start(self, run: Running) -> None:
+        self._launches, self._hellos = run.launches, run.hellos
+
+    def on_batch(self, batch: Batch) -> None:
         for _, launch in self._placed():
             if launch.place.revision and not self._cases_name_files:
                 folder = bytes(launch.place.revision.work_tree)
-                self._cases_name_files = any(folder in payload or b"pathlib" in payload for payload in payloads)
+                self._cases_name_files = any(folder in each or b"pathlib" in each for each in batch.payloads)
 
-    def finish(self) -> None:
-        run, last = self.run, len(self.run.launches) - 1
-        used = {
-            index: files_used(launch, self._record(index), run.hellos[index].file) for index, launch in self._placed()
-        }
-        for subject, tally in enumerate(run.tallies):
-            sides = range(last + 1) if run.options.vote else (subject, last)
-            reasons: list[Hollow] = []
-            for index, launch in self._placed():
-                if index in sides:
-                    tally.notes += _account(launch, used[index])
-                    reasons += [*unused(launch, used[index]), *self._read_todays(index, launch)]
-            if not run.comparison.criterion.same_sides:
-                reasons += [reason for other in sides if other != subject for reason in self._alike(subject, other)]
-            tally.hollow += reasons[:1]
+    def finish(self, ended: Ended) -> Contribution:
+        subject, last = ended.subject, len(self._launches) - 1
+        sides = range(last + 1) if self.options.vote else (subject, last)
+        notes: list[str] = []
+        reasons: list[Hollow] = []
+        for index, launch in self._placed():
+            if index in sides:
+                used = files_used(launch, self._record(index), self._hellos[index].file)
+                notes += _account(launch, used)
+                reasons += [*unused(launch, used), *self._read_todays(index, launch)]
+        if not self.comparison.criterion.same_sides:
+            reasons += [reason for other in sides if other != subject for reason in self._alike(subject, other)]
+        return Contribution(notes=notes, hollow=reasons[:1])
 
     def _placed(self) -> list[tuple[int, Placed]]:
-        return [(index, launch) for index, launch in enumerate(self.run.launches) if isinstance(launch, Placed)]
+        return [(index, launch) for index, launch in enumerate(self._launches) if isinstance(launch, Placed)]
 
     def _record(self, index: int) -> Path:
-        return self.run.runner.scratch / f"loaded-{index}"
+        return self.scratch / f"loaded-{index}"
 
     def _read_todays(self, index: int, launch: Placed) -> Iterator[Hollow]:
         revision = launch.place.revision
@@ -95,16 +100,15 @@ class SameFiles(Extension):
             yield Hollow("same-sides", message, "find that file from __file__, the current folder or a variable")
 
     def _alike(self, a: int, b: int) -> Iterator[Hollow]:
-        run = self.run
-        ours, theirs = run.launches[a], run.launches[b]
+        ours, theirs = self._launches[a], self._launches[b]
         if ours.environment == theirs.environment:
             return  # the engine's own check covers these
         yield from self._not_todays(a, b)
         yield from self._not_todays(b, a)
-        given = [run.comparison.sides[index] for index in (a, b)]
+        given = [self.comparison.sides[index] for index in (a, b)]
         settings = [(side.target, side.options, side.env, side.cwd, side.map, side.fresh) for side in given]
         same_code = settings[0] == settings[1] or (
-            settings[0][1:] == settings[1][1:] and run.hellos[a].identity == run.hellos[b].identity
+            settings[0][1:] == settings[1][1:] and self._hellos[a].identity == self._hellos[b].identity
         )
         if same_code and _place(ours).changes() == _place(theirs).changes():
             why, hint = _sameness(_place(theirs if isinstance(theirs, Placed) else ours))
@@ -112,7 +116,7 @@ class SameFiles(Extension):
 
     def _not_todays(self, then: int, now: int) -> Iterator[Hollow]:
         """Where the side that stands for the work tree runs the revision's code as well."""
-        launch, other, file = self.run.launches[then], self.run.launches[now], self.run.hellos[now].file
+        launch, other, file = self._launches[then], self._launches[now], self._hellos[now].file
         if not isinstance(launch, Placed) or not (revision := launch.place.revision) or other.environment:
             return
         if file and within(file, str(revision.folder)):

@@ -1,0 +1,30 @@
+"""The one list of features. A feature's code is imported only when a comparison asks for it."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+FEATURES = {
+    "written files": "oracle.engine.written:WrittenFiles",
+    "scenario inputs": "oracle.features.scenarios.extension:ScenarioInputs",
+    "untried steps": "oracle.features.scenarios.extension:UntriedSteps",
+    "law inputs": "oracle.features.laws.extension:LawInputs",
+    "faults": "oracle.features.faults.extension:Faults",
+    "outside writes": "oracle.features.faults.outside:OutsideWrites",
+    "environments": "oracle.engine.environments:SameFiles",
+    "unread input": "oracle.engine.unread:UnreadInput",
+    "labels": "oracle.engine.labels:Labels",
+    "search": "oracle.features.search.extension:Search",
+    "slowdown": "oracle.features.slowdown.extension:Slowdown",
+    "goldens": "oracle.features.goldens.extension:Goldens",
+    "coverage": "oracle.features.coverage.extension:Coverage",
+    "dask": "oracle.features.cluster.extension:Dask",
+    "shard": "oracle.features.merge.extension:Shard",
+    "planted mutant": "oracle.features.mutation.hunt:Planted",
+    "mutation": "oracle.features.mutation.extension:Mutation",
+}
+"""A run calls its extensions in this order. Goldens come after those whose hollow reasons must stop an --update."""
+
+
+def load(name: str) -> Any:
+    """Import the class or function that a feature is registered with."""
+    return resolve_name(FEATURES[name])
