@@ -104,7 +104,7 @@ def _examine(side: Side, options: Options, root: Path) -> bool:
 
 def _placed(runner: Runner, launch: Launch) -> Iterator[str]:
     """A side with a suffix loads as well from an installed copy, and then it is not what it was meant to be."""
-    from oracle.environments.extension import files_used, recording, unused
+    from oracle.engine.environments import files_used, recording, unused
     from oracle.environments.resolve import Placed, is_command
 
     assert isinstance(launch, Placed)

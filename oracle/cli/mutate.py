@@ -1,7 +1,6 @@
 """oracle mutate"""
 
 import sys
-from functools import partial
 from typing import Any
 
 import click
@@ -9,7 +8,6 @@ from attrs import evolve
 
 from oracle.cli.shared import flags_of, plan, run_and_exit
 from oracle.features.laws.options import Laws
-from oracle.features.mutation.extension import Mutation
 from oracle.features.mutation.options import Mutating
 from oracle.plan.options.declare import build, read_values, specs
 from oracle.plan.options.record import Options
@@ -35,7 +33,7 @@ def command(sides: tuple[str, ...], **flags: Any) -> None:
             evolve(
                 comparison,
                 options=evolve(comparison.options, search=None),
-                extensions=(partial(Mutation, asked=asked, search=comparison.options.search),),
+                features={**comparison.features, "mutation": {"asked": asked, "search": comparison.options.search}},
                 rerun=shell.command(["oracle", *sys.argv[1:]]),
             )
             for comparison in plan(roles, flags, Options, Laws)

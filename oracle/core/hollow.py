@@ -37,6 +37,8 @@ class Floors:
     max_unsupported: float = 50.0
     varied: bool = True
     """False where every case is meant to give one answer, as under a law."""
+    sound_share: float = 1.0
+    """The share of the cases that were not broken on purpose. `min_values` is a percentage of these."""
 
 
 class Variety:
@@ -162,7 +164,7 @@ class Evidence:
             message = f"only {self.cases:,} cases ran, and --min-cases is {floors.min_cases:,}"
             hint = "check the inputs, and any --include, --sample, --shard or --max-time"
             yield Hollow("min-cases", message if self.cases else "nothing was compared: there were no cases", hint)
-        elif self.values * 100 < floors.min_values * self.cases or self._all_unsupported():
+        elif self.values * 100 < floors.min_values * floors.sound_share * self.cases or self._all_unsupported():
             yield self._too_few_values(floors)
         elif self.unsupported * 100 > floors.max_unsupported * self.cases:
             message = f"{self.unsupported:,} of {self.cases:,} cases could not be compared"
@@ -185,6 +187,8 @@ class Evidence:
         if self.values:
             share = f"{self.values:,} of {self.cases:,} cases"
             message = f"only {share} gave a value on both sides, and --min-values is {floors.min_values:g}%"
+            if floors.sound_share < 1:
+                message += " of those without a fault"
         else:
             none = "the only case did not give" if self.cases == 1 else f"none of the {self.cases:,} cases gave"
             message = f"nothing was compared: {none} a value on both sides"

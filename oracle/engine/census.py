@@ -1,28 +1,15 @@
 """Notes the id and content of every case of a sharded run, so that a merge can tell that all shards had the same."""
 
-import json
 import pickle
 import pickletools
 import zlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, cast
 
-from attrs import asdict
-
-from oracle import __version__
-from oracle.core.hollow import Floors
-from oracle.engine.extension import Extension
-from oracle.features.coverage.extension import Coverage
-from oracle.features.faults.extension import Faults
-from oracle.features.merge.code import facts_of_code
-from oracle.features.merge.deferred import if_everywhere, if_same_inputs, ranks
-from oracle.features.merge.hollow import stored
 from oracle.inputs.source import Offer, Source, Supply
-from oracle.triage.symptoms import digest
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
 from oracle.values.payload import Foreign, unpack_builtin
-from oracle.worker.loaded_code import file_digest
+
 
 class Census(Source):
     """Offers another source's cases, and notes each of them, the other shards' too."""
@@ -68,5 +55,3 @@ def _comparable(payload: bytes) -> bytes:
         # Only a worker may import its class. What it holds is still there to see, in some order.
         held = (repr(value) for opcode, value, _ in pickletools.genops(payload) if "GET" not in opcode.name)
         return " ".join(sorted(held)).encode()
-
-

@@ -1,15 +1,13 @@
 """Decides whether a comparison agrees, disagrees or is hollow. A plain run and `oracle merge` both end here."""
 
-from oracle.core.hollow import Evidence, Floors
-from oracle.engine.extension import Measure
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
 from attrs import asdict, evolve
 
-from oracle.core.hollow import Hollow
-from oracle.engine.extension import Contribution, extension_class
+from oracle.core.hollow import Evidence, Floors, Hollow
+from oracle.engine.extension import Contribution, Measure, extension_class
 from oracle.engine.summary import Summary
 from oracle.plan.options.record import Options
 

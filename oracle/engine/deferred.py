@@ -1,21 +1,16 @@
 """Findings that a shard prepares and only the whole run can confirm."""
 
-from oracle.engine.extension import Contribution
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
-from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from attrs import evolve
 
+from oracle.engine.extension import Contribution
 from oracle.report.words import Json
 from oracle.triage.findings import FIXED, Finding
 from oracle.triage.known import Known, agreed_before
 from oracle.triage.present import as_json
 from oracle.triage.triage import Triage
-
 
 
 def ranks(triage: Triage) -> dict[str, Any]:

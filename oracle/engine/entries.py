@@ -1,30 +1,26 @@
 """A finished run as its entries in the JSON report."""
 
-from attrs import evolve
 import json
-from oracle.engine.conclusion import added_up, conclude, hollow_reasons
-from oracle.engine.extension import Contribution, Ended, Measure
-from oracle.engine.summary import Summary
-from oracle.core.hollow import Floors
-from oracle.triage.symptoms import digest
-from oracle.triage.triage import Triaged
-from oracle.triage.findings import Finding
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict
+from attrs import asdict, evolve
 
-from oracle.core.hollow import Hollow
+from oracle.core.hollow import Floors, Hollow
 from oracle.core.verdict import NORMALIZE, Standing
+from oracle.engine.conclusion import added_up, conclude, hollow_reasons
+from oracle.engine.extension import Contribution, Ended, Measure
 from oracle.engine.run import Run
-from oracle.engine.tally import Tally
+from oracle.engine.summary import Summary
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import as_flags, changed
 from oracle.plan.options.record import NO_BEARING
 from oracle.plan.sides import importable, without_secrets
 from oracle.support import shell
+from oracle.triage.symptoms import digest
+from oracle.triage.triage import Triaged
 
 COUNTS = ("agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")
 
@@ -95,7 +91,11 @@ class Ending:
         heading["subject"].update(_loaded(run, self._subject))
         if not run.options.vote:
             heading["reference"].update(_loaded(run, -1))
-        heading["recipe"] |= {"source": run.source.describe(), "unpack": run.source.unpack, "files": bool(run.source.wrap)}
+        heading["recipe"] |= {
+            "source": run.source.describe(),
+            "unpack": run.source.unpack,
+            "files": bool(run.source.wrap),
+        }
         heading |= {key: value for each in self._added.values() for key, value in each.fields.items()}
         if self._deferred:
             from oracle.engine.shard_format import stored
@@ -170,7 +170,9 @@ class Ending:
 
         run, triage, added = self._run, self._triage, list(self._added.values())
         name, complete = run.comparison.name_of(self._subject), not (run.cut_short or run.options.sample)
-        everywhere = deferred.if_everywhere(triage, name, self._label, added, listed=run.source.exhaustive, rerun=run.repeatable)
+        everywhere = deferred.if_everywhere(
+            triage, name, self._label, added, listed=run.source.exhaustive, rerun=run.repeatable
+        )
         return {
             "complete": complete,
             "inputs": run.inputs_digest,

@@ -1,26 +1,21 @@
 """Says what each side really loaded, and makes a run hollow where an environment changed nothing."""
 
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import filecmp
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.environments.environment import Environment
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.resolve import Placed
 from oracle.environments.revisions import Revision
 from oracle.environments.today import IMPORTS
 from oracle.report.words import plural, some
-from oracle.runner.launch import Launch
+from oracle.runner.launch import Hello, Launch
 from oracle.worker.environments.imports import LOADED, READ_TODAY, within
 
 

@@ -1,18 +1,14 @@
 """Label coverage: every kind of output that should occur did, and no other."""
 
-from oracle.engine.summary import summed
-from collections import Counter
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer, Outcome
+from oracle.core.outcomes import Outcome
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.engine.summary import summed
 from oracle.errors import OracleError
+from oracle.plan.options.record import Options
 from oracle.triage.findings import plain_finding
 
 

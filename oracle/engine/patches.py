@@ -9,7 +9,6 @@ from typing import Any
 
 from attrs import evolve
 
-from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Inherited, Launch
 from oracle.worker.loading import BUNDLED
 

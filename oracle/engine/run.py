@@ -1,19 +1,15 @@
 """One comparison, from starting its sides to its findings."""
 
-from collections.abc import Collection
-from functools import partial
-from oracle.triage.causes import Cause
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer
-from oracle.core.rules import Rules
 from oracle.engine.census import Census
-from oracle.engine.extension import Batch, Contribution, Extension, Progress, Running, extensions_for
+from oracle.engine.extension import Batch, Extension, Progress, Running, extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.patches import with_patches
@@ -24,15 +20,14 @@ from oracle.engine.vote import NO_MAJORITY, Matrix, Pairing, majority_for
 from oracle.inputs.source import Payload, Supply, stream
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
-from oracle.plan.sides import Side
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.state.known_findings import Entry, load_baseline
 from oracle.triage.agreed import checksum
+from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, History
 from oracle.triage.cover import Cover
-from oracle.triage.criterion import Trial
 from oracle.triage.rerun import Rerunner
 from oracle.triage.triage import Effort, Triage
 
@@ -86,7 +81,9 @@ class Run:
         self.runner = stack.enter_context(Runner(limits_for(options, comparison.root), plain=plain))
         self.runner.on_tick = self._report_progress
         for name, make in classes.items():
-            extension = self.extensions[name] = make(comparison, self.runner.scratch, **comparison.features.get(name, {}))
+            extension = self.extensions[name] = make(
+                comparison, self.runner.scratch, **comparison.features.get(name, {})
+            )
             stack.callback(extension.close)
             self.source = extension.source(self.source)
         self.launches = [self._launch(side) for side in range(len(comparison.sides))]
@@ -97,7 +94,12 @@ class Run:
         self.pairing = Pairing(comparison)
         self.matrix = Matrix(len(self.pools), self.pairing.rules) if len(self.pools) > 2 else None
         self._rerunner = Rerunner(
-            self.runner, self.launches, self._triage_pools(), comparison.criterion, self.pairing.rules, self.pairing.against
+            self.runner,
+            self.launches,
+            self._triage_pools(),
+            comparison.criterion,
+            self.pairing.rules,
+            self.pairing.against,
         )
         for subject in comparison.subjects:
             self._add_subject(subject, known)
@@ -126,7 +128,9 @@ class Run:
             pools=tuple(self.pools),
             compare=self._compare,
             count=self._count,
-            trial=lambda subject, case, payload, row: self._rerunner.judged(subject, (case, payload), dict(enumerate(row))),
+            trial=lambda subject, case, payload, row: self._rerunner.judged(
+                subject, (case, payload), dict(enumerate(row))
+            ),
             progress=self._so_far,
             set_phase=self._set_phase,
         )
@@ -178,9 +182,13 @@ class Run:
         name, options = self.comparison.name_of(subject), self.options
         rerunner, entries = evolve(self._rerunner, subject=subject), [entry for entry in known if is_named(entry, name)]
         stated = () if self.comparison.replaying else self.comparison.known
-        collector = Collector(Cover(entries, stated, options.rules, rerunner.criterion, rerunner.describe), self._history)
+        collector = Collector(
+            Cover(entries, stated, options.rules, rerunner.criterion, rerunner.describe), self._history
+        )
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
-        tally = Tally(self.comparison.criterion, options.rules, collector, parsed=bool(options.parse), generated=generated)
+        tally = Tally(
+            self.comparison.criterion, options.rules, collector, parsed=bool(options.parse), generated=generated
+        )
         self.tallies.append(tally)
         self.triages.append(Triage(rerunner, collector, self.source, self.supply, name))
 
@@ -218,7 +226,9 @@ class Run:
         """Whether every side may be given a case again."""
         return all(pool.repeatable for pool in self.pools)
 
-    def _compare(self, cases: Iterable[tuple[str, Payload]], *, apart: Collection[str] = (), deadline: float | None = None) -> bool:
+    def _compare(
+        self, cases: Iterable[tuple[str, Payload]], *, apart: Collection[str] = (), deadline: float | None = None
+    ) -> bool:
         """Run and judge cases. False where they were cut short."""
         for tally in self.tallies:
             tally.collector.apart.update(apart)

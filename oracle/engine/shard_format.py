@@ -1,9 +1,8 @@
 """Writes a summary under "shard" in a shard's report, and reads it back for a merge."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-from attrs import asdict, evolve
+from attrs import asdict
 
 from oracle.core.hollow import Evidence, Floors, Hollow, Variety
 from oracle.core.outcomes import Kind, Outcome
@@ -17,7 +16,17 @@ from oracle.values.wire import dump_frozen, load_frozen
 VERSIONS = (1, 2)
 """Those that can be read. The last is written."""
 
-_JUDGED_AGAIN = {"min-cases", "min-values", "unsupported", "rules", "no-output", "one-value", "labels", "faults", "min-cov"}
+_JUDGED_AGAIN = {
+    "min-cases",
+    "min-values",
+    "unsupported",
+    "rules",
+    "no-output",
+    "one-value",
+    "labels",
+    "faults",
+    "min-cov",
+}
 _TOTALS = ("cases", "values", "rejections", "unsupported")
 _VARIETIES = ("outputs", "generated")
 _FLAGS = ("any_output", "any_emptied", "any_left")

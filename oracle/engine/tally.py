@@ -1,17 +1,16 @@
 """What has become of one subject's cases so far."""
 
-from oracle.engine.extension import SET_ASIDE
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from oracle.core.hollow import UNSUPPORTED, Evidence, Hollow
+from oracle.core.hollow import UNSUPPORTED, Evidence
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing
+from oracle.engine.extension import SET_ASIDE
 from oracle.triage.collect import Collector
 from oracle.triage.criterion import Criterion, Trial
-from oracle.triage.findings import Finding
 from oracle.triage.symptoms import masked
 
 NAMED_UNSUPPORTED = 100

@@ -1,14 +1,7 @@
 """Makes a run hollow where no command read any of its cases."""
 
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
-from collections.abc import Sequence
-
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer
+from oracle.engine.extension import Batch, Contribution, Ended, Extension
 from oracle.values.payload import pack
 from oracle.worker.intake import UNREAD
 

@@ -1,15 +1,16 @@
 """Which side each subject is held against, and who agrees with whom among three or more."""
 
-from attrs import evolve
-from oracle.plan.comparison import Comparison
-from oracle.plan.sides import Side
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any
 
+from attrs import evolve
+
 from oracle.core.outcomes import Answer, outcome_of
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, judge
+from oracle.plan.comparison import Comparison
+from oracle.plan.sides import Side
 
 RulesBetween = Callable[[int, int], Rules]
 

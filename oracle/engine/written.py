@@ -1,24 +1,20 @@
 """The run's part in comparing written files. Workers undo each case's writes, and this puts them back at the end."""
 
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
 
-from oracle.core.outcomes import Answer
 from oracle.core.paths import ANY, Pattern
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
-from oracle.inputs.source import Source
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Launch
 from oracle.state.last_run import FOLDER, state_folder
 from oracle.support.files import write_atomically
 from oracle.worker.stamps import stamps_of

@@ -1,8 +1,8 @@
 """The one description of work that the command line, the config file and Python all build."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from attrs import Factory, frozen
 
@@ -37,8 +37,10 @@ class Comparison:
     """Sets it apart from others with the same sides, as a test's parameters do."""
     known: tuple[tuple[Condition, str], ...] = ()
     """What `known=` gave: conditions under which a difference passes, each with its reason."""
-    extensions: tuple[Callable[[Any], Any], ...] = ()
-    """Each is called with the run and gives an `Extension`, beside those that the options ask for."""
+    features: Mapping[str, Mapping[str, object]] = Factory(dict)
+    """The registered features that join the run beside those that the options ask for, each with its settings."""
+    law: str | None = None
+    """The name of the law that it checks, which stands where the reference's would."""
 
     def __attrs_post_init__(self) -> None:
         if len(self.sides) < (3 if self.options.vote else 2):
@@ -65,10 +67,12 @@ class Comparison:
 
     @property
     def reference_label(self) -> str:
-        return "the majority" if self.options.vote else self.labels[-1]
+        return self.law or ("the majority" if self.options.vote else self.labels[-1])
 
     @property
     def name(self) -> str:
+        if self.law:
+            return f"{self.options.name or self.labels[0] + self.variant}: {self.law}"
         return self.options.name or " vs ".join(self.labels) + self.variant
 
     def name_of(self, subject: int) -> str:

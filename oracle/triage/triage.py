@@ -52,8 +52,6 @@ class Triage:
         self._source, self._supply = source, supply
         self.known = Known(collector, name)
         self.findings: list[Finding] | None = None
-        self.regroup: Callable[[list[Cause]], list[Cause]] = list
-        """Lets a feature that knows more about the inputs merge causes. It gets them smallest first."""
         self._carried: list[Finding] = []
         self._unsteady: dict[str, Finding] = {}
         self._explained = 0
@@ -74,7 +72,8 @@ class Triage:
                     evolve(finding, id=entry.id, hints=["this input is from the last run", *finding.hints])
                 )
 
-    def run(self, effort: Effort, inputs: str, *, whole: bool) -> None:
+    def run(self, effort: Effort, inputs: str, *, whole: bool, regroup: Callable[[list[Cause]], list[Cause]]) -> None:
+        """`regroup` lets features that know more about the inputs merge causes, which it gets smallest first."""
         rerunner, groups = self._rerunner, list(self.collector.groups.values())
         shrunk: Shrunk = {}
         hurried = False
@@ -97,7 +96,7 @@ class Triage:
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
         causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self._name), inputs, hurried=hurried)
-        causes = self.regroup(list(merged(causes)))
+        causes = regroup(list(merged(causes)))
         if rerun:
             causes = self._confirmed(causes)
         findings = [self.finding_for(cause, inputs) for cause in causes]

@@ -1,24 +1,20 @@
 """--dask as part of a run."""
 
-from oracle.runner.loop import Runner
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import pickle
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from attrs import evolve
 
+from oracle.engine.extension import Extension, Running
 from oracle.errors import OracleError
 from oracle.features.cluster.link import Link
 from oracle.features.cluster.pool import DaskPool
+from oracle.plan.comparison import Comparison
 from oracle.plan.sides import importable
 from oracle.runner.launch import Launch
+from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
-
 
 
 class Dask(Extension):

@@ -4,30 +4,24 @@ The subject is measured while it is compared. Where that took in cases that were
 data, the compared cases are run again by themselves.
 """
 
-from oracle.core.hollow import Hollow
-from oracle.report.words import percent
-from oracle.engine.spool import Spool
-from oracle.features.coverage.summary import joined
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
-import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from oracle.core.hollow import Hollow
 from oracle.core.outcomes import DEAD, Answer, Kind
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.engine.pump import pump
+from oracle.engine.spool import Spool
 from oracle.errors import OracleError
-from oracle.features.coverage.summary import Regions, regions_in, summarize
+from oracle.features.coverage.summary import Regions, joined, regions_in, summarize
+from oracle.plan.comparison import Comparison
+from oracle.plan.options.record import Options
+from oracle.report.words import percent
 from oracle.runner.launch import Launch
 from oracle.worker.loading import BUNDLED
-
 
 _NOT_COMPARED = {*DEAD, Kind.UNSUPPORTED}
 

@@ -2,15 +2,12 @@
 
 import json
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from oracle.core.hollow import Hollow
 from oracle.errors import OracleError
-from oracle.plan.options.record import Options
-from oracle.report.words import percent
 from oracle.worker.coverage.meter import DATA, FILES
 
 Regions = dict[str, dict[str, dict[str, Any]]]

@@ -1,28 +1,26 @@
 """`--faults`: adds broken inputs to a run, and makes it hollow where a fault that was asked for never happened."""
 
-from typing import TypedDict
-from oracle.engine.summary import summed
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
 
 from attrs import evolve
 
 from oracle.core import outcomes
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.engine.summary import summed
 from oracle.errors import OracleError
 from oracle.features.faults.kinds import STAGED, parse
 from oracle.features.faults.source import INTACT, Faulted
 from oracle.inputs.source import Source
+from oracle.plan.comparison import Comparison
+from oracle.plan.options.record import Options
+from oracle.runner.launch import Launch
 from oracle.worker.intake import WHOLE_CASE
-
 
 
 class Met(TypedDict):

@@ -4,31 +4,23 @@ Nothing portable says which process wrote a file. So the command gets a home and
 process uses, and a change anywhere else counts only where one case brings it about again and again.
 """
 
-from oracle.engine.spool import Spool
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import os
-import pickle
 import shlex
 import shutil
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from oracle.core.outcomes import Answer
-from oracle.inputs.source import Source
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.engine.spool import Spool
+from oracle.plan.comparison import Comparison
+from oracle.runner.launch import Launch
 from oracle.triage.findings import plain_finding
 from oracle.worker.stamps import Stamps, changes, stamps_of, stamps_under
 from oracle.worker.written.events import words_of
-
 
 _KIND = "outside-write"
 _REPEATS = 5
@@ -149,6 +141,7 @@ class OutsideWrites(Extension):
     def _shown(self, path: str) -> str:
         root = self.comparison.root
         return os.path.relpath(path, root) if Path(path).is_relative_to(root) else path
+
 
 def _is_path(word: str, root: Path) -> bool:
     return bool(word) and (os.path.isabs(word) or os.path.isdir(root / word)) and word.strip("/") != ""

@@ -2,20 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
 from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
-from collections.abc import Sequence
 
 from attrs import evolve
 
 from oracle.core.outcomes import DEAD, Answer, Kind, Outcome, outcome_of
-from oracle.core.verdict import NORMALIZE, Standing, judge
+from oracle.core.verdict import NORMALIZE, judge
+from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.features.goldens.changes import Changes, flag, refuse_under_ci, shown, unannounced
 from oracle.features.goldens.orphans import orphan_finding
+from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Launch
 from oracle.support import current_test
 from oracle.triage.findings import Finding, plain_finding
@@ -39,7 +36,6 @@ _PROBLEMS = {
         "turn it into plain data with normalize",
     ),
 }
-
 
 
 class Goldens(Extension):
@@ -114,7 +110,9 @@ class Goldens(Extension):
             folder = self._folders[index]
             findings += self._problem_findings(index)
             if index in self._partial:
-                notes.append(f"some goldens are in format 1, which holds less of each answer; renew them with {flag('update')}")
+                notes.append(
+                    f"some goldens are in format 1, which holds less of each answer; renew them with {flag('update')}"
+                )
             # A file that could not be read as an input is still a case, though no side saw it.
             cases, orphans = self._seen.union(ended.unsupported), None
             if ended.whole and not self.comparison.replaying:

@@ -1,20 +1,10 @@
 """The goldens of a `golden:DIR` side that no case asks for."""
 
-from collections.abc import Sequence
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
-import os
-from collections.abc import Collection
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
 
 from oracle.features.goldens.changes import flag, shown
 from oracle.triage.findings import Finding, plain_finding
 from oracle.worker.golden.folder import Folder, file_name
-
 
 _KIND = "orphan-golden"
 

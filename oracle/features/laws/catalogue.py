@@ -7,9 +7,7 @@ from typing import Any
 from attrs import Factory, evolve, frozen
 
 from oracle.core.outcomes import Kind
-from oracle.engine.extension import Extension
 from oracle.errors import Missing, OracleError
-from oracle.features.faults.outside import OutsideWrites
 from oracle.features.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
 from oracle.features.laws.fresh import in_fresh_interpreter
 from oracle.features.laws.law import Deterministic, Equality, Law, RoundTrips
@@ -36,7 +34,7 @@ class Setup:
     """The options that this law needs otherwise."""
     wanted: Callable[[str], bool] | None = None
     lacks: Missing | None = None
-    extensions: tuple[type[Extension], ...] = ()
+    features: dict[str, dict[str, object]] = Factory(dict)
 
 
 @frozen
@@ -155,7 +153,7 @@ def _fails_cleanly(check: Check, _: bool) -> Setup:
     is_command = check.side.kind == "cmd"
     law = FailsCleanly("fails cleanly", compares_files=not is_command)
     setup = check.alone(law, check.wrapped("watchers:Fenced"), wanted)
-    return evolve(setup, extensions=(OutsideWrites,)) if is_command else setup
+    return evolve(setup, features={"outside writes": {}}) if is_command else setup
 
 
 def _text_in_json(check: Check, other: Any) -> Setup:

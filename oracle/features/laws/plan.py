@@ -1,48 +1,21 @@
 """Turns a check into comparisons, one for each law."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from oracle.errors import Missing, OracleError
+from oracle.errors import OracleError
 from oracle.features.laws.catalogue import Check, Setup, setups
 from oracle.features.laws.options import Laws
-from oracle.features.laws.sources import Only, rereadable
-from oracle.features.scenarios.stepwise import is_scenario, shrinking_steps
-from oracle.inputs.source import Source
+from oracle.features.laws.sources import rereadable
+from oracle.features.scenarios.stepwise import is_scenario
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import Role, as_flags, changed, flag_name, specs
 from oracle.plan.options.record import Options, names_with, with_bearing
 from oracle.plan.sides import Side, as_side, importable
 from oracle.support import shell
-
-
-@frozen(kw_only=True)
-class LawComparison(Comparison):
-    law: str
-    of_scenarios: bool = False
-    wanted: Callable[[str], bool] | None = None
-    """Which cases the law is about, by their ids."""
-    lacks: Missing | None = None
-    """What an optional law needs and cannot have. It is raised once the run starts, to skip this law alone."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.options.name or self.labels[0] + self.variant}: {self.law}"
-
-    @property
-    def reference_label(self) -> str:
-        return self.law
-
-    def source(self) -> Source:
-        if self.lacks:
-            raise self.lacks
-        source = Comparison.source(self)
-        source = shrinking_steps(source) if self.of_scenarios else source
-        return Only(source, self.wanted) if self.wanted and not self.replaying else source
 
 
 def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path, **more: Any) -> list[Comparison]:
@@ -63,17 +36,15 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
         more["rerun"] = rerun.replace("oracle compare", "oracle check", 1) if rerun.startswith("oracle ") else rerun
     elif table and values and more.get("inputs") is None:
         more["rerun"] = _command(side, values, options)
+    steps: dict[str, dict[str, object]] = {"scenario inputs": {}} if is_scenario(side) else {}
     return [
-        LawComparison(
+        Comparison(
             sides=(setup.subject, setup.reference),
             options=evolve(shared, **setup.changes),
             criterion=setup.law,
             law=name,
-            of_scenarios=is_scenario(side),
-            wanted=setup.wanted,
-            lacks=setup.lacks,
             root=root,
-            extensions=setup.extensions,
+            features={**steps, **setup.features, "law inputs": {"wanted": setup.wanted, "lacks": setup.lacks}},
             **more,
         )
         for name, setup in zip(_distinct_names(chosen), chosen, strict=True)

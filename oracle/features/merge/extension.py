@@ -1,21 +1,18 @@
 """What a shard records of the code and data that its sides ran, so that a merge can refuse one that is out of date."""
 
-from oracle import __version__
-from oracle.engine.extension import Contribution, Ended, Extension
-from oracle.engine.extension import Running
 import hashlib
 import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from oracle import __version__
+from oracle.engine.extension import Contribution, Ended, Extension, Running
 from oracle.environments.git import git
 from oracle.environments.installs import project_files, work_tree_above
 from oracle.features.cluster.build import build_of
 from oracle.worker.loaded_code import file_digest
-
 
 _SOURCE = re.compile(r"\.(pyx?|pxd|[cm]?[jt]sx?|sh|rb|p[lm]|php|lua|go|rs|java|kt|scala|cs|[ch](c|pp)?|sql)$")
 _DATA = re.compile(r"\.(json|toml|ya?ml|ini|cfg|csv)$")
@@ -27,7 +24,7 @@ _OF_THE_JOB = re.compile(r"TOKEN|SECRET|KEY|PASS|URL|DSN|HOST|PORT|SHARD|INDEX|J
 
 
 class Shard(Extension):
-    """Measures facts, each under the words that an error would use for it. A merge compares those that two shards have."""
+    """Records the facts that all shards must share, each under the words that an error would use for it."""
 
     def on_start(self, run: Running) -> None:
         files = [hello.file if hello.file and hello.file.endswith(".py") else None for hello in run.hellos]

@@ -1,22 +1,18 @@
 """The report of the whole run."""
 
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from oracle.engine.conclusion import conclude
-from oracle.features.merge.summaries import total
 from oracle.engine.result import Result
 from oracle.engine.session import REPORT_VERSION, concluded
 from oracle.errors import OracleError
-from oracle.features.merge.findings import joined_findings
 from oracle.features.merge.shards import Named, by_comparison, options_of
-from oracle.plan.options.record import Options
+from oracle.features.merge.summaries import total
 from oracle.report.words import Json
 from oracle.support import shell
-from oracle.triage.agreed import Agreed
-from oracle.triage.symptoms import masked
 
 
 def merge(reports: Sequence[Named]) -> Result:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from oracle.errors import OracleError
 from oracle.engine.shard_format import VERSIONS, upgraded
+from oracle.errors import OracleError
 from oracle.plan.options.record import Options
 from oracle.report.words import Json, some
 

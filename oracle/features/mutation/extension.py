@@ -1,29 +1,26 @@
 """Mutation as the last part of a run: it keeps the cases that agreed, and then tries them on each mutant."""
 
-from attrs import evolve
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import takewhile
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from attrs import evolve
+
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer
 from oracle.core.verdict import Standing
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.features.mutation.mutants import Mutant
 from oracle.features.mutation.options import Mutating
 from oracle.features.mutation.sides import hosts_for, is_python, judges_of, trials_for
 from oracle.features.mutation.sources import Sources, read_sources, shown
 from oracle.features.mutation.trials import Case, Fate, Trials, Unscorable
+from oracle.plan.comparison import Comparison
 from oracle.report.words import percent, plural, some
 
 _MOST_BYTES = 512 << 20
@@ -130,7 +127,8 @@ class Mutation(Extension):
 
     def _caveats(self, ended: Ended, trials: Trials, fates: dict[Mutant, Fate], foreign: int) -> Iterator[str]:
         if self._room < 0:
-            yield f"mutants met only the first {len(self._cases[ended.subject]):,} cases, which fill {_MOST_BYTES >> 20} MB"
+            kept = len(self._cases[ended.subject])
+            yield f"mutants met only the first {kept:,} cases, which fill {_MOST_BYTES >> 20} MB"
         if known := ended.disagreed:
             yield f"{plural(known, 'case')} with a known finding took no part in mutation"
         if trials.unsteady:

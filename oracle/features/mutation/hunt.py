@@ -1,26 +1,23 @@
 """--search for inputs that catch the survivors."""
 
-from oracle.runner.launch import Launch
-from oracle.engine.extension import Running
 import json
 import time
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
 from oracle.core.verdict import Standing
-from oracle.engine.extension import Extension
+from oracle.engine.extension import Extension, Running
 from oracle.engine.session import run_all
 from oracle.features.mutation.mutants import Mutant
 from oracle.features.mutation.sides import hosts_for, trials_for
 from oracle.features.mutation.sources import Sources, shown
 from oracle.features.mutation.trials import Case, Fate, Unscorable
-from oracle.inputs.source import Source
 from oracle.plan.comparison import Comparison
 from oracle.report.words import plural
+from oracle.runner.launch import Launch
 from oracle.state import last_run
 from oracle.support.files import write_atomically
 from oracle.triage.shrink import payload_of

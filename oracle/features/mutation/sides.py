@@ -1,9 +1,9 @@
 """Sets up trials for one subject of a run."""
 
-from oracle.engine.extension import Running
 from collections.abc import Sequence
 
 from oracle.core.outcomes import outcome_of
+from oracle.engine.extension import Running
 from oracle.features.mutation.hosts import Hosts
 from oracle.features.mutation.mutants import Mutant
 from oracle.features.mutation.sources import Sources

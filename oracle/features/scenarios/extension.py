@@ -1,17 +1,12 @@
 """What scenarios add to a run: inputs that shrink step by step, and a check that every step was tried."""
 
-from oracle.features.scenarios.shrink import Scenarios
-from oracle.inputs.source import Source
-from type hints are the subject's alone, so a method that it has lost would never be called on either side."""
-
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
+from oracle.engine.extension import Contribution, Ended, Extension, Running
+from oracle.features.scenarios.shrink import Scenarios
+from oracle.inputs.source import Source
+from oracle.runner.launch import Launch
 
 _LISTING = ("oracle.worker.scenarios.members:Listing", ())
 

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve
 
 from oracle.core.differences import TYPE, VALUE, Difference
 from oracle.core.equality import compare_values
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
-from oracle.inputs.source import Source
 from oracle.plan.comparison import Comparison
 from oracle.plan.sides import Side
 from oracle.triage.criterion import Criterion, Trial
@@ -31,25 +30,11 @@ def stepwise(comparison: Comparison) -> Comparison:
         return comparison
     options = comparison.options
     sides = tuple(parsing_steps(side, options.parse, messages=options.errors == "message") for side in comparison.sides)
-    fields: dict[str, Any] = asdict(comparison, recurse=False) | {"sides": sides, "criterion": Stepwise()}
+    features = {**comparison.features, "scenario inputs": {}}
     from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
     if from_hints and all(map(is_scenario, sides)):
-        from oracle.features.scenarios.untried import UntriedSteps
-
-        fields["extensions"] = (*comparison.extensions, UntriedSteps)
-    return _OfScenarios(**fields)
-
-
-@frozen(kw_only=True)
-class _OfScenarios(Comparison):
-    def source(self) -> Source:
-        return shrinking_steps(Comparison.source(self))
-
-
-def shrinking_steps(source: Source) -> Source:
-    from oracle.features.scenarios.shrink import Scenarios
-
-    return Scenarios(source)
+        features["untried steps"] = {}
+    return evolve(comparison, sides=sides, criterion=Stepwise(), features=features)
 
 
 def parsing_steps(side: Side, parse: str | None, *, messages: bool = False) -> Side:

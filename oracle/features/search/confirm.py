@@ -1,18 +1,15 @@
 """Hands what a search found to the real sides, which have no probes, to be judged and counted as any case is."""
 
-from oracle.engine.extension import Batch
-from oracle.engine.extension import Running
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from oracle.core.outcomes import Answer, Kind, outcome_of
+from oracle.engine.extension import Batch, Running
 from oracle.features.search.population import Input
 from oracle.features.search.sides import Sides
 from oracle.features.search.source import Keeps, Searched
 from oracle.features.search.witnesses import Witness, Witnesses
-
 
 _MOST_RETRIES = 8
 

@@ -1,21 +1,14 @@
 """--search as part of a run. The search only proposes inputs: the real sides run them again, and that is judged."""
 
-from collections.abc import Callable
-from oracle.triage.causes import Cause
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import math
 import time
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING
 
 from oracle.core.hollow import Hollow
-from oracle.core.outcomes import Answer, Kind, outcome_of
+from oracle.core.outcomes import Kind, outcome_of
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.features.search.confirm import Confirmer
 from oracle.features.search.fillers import Fillers
@@ -27,7 +20,8 @@ from oracle.features.search.source import Searched
 from oracle.features.search.store import Store
 from oracle.features.search.witnesses import Witness
 from oracle.inputs.source import Source
-
+from oracle.plan.comparison import Comparison
+from oracle.triage.causes import Cause
 
 _MOST_SEEDS = 5_000
 _SEED_BYTES = 64 << 20
@@ -159,7 +153,9 @@ class Search(Extension):
     def _conclude(self, witnesses: Sequence[Witness], agreeing: Sequence[Kept]) -> None:
         self._confirmer.confirm(witnesses)
         if artefacts := self._confirmer.settle_doubts():
-            self._run.supply.note(f"{artefacts} of the search's inputs disagree only with its probes in the sides' code")
+            self._run.supply.note(
+                f"{artefacts} of the search's inputs disagree only with its probes in the sides' code"
+            )
         if self._first_only:
             return
         # These let --cov, --labels and the hollow floors see what was reached. A search makes invalid inputs on

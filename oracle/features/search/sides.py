@@ -1,18 +1,17 @@
 """The sides as a search runs them: with probes, and with little patience."""
 
-from oracle.engine.extension import Running
 from array import array
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from attrs import evolve
 
 from oracle.core.outcomes import Outcome, outcome_of
+from oracle.engine.extension import Running
 from oracle.runner.feed import Feed
 from oracle.runner.launch import worker_settings
 from oracle.runner.pool import Pool
 from oracle.triage.symptoms import symptoms_of
-
 
 Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
 """As `Recorder.trace` gives it."""

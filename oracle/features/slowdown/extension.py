@@ -1,15 +1,10 @@
 """`--max-slowdown`: a subject that is too slow, overall or on some inputs, is a finding."""
 
-from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Measure, Running
-from pathlib import Path
-from oracle.plan.comparison import Comparison
-from oracle.runner.launch import Hello, Launch
-from oracle.plan.options.record import Options
 import time
-from collections.abc import Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import RAISED, Answer, Kind
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.features.slowdown.judge import Judge, Timed
 from oracle.features.slowdown.race import Race

@@ -36,7 +36,7 @@ def first_finding(subject, reference, inputs, **options):
         sides=(as_side(subject), as_side(reference)),
         inputs=None if inputs is None else as_source(inputs),
         options=Options(search=90, max_examples=20, jobs=1, **options),
-        origin={"first_finding": True},
+        features={"search": {"first_only": True}},
     )
     finding = run_all([comparison]).report["comparisons"][0]["findings"][0]
     assert finding["example"]["case"].startswith("search-")
