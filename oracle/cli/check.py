@@ -7,7 +7,6 @@ import click
 from oracle.cli.shared import flags_of, plan, run_and_exit
 from oracle.errors import OracleError
 from oracle.features.laws.options import Laws
-from oracle.features.laws.plan import LawComparison
 from oracle.plan.options.record import Options
 
 
@@ -23,7 +22,7 @@ def command(side: str | None, **flags: Any) -> None:
       oracle check json:dumps --round-trip json:loads --cases values.jsonl
     """
     planned = plan({} if side is None else {"check": [side]}, flags, Options, Laws)
-    checks = [comparison for comparison in planned if isinstance(comparison, LawComparison)]
+    checks = [comparison for comparison in planned if comparison.law]
     if not checks:
         hint = 'add check = "SIDE" and a law to a table [comparisons.NAME], or run oracle compare'
         raise OracleError("none of the configured comparisons is a check", hint=hint)

@@ -103,7 +103,8 @@ class Goldens(Extension):
         return evolve(batch, answers=answers)
 
     def finish(self, ended: Ended) -> Contribution:
-        findings, notes, if_everywhere = [], [], []
+        findings: list[Finding] = []
+        notes, if_everywhere = [], []
         held = (ended.subject, len(self.comparison.sides) - 1)
         indexes = [index for index in self._indexes if self.options.vote or index in held]
         for index in indexes:

@@ -65,7 +65,7 @@ def _project(run: Running) -> Iterator[tuple[str, object]]:
     else:
         top, files = root, {file for file in project_files(root) if _is_source(file) or _DATA.search(file.name)}
     # Shards that share a folder write these between their runs.
-    written = [root / side.target.removeprefix("golden:") for side in run.comparison.sides if side.golden]
+    written = [root / side.argument for side in run.comparison.sides if side.golden]
     written = [root / ".oracle", *(written if run.comparison.options.update else ())]
     kept = [file for file in files if file.is_file() and not any(map(file.is_relative_to, written))]
     for kind, chosen in ("source", filter(_is_source, kept)), ("other", filter(_is_data, kept)):

@@ -12,6 +12,7 @@ from typing import Any
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
+from oracle.core.outcomes import outcome_of
 from oracle.core.verdict import Standing
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
@@ -62,7 +63,7 @@ class Mutation(Extension):
         for case, payload, row in batch.rows():
             if self._room < 0:
                 return
-            self._room -= len(payload) + sum(len(each if type(each) is bytes else each.blob or b"") for each in row)
+            self._room -= len(payload) + sum(len(outcome_of(each).blob or b"") for each in row)
             for subject, kept in enumerate(self._cases):
                 ours, reference = row[subject], row[run.pairing.against(subject, row)]
                 same = type(ours) is bytes and ours == reference and self.comparison.criterion.equal_bytes_agree
