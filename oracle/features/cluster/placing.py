@@ -2,10 +2,10 @@
 
 import re
 
+from oracle.environments.side_version import JVM_SIDES
 from oracle.runner.launch import Hello, Launch
 from oracle.worker.targets import parse_target
 
-JVM_SIDES = ("javap", "java-sources", "expected-members", "compile-back")
 _IN_MEMORY = re.compile(r"sql:(sqlite|duckdb)(\+\w+)?://(/(:memory:)?)?")
 _ONE_SERVER = "talks to one server, in order"
 _BOUND = {

@@ -6,11 +6,11 @@ from typing import Any
 
 from attrs import evolve
 
-from oracle.features.cluster.build import build_of
+from oracle.environments.side_variables import switches
+from oracle.environments.side_version import build_of
 from oracle.features.cluster.link import Link
 from oracle.features.cluster.placing import why_here
 from oracle.features.cluster.remote import Answered, Order
-from oracle.features.cluster.variables import switches
 from oracle.runner.feed import Feed, Span
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner

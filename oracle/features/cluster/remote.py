@@ -10,9 +10,9 @@ from pathlib import Path
 from attrs import Factory, define, evolve, frozen
 
 from oracle.core.outcomes import Answer
+from oracle.environments.side_variables import switches
+from oracle.environments.side_version import Build, build_of, difference
 from oracle.errors import OracleError
-from oracle.features.cluster.build import Build, build_of, difference
-from oracle.features.cluster.variables import switches
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch, Limits
 from oracle.runner.loop import Runner

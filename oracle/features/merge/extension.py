@@ -11,7 +11,7 @@ from oracle import __version__
 from oracle.engine.extension import Contribution, Ended, Extension, Running
 from oracle.environments.git import git
 from oracle.environments.installs import project_files, work_tree_above
-from oracle.features.cluster.build import build_of
+from oracle.environments.side_version import build_of
 from oracle.worker.loaded_code import file_digest
 
 _SOURCE = re.compile(r"\.(pyx?|pxd|[cm]?[jt]sx?|sh|rb|p[lm]|php|lua|go|rs|java|kt|scala|cs|[ch](c|pp)?|sql)$")

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from oracle.features.cluster.placing import JVM_SIDES
-from oracle.features.cluster.variables import bearing_on
+from oracle.environments.side_variables import bearing_on
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.worker.loaded_code import file_digest, joint_digest
 from oracle.worker.targets import parse_target
 
+JVM_SIDES = ("javap", "java-sources", "expected-members", "compile-back")
 _PROBE = "oracle.worker.loaded_code"
 _JVM_FILES = (".class", ".jar", ".java")
 
