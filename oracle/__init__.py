@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from oracle.adapter import Unsupported as Unsupported
     from oracle.adapter import context as context
     from oracle.api import assert_agree as assert_agree
+    from oracle.api import assert_holds as assert_holds
+    from oracle.api import check as check
     from oracle.api import compare as compare
     from oracle.engine.result import Result as Result
     from oracle.errors import OracleError as OracleError
-    from oracle.features.laws.api import assert_holds as assert_holds
-    from oracle.features.laws.api import check as check
     from oracle.features.scenarios.steps import steps as steps
     from oracle.inputs.case_files import cases as cases
     from oracle.inputs.corpus import corpus as corpus
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
-    "oracle.api": ("assert_agree", "compare"),
+    "oracle.api": ("assert_agree", "assert_holds", "check", "compare"),
     "oracle.state.cache": ("Cache", "cache_dir"),
     "oracle.inputs.pinned": ("pinned",),
     "oracle.engine.result": ("Result",),
@@ -49,7 +49,6 @@ _HOMES = {
     "oracle.inputs.corpus": ("corpus",),
     "oracle.inputs.seeds": ("seeds",),
     "oracle.inputs.source": ("chain",),
-    "oracle.features.laws.api": ("assert_holds", "check"),
     "oracle.worker.laws.relations": ("premise", "relation"),
     "oracle.worker.scenarios.side": ("scenario",),
     "oracle.features.scenarios.steps": ("steps",),

@@ -1,28 +1,36 @@
-"""The Python way in."""
+"""The functions that run comparisons and checks from Python."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-from attrs import evolve
+from typing import Any, Unpack
 
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
 from oracle.errors import OracleError
+from oracle.features.laws.options import Laws
 from oracle.inputs.source import as_source
 from oracle.plan.comparison import Comparison
-from oracle.plan.config import Table, find_config
 from oracle.plan.options.declare import Role, read_values
+from oracle.plan.options.keywords import CheckKeywords, CompareKeywords, Inputs, SideLike
 from oracle.plan.options.record import Options, names_with
-from oracle.plan.planner import comparisons_for
+from oracle.plan.planner import Request, plan
 from oracle.plan.sides import as_side
 from oracle.state import last_run
 from oracle.support.current_test import Test, running
 from oracle.triage.conditions import stated_conditions
-from oracle.worker.loading import BUNDLED
+
+Roles = Mapping[str, Sequence[object]]
+"""A call's sides, under "subject", "reference" or "check"."""
 
 
-def compare(subject: Any, reference: Any = None, *, inputs: Any = None, **options: Any) -> Result:
+def compare(
+    subject: SideLike | Sequence[SideLike],
+    reference: SideLike | None = None,
+    *,
+    inputs: Inputs | None = None,
+    **options: Unpack[CompareKeywords],
+) -> Result:
     """Run the subject, or a list of subjects, and the reference on the same inputs.
 
     A side is an `Adapter`, a callable, a side string or a `Side`. `inputs` is a Hypothesis strategy, `corpus(...)`,
@@ -33,22 +41,44 @@ def compare(subject: Any, reference: Any = None, *, inputs: Any = None, **option
     Raises `OracleError` where the run cannot be done.
     """
     __tracebackhide__ = True
-    return run(_sides(subject, reference), inputs, options, Options)
+    return _run(_sides(subject, reference), inputs, options)
 
 
-def assert_agree(subject: Any, reference: Any = None, *, inputs: Any = None, **options: Any) -> Result:
+def assert_agree(
+    subject: SideLike | Sequence[SideLike],
+    reference: SideLike | None = None,
+    *,
+    inputs: Inputs | None = None,
+    **options: Unpack[CompareKeywords],
+) -> Result:
     """Like `compare`, but raises `AssertionError` with the findings unless the sides agree."""
     __tracebackhide__ = True
-    return run(_sides(subject, reference), inputs, options, Options, asserting=True)
+    return _run(_sides(subject, reference), inputs, options, asserting=True)
 
 
-def _sides(subject: Any, reference: Any) -> dict[str, Any]:
+def check(side: SideLike, *, inputs: Inputs | None = None, **options: Unpack[CheckKeywords]) -> Result:
+    """Hold one side to laws, such as `deterministic=True`, `round_trip=json.loads` or `invariant=is_sorted`.
+
+    The side, `inputs` and the other options are as for `compare`. The result has a comparison for each law.
+    """
+    __tracebackhide__ = True
+    return _run({"check": [side]}, inputs, options)
+
+
+def assert_holds(side: SideLike, *, inputs: Inputs | None = None, **options: Unpack[CheckKeywords]) -> Result:
+    """Like `check`, but raises `AssertionError` with the findings unless every law holds."""
+    __tracebackhide__ = True
+    return _run({"check": [side]}, inputs, options, asserting=True)
+
+
+def _sides(subject: SideLike | Sequence[SideLike], reference: SideLike | None) -> Roles:
     subjects = subject if isinstance(subject, list | tuple) else [subject]
+    if not subjects:
+        raise OracleError("the list of subjects is empty", hint="give at least one side to compare")
     return {"subject": subjects, "reference": [] if reference is None else [reference]}
 
 
-def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: type, asserting: bool = False) -> Result:
-    """Run a call's comparisons. `sides` holds lists by role, and `records` declare the options."""
+def _run(sides: Roles, inputs: Inputs | None, options: Mapping[str, object], *, asserting: bool = False) -> Result:
     __tracebackhide__ = True
     test = running()
     _withdraw({form: options.get(form) for form in names_with(Role.REPORT)})
@@ -57,7 +87,7 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     if asserting and test and not test.replay:
         last_run.note_pytest_run(test.root, test.run_id)
     try:
-        comparisons = _plan(sides, inputs, options, records, test)
+        comparisons = plan(_request(sides, inputs, options, test))
         folder = (
             (test.root if test else Path.cwd())
             / last_run.FOLDER
@@ -78,40 +108,27 @@ def run(sides: dict[str, Any], inputs: Any, options: dict[str, Any], *records: t
     return result
 
 
-def _withdraw(paths: dict[str, Any]) -> None:
+def _withdraw(paths: Mapping[str, object]) -> None:
     if named := [(form, os.fspath(path)) for form, path in paths.items() if isinstance(path, str | os.PathLike)]:
         from oracle.report.unfinished import mark_unfinished
 
         mark_unfinished(named)
 
 
-def _plan(
-    sides: dict[str, Any], inputs: Any, options: dict[str, Any], records: tuple[type, ...], test: Test | None
-) -> list[Comparison]:
+def _request(sides: Roles, inputs: Inputs | None, options: Mapping[str, Any], test: Test | None) -> Request:
+    records = (Options, Laws) if "check" in sides else (Options,)
     options = dict(options)
-    known = options.pop("known", None)
-    profile = options.pop("profile", None) or (test and test.profile) or os.environ.get("ORACLE_PROFILE")
-    table = Table({role: list(map(as_side, given)) for role, given in sides.items()}, read_values(options, *records))
-    strings = [side.side for given in table.sides.values() for side in given if isinstance(side.side, str)]
-    needs_config = profile or any(":" not in name and name not in BUNDLED for name in strings)
-    config = find_config(profile=profile or None, start=test.root if test else None) if needs_config else None
-    if config:
-        table = config.profile.over(table)
-    more: dict[str, Any] = {"inputs": None if inputs is None else as_source(inputs)}
-    more["known"] = () if known is None else stated_conditions(known)
-    if test:
-        given = [config.named(side) if config else side for role in table.sides.values() for side in role]
-        golden = any(side.golden for side in given)
-        flags = {name: value for name, value in test.options.items() if golden or name != "update"}
-        table = Table(values=read_values(flags, Options)).over(table)
-        table = evolve(table, values={"baseline": str(test.root / "oracle-known.json"), **table.values})
-        more |= {
-            "rerun": test.rerun(table.values.get("seed", 0)),
-            "origin": {"test": test.id},
-            "variant": test.parameters,
-        }
-    named = config and (config.profile.sides or any(name in config.sides for name in strings))
-    return comparisons_for(table, config, config.root if config and named else Path.cwd(), **more)
+    known, profile = options.pop("known", None), options.pop("profile", None)
+    return Request(
+        way="keywords",
+        sides={role: list(map(as_side, given)) for role, given in sides.items()},
+        values=read_values(options, *records),
+        records=records,
+        inputs=None if inputs is None else as_source(inputs),
+        known=() if known is None else stated_conditions(known),
+        profile=profile or (test and test.profile) or os.environ.get("ORACLE_PROFILE"),
+        test=test,
+    )
 
 
 def _execute(comparisons: list[Comparison], folder: Path | None) -> Result:

@@ -36,7 +36,9 @@ _PROBES = {
 @click.argument("sides", nargs=-1, metavar="[SIDE]...")
 @click.option("-k", "select", metavar="NAME", multiple=True, help="Only the sides of these configured comparisons.")
 @click.option("--config", "path", metavar="FILE", help="Default: the nearest oracle.toml or pyproject.toml.")
-@click.option("--profile", metavar="NAME", help="Use [profiles.NAME]. Default: $ORACLE_PROFILE.")
+@click.option(
+    "--profile", metavar="NAME", envvar="ORACLE_PROFILE", help="Use [profiles.NAME]. Default: $ORACLE_PROFILE."
+)
 def command(sides: tuple[str, ...], select: tuple[str, ...], path: str | None, profile: str | None) -> None:
     """Check that sides load, and print their versions.
 

@@ -26,8 +26,6 @@ def command(sides: tuple[str, ...], **flags: Any) -> None:
     own = {name: value for name in specs(Mutating) if (value := flags.pop(name))}
     asked = build(Mutating, read_values(own, Mutating, where="{flag}"))
     roles = {"check": sides} if len(sides) == 1 else {"subject": sides[:-1], "reference": sides[-1:]}
-    if len(sides) > 1 and any(flags[name] for name in specs(Laws)):
-        raise click.UsageError("a law takes one subject, and no reference")
     run_and_exit(
         [
             evolve(

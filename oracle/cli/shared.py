@@ -14,20 +14,17 @@ from oracle.cli import PLANNED
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
 from oracle.errors import OracleError
+from oracle.plan import planner
 from oracle.plan.comparison import Comparison
-from oracle.plan.config import Table, find_config
-from oracle.plan.options.declare import Role, as_flags, flag_name, read_values, specs
-from oracle.plan.options.record import names_with, with_bearing
-from oracle.plan.planner import comparisons_for
+from oracle.plan.options.declare import Role, flag_name, read_values, specs
+from oracle.plan.options.record import names_with
 from oracle.plan.sides import as_side
 from oracle.report import terminal
 from oracle.report.formats import check_paths, write_reports
 from oracle.report.unfinished import mark_unfinished
 from oracle.state import last_run
-from oracle.support import shell
-from oracle.worker.loading import BUNDLED
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command = TypeVar("Command", bound=Callable[..., object])
 
 
 def flags_of(*records: type) -> Callable[[Command], Command]:
@@ -40,11 +37,12 @@ def flags_of(*records: type) -> Callable[[Command], Command]:
             text = spec.help + _default(field.default, spec.metavar) + " Repeatable." * spec.many
             kind = {"metavar": spec.metavar, "multiple": spec.many} if spec.metavar else {"is_flag": True}
             command = click.option(*names, help=text, **kind)(command)
-        click.option("--profile", metavar="NAME", help="Use [profiles.NAME]. Default: $ORACLE_PROFILE.")(command)
-        click.option("--config", metavar="FILE", help="Default: the nearest oracle.toml or pyproject.toml.")(command)
-        return click.option("-k", "select", metavar="NAME", multiple=True, help="Only these configured comparisons.")(
-            command
-        )
+        profile = "Apply [profiles.NAME] of the config file. Default: $ORACLE_PROFILE."
+        click.option("--profile", metavar="NAME", envvar="ORACLE_PROFILE", help=profile)(command)
+        config = "Read this config file. Default: the nearest oracle.toml or pyproject.toml."
+        click.option("--config", metavar="FILE", help=config)(command)
+        select = "Run only the configured comparisons whose names match. Repeatable."
+        return click.option("-k", "select", metavar="NAME", multiple=True, help=select)(command)
 
     return decorate
 
@@ -57,62 +55,20 @@ def _default(value: Any, metavar: str | None) -> str:
     return f" Default: {f'{value:g}' if isinstance(value, float) else value}{'s' * (metavar == 'TIME')}."
 
 
-def plan(sides: Mapping[str, Sequence[str]], flags: dict[str, Any], *records: type) -> list[Comparison]:
+def plan(sides: Mapping[str, Sequence[str]], flags: Mapping[str, Any], *records: type) -> list[Comparison]:
     """The comparisons of the given sides, by role, or else of the config file."""
-    flags = dict(flags)
-    select, path, profile = flags.pop("select"), flags.pop("config"), flags.pop("profile")
-    given = read_values(
-        {name: value for name, value in flags.items() if value not in (False, ())}, *records, where="{flag}"
+    given = {name: flags[name] for name in specs(*records) if flags[name] not in (False, ())}
+    request = planner.Request(
+        way="flags",
+        sides={role: [as_side(name) for name in names] for role, names in sides.items()},
+        values=read_values(given, *records, where="{flag}"),
+        records=records,
+        config=flags["config"],
+        profile=flags["profile"],
+        select=flags["select"],
+        only_checks="check" in sides,
     )
-    names = [name for role in sides.values() for name in role]
-    if names and select:
-        raise OracleError("-k picks from the config file, so it does not go with sides", hint="drop one or the other")
-    wanted = (
-        not names
-        or path
-        or profile
-        or os.environ.get("ORACLE_PROFILE")
-        or any(":" not in n and n not in BUNDLED for n in names)
-    )
-    config = find_config(path, profile) if wanted else None
-    if names:
-        table = Table({role: [as_side(name) for name in each] for role, each in sides.items()}, given)
-        named = config and any(name in config.sides for name in names)
-        root = config.root if config and named else Path.cwd()
-        table = attrs.evolve(table, values=_from_here(given, root, records))
-        return comparisons_for(table.over(Table(values=config.profile.values)) if config else table, config, root)
-    if config is None:
-        hint = "name two sides, as in: oracle compare orjson:loads json:loads --corpus DIR; or run oracle init"
-        raise OracleError("no sides were given, and there is no oracle.toml", hint=hint)
-    comparisons = []
-    chosen_by = as_flags({"config": path} if path else {}) + as_flags({"profile": profile} if profile else {})
-    rerun = [*chosen_by, *as_flags(with_bearing(given))]
-    for name, table in config.select(select).items():
-        table = Table(values={"name": name, **_from_here(given, config.root, records)}).over(table)
-        origin = {
-            "config": os.path.relpath(config.path),
-            "table": name,
-            "profile": profile or os.environ.get("ORACLE_PROFILE"),
-        }
-        command = shell.command(["oracle", "compare", "-k", name, *rerun])
-        comparisons += comparisons_for(table, config, config.root, rerun=command, origin=origin)
-    return comparisons
-
-
-def _from_here(values: dict[str, Any], root: Path, records: Sequence[type]) -> dict[str, Any]:
-    """A flag's path starts from the current folder, even where the config file's start from its own."""
-    if root == Path.cwd():
-        return values
-
-    def anchored(name: str, path: str) -> str:
-        keyword = path == "-" or (name == "corpus" and not os.path.exists(path) and "*" not in path and "/" not in path)
-        return path if keyword else os.path.abspath(path)
-
-    paths = {name: value for name, value in values.items() if specs(*records)[name].path}
-    return values | {
-        name: tuple(anchored(name, item) for item in value) if isinstance(value, tuple) else anchored(name, value)
-        for name, value in paths.items()
-    }
+    return planner.plan(request)
 
 
 def report_paths(comparisons: Sequence[Comparison]) -> dict[str, str]:

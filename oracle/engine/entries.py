@@ -16,7 +16,7 @@ from oracle.engine.run import Run
 from oracle.engine.summary import Summary
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import as_flags, changed
-from oracle.plan.options.record import NO_BEARING
+from oracle.plan.options.record import with_bearing
 from oracle.plan.sides import importable, without_secrets
 from oracle.support import shell
 from oracle.triage.symptoms import digest
@@ -207,7 +207,7 @@ def _shortened(path: str) -> str:
 
 def _recipe(comparison: Comparison, subject: int) -> dict[str, Any]:
     """Enough to build the comparison again. `sides` is null where it lives only in the process that ran it."""
-    options = {name: value for name, value in changed(comparison.options).items() if name not in NO_BEARING}
+    options = with_bearing(changed(comparison.options))
     functions = [
         importable(function) for function in (*options.get("normalize", ()), *filter(None, [options.get("labels")]))
     ]

@@ -137,9 +137,8 @@ class Run:
 
     def _load(self) -> None:
         options = self.options
-        shared = ("seed", "max_examples", "sample", "shard", "max_input", "max_archive", "unpack")
         self.supply = Supply(
-            **{name: getattr(options, name) for name in shared},
+            **options.shared_with(Supply),
             root=self.comparison.root,
             scratch=self.runner.scratch,
             runner=self.runner,

@@ -14,6 +14,7 @@ from oracle.core.paths import ANY, Pattern
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.plan.comparison import Comparison
+from oracle.plan.sides import Side
 from oracle.runner.launch import Launch
 from oracle.state.last_run import FOLDER, state_folder
 from oracle.support.files import write_atomically
@@ -47,7 +48,7 @@ class WrittenFiles(Extension):
         if chosen := os.environ.get("ORACLE_CACHE_DIR"):
             caches.append(str(root / os.path.expanduser(chosen)))
         self._names = {"folder": str(folder), "root": str(root), "caches": caches, "ignored": ignored}
-        self._lines = [_paths_on_line(side.target, root) for side in comparison.sides]
+        self._lines = [_paths_on_line(side, root) for side in comparison.sides]
 
     def launch(self, side: int, launch: Launch) -> Launch:
         if self._folder is None:
@@ -127,14 +128,14 @@ class WrittenFiles(Extension):
                 write_atomically(self._ledger, json.dumps({"files": stamps_of(files), "folders": sorted(folders)}))
 
 
-def _paths_on_line(target: object, root: Path) -> list[str] | None:
+def _paths_on_line(side: Side, root: Path) -> list[str] | None:
     """What may be outputs on a side's command line. None for a side that has no such line."""
-    if not (isinstance(target, str) and target.startswith(("cmd:", "worker:"))):
+    if side.kind not in ("cmd", "worker"):
         return None
     import shlex
 
     try:
-        words = words_of(shlex.split(target.partition(":")[2]))
+        words = words_of(shlex.split(side.argument))
     except ValueError:
         return []  # the side says what is wrong with its quotes when it loads
     # An existing file is an input, such as the script. A placeholder stands in the name of a file in a folder.

@@ -24,11 +24,12 @@ class Table:
 
     sides: dict[str, list[Side]] = Factory(dict)
     """Under "subject", "reference" or "check"."""
-    values: dict[str, Any] = Factory(dict)
-    shared: frozenset[str] = frozenset()
-    """The values that are meant for many comparisons, as a profile's are, and so need not suit this one."""
+    values: dict[str, object] = Factory(dict)
+    own: frozenset[str] = frozenset()
+    """The values that were written for these very sides and inputs. A profile's need not suit each comparison."""
 
     def over(self, lower: "Table") -> "Table":
+        """These settings, with those of the lower layer that they leave open."""
         # Naming any inputs replaces all of the lower layer's, or a flag could only ever add to them.
         dropped = names_with(Role.INPUTS) if self.values.keys() & names_with(Role.INPUTS) else ()
         if dropped and "corpus" not in self.values:
@@ -37,15 +38,14 @@ class Table:
         sides = dict(self.sides)
         if "check" in lower.sides and "subject" in sides:
             sides = {"check": sides["subject"]}
-        if self.sides:
-            shared = self.shared | (kept.keys() - self.values.keys())
-        else:
-            shared = lower.shared | {*self.values, *(kept if dropped else ())}
-        return Table(lower.sides | sides, kept | self.values, shared)
+        own = self.own if self.sides or dropped else self.own | lower.own.difference(self.values)
+        return Table(lower.sides | sides, kept | self.values, own)
 
 
 @frozen
 class Config:
+    """A config file, with the chosen profile applied."""
+
     path: Path
     comparisons: dict[str, Table]
     sides: dict[str, Side]
@@ -80,8 +80,7 @@ class Config:
 
 
 def find_config(path: str | None = None, profile: str | None = None, *, start: Path | None = None) -> Config | None:
-    """The given file, or the nearest one from `start` upward. `profile` defaults to $ORACLE_PROFILE."""
-    profile = profile or os.environ.get("ORACLE_PROFILE") or None
+    """The given file, or the nearest one from `start` upward."""
     for file in [Path(path).absolute()] if path else nearby_files(start or Path.cwd()):
         data, prefix = _read(file), ""
         if file.name == "pyproject.toml" or "tool" in data:
@@ -117,8 +116,9 @@ class _Reader:
     file: Path
     prefix: str
 
-    def config(self, data: Any, profile: str | None) -> Config:
-        for key in self._tables(data, "", nested=False):
+    def config(self, data: object, profile: str | None) -> Config:
+        data = self._tables(data, "", nested=False)
+        for key in data:
             if key not in _SECTIONS:
                 raise OracleError(f"{self.file}: there is no table [{self.prefix}{key}]", hint=nearest(key, _SECTIONS))
         comparisons, sides = self._comparisons(data, ""), self._sides(data, "")
@@ -143,7 +143,7 @@ class _Reader:
     def _place(self, where: str) -> str:
         return f"{os.path.relpath(self.file)} [{f'{self.prefix}{where}'.strip('.')}]"
 
-    def _tables(self, data: Any, where: str, *, nested: bool = True) -> dict[str, Any]:
+    def _tables(self, data: object, where: str, *, nested: bool = True) -> dict[str, Any]:
         if not isinstance(data, dict):
             raise OracleError(
                 f"{self._place(where)} must be a table", hint="use single brackets, as in [comparisons.NAME]"
@@ -153,18 +153,19 @@ class _Reader:
                 raise OracleError(f"{self._place(where)}: {name} must be a table", hint=f"put it under [{where}.NAME]")
         return data
 
-    def _comparisons(self, data: Mapping[str, Any], at: str) -> dict[str, Table]:
+    def _comparisons(self, data: Mapping[str, object], at: str) -> dict[str, Table]:
         tables = self._tables(data.get("comparisons", {}), f"{at}comparisons")
         return {name: self._table(table, f"{at}comparisons.{name}") for name, table in tables.items()}
 
-    def _sides(self, data: Mapping[str, Any], at: str) -> dict[str, Side]:
+    def _sides(self, data: Mapping[str, object], at: str) -> dict[str, Side]:
         tables = self._tables(data.get("sides", {}), f"{at}sides", nested=False)
         return {name: from_table(table, self._place(f"{at}sides.{name}")) for name, table in tables.items()}
 
-    def _table(self, table: Mapping[str, Any], where: str) -> Table:
+    def _table(self, table: Mapping[str, object], where: str) -> Table:
         place, sides = self._place(where), {}
         for key in table.keys() & _SIDE_KEYS:
-            given = table[key] if isinstance(table[key], list) and key == "subject" else [table[key]]
+            value = table[key]
+            given = value if isinstance(value, list) and key == "subject" else [value]
             sides[key] = [from_table(side, f"{place} {key}") for side in given]
         if "check" in sides and len(sides) > 1:
             hint = "a check has one side and laws; put the comparison in a table of its own"
@@ -175,4 +176,5 @@ class _Reader:
             from oracle.features.laws.options import Laws
 
             records.append(Laws)
-        return Table(sides, read_values(settings, *records, where=f"{place}: {{key}}", others=_SIDE_KEYS))
+        values = read_values(settings, *records, where=f"{place}: {{key}}", others=_SIDE_KEYS)
+        return Table(sides, values, own=frozenset(values if where.startswith("comparisons.") else ()))

@@ -4,6 +4,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 FEATURES = {
+    "law planner": "oracle.features.laws.plan:comparisons_for_laws",
+    "scenario planner": "oracle.features.scenarios.stepwise:stepwise",
     "written files": "oracle.engine.written:WrittenFiles",
     "scenario inputs": "oracle.features.scenarios.extension:ScenarioInputs",
     "untried steps": "oracle.features.scenarios.extension:UntriedSteps",

@@ -21,7 +21,7 @@ from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
 from oracle.report.words import percent
 from oracle.runner.launch import Launch
-from oracle.worker.loading import BUNDLED
+from oracle.worker.targets import parse_target
 
 _NOT_COMPARED = {*DEAD, Kind.UNSUPPORTED}
 
@@ -45,7 +45,7 @@ class Coverage(Extension):
     def counted_launch(self, side: int, launch: Launch) -> Launch:
         if side not in self._subjects:
             return launch
-        if isinstance(launch.target, str) and launch.target.partition(":")[0] in BUNDLED:
+        if parse_target(launch.target).bundled:
             message = f"--cov measures Python that a worker imports, and {launch.name} is not that"
             raise OracleError(message, hint="name the subject as module:function, or drop --cov")
         return launch if side in self._again else self._metered(launch, side)

@@ -10,11 +10,11 @@ from oracle.features.mutation.sources import Sources
 from oracle.features.mutation.trials import Case, Trials
 from oracle.runner.launch import Launch
 from oracle.runner.pool import answers_from
-from oracle.worker.loading import BUNDLED
+from oracle.worker.targets import PYTHON, parse_target
 
 
 def is_python(launch: Launch) -> bool:
-    return isinstance(launch.target, str) and launch.target.partition(":")[0] not in BUNDLED
+    return parse_target(launch.target).kind == PYTHON
 
 
 def judges_of(launch: Launch) -> list[str]:

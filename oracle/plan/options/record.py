@@ -252,6 +252,3 @@ def names_with(role: Role) -> tuple[str, ...]:
 def with_bearing(values: Mapping[str, Value]) -> dict[str, Value]:
     """Those of the values that can change what a run finds."""
     return {name: value for name, value in values.items() if name not in names_with(Role.INCIDENTAL)}
-
-
-NO_BEARING = names_with(Role.INCIDENTAL)
