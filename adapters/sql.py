@@ -228,7 +228,8 @@ class Sql(Adapter):
         """A connection inside a new transaction, with the tables of `init`. `switches` come before the transaction."""
         from sqlalchemy.exc import DBAPIError
 
-        from oracle.adapters._database import DATABASES, Database
+        from oracle.adapters._database import Database
+        from oracle.adapters._dialects import DATABASES
 
         doing = "cannot connect to"
         try:

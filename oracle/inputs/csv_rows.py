@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import TextIO
 
 from oracle.errors import OracleError
@@ -25,7 +26,9 @@ def records(file: TextIO, name: str, limit: int, note: Callable[[str], None]) ->
         separator, head[0] = declared[4], "\n"
     else:
         separator = "\t" if name.lower().endswith(".tsv") else _separator(head, name)
-    rows = _rows(chain(head, lines), separator, _is_spaced(head, separator), name)
+    # Unless the header was typed as "a, b", a leading space is part of the input.
+    first = next(filter(str.strip, head), "")
+    rows = _rows(chain(head, lines), separator, first.count(f"{separator} ") == first.count(separator) > 0, name)
     number, header = next(rows, (0, []))
     header = [cell.strip() for cell in header]
     named = [cell for cell in header if cell]
@@ -33,12 +36,13 @@ def records(file: TextIO, name: str, limit: int, note: Callable[[str], None]) ->
         repeated = max(named, key=named.count)
         raise OracleError(f"{name}, line {number}: two columns are named {repeated!r}", hint=_HEADER_HINT)
     if len(named) == 1 and not explicit and not "".join(head[number - 1 : number]).startswith('"'):
-        if _looks_titled(named[0], [line.strip(f'{separator}" \t\r\n') for line in head[number:]]):
+        # With one column, no count of cells tells a title from a header.
+        if not re.fullmatch(r"[\w.-]+", named[0]):
             raise OracleError(
                 f"{name}, line {number}: {named[0]!r:.60} may be a title, or the name of the only column",
                 hint=f"{_HEADER_HINT}; or, if it is the name, put quotes around it",
             )
-        if " " in named[0]:
+        if not named[0].islower():
             note(f"{name} has one column, named {named[0]!r:.60}; if that line is a title, remove it")
     # Spreadsheets pad rows with empty columns, which a row may have or lack.
     unnamed = {index for index, cell in enumerate(header) if not cell}
@@ -55,17 +59,6 @@ def records(file: TextIO, name: str, limit: int, note: Callable[[str], None]) ->
         record = dict(zip(header, row, strict=False))
         record.pop("", None)
         yield number, record
-
-
-def _looks_titled(first: str, below: list[str]) -> bool:
-    """With one column, no count of cells tells a title from a header. Only how it stands out does."""
-    cells = [line for line in below if line]
-    if first.startswith(("#", "```")):
-        return True
-    if len(cells) < 2 or (first.isidentifier() and first.islower()):
-        return False
-    set_apart = not below[0] and any(map(all, pairwise(below)))
-    return set_apart or (len(cells) > 2 and cells[0].isidentifier() and not any(map(str.isidentifier, cells[1:])))
 
 
 def _lines(file: TextIO, name: str, limit: int) -> Iterator[str]:
@@ -110,9 +103,3 @@ def _separator(head: list[str], name: str) -> str:
             hint=f"{_HEADER_HINT}; or, if there is only one column, put quotes around its cells",
         )
     return next(chain(even, tables), ",")
-
-
-def _is_spaced(head: list[str], separator: str) -> bool:
-    """Whether the header was typed as "a, b". Otherwise a leading space is part of the input."""
-    header = next(filter(str.strip, head), "")
-    return header.count(separator + " ") == header.count(separator) > 0

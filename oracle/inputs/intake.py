@@ -19,7 +19,7 @@ from oracle.worker.copies import InputFile
 from oracle.worker.intake import WHOLE_CASE
 
 Check = Sequence[Any]
-Keys = Collection[Any] | None
+Keys = Collection[str] | None
 """The keys of a dict case that reach a side, or None where all of the case does."""
 
 _AHEAD_BYTES = 64 << 20
@@ -36,7 +36,7 @@ class _Misfit(Exception):
     """A case cannot be given to a side. The arguments are the cause, which follows the side's name, and a hint."""
 
 
-def _placeholders(case: Any, keys: Sequence[str], optional: Sequence[str]) -> Keys:
+def _placeholders(case: object, keys: Sequence[str], optional: Sequence[str]) -> Keys:
     if not isinstance(case, dict):
         kind = "file" if isinstance(case, InputFile) else type(case).__name__
         hint = f'write each case like {{"{keys[0]}": ...}} in a .jsonl file'
@@ -50,7 +50,7 @@ def _placeholders(case: Any, keys: Sequence[str], optional: Sequence[str]) -> Ke
     return (*keys, *optional)
 
 
-def _stdin(case: Any) -> Keys:
+def _stdin(case: object) -> Keys:
     if isinstance(case, dict) and case.keys() & _COMMAND_KEYS and case.keys() <= {*_COMMAND_KEYS, "env", "cwd"}:
         key = min(case.keys() & _COMMAND_KEYS)
         hint = "to send the text alone, make it the whole case" if key == "stdin" else f"add {{{key}}} to the command"
@@ -62,7 +62,7 @@ class _Unplaced(_Misfit):
     """A misfit only if no side takes the case apart. Beside one that does, reading it as JSON is deliberate."""
 
 
-def _request(case: Any) -> Keys:
+def _request(case: object) -> Keys:
     if not isinstance(case, dict):
         return None
     named = {str(key).lower(): value for key, value in case.items()}
@@ -73,18 +73,18 @@ def _request(case: Any) -> Keys:
     return _REQUEST_KEYS if is_record else None
 
 
-def _arguments(case: Any, names: Sequence[str]) -> Keys:
+def _arguments(case: object, names: Sequence[str]) -> Keys:
     return names
 
 
-def _sql(case: Any, dialect: str) -> Keys:
+def _sql(case: object, dialect: str) -> Keys:
     if isinstance(case, dict):
         hint = "use a .sql file, or give the side a `map` function that takes the SQL out of a record"
         raise _Misfit("takes SQL text, and this case is a dict", hint)
     return None
 
 
-def _class_name(case: Any) -> Keys:
+def _class_name(case: object) -> Keys:
     content = case.content if isinstance(case, InputFile) else case
     if isinstance(content, bytes) and content.startswith(b"\xca\xfe\xba\xbe"):
         hint = "to look classes up there, use --corpus class-names:JAR; to read the given files, drop classpath"
@@ -110,19 +110,34 @@ def checked(
     With `ahead`, as many as can be held are checked before the first is given out.
     """
     held: deque[tuple[str, Payload]] = deque()
-    room, deadline = _AHEAD_BYTES * ahead, time.monotonic() + _AHEAD_SECONDS
-    only_dicts = all(not check or check[0] in ("arguments", "stdin", "request", "sql") for check in checks.values())
+    room, deadline = _AHEAD_BYTES, time.monotonic() + _AHEAD_SECONDS
+    passed = _passed(cases, checks)
+    for case in passed if ahead else ():
+        held.append(case)
+        room -= 200 + (len(case[1]) if isinstance(case[1], bytes) else 0)
+        if room < 0 or time.monotonic() > deadline:
+            break
+    while held:
+        yield held.popleft()
+    yield from passed
+
+
+def _passed(cases: Iterator[tuple[str, Payload]], checks: Mapping[str, Check]) -> Iterator[tuple[str, Payload]]:
+    kinds = {check[0] for check in checks.values() if check}
+    only_dicts, only_keys = kinds <= {"arguments", "stdin", "request", "sql"}, kinds <= {"arguments", "placeholders"}
+    last_keys = None
     for case_id, payload in cases:
         if isinstance(payload, bytes) and (pickle.EMPTY_DICT in payload or not only_dicts):
-            _check(case_id, _value(payload), checks)
-        held.append((case_id, payload))
-        room -= 200 + (len(payload) if isinstance(payload, bytes) else 0)
-        while held and (room < 0 or time.monotonic() > deadline):
-            yield held.popleft()
-    yield from held
+            case = _value(payload)
+            keys = case.keys() if only_keys and type(case) is dict else None
+            # Most dicts have the keys of the one before, which has passed.
+            if keys is None or keys != last_keys:
+                _check(case_id, case, checks)
+                last_keys = keys
+        yield case_id, payload
 
 
-def _check(case_id: str, case: Any, checks: Mapping[str, Check]) -> None:
+def _check(case_id: str, case: object, checks: Mapping[str, Check]) -> None:
     if case is _UNREAD:
         return
     if any(check and check[0] == "steps" for check in checks.values()):
@@ -158,7 +173,9 @@ def _check(case_id: str, case: Any, checks: Mapping[str, Check]) -> None:
             raise OracleError(f"case {case_id}: no side uses its key {key!r}", hint=hint)
 
 
-def _value(payload: bytes) -> Any:
+def _value(payload: bytes) -> object:
+    if pickle.STACK_GLOBAL not in payload:  # It names no class, and the plain loader is several times as fast.
+        return unpack(payload)
     try:
         return unpack_builtin(payload)
     except Foreign as foreign:

@@ -121,7 +121,8 @@ def test_an_absent_file_is_missing(tmp_path):
         'Monthly report\n""\nword\nalpha\n',
         "# Exported today\nword\nalpha\n",
         "```csv\nword\nalpha\n```\n",
-        "Sizes\nn\n1\n22\n",
+        "Monthly report\nword\nalpha\nbeta\n",
+        "First name\nAl\n",
     ],
 )
 def test_what_looks_like_a_title_above_one_column_is_refused(read, content):
@@ -144,8 +145,8 @@ def test_the_name_of_one_column_is_not_taken_for_a_title(read, content, expected
 
 def test_a_header_that_cannot_be_told_from_a_title_is_named_in_a_note(read):
     notes = []
-    assert list(read("c.csv", "First name\nAl\n", notes=notes).values()) == [{"First name": "Al"}]
-    assert notes == ["c.csv has one column, named 'First name'; if that line is a title, remove it"]
+    assert list(read("c.csv", "Name\nAl\n", notes=notes).values()) == [{"Name": "Al"}]
+    assert notes == ["c.csv has one column, named 'Name'; if that line is a title, remove it"]
 
 
 def test_json_records_in_a_file_of_plain_lines_get_a_note(read):

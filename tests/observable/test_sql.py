@@ -6,8 +6,10 @@ from datetime import timedelta
 import pytest
 
 from oracle import Side, compare
+from oracle.adapter import observed
 from oracle.adapters.sql import Sql
 from oracle.core.equality import differ
+from oracle.support.sql_statements import PREPARED
 from oracle.values.freeze import Freezer
 from oracle.values.output import OutputFreezer
 from oracle.values.versions import as_version_1
@@ -149,6 +151,56 @@ def test_what_a_cascade_does_to_another_table_is_compared(url, tmp_path, request
     new = side(url, tmp_path, "newer", init.format("REFERENCES u(id) ON DELETE SET NULL"))
     old = side(url, tmp_path, "older", init.format("REFERENCES u(id) ON DELETE CASCADE"))
     assert disagreeing(compare(new, old, inputs=["SELECT * FROM o", "DELETE FROM u"], no_shrink=True)) == {"1"}
+
+
+def written_by(url, schema):
+    """What a side with this schema says that one INSERT wrote."""
+    with running(Sql(url)) as database:
+        database.run(f"{schema};\n{PREPARED}\nINSERT INTO e(a) VALUES (1)")
+    return observed.pop("response")
+
+
+def with_default(default):
+    return f"CREATE TABLE e(a int, b text DEFAULT ({default}))"
+
+
+@pytest.mark.parametrize(
+    ("url", "old", "new", "agree"),
+    [
+        ("sqlite://", "random()", "RANDOM()", True),
+        ("sqlite://", "CURRENT_TIMESTAMP", "datetime('now')", True),
+        ("sqlite://", "CURRENT_TIMESTAMP", "'2020-01-01 00:00:00'", False),
+        ("sqlite://", "CURRENT_TIMESTAMP", "NULL", False),
+        ("sqlite://", "CURRENT_TIMESTAMP", "'now'", False),
+        ("sqlite://", "CURRENT_TIMESTAMP", "CURRENT_DATE", False),
+        ("sqlite://", "CURRENT_TIMESTAMP", "random()", False),
+        ("sqlite://", "datetime('now', '+1 day')", "datetime('now', '+7 days')", False),
+        ("sqlite://", "'random'", "'not random'", False),
+        ("duckdb://", "uuid()", "gen_random_uuid()", True),
+        ("postgres", "now()", "CURRENT_TIMESTAMP", True),
+        ("postgres", "now()", "now() + interval '1 day'", False),
+    ],
+)
+def test_a_made_up_value_is_hidden_only_where_both_defaults_mean_the_same(url, old, new, agree, request):
+    url = request.getfixturevalue(url) if url == "postgres" else url
+    assert (written_by(url, with_default(old)) == written_by(url, with_default(new))) is agree
+
+
+@pytest.mark.parametrize(
+    ("url", "trigger"),
+    [
+        ("sqlite://", "CREATE TRIGGER g AFTER INSERT ON e BEGIN UPDATE e SET b = 'mine'; END"),
+        (
+            "postgres",
+            "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.b := 'mine'; RETURN NEW; END$$; "
+            "CREATE TRIGGER g BEFORE INSERT ON e FOR EACH ROW EXECUTE FUNCTION f()",
+        ),
+    ],
+)
+def test_what_a_trigger_writes_over_a_made_up_value_is_shown(url, trigger, request):
+    url = request.getfixturevalue(url) if url == "postgres" else url
+    written = written_by(url, f"{with_default('random()')}; {trigger}")
+    assert written["tables"]["e"]["added"] == [{"a": 1, "b": "mine"}]
 
 
 @pytest.mark.parametrize("url", ["duckdb://", "postgres"])
