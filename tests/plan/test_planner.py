@@ -2,7 +2,7 @@
 
 import pytest
 
-from oracle import OracleError, compare
+from oracle import OracleError, api, compare
 from tests.support import oracle
 
 pytestmark = pytest.mark.integration
@@ -36,6 +36,7 @@ def project(tmp_path, monkeypatch):
     (tmp_path / "oracle.toml").write_text(CONFIG)
     (tmp_path / "cases.jsonl").write_text("1\n-2\n3\n")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(api, "running", lambda: None)  # as in a script, which looks for the config from its folder
     return tmp_path
 
 
