@@ -1,0 +1,102 @@
+"""The types of what the parent and a worker send each other. Workers import this only for type checking."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, TypedDict, Union
+
+Hook = tuple[object, tuple[object, ...]]
+"""Something to call in the worker, or its "module:name", with arguments."""
+
+
+class Counter(Protocol):
+    """One number that the parent can read: which case of its batch a worker is in."""
+
+    def __getitem__(self, index: int, /) -> int: ...
+    def __setitem__(self, index: int, value: int, /) -> None: ...
+
+
+class ContextFields(TypedDict):
+    """The values of `oracle.context` that hold for a worker's whole life."""
+
+    root: str
+    scratch: str
+    seed: int
+    timeout: float
+    jobs: int
+    max_output: int
+    cache: bool
+    repeat_requests: bool
+
+
+class Preparation(TypedDict):
+    """What a worker needs before it imports its side. `Launch` and `Limits` describe the fields."""
+
+    context: ContextFields
+    target: object
+    before: tuple[Hook, ...]
+    files: Mapping[str, Any] | None
+    max_depth: int
+
+
+class Settings(Preparation):
+    """All that a worker needs to load its side and to answer cases."""
+
+    args: tuple[object, ...]
+    options: dict[str, object]
+    wrap: tuple[Hook, ...]
+    watchers: Sequence[Hook]
+    parse: str | None
+    normalize: tuple[object, ...]
+    labels: object
+    messages: bool
+    max_output: int
+    max_items: int
+
+
+class Start(TypedDict):
+    """The first message to a worker that is no fork of the parent."""
+
+    path: list[str]
+    """The front of its import path."""
+    variables: dict[str, str | None]
+    """Environment variables to set, or with None to remove."""
+    preparation: Preparation | None
+    """Given where the side is imported before the settings are unpickled, so that a host holds nothing of them."""
+    settings: bytes
+
+
+class Batch(TypedDict):
+    """Cases to run. Every later message from the parent is one."""
+
+    ids: Sequence[str]
+    payloads: Sequence[bytes]
+    detailed: bool
+    repeating: bool
+
+
+class Lot(TypedDict):
+    """The answers to the next cases of a batch."""
+
+    answers: list[Any]
+    last: bool
+    seconds: float
+    repeatable: bool
+    notes: tuple[str, ...]
+
+
+class Failure(TypedDict):
+    """An error that ends the run. `missing` is true where this machine lacks a tool."""
+
+    message: str
+    hint: str | None
+    missing: bool
+
+
+Report = Union[
+    tuple[Literal["hello"], Mapping[str, Any]],
+    tuple[Literal["answers"], Lot],
+    tuple[Literal["news"], list[object]],
+    tuple[Literal["fatal"], Failure],
+]
+"""What a worker sends: the fields of `Hello` once loaded, answers, and as it leaves what each watcher saw."""
