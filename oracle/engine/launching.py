@@ -29,6 +29,7 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         cwd=cwd,
         root=cwd,
         fresh=side.fresh,
+        own_import=side.fresh,
         hash_seed=side.hash_seed,
         wrap=(*([UNPACKED] if options.unpack else []), *mapped, *side.wrap),
         parse=None if side.parsed else options.parse,

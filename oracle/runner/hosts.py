@@ -96,7 +96,7 @@ class Hosts:
             self._drop(key)
         reaper, self._reaper = self._reaper, None
         if reaper:
-            reaper.close()
+            reaper.close()  # in a fork, this returns at once, since the reaper is not its child
 
     def disown(self) -> None:
         """Let go of the hosts in a fork of this process, which must not keep them alive."""

@@ -22,7 +22,7 @@ class InProcessPool(Pool):
             return
         launch, limits = self.launch, self._runner.limits
         if launch.environment or launch.env or launch.cwd or launch.fresh:
-            raise refusal(launch, "load", "it needs a process of its own", "drop --in-process", False)
+            raise refusal(launch, "load", "it needs a process of its own", "drop --in-process")
         if str(limits.root) not in sys.path:
             sys.path.insert(0, str(limits.root))
         sys.path += [folder for folder in source_folders(limits.root) if folder not in sys.path]
@@ -31,7 +31,7 @@ class InProcessPool(Pool):
             self._session = Session(self._settings, [0])
             self.hello = Hello(**self._session.hello())
         except (Exception, SystemExit) as error:
-            raise refusal(launch, "load", *fatal(error)[1:]) from None
+            raise refusal(launch, "load", **fatal(error)) from None
 
     def submit(self, feed: Feed, ids: Sequence[str], payloads: Sequence[bytes]) -> None:
         self.start()

@@ -1,7 +1,7 @@
 """What a worker needs to know to start."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,8 @@ from attrs import Factory, field, frozen
 from oracle.runner.masking import Mask
 from oracle.values.freeze import MAX_ITEMS
 from oracle.values.node import MAX_DEPTH
-
-Hook = tuple[object, tuple[Any, ...]]
-"""Something to call in the worker, or its "module:name", with arguments."""
+from oracle.worker.protocol import Hook as Hook
+from oracle.worker.protocol import Settings
 
 
 class Inherited(str):
@@ -48,6 +47,8 @@ class Launch:
     """The project's packages that are also installed. They count as its own code wherever they are imported from."""
     fresh: bool = False
     """A new process for every case."""
+    own_import: bool = False
+    """Each worker is a new interpreter that imports the side itself, and never a fork of a host."""
 
     before: tuple[Hook, ...] = ()
     """Called before the side is imported."""
@@ -114,16 +115,32 @@ class Hello:
     """The keys of a case that become a command's arguments, unless the user allows any arguments."""
 
 
-def worker_settings(launch: Launch, limits: Limits, scratch: Path) -> dict[str, Any]:
+def worker_settings(launch: Launch, limits: Limits, scratch: Path, watchers: Sequence[Hook] = ()) -> Settings:
     """The launch as plain data, which is all that a worker without attrs can read."""
-    shared = ("seed", "timeout", "jobs", "max_output", "cache", "repeat_requests")
-    context = {name: getattr(limits, name) for name in shared}
-    own = ("target", "args", "wrap", "parse", "normalize", "labels", "messages", "files")
     claimed = [("oracle.worker.identity:count_as_own", (launch.own_packages,))] if launch.own_packages else []
-    return {
-        "context": {**context, "root": str(launch.root or limits.root), "scratch": str(scratch)},
-        "options": dict(launch.options),
-        **{name: getattr(launch, name) for name in own},
-        "before": (*claimed, *launch.before),
-        **{name: getattr(limits, name) for name in ("max_output", "max_depth", "max_items")},
-    }
+    return Settings(
+        context={
+            "root": str(launch.root or limits.root),
+            "scratch": str(scratch),
+            "seed": limits.seed,
+            "timeout": limits.timeout,
+            "jobs": limits.jobs,
+            "max_output": limits.max_output,
+            "cache": limits.cache,
+            "repeat_requests": limits.repeat_requests,
+        },
+        target=launch.target,
+        args=launch.args,
+        options=dict(launch.options),
+        before=(*claimed, *launch.before),
+        wrap=launch.wrap,
+        watchers=watchers,
+        parse=launch.parse,
+        normalize=launch.normalize,
+        labels=launch.labels,
+        messages=launch.messages,
+        files=launch.files,
+        max_output=limits.max_output,
+        max_depth=limits.max_depth,
+        max_items=limits.max_items,
+    )

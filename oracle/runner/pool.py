@@ -20,6 +20,7 @@ from oracle.runner.launch import Hello, Launch
 from oracle.runner.process import Process
 from oracle.runner.relays import Relay, relays_for, uses_fixture
 from oracle.values import payload
+from oracle.worker.protocol import Batch, Lot
 from oracle.worker.session import BETWEEN_CASES, SLICE
 from oracle.worker.written.turns import WAITING
 
@@ -173,7 +174,10 @@ class Pool:
         if span.feed.detailed:
             self._printed(worker)
         worker.span, worker.answered, worker.waited, worker.position = span, 0, 0.0, BETWEEN_CASES
-        worker.process.send((span.ids, span.payloads, span.feed.detailed, span.feed.repeating))
+        feed = span.feed
+        worker.process.send(
+            Batch(ids=span.ids, payloads=span.payloads, detailed=feed.detailed, repeating=feed.repeating)
+        )
 
     def _requeue(self, *spans: Span) -> None:
         wanted = [span for span in spans if len(span) and not span.feed.closed]
@@ -217,29 +221,27 @@ class Pool:
         messages = worker.process.receive()
         if messages is None:
             self._lose(worker, Kind.CRASHED, None)
-        for tag, *fields in messages or ():
-            if tag == "answers":
-                self._on_answers(worker, *fields)
-            elif tag == "news":
-                for relay, news in zip(worker.relays, fields, strict=True):
+        for message in messages or ():
+            if message[0] == "answers":
+                self._on_answers(worker, message[1])
+            elif message[0] == "news":
+                for relay, news in zip(worker.relays, message[1], strict=True):
                     relay.deliver(news)
-            elif tag == "hello":
-                self.hello = self.hello or Hello(**fields[0])
+            elif message[0] == "hello":
+                self.hello = self.hello or Hello(**message[1])
                 self.repeatable &= self.hello.repeatable
                 self._start_up, self._failed_starts = time.monotonic() - worker.born, 0
                 worker.ready, worker.waited = True, 0.0
             else:
                 stage = "tear down" if worker.leaving and not worker.span else "run" if worker.ready else "load"
-                raise refusal(self.launch, stage, *fields)
+                raise refusal(self.launch, stage, **message[1])
 
-    def _on_answers(
-        self, worker: Worker, raw: list[Any], last: bool, seconds: float, repeatable: bool, notes: Sequence[str]
-    ) -> None:
-        span = worker.span
+    def _on_answers(self, worker: Worker, lot: Lot) -> None:
+        span, raw, seconds = worker.span, lot["answers"], lot["seconds"]
         assert span is not None
         self.seconds += seconds
-        self.repeatable &= repeatable
-        self.notes.update(notes)
+        self.repeatable &= lot["repeatable"]
+        self.notes.update(lot["notes"])
         if alias := self.launch.alias:
             raw = [respelled(answer, *alias) for answer in raw]
         answers = answers_from(raw, self._runner, self.launch)
@@ -250,7 +252,7 @@ class Pool:
         worker.waited = 0.0
         if answers:
             self._per_case = seconds / len(answers)
-        if last:
+        if lot["last"]:
             worker.span = None
             self._requeue(span.part(worker.answered))
             self._resize()
@@ -295,7 +297,7 @@ class Pool:
             self._failed_starts += 1
             if self.hello is None or self._failed_starts >= _MAX_MISHAPS:
                 said = "\n".join((outcome.stdout + outcome.stderr).splitlines()[-10:])
-                raise refusal(self.launch, "load", f"{outcome.message}\n{said}".rstrip(), None, False)
+                raise refusal(self.launch, "load", f"{outcome.message}\n{said}".rstrip())
         if span is None or span.feed.closed:
             return
         rest, position = span.part(worker.answered), position - worker.answered
@@ -329,5 +331,6 @@ def _unmasked(raw: list[Any], runner: "Runner") -> list[Answer]:
     return [Outcome(**fields) if type(fields) is dict else fields for fields in raw]
 
 
-def refusal(launch: Launch, stage: str, message: str, hint: str | None, missing: bool) -> OracleError:
+def refusal(launch: Launch, stage: str, message: str, hint: str | None = None, missing: bool = False) -> OracleError:
+    """The error for a side that cannot do `stage`, such as "load"."""
     return (Missing if missing else OracleError)(f"cannot {stage} {launch.name}: {message}", hint=hint)

@@ -9,22 +9,25 @@ import socket
 import subprocess
 import sys
 import time
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from oracle.adapter import Adapter
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
+from oracle.runner.hosts import HostedWorker, hosts, key_of
 from oracle.runner.inbox import Inbox
 from oracle.runner.launch import Hook, Launch, Limits, worker_settings
 from oracle.runner.layout import source_folders
 from oracle.runner.reaper import Reaper
 from oracle.values import payload
 from oracle.worker import boot
+from oracle.worker.effects import CURRENT_TEST
+from oracle.worker.host import fork
 from oracle.worker.identity import is_library
+from oracle.worker.protocol import Batch, Preparation, Report, Settings, Start
 from oracle.worker.serve import LAST_WORDS, frame, serve
 from oracle.worker.session import BETWEEN_CASES
 
@@ -35,16 +38,19 @@ parent_fds: set[int] = set()
 
 
 class Process:
+    """Starts a worker as a fork of this process, a fork of a host or a new interpreter, and talks to it."""
+
     def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper, watchers: Sequence[Hook]) -> None:
         scratch.mkdir()
         self._reaper = reaper
         self._inbox = Inbox()
         self._status: int | None = None
         self._popen: subprocess.Popen[bytes] | None = None
+        self._hosted: HostedWorker | None = None
         self._baseline: int | None = None if launch.forked else 0
         self.heirlooms = len(payload.heirlooms)
-        settings = {**worker_settings(launch, limits, scratch), "watchers": watchers}
-        first = None if launch.forked else (import_path(launch, limits), _shipped(settings, launch))
+        settings = worker_settings(launch, limits, scratch, watchers)
+        shipped = b"" if launch.forked else _shipped(settings, launch)
         if launch.cwd and not launch.cwd.is_dir():
             raise OracleError(f"cannot start {launch.name}: its cwd, {launch.cwd}, is not a folder")
 
@@ -58,27 +64,16 @@ class Process:
         self.stdout, self.stderr = Capture(out, limits.max_capture), Capture(err, limits.max_capture)
         self._fds = (self.channel.fileno(), out, err)
         parent_fds.update(self._fds)
-        env = {**launch.env, reaper.mark: "1"}
+        descriptors, start = (theirs.fileno(), counter, their_out, their_err), None
         try:
             if launch.forked:
-                self.pid = _fork()
+                self.pid = fork()
                 if not self.pid:
                     if isinstance(launch.target, str):
                         sys.path[:0] = import_path(launch, limits)
-                    _become_worker(launch, env, (theirs.fileno(), counter, their_out, their_err), settings)
+                    _become_worker(launch, {**launch.env, reaper.mark: "1"}, descriptors, settings)
             else:
-                hash_seed = limits.seed if launch.hash_seed is None else launch.hash_seed
-                self._popen = subprocess.Popen(
-                    [launch.python or sys.executable, boot.__file__, str(theirs.fileno()), str(counter)],
-                    stdin=subprocess.DEVNULL,
-                    stdout=their_out,
-                    stderr=their_err,
-                    pass_fds=(theirs.fileno(), counter),
-                    env={**os.environ, "PYTHONHASHSEED": str(hash_seed % 2**32), **env},
-                    cwd=launch.cwd or limits.root,
-                    start_new_session=True,
-                )
-                self.pid = self._popen.pid
+                start = self._start_apart(launch, limits, settings, shipped, descriptors)
         except OSError as error:
             self._close()
             raise OracleError(f"cannot start {launch.name}: {error}") from None
@@ -88,30 +83,77 @@ class Process:
                 os.close(fd)
         reaper.watch(self.pid)
         self.channel.settimeout(limits.start_timeout)
-        if first:
-            self.send(first)
+        if start:
+            self.send(start)
+
+    def _start_apart(
+        self, launch: Launch, limits: Limits, settings: Settings, shipped: bytes, descriptors: tuple[int, ...]
+    ) -> Start:
+        """Have the side's host fork the worker, or else start an interpreter. Returns its first message."""
+        hash_seed = limits.seed if launch.hash_seed is None else launch.hash_seed
+        env = {**os.environ, "PYTHONHASHSEED": str(hash_seed % 2**32), **launch.env}
+        path, cwd, mark = import_path(launch, limits), launch.cwd or limits.root, self._reaper.mark
+        key = key_of(launch, settings, path, env, cwd)
+        start = Start(path=path, variables={mark: "1"}, preparation=None, settings=shipped)
+        if key:
+            start["preparation"] = Preparation(
+                context=settings["context"],
+                target=settings["target"],
+                before=settings["before"],
+                files=settings["files"],
+                max_depth=settings["max_depth"],
+            )
+            if hosted := hosts.fork(key, descriptors, limits.start_timeout):
+                self._hosted, self.pid = hosted, hosted.pid
+                start["variables"][CURRENT_TEST] = env.get(CURRENT_TEST)
+                return start
+        channel, counter, out, err = descriptors
+        passed = [channel, counter]
+        with ExitStack() as stack:
+            if invitation := key and hosts.invite(key):
+                # The run's reaper would end the host too, if the interpreter started with the run's mark.
+                control, mark = invitation
+                passed.append(stack.enter_context(control).fileno())
+                start["variables"][mark] = None
+            self._popen = subprocess.Popen(
+                [launch.python or sys.executable, boot.__file__, *map(str, passed)],
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                pass_fds=passed,
+                env={**env, mark: "1"},
+                cwd=cwd,
+                start_new_session=True,
+            )
+        self.pid = self._popen.pid
+        return start
 
     @property
     def position(self) -> int:
         """Which case of its batch the worker is in."""
         return int.from_bytes(self._counter[:8], sys.byteorder, signed=True)
 
-    def send(self, message: Any) -> None:
+    def send(self, message: Start | Batch) -> None:
         # A worker that has died is noticed when its channel is next read, and one that hangs by the time limit.
         with suppress(OSError):
             for piece in frame(message):
                 self.channel.sendall(piece)
 
-    def receive(self) -> list[Any] | None:
+    def receive(self) -> list[Report] | None:
         """The whole messages that one read completes, or None once the channel has closed."""
         return self._inbox.read_from(self.channel.fileno())
 
     def ended(self) -> bool:
         """Whether it has exited. A child of the side may hold the channel open long after."""
         if self._status is None:
-            pid, status = os.waitpid(self.pid, os.WNOHANG)
-            self._status = os.waitstatus_to_exitcode(status) if pid else None
+            self._status = self._exit_status(wait=False)
         return self._status is not None
+
+    def _exit_status(self, *, wait: bool) -> int | None:
+        if self._hosted:
+            return self._hosted.status(wait=wait)
+        pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
+        return os.waitstatus_to_exitcode(status) if pid else None
 
     def memory(self, *, with_children: bool) -> int:
         """Resident bytes, less what a forked worker shares with its parent."""
@@ -148,8 +190,10 @@ class Process:
         with suppress(OSError):
             os.killpg(self.pid, signal.SIGKILL)
         if self._status is None:
-            os.kill(self.pid, signal.SIGKILL)  # it may not lead its group yet
-            self._status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)  # it may not lead its group yet
+            self._status = self._exit_status(wait=True)
+        assert self._status is not None
         if self._popen:
             self._popen.returncode = self._status
         if self._status >= 0:
@@ -170,6 +214,7 @@ class Process:
 
 
 def import_path(launch: Launch, limits: Limits) -> list[str]:
+    """The folders that go at the front of a worker's `sys.path`."""
     if launch.path is not None:
         return list(launch.path)
     inherited = [] if launch.python else [os.path.abspath(entry) for entry in sys.path]
@@ -177,7 +222,7 @@ def import_path(launch: Launch, limits: Limits) -> list[str]:
     return [*(str(root / entry) for entry in launch.own_path), str(root), *inherited, *source_folders(root)]
 
 
-def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:
+def _shipped(settings: Settings, launch: Launch) -> bytes:
     """The settings for a fresh interpreter. A function of the caller's own goes by value, since it may be a lambda."""
     hooks = [part for hook, args in (*launch.before, *launch.wrap) for part in (hook, *args)]
     given = (*launch.normalize, launch.labels, *launch.args, *hooks)
@@ -201,14 +246,7 @@ def _shipped(settings: dict[str, Any], launch: Launch) -> bytes:
         raise OracleError(f"cannot send the options to {launch.name}: {error}", hint=hint) from None
 
 
-def _fork() -> int:
-    with warnings.catch_warnings():
-        # Python warns when a process with threads forks. `ForkedPool` deals with a side that needs them.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        return os.fork()
-
-
-def _become_worker(launch: Launch, env: dict[str, str], fds: tuple[int, ...], settings: dict[str, Any]) -> NoReturn:
+def _become_worker(launch: Launch, env: dict[str, str], fds: tuple[int, ...], settings: Settings) -> NoReturn:
     try:
         channel, counter, out, err = fds
         os.setsid()

@@ -11,17 +11,19 @@ trap '' INT TERM HUP
 while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done
 for file in $(grep -lsF "$1=1" /proc/[0-9]*/environ); do file=${file%/environ}; kill -s KILL "${file#/proc/}"; done
-rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }
+[ -z "$2" ] || rm -rf "$2" || { chmod -R u+rwx "$2"; rm -rf "$2"; }
 """
 
 
 class Reaper:
-    def __init__(self, scratch: Path) -> None:
+    """A shell process that kills the watched and marked processes, and removes `scratch`, once it is closed."""
+
+    def __init__(self, scratch: Path | None) -> None:
         self.mark = f"ORACLE_RUN_{os.urandom(8).hex()}"
         """The environment variable that every process of this run inherits."""
         self._groups: set[int] = set()
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _SCRIPT, "oracle-reaper", self.mark, str(scratch)],
+            ["/bin/sh", "-c", _SCRIPT, "oracle-reaper", self.mark, str(scratch or "")],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

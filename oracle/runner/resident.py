@@ -35,9 +35,9 @@ class Resident:
                 self.session = Session(self._settings, self._counter)
                 self.hello = Hello(**self.session.hello())
         except (Exception, SystemExit) as error:
-            raise refusal(launch, "load", *fatal(error)[1:]) from None
+            raise refusal(launch, "load", **fatal(error)) from None
         if watchdog.late:
-            raise refusal(launch, "load", f"no answer after {runner.limits.start_timeout:g} s", None, False)
+            raise refusal(launch, "load", f"no answer after {runner.limits.start_timeout:g} s")
 
     def run(self, span: Span, timeout: float) -> list[Answer]:
         """The answers to the first cases of the span: as many as a worker would hand in at once."""
@@ -60,7 +60,7 @@ class Resident:
             with self._running():
                 self.session.adapter.teardown()
         except Exception as error:
-            raise refusal(self.launch, "tear down", *fatal(error)[1:]) from None
+            raise refusal(self.launch, "tear down", **fatal(error)) from None
         finally:
             if loop := self.session.answers._loop:  # a worker's ends with its process
                 loop.close()

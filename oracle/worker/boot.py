@@ -1,4 +1,4 @@
-"""The script that a fresh interpreter runs: python boot.py CHANNEL COUNTER, both file descriptors."""
+"""The script that a fresh interpreter runs: python boot.py CHANNEL COUNTER [CONTROL], all file descriptors."""
 
 import os
 import sys
@@ -21,9 +21,9 @@ def main() -> None:
 
     from oracle.worker.serve import serve
 
-    channel, counter = map(int, sys.argv[1:])
+    channel, counter, *control = map(int, sys.argv[1:])
     del sys.argv[1:]
-    serve(channel, counter)
+    serve(channel, counter, control=control[0] if control else None)
 
 
 if __name__ == "__main__":

@@ -100,7 +100,9 @@ class Effects:
         listings = [_names_in(folder) for folder in self._listed]
         # A new file on the import path may hide a module, or supply one that was missing.
         for names in map(_names_in, self._searched):
-            listings.append({name for name in names if name.partition(".")[0] in self._imported or name.endswith(".pth")})
+            listings.append(
+                {name for name in names if name.partition(".")[0] in self._imported or name.endswith(".pth")}
+            )
         return stamps, listings
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:

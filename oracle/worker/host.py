@@ -33,21 +33,19 @@ def fork() -> int:
         return os.fork()
 
 
-def leave_host(control: int, effects: Effects, own: Sequence[int]) -> tuple[int, int] | None:
-    """Leave a host behind if the side allows it, and return None. `own` are this worker's descriptors.
+def leave_host(control: int, effects: Effects | None, own: Sequence[int]) -> tuple[int, int] | None:
+    """Leave a host behind, given the `effects` of a load that allows it. `own` are this worker's descriptors.
 
-    The call also returns in each later worker that the host forks, with that worker's channel and counter.
+    Here it returns None. It also returns in each worker that the host forks, with that worker's channel and counter.
     """
-    ready = effects.allow_forks()
-    if ready:
+    if effects:
         # The host is a grandchild, so that a side which waits for its own children does not find it.
         if not (child := fork()):
             return _become_host(control, effects, own)
         with suppress(ChildProcessError):  # the side ignores SIGCHLD
             os.waitpid(child, 0)
-        ready = not has_threads()
     with suppress(OSError):
-        os.write(control, READY if ready else REFUSED)
+        os.write(control, READY if effects and not has_threads() else REFUSED)
     os.close(control)
     return None
 
@@ -69,12 +67,12 @@ def _become_host(control: int, effects: Effects, own: Sequence[int]) -> tuple[in
 def _serve(control: _socket.socket, effects: Effects) -> tuple[int, int]:
     """Each request is one byte, with a worker's channel, counter, stdout, stderr and a pipe for how it ends."""
     control.setblocking(True)
-    folder, usable = os.getcwd(), effects.remember_files()
+    folder = os.getcwd()
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while usable:
+    while True:
         _, attached, _, _ = control.recvmsg(1, _socket.CMSG_SPACE(_DESCRIPTORS * NUMBER_BYTES))
         if not attached or effects.files_changed():
-            break
+            os._exit(0)
         channel, counter, out, err, report = descriptors = memoryview(attached[0][2]).cast("i").tolist()
         if not fork():
             control.close()
@@ -87,7 +85,6 @@ def _serve(control: _socket.socket, effects: Effects) -> tuple[int, int]:
             return channel, counter
         for fd in descriptors:
             os.close(fd)
-    os._exit(0)
 
 
 def _fork_and_report(report: int) -> None:

@@ -33,7 +33,7 @@ class Function(Adapter):
 def load_side(target: Any, args: Sequence[Any] = (), options: Mapping[str, Any] | None = None) -> Adapter:
     """The adapter for a side string, callable, adapter or adapter class. It is not yet set up."""
     if isinstance(target, str):
-        target, argument = _find_side(target)
+        target, argument = find_side(target)
         args = (*argument, *args)
     if isinstance(target, type) and issubclass(target, Adapter):
         target, args, options = target(*args, **(options or {})), (), None
@@ -75,7 +75,8 @@ def resolve(name: Any) -> Any:
     return found
 
 
-def _find_side(text: str) -> tuple[Any, tuple[str, ...]]:
+def find_side(text: str) -> tuple[Any, tuple[str, ...]]:
+    """Import what a side string names. Returns that, and the argument that the string holds for it."""
     scheme, colon, rest = text.partition(":")
     target = parse_target(text)
     if target.bundled:

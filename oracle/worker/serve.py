@@ -1,9 +1,6 @@
 """A worker's life: load one side, answer batches until the channel closes, tear down.
 
-Each message is a pickle with its length before it. The parent sends the settings, and then batches as
-(ids, payloads, detailed, repeating). The worker sends ("hello", facts),
-("answers", answers, last, seconds, repeatable, notes) or ("fatal", message, hint, missing).
-As it leaves, it sends ("news", ...) with what each of the settings' watchers saw.
+Each message is a pickle with its length before it. `oracle.worker.protocol` has their types.
 """
 
 from __future__ import annotations
@@ -21,13 +18,19 @@ from time import perf_counter
 from oracle.adapter import Unavailable, context
 from oracle.errors import Missing, OracleError
 from oracle.values.messages import message_of
+from oracle.worker.effects import Effects
 from oracle.worker.errors import their_traceback
-from oracle.worker.loading import resolve
-from oracle.worker.session import Session
+from oracle.worker.host import leave_host
+from oracle.worker.loading import find_side, resolve
+from oracle.worker.session import Session, prepare
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ctypes import CDLL
     from typing import Any, NoReturn
+
+    from oracle.worker.protocol import Batch, Failure, Lot, Report, Settings, Start
+    from oracle.worker.written.watch import Watch
 
 HEADER = 8
 LAST_WORDS = signal.SIGUSR2
@@ -38,7 +41,7 @@ class _Pieces(list):  # type: ignore[type-arg]
     write = list.append
 
 
-def frame(message: Any) -> list[bytes]:
+def frame(message: object) -> list[bytes]:
     """A message in pieces, since pickle then hands over large bytes as they are, and not as a copy."""
     pieces = _Pieces()
     pickle.Pickler(pieces, 5).dump(message)
@@ -46,88 +49,140 @@ def frame(message: Any) -> list[bytes]:
     return pieces
 
 
-def framed(message: Any) -> bytes:
+def framed(message: object) -> bytes:
+    """A message as one run of bytes."""
     return b"".join(frame(message))
 
 
-def fatal(error: BaseException) -> tuple[str, str, str | None, bool]:
-    """The message for an error that ends the run."""
+def fatal(error: BaseException) -> Failure:
+    """What to tell the user of an error that ends the run."""
     if isinstance(error, OracleError):
-        return "fatal", error.message, error.hint, isinstance(error, Missing)
+        return {"message": error.message, "hint": error.hint, "missing": isinstance(error, Missing)}
     if isinstance(error, Unavailable):
-        return "fatal", message_of(error), None, True
-    return "fatal", f"{type(error).__name__}: {message_of(error)}\n{their_traceback(error)}".rstrip(), None, False
+        return {"message": message_of(error), "hint": None, "missing": True}
+    message = f"{type(error).__name__}: {message_of(error)}\n{their_traceback(error)}".rstrip()
+    return {"message": message, "hint": None, "missing": False}
 
 
-def serve(channel: int, counter: int, settings: dict[str, Any] | None = None) -> NoReturn:
-    """Stdout and stderr are the parent's pipes already. A forked worker inherits its settings."""
+def serve(channel: int, counter: int, settings: Settings | None = None, control: int | None = None) -> NoReturn:
+    """Be a worker, whose stdout and stderr are the parent's pipes already.
+
+    A fork of the parent inherits its `settings`. A new interpreter with a `control` socket tries to leave a host.
+    """
     try:
-        _Server(channel).run(memoryview(mmap.mmap(counter, 8)).cast("q"), settings)
+        _Server(channel, counter).run(settings, control)
         os._exit(0)
     finally:
         os._exit(70)  # a forked worker must never return into its parent's code
 
 
+def _set_variables(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
 class _Server:
-    def __init__(self, channel: int) -> None:
-        os.set_inheritable(channel, False)
-        self._reader = open(channel, "rb")  # noqa: SIM115 - open for the life of the process
-        self._writer = open(channel, "wb", closefd=False)  # noqa: SIM115
-        self._pid = os.getpid()
+    def __init__(self, channel: int, counter: int) -> None:
+        self._connect(channel, counter)
         self._streams = [
             io.TextIOWrapper(open(fd, "wb", closefd=False), "utf-8", "backslashreplace", line_buffering=fd == 2)  # noqa: SIM115
             for fd in (1, 2)
         ]
-        self._libc: Any = None
+        self._libc: CDLL | None = None
         sys.stdout, sys.stderr = self._streams
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.enable(2, all_threads=False)
         signal.signal(LAST_WORDS, signal.SIG_DFL)
         faulthandler.register(LAST_WORDS, 2, all_threads=False, chain=True)
 
-    def run(self, counter: Any, settings: dict[str, Any] | None) -> None:
+    def _connect(self, channel: int, counter: int) -> None:
+        os.set_inheritable(channel, False)
+        self._reader = open(channel, "rb", closefd=False)  # noqa: SIM115 - open for the life of the process
+        self._writer = open(channel, "wb", closefd=False)  # noqa: SIM115
+        self._counter = memoryview(mmap.mmap(counter, 8)).cast("q")
+        self._descriptors = channel, counter
+        self._pid = os.getpid()
+
+    def _start(self, control: int | None) -> tuple[Settings, Watch | None]:
+        """Act on the first message. Where that leaves a host, this returns again in each worker that it forks."""
+        start, watch = self._receive_start(), None
+        sys.path[:0] = start["path"]
+        if (preparation := start["preparation"]) and control is not None:
+            os.set_inheritable(control, False)
+            side = str(preparation["target"])
+            watch = prepare(preparation, self._counter)
+            with Effects(package=side.partition(":")[0].partition(".")[0]) as effects:
+                find_side(side)
+            self._flush()
+            if shared := effects.allow_forks() and effects.remember_files():
+                watch = None  # it would take the host for a child of the side
+            if descriptors := leave_host(control, effects if shared else None, self._descriptors):
+                self._connect(*descriptors)
+                _set_variables(dict.fromkeys(start["variables"]))
+                start = self._receive_start()
+            preparation = start["preparation"] or preparation
+            watch = watch or prepare({**preparation, "before": ()}, self._counter)
+        elif preparation:
+            watch = prepare(preparation, self._counter)
+            find_side(str(preparation["target"]))
+        return pickle.loads(start["settings"]), watch
+
+    def _receive_start(self) -> Start:
+        start: Start = self._receive()
+        _set_variables(start["variables"])
+        return start
+
+    def run(self, settings: Settings | None, control: int | None) -> None:
         try:
-            if settings is None:
-                sys.path[:0], pickled = self._receive()
-                settings = pickle.loads(pickled)
+            settings, watch = (settings, None) if settings else self._start(control)
             watchers = [resolve(hook)(*args) for hook, args in settings["watchers"]]
-            session = Session(settings, counter)
+            session = Session(settings, self._counter, watch)
             os.register_at_fork(after_in_child=lambda: setattr(session, "forked", True))
             self._send(("hello", session.hello()))
         except BaseException as error:
-            self._send(fatal(error))
+            self._send(("fatal", fatal(error)))
             return
         try:
-            while (request := self._receive()) is not None:
-                self._answer(session, *request)
+            while (batch := self._receive()) is not None:
+                self._answer(session, batch)
         except BaseException as error:
-            self._send(fatal(error))
+            self._send(("fatal", fatal(error)))
         try:
             session.adapter.teardown()
             if watchers:
-                self._send(("news", *(finish() for finish in watchers)))
+                self._send(("news", [finish() for finish in watchers]))
         except BaseException as error:
-            self._send(fatal(error))
+            self._send(("fatal", fatal(error)))
         self._flush()
 
-    def _answer(self, session: Session, ids: Any, payloads: Any, detailed: bool, repeating: bool) -> None:
-        if detailed and not self._libc:
+    def _answer(self, session: Session, batch: Batch) -> None:
+        if batch["detailed"] and not self._libc:
             # What a case printed must be in the pipe when it ends, or when it crashes.
             import ctypes
 
             self._libc = ctypes.CDLL(None)
             self._streams[0].reconfigure(line_buffering=True)
-        session.answers.detailed = detailed
-        context.repeating, adapter = repeating, session.adapter
+        session.answers.detailed = batch["detailed"]
+        context.repeating, adapter = batch["repeating"], session.adapter
         started = perf_counter()
-        for answers, last in session.run(ids, payloads):
-            self._send(("answers", answers, last, perf_counter() - started, adapter.repeatable, tuple(adapter.notes)))
+        for answers, last in session.run(batch["ids"], batch["payloads"]):
+            lot: Lot = {
+                "answers": answers,
+                "last": last,
+                "seconds": perf_counter() - started,
+                "repeatable": adapter.repeatable,
+                "notes": tuple(adapter.notes),
+            }
+            self._send(("answers", lot))
             started = perf_counter()
 
     def _receive(self) -> Any:
         return pickle.load(self._reader) if self._reader.read(HEADER) else None
 
-    def _send(self, message: Any) -> None:
+    def _send(self, message: Report) -> None:
         if os.getpid() != self._pid:
             os._exit(0)
         self._flush()

@@ -25,26 +25,34 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
+    from oracle.worker.protocol import Counter, Preparation, Settings
+
 BETWEEN_CASES = -1
 SLICE = 0.05
 """Seconds after which a worker hands in what it has, and gives the rest of its batch back to be shared out."""
 
 
+def prepare(settings: Preparation, counter: Counter) -> Watch:
+    """Do what must come before the side is imported. Returns the watch over the files that it writes."""
+    vars(context).update(settings["context"])
+    headroom.depth = max(headroom.depth, settings["max_depth"])
+    for hook, args in settings["before"]:
+        resolve(hook)(*args)
+    return Watch(settings["files"], counter)
+
+
 class Session:
-    def __init__(self, settings: dict[str, Any], counter: Any) -> None:
-        """Load the side and set it up. `counter[0]` will say which case of a batch is running."""
-        vars(context).update(settings["context"])
-        headroom.depth = max(headroom.depth, settings["max_depth"])
-        for hook, args in settings["before"]:
-            resolve(hook)(*args)
-        self._watch = Watch(settings["files"], counter)
+    """Loads a side, sets it up and runs its cases. `counter[0]` says which case of a batch is running."""
+
+    def __init__(self, settings: Settings, counter: Counter, prepared: Watch | None = None) -> None:
+        self._watch = prepared or prepare(settings, counter)
         adapter = load_side(settings["target"], settings["args"], settings["options"])
         self._implementation = implementation(adapter)
         self._identity = identity_of(self._implementation)
         for wrapper, args in settings["wrap"]:
             adapter = resolve(wrapper)(adapter, *args)
         self.adapter = adapter
-        self.answers = Answers(adapter, settings)
+        self.answers = Answers(adapter, dict(settings))
         self.batched = overrides(adapter, "run_batch")
         self.forked = False
         self._counter = counter
@@ -85,7 +93,7 @@ class Session:
             self._watch.end_batch()
             self._counter[0] = BETWEEN_CASES
 
-    def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Any) -> list[Any]:
+    def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Counter) -> list[Any]:
         answers = self.answers
         results: list[Any] = []
         answer: Any

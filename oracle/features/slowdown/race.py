@@ -100,7 +100,9 @@ class Race:
 
 def _timed(launch: Launch, hello: Hello) -> Launch:
     stopwatch = f"oracle.worker.stopwatch:{'BatchStopwatch' if hello.batched else 'Stopwatch'}"
-    return evolve(launch, wrap=((stopwatch, ()), *launch.wrap), parse=None, normalize=(), labels=None)
+    bare = evolve(launch, parse=None, normalize=(), labels=None)
+    # A fork of a host would pay for each page that it first touches, and the other side might not be one.
+    return evolve(bare, wrap=((stopwatch, ()), *launch.wrap), own_import=True)
 
 
 def _seconds(answer: Answer, timeout: float) -> float:

@@ -10,16 +10,17 @@ import os
 import pickle
 import signal
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from time import monotonic
 
-from oracle.adapter import context
+from oracle.adapter import Adapter, context
 from oracle.worker.answers import fields_of
+from oracle.worker.effects import Effects
 from oracle.worker.identity import is_library
-from oracle.worker.mutation.effects import Effects
 from oracle.worker.mutation.program import packages_of, record_reach, substitute
 from oracle.worker.serve import fatal
 from oracle.worker.session import Session
+from oracle.worker.wrappers import Wrapper
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Child:
             try:
                 self._work(preloaded or self._load())
             except BaseException as error:
-                self._write("error", fatal(error)[1])
+                self._write("error", fatal(error)["message"])
         finally:
             os._exit(70)
 
@@ -71,8 +72,9 @@ class Child:
         record_reach(self._reached)
         effects, started = Effects() if self._job["watch"] else None, monotonic()
         signal.setitimer(signal.ITIMER_PROF, self._job["load_limit"])
-        session = load(self._host)
-        self._write("loaded", monotonic() - started, effects and effects.none_from(session.adapter))
+        with effects or nullcontext():
+            session = load(self._host)
+        self._write("loaded", monotonic() - started, effects and _is_inert(effects, session.adapter))
         return session
 
     def _work(self, session: Session) -> None:
@@ -132,6 +134,19 @@ class Child:
 
     def _write(self, *record: Any) -> None:
         send(self._log, record)
+
+
+def _is_inert(effects: Effects, adapter: Adapter) -> bool:
+    """Whether one load can serve many mutants: it has set up nothing that one could spoil for the next."""
+    if effects.written or not effects.allow_forks():
+        return False
+    # A set-up of its own may reset a database through C, which no audit event shows.
+    plain = {Adapter.setup, Adapter.teardown, Wrapper.setup, Wrapper.teardown}
+    while {getattr(adapter.setup, "__func__", None), getattr(adapter.teardown, "__func__", None)} <= plain:
+        if not isinstance(adapter, Wrapper):
+            return True
+        adapter = adapter.inner
+    return False
 
 
 def _printed() -> dict[str, str]:
