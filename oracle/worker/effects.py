@@ -148,6 +148,8 @@ class Effects:
 
     def _on_randomness(self, frame: FrameType) -> None:
         """The global generators of `random` and numpy seed themselves on import, and each fork seeds them anew."""
+        if str(frame.f_globals.get("__name__")).startswith("oracle."):
+            return
         while frame.f_code.co_name != "<module>" and frame.f_back:
             frame = frame.f_back
         module = str(frame.f_globals.get("__name__"))

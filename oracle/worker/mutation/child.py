@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
     from oracle.worker.mutation.host import Host
+    from oracle.worker.protocol import Settings
 
 LOADING = -1
 """The position of a child that has not begun its cases."""
@@ -38,7 +39,7 @@ POLL = 0.05
 
 
 def load(host: Host) -> Session:
-    settings = host.side["settings"]
+    settings: Settings = host.side["settings"]
     session = Session({**settings, "context": {**settings["context"], "scratch": host.scratch}}, [0])
     session.answers.detailed, context.repeating = host.side["detailed"], True
     return session
