@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from oracle.core.results import Report, Timing
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
 from oracle.errors import OracleError
@@ -98,7 +99,7 @@ def _run(sides: Roles, inputs: Inputs | None, options: Mapping[str, object], *, 
 
             result = replayed_in_test(comparisons, test)
             if result is None:
-                return Result({"oracle": 1, "status": "hollow", "timing": {}, "comparisons": []})
+                return Result(Report(status="hollow", timing=Timing(), comparisons=()))
         else:
             result = _execute(comparisons, folder if asserting else None)
     except OracleError as error:
@@ -142,19 +143,19 @@ def _execute(comparisons: list[Comparison], folder: Path | None) -> Result:
     if paths:
         from oracle.report.formats import write_reports
 
-        write_reports(dict(result.report), paths)
-    if result.report.get("interrupted"):
+        write_reports(result.record, paths)
+    if result.record.interrupted:
         raise KeyboardInterrupt
     return result
 
 
 def _conclude(result: Result, folder: Path, test: Test | None) -> None:
     __tracebackhide__ = True
-    entries = result.report["comparisons"]
+    entries = result.comparisons
     if test:
-        test.known += sum(len(entry.get("known", ())) for entry in entries)
-        if all(entry["status"] == "skipped" for entry in entries):
-            test.skip(entries[0]["skipped"])
+        test.known += sum(len(entry.known) for entry in entries)
+        if all(entry.status == "skipped" for entry in entries):
+            test.skip(entries[0].skipped or "")
     replaying = bool(test and test.replay)
     if result:
         for name in ("report.json", "report.html") if test and not replaying and last_run.writable(test.root) else ():
@@ -165,6 +166,6 @@ def _conclude(result: Result, folder: Path, test: Test | None) -> None:
     if test and last_run.writable(test.root):
         last_run.state_folder(test.root)
         last_run.note_pytest_run(test.root, test.run_id)
-    saved = last_run.save(result.report, test.root if test else Path.cwd(), folder.name if test else "")
+    saved = last_run.save(result.record, test.root if test else Path.cwd(), folder.name if test else "")
     where = f"report: {os.path.relpath(folder / 'report.html')}" if saved else last_run.NOT_SAVED
     raise AssertionError(f"{str(result).rstrip()}\n{where}")

@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve
 
-from oracle.engine.result import Result
+from oracle.core.results import Commands, ComparisonResult, Example, Finding, Recipe
+from oracle.engine.result import Result, overall_status
 from oracle.engine.session import run_all
 from oracle.errors import OracleError
 from oracle.features.laws.options import Laws
@@ -27,29 +27,29 @@ from oracle.triage.findings import ORDER_DEPENDENT
 PDB = "ORACLE_REPLAY_PDB"
 
 
-def stored_example(finding: Mapping[str, Any]) -> Mapping[str, Any]:
-    example: Mapping[str, Any] = finding.get("example", {})
-    if finding.get("kind") == ORDER_DEPENDENT:
-        raise OracleError(f"finding {finding['id']} needs earlier cases too", hint="run its whole comparison again")
-    if "stored" not in example:
-        raise OracleError(
-            f"finding {finding['id']} has no input that could be stored", hint="run its whole comparison again"
-        )
-    return example
+def stored_example(finding: Finding) -> Example:
+    """The finding's example. Raises an OracleError where that cannot run again by itself."""
+    hint = "run its whole comparison again"
+    if finding.kind == ORDER_DEPENDENT:
+        raise OracleError(f"finding {finding.id} needs earlier cases too", hint=hint)
+    if not (finding.example and finding.example.is_stored):
+        raise OracleError(f"finding {finding.id} has no input that could be stored", hint=hint)
+    return finding.example
 
 
-def replay(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], *, pdb: bool) -> Result:
+def replay(home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool) -> Result:
     os.chdir(home)
-    result = _replayed(_rebuilt(entry["recipe"]), entry, finding, pdb=pdb)
+    result = _replayed(_rebuilt(entry.recipe), entry, finding, pdb=pdb)
     if result is None:
-        raise OracleError(f"the comparison {entry['name']} no longer exists", hint="run it again under its new name")
+        raise OracleError(f"the comparison {entry.name} no longer exists", hint="run it again under its new name")
     return result
 
 
-def replay_under_pytest(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], *, pdb: bool) -> int:
+def replay_under_pytest(home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool) -> int:
     """A test's sides may be lambdas or fixtures, so the test itself runs, on the stored input."""
     stored_example(finding)
-    command = [sys.executable, "-m", "pytest", "-q", entry["recipe"]["test"], f"--oracle-replay={finding['id']}"]
+    assert entry.recipe.test
+    command = [sys.executable, "-m", "pytest", "-q", entry.recipe.test, f"--oracle-replay={finding.id}"]
     env = {**os.environ, PDB: "1" if pdb else ""}
     status = subprocess.run([*command, *["-s"] * pdb], cwd=home, env=env, check=False).returncode
     return status if status in (0, 1) else 2
@@ -64,39 +64,41 @@ def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | 
     return result
 
 
-def _rebuilt(recipe: Mapping[str, Any]) -> list[Comparison]:
-    values = read_values(recipe["options"], Options)
+def _rebuilt(recipe: Recipe) -> list[Comparison]:
+    values = read_values(recipe.options, Options)
     if "***" in values.get("build", ""):
         del values["build"]  # The report lacks its credential, which only the config can supply.
-    if "laws" in recipe:
-        values |= read_values(recipe["laws"], Laws)
-    if "config" in recipe:
-        config = find_config(recipe["config"], recipe.get("profile"))
+    if recipe.laws is not None:
+        values |= read_values(recipe.laws, Laws)
+    if recipe.config and recipe.table:
+        config = find_config(recipe.config, recipe.profile)
         assert config
-        table = Table(values=values).over(config.select([recipe["table"]])[recipe["table"]])
-        return comparisons_for(evolve(table, values=table.values | {"name": recipe["table"]}), config, config.root)
-    if recipe.get("check"):
-        sides = {"check": [from_table(recipe["check"], "the report")]}
-    elif recipe["sides"]:
-        *subjects, reference = (from_table(side, "the report") for side in recipe["sides"])
+        table = Table(values=values).over(config.select([recipe.table])[recipe.table])
+        return comparisons_for(evolve(table, values=table.values | {"name": recipe.table}), config, config.root)
+    if recipe.check:
+        sides = {"check": [from_table(recipe.check, "the report")]}
+    elif recipe.sides:
+        *subjects, reference = (from_table(side, "the report") for side in recipe.sides)
         sides = {"subject": subjects, "reference": [reference]}
     else:
         hint = "put the comparison in oracle.toml, or in a pytest test"
         raise OracleError(
             "its sides are not in the report: they are Python objects, or may hold credentials", hint=hint
         )
-    return comparisons_for(Table(sides, values), None, Path(recipe["root"]).resolve())
+    return comparisons_for(Table(sides, values), None, Path(recipe.root).resolve())
 
 
 def _replayed(
-    comparisons: Sequence[Comparison], entry: Mapping[str, Any], finding: Mapping[str, Any], *, pdb: bool
+    comparisons: Sequence[Comparison], entry: ComparisonResult, finding: Finding, *, pdb: bool
 ) -> Result | None:
-    example, recipe = stored_example(finding), entry["recipe"]
-    source = pinned(example["case"], tagged=example["stored"], file=bool(recipe.get("files")))
+    example, recipe = stored_example(finding), entry.recipe
+    source = pinned(example.case, tagged=example.stored, file=bool(recipe.files))
     for comparison, subject in ((each, index) for each in comparisons for index in each.subjects):
-        if comparison.name_of(subject) != entry["name"]:
+        if comparison.name_of(subject) != entry.name:
             continue
-        kept = comparison.options.values_with(Role.ONE_CASE) | {"unpack": comparison.options.unpack or recipe["unpack"]}
+        kept = comparison.options.values_with(Role.ONE_CASE) | {
+            "unpack": comparison.options.unpack or bool(recipe.unpack)
+        }
         sides = list(comparison.sides)
         if pdb:
             sides[subject] = evolve(
@@ -104,8 +106,8 @@ def _replayed(
             )
         options = Options(**kept, in_process=pdb)
         result = run_all([evolve(comparison, sides=tuple(sides), options=options, inputs=source)])
-        entries = [each for each in result.report["comparisons"] if each["name"] == entry["name"]]
-        for each in entries[0]["findings"]:
-            each.update(id=finding["id"], commands={})
-        return Result({**result.report, "comparisons": entries, "status": entries[0]["status"], "matrices": []})
+        again = next(each for each in result.comparisons if each.name == entry.name)
+        findings = tuple(evolve(each, id=finding.id, commands=Commands()) for each in again.findings)
+        entries, status = (evolve(again, findings=findings),), overall_status([again.status])
+        return Result(evolve(result.record, comparisons=entries, status=status, matrices=()))
     return None

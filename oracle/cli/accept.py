@@ -49,17 +49,17 @@ def command(
     chosen = accept.named(ids, baseline, terms) if terms else []
     chosen += [found for found in latest if everything and not accept.refusal(found)]
     if prune:
-        fixed = [found for found in latest if found.finding.get("kind") == FIXED]
+        fixed = [found for found in latest if found.finding.kind == FIXED]
         accept.prune(fixed)
-        _tell("pruned", [(found, found.finding["id"]) for found in fixed])
+        _tell("pruned", [(found, found.finding.id) for found in fixed])
     if terms:
         done = accept.accept(chosen, terms)
         _tell("accepted", [(found, entry.id) for found, entry in done])
         for line in dict.fromkeys(_reach(entry) for found, entry in done if found.has_inputs):
             click.echo(one_line(line))
     for found in latest:
-        if everything and (why := accept.refusal(found)) and not (prune and found.finding["kind"] == FIXED):
-            click.echo(f"left {found.finding['id']}: {why}")
+        if everything and (why := accept.refusal(found)) and not (prune and found.finding.kind == FIXED):
+            click.echo(f"left {found.finding.id}: {why}")
 
 
 def _reach(entry: Entry) -> str:
@@ -73,7 +73,7 @@ def _reach(entry: Entry) -> str:
 
 def _tell(verb: str, done: list[tuple[accept.Found, str]]) -> None:
     for found, entry in done:
-        identity = found.finding["id"] + ("" if entry == found.finding["id"] else f" as part of {entry}")
-        click.echo(one_line(f"{verb} {identity} in {os.path.relpath(found.baseline)}: {found.finding['title']}"))
+        identity = found.finding.id + ("" if entry == found.finding.id else f" as part of {entry}")
+        click.echo(one_line(f"{verb} {identity} in {os.path.relpath(found.baseline)}: {found.finding.title}"))
     if not done:
         click.echo(f"{verb} nothing: the last run has no such finding")

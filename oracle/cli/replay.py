@@ -15,6 +15,6 @@ from oracle.state import last_run
 def command(identity: str, pdb: bool) -> None:
     """Run one finding of the last run again, from its stored input. Exits 1 while it still disagrees."""
     home, entry, finding = last_run.find(identity)
-    if "test" in entry["recipe"]:
+    if entry.recipe.test:
         sys.exit(replay_under_pytest(home, entry, finding, pdb=pdb))
     conclude(replay(home, entry, finding, pdb=pdb), {}, keep=False)

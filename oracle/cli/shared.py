@@ -96,14 +96,14 @@ def run_and_exit(comparisons: Sequence[Comparison]) -> NoReturn:
 def conclude(result: Result, paths: Mapping[str, str], *, keep: bool = True) -> NoReturn:
     """Show the result, write its reports and exit with its status. With `keep` it becomes the last run."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C must not cost the reports
-    report = dict(result.report)
-    only_errors = all(entry["status"] == "error" for entry in report["comparisons"])
+    report = result.record
+    only_errors = all(entry.status == "error" for entry in report.comparisons)
     out = sys.stderr if "-" in paths.values() or only_errors else sys.stdout
     try:
         if only_errors:
             from oracle.report.escape import visible
 
-            for error in dict.fromkeys(entry["error"] for entry in report["comparisons"]):
+            for error in dict.fromkeys(entry.error for entry in report.comparisons):
                 click.echo(visible(f"error: {error}"), err=True)
         else:
             terminal.show(report, out)

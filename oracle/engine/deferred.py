@@ -7,9 +7,10 @@ from attrs import evolve
 
 from oracle.engine.extension import Contribution
 from oracle.report.words import Json
-from oracle.triage.findings import FIXED, Finding
+from oracle.support.json_records import as_json
+from oracle.triage.findings import FIXED, Draft
 from oracle.triage.known import Known, agreed_before
-from oracle.triage.present import as_json
+from oracle.triage.present import presented
 from oracle.triage.triage import Triage
 
 
@@ -46,7 +47,7 @@ def if_everywhere(
     offered = [finding for each in added for finding in each.findings_if_everywhere]
     known = Known(triage.collector, name)
     known.check([], whole=listed)
-    replayed = {entry.id for entry in triage.collector.entries if rerun and "stored" in (entry.example or {})}
+    replayed = {entry.id for entry in triage.collector.entries if rerun and entry.stored_example}
     failing, passing = known.with_others([], [], [*(finding for each in added for finding in each.findings), *offered])
     return [
         _shown(triage, label, finding)
@@ -55,5 +56,5 @@ def if_everywhere(
     ]
 
 
-def _shown(triage: Triage, label: str, finding: Finding) -> Json:
-    return as_json(finding, label, lambda case: triage.describe(case, live=True), full=True)
+def _shown(triage: Triage, label: str, finding: Draft) -> Json:
+    return dict(as_json(presented(finding, label, lambda case: triage.describe(case, live=True), full=True)))

@@ -1,12 +1,11 @@
 """A finished run as its entries in the JSON report."""
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, evolve
+from attrs import evolve
 
 from oracle.core.hollow import Floors, Hollow
 from oracle.core.verdict import NORMALIZE, Standing
@@ -19,6 +18,7 @@ from oracle.plan.options.declare import as_flags, changed
 from oracle.plan.options.record import with_bearing
 from oracle.plan.sides import importable, without_secrets
 from oracle.support import shell
+from oracle.support.json_records import as_json, to_text
 from oracle.triage.symptoms import digest
 from oracle.triage.triage import Triaged
 
@@ -120,8 +120,8 @@ class Ending:
         counts[Standing.DISAGREED] -= triaged.known_cases + triaged.flaky_cases
         return Summary(
             counts={"cases": sum(counts.values()), **counts},
-            findings=triaged.findings,
-            known=triaged.known,
+            findings=as_json(triaged.findings),
+            known=as_json(triaged.known),
             notes=[*self._notes(), *triaged.notes],
             rules=self._rules(),
             unsupported=[tally.unsupported[key] for key in sorted(tally.unsupported)],
@@ -176,7 +176,7 @@ class Ending:
         return {
             "complete": complete,
             "inputs": run.inputs_digest,
-            "known": digest(json.dumps([asdict(entry) for entry in triage.collector.entries], sort_keys=True)),
+            "known": digest(to_text(triage.collector.entries)),
             "ranks": deferred.ranks(triage),
             "if_same_inputs": deferred.if_same_inputs(triage, self._label),
             "if_everywhere": everywhere if complete else [],

@@ -19,7 +19,7 @@ from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.triage.causes import Cause
 from oracle.triage.criterion import Trial
-from oracle.triage.findings import Finding
+from oracle.triage.findings import Draft
 
 SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no answer to compare with")
 """Put in place of an answer, it makes the case count as disagreed, unjudged. The feature reports the finding."""
@@ -108,8 +108,8 @@ class Ended:
 class Contribution:
     """What a feature adds to one subject's result."""
 
-    findings: Sequence[Finding] = ()
-    findings_if_everywhere: Sequence[Finding] = ()
+    findings: Sequence[Draft] = ()
+    findings_if_everywhere: Sequence[Draft] = ()
     """In a shard: findings that hold for the whole run if every shard offers them."""
     hollow: Sequence[Hollow] = ()
     notes: Sequence[str] = ()

@@ -1,39 +1,30 @@
-"""What a run gives back. It is a view of the JSON report, from which every other report is drawn."""
+"""What a run gives back to Python."""
 
-from collections.abc import Iterable, Mapping
-from types import SimpleNamespace
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from attrs import field, frozen
 
+from oracle.core.results import NO_CASES, ComparisonResult, Counts, Finding, Report, Status
+from oracle.support.json_records import as_json
+
 EXIT_CODES = {"agree": 0, "disagree": 1, "error": 2, "hollow": 3}
 INTERRUPTED = 130
+_WORST_FIRST: tuple[Status, ...] = ("error", "disagree", "hollow", "agree")
 
 
-def overall_status(statuses: Iterable[str]) -> str:
+def overall_status(statuses: Iterable[str]) -> Status:
+    """The worst of the comparisons' statuses. A run in which all were skipped is hollow."""
     found = set(statuses)
-    return next((status for status in ("error", "disagree", "hollow", "agree") if status in found), "hollow")
-
-
-class View(SimpleNamespace):
-    """An object of the report, by attribute or by key. Its lists are tuples."""
-
-    def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
-
-
-def _view(data: Any) -> Any:
-    if isinstance(data, list):
-        return tuple(map(_view, data))
-    if isinstance(data, dict):
-        kept = ("stored", "value", "labels", "recipe", "evidence")
-        return View(**{key: item if key in kept else _view(item) for key, item in data.items()})
-    return data
+    return next((status for status in _WORST_FIRST if status in found), "hollow")
 
 
 @frozen
 class Result:
-    report: Mapping[str, Any] = field(repr=lambda report: repr(report["status"]))
+    """What a run found. It is true only where its status is "agree", and `str` gives the terminal's text."""
+
+    record: Report = field(repr=lambda report: repr(report.status))
 
     def __bool__(self) -> bool:
         return self.status == "agree"
@@ -41,32 +32,39 @@ class Result:
     def __str__(self) -> str:
         from oracle.report.terminal import plain
 
-        return plain(dict(self.report))
+        return plain(self.record)
 
     @property
-    def status(self) -> str:
-        return str(self.report["status"])
+    def status(self) -> Status:
+        return self.record.status
 
     @property
     def exit_code(self) -> int:
-        return INTERRUPTED if self.report.get("interrupted") else EXIT_CODES[self.status]
+        return INTERRUPTED if self.record.interrupted else EXIT_CODES[self.status]
 
     @property
-    def comparisons(self) -> tuple[View, ...]:
-        return tuple(map(_view, self.report["comparisons"]))
+    def comparisons(self) -> tuple[ComparisonResult, ...]:
+        """One entry for each subject of each comparison."""
+        return self.record.comparisons
 
     @property
-    def findings(self) -> tuple[View, ...]:
+    def findings(self) -> tuple[Finding, ...]:
         """What fails the run, over all subjects."""
-        return tuple(_view(finding) for entry in self.report["comparisons"] for finding in entry["findings"])
+        return tuple(finding for entry in self.comparisons for finding in entry.findings)
 
     @property
-    def counts(self) -> View:
+    def counts(self) -> Counts:
         """Summed over all subjects."""
-        tables = [entry["counts"] for entry in self.report["comparisons"]]
-        return View(**{name: sum(table[name] for table in tables) for name in (tables[0] if tables else ())})
+        return sum((entry.counts for entry in self.comparisons), NO_CASES)
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        """The JSON report, as dicts and lists."""
+        report: dict[str, Any] = as_json(self.record)
+        return report
 
     def to_json(self) -> str:
+        """The JSON report, as text."""
         from oracle.report.formats import render
 
-        return render(dict(self.report), "json")
+        return render(self.record, "json")

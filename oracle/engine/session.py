@@ -1,13 +1,14 @@
 """Runs comparisons one after another into one report."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 from attrs import asdict
 
 from oracle.core.hollow import Hollow
+from oracle.core.results import Report
 from oracle.engine.entries import Ending, blank_entry
 from oracle.engine.result import Result, overall_status
 from oracle.engine.run import OnProgress, Run
@@ -15,6 +16,7 @@ from oracle.engine.secrecy import hide, hide_in_error
 from oracle.errors import Missing, OracleError
 from oracle.plan.comparison import Comparison
 from oracle.state.known_findings import Entry, earlier_findings
+from oracle.support.json_records import as_json, from_json
 
 REPORT_VERSION = 1
 _SHOWN = ("notes", "hollow", "rerun")
@@ -24,7 +26,7 @@ _SHOWN = ("notes", "hollow", "rerun")
 def run_all(
     comparisons: Sequence[Comparison],
     *,
-    last: Mapping[str, Any] | None = None,
+    last: Report | None = None,
     progress: TextIO | None = None,
     keep_going: bool = False,
 ) -> Result:
@@ -60,7 +62,7 @@ def concluded(report: dict[str, Any]) -> Result:
     report["status"] = overall_status(statuses)
     if set(statuses) <= {"skipped"}:
         report["hollow"] = [asdict(Hollow("skipped", "every comparison was skipped", "install what is missing"))]
-    return Result(report)
+    return Result(from_json(Report, as_json(report)))
 
 
 def _add(report: dict[str, Any], comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> None:

@@ -7,19 +7,21 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
+from oracle.core.results import Report
 from oracle.errors import OracleError, nearest
-from oracle.report.words import Json
+from oracle.report.validation import check_consistency
 from oracle.support.files import write_atomically
+from oracle.support.json_records import from_json, to_text
 
 FORMATS = ("json", "html", "junit", "markdown")
 STDOUT = "-"
 
 
-def render(report: Json, format: str) -> str:
+def render(report: Report, format: str) -> str:
     _check_format(format)
     if format == "json":
         # `#` occurs only inside strings, where the escape means the same and no CI log takes it for a command.
-        return json.dumps(report, indent=1).replace("##", r"#\u0023") + "\n"
+        return to_text(report, indent=1).replace("##", r"#\u0023") + "\n"
     return str(import_module(f"oracle.report.{format}").render(report))
 
 
@@ -39,7 +41,7 @@ def check_paths(paths: Mapping[str, str]) -> None:
         taken[place] = format
 
 
-def write_reports(report: Json, paths: Mapping[str, str]) -> None:
+def write_reports(report: Report, paths: Mapping[str, str]) -> None:
     """Write each format to its path. One that fails does not cost the others: its error is raised last."""
     errors = []
     # Stdout comes last, since a reader such as `head` may close it.
@@ -56,10 +58,8 @@ def write_reports(report: Json, paths: Mapping[str, str]) -> None:
         raise errors[0]
 
 
-def load_report(path: str | os.PathLike[str]) -> Json:
+def load_report(path: str | os.PathLike[str]) -> Report:
     """A saved JSON report, checked well enough that every format can draw it."""
-    from oracle.report.validation import flaw
-
     hint = "give a file that `oracle compare --json FILE` wrote; every run leaves one in .oracle/report.json"
     try:
         report = json.loads(Path(path).read_bytes())
@@ -72,9 +72,12 @@ def load_report(path: str | os.PathLike[str]) -> Json:
     if isinstance(report["oracle"], int) and report["oracle"] > 1:
         message = f"the report {path} has format {report['oracle']}, and this oracle reads format 1"
         raise OracleError(message, hint="upgrade oracle-difftest")
-    if cause := flaw(report):
-        raise OracleError(f"the report {path} is damaged: {cause}", hint="run the comparison again")
-    return report
+    try:
+        loaded = from_json(Report, report)
+        check_consistency(loaded)
+    except (ValueError, RecursionError) as error:
+        raise OracleError(f"the report {path} is damaged: {error}", hint="run the comparison again") from None
+    return loaded
 
 
 def _print(content: str) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from oracle.core.results import ComparisonResult, Example, Finding, Report, ShownOutcome
 from oracle.report import diff, markup, words
 from oracle.report.align import Aligner
 from oracle.report.escape import clip, defuse
 from oracle.report.plot import search_plot
-from oracle.report.words import Json
 
 # A caption, a CSS class and the rows.
 Diff = tuple[str, str, list[diff.Part]]
@@ -36,7 +36,7 @@ _MORE_EXAMPLES = 5
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     script = _asset("report.js")
     page = (
         _environment()
@@ -81,19 +81,19 @@ def _is_web_link(link: str | None) -> bool:
 class _Findings:
     """Draws the findings of one page, and keeps count of the room that they take."""
 
-    def __init__(self, report: Json) -> None:
-        self._comparisons = report["comparisons"]
+    def __init__(self, report: Report) -> None:
+        self._comparisons = report.comparisons
         self._aligner = Aligner()
         self._anchors: Counter[str] = Counter()
         self._drawn = self._bytes = self._image_bytes = 0
 
-    def draw(self) -> Json:
+    def draw(self) -> dict[str, object]:
         """New findings by severity, then the known ones."""
-        groups: dict[str, list[tuple[int, Json]]] = {key: [] for key in (*SEVERITIES, "known")}
+        groups: dict[str, list[tuple[int, Finding]]] = {key: [] for key in (*SEVERITIES, "known")}
         for index, comparison in enumerate(self._comparisons):
-            for finding in comparison["findings"]:
-                groups[finding["severity"]].append((index, finding))
-            groups["known"] += [(index, finding) for finding in comparison.get("known", ())]
+            for finding in comparison.findings:
+                groups[finding.severity].append((index, finding))
+            groups["known"] += [(index, finding) for finding in comparison.known]
         sections = [
             {
                 "key": key,
@@ -109,23 +109,21 @@ class _Findings:
     def _within(self, findings: int, size: int) -> bool:
         return self._drawn < findings and self._bytes < size
 
-    def _finding(self, index: int, finding: Json, group: str) -> Markup:
+    def _finding(self, index: int, finding: Finding, group: str) -> Markup:
         full = self._within(_FULL_FINDINGS, _FULL_BYTES)
-        examples = (
-            [finding["example"], *finding.get("more", [])[:_MORE_EXAMPLES]] if full and "example" in finding else []
-        )
+        examples = [finding.example, *finding.more[:_MORE_EXAMPLES]] if full and finding.example else []
         # Two comparisons may share an id, and each needs a link of its own.
-        self._anchors[finding["id"]] += 1
-        repeat = self._anchors[finding["id"]]
+        self._anchors[finding.id] += 1
+        repeat = self._anchors[finding.id]
         images_before = self._image_bytes
         drawn = (
             _environment()
             .get_template("finding.html.j2")
             .render(
                 finding=finding,
-                anchor=finding["id"] + (f"-{repeat}" if repeat > 1 else ""),
+                anchor=finding.id + (f"-{repeat}" if repeat > 1 else ""),
                 index=index,
-                comparison=self._comparisons[index]["name"] if len(self._comparisons) > 1 else None,
+                comparison=self._comparisons[index].name if len(self._comparisons) > 1 else None,
                 full=full,
                 open=self._within(_OPEN_FINDINGS, _OPEN_BYTES) and group != "known",
                 examples=[self._example(example, finding, self._comparisons[index]) for example in examples],
@@ -135,12 +133,12 @@ class _Findings:
         self._bytes += len(drawn.encode()) - (self._image_bytes - images_before)
         return Markup(drawn)
 
-    def _example(self, example: Json, finding: Json, comparison: Json) -> Json:
-        subject, reference = example["subject"], example["reference"]
-        names = finding["subject"], comparison.get("reference", {}).get("name", "")
+    def _example(self, example: Example, finding: Finding, comparison: ComparisonResult) -> dict[str, object]:
+        subject, reference = example.subject, example.reference
+        names = finding.subject, comparison.reference.name if comparison.reference else ""
         diffs = self._diffs(subject, reference)
-        if "argument" in subject or "argument" in reference:
-            after = [side.get("argument", example["input"]) for side in (subject, reference)]
+        if subject.argument or reference.argument:
+            after = [side.argument or example.input for side in (subject, reference)]
             diffs.append(("The argument afterwards", "", diff.lines(after[0], after[1], self._aligner)))
         return {
             "data": example,
@@ -148,26 +146,26 @@ class _Findings:
             "differences": words.telling_differences(example)[:20],
             "logs": _logs(example),
             "diffs": [(caption, kind, markup.diff_rows(parts)) for caption, kind, parts in diffs],
-            "images": [(name, self._image(data)) for name, data in list(example.get("images", {}).items())[:3]],
+            "images": [(name, self._image(data)) for name, data in list((example.images or {}).items())[:3]],
         }
 
-    def _diffs(self, subject: Json, reference: Json) -> list[Diff]:
+    def _diffs(self, subject: ShownOutcome, reference: ShownOutcome) -> list[Diff]:
         """Each way to lay two outcomes side by side. Only the first has no caption."""
         if _is_wish(reference):
             return [("", "plain", diff.unmarked(_account(subject), _account(reference)))]
-        if subject["kind"] == reference["kind"] == "returned":
+        if subject.kind == reference.kind == "returned":
             return self._values(subject, reference, "")
         texts = _account(subject), _account(reference)
-        if subject["kind"] == reference["kind"]:
+        if subject.kind == reference.kind:
             diffs = [("", "", diff.lines(*texts, self._aligner))]
         else:
             diffs = [("", "plain", diff.unmarked(*texts))]
         # A command that exits non-zero, or a service that refuses, has an output as well as an error.
-        if "text" in subject and "text" in reference:
+        if subject.text is not None and reference.text is not None:
             diffs += self._values(subject, reference, "Output")
         return diffs
 
-    def _values(self, subject: Json, reference: Json, caption: str) -> list[Diff]:
+    def _values(self, subject: ShownOutcome, reference: ShownOutcome, caption: str) -> list[Diff]:
         left, right = _raw(subject), _raw(reference)
         if isinstance(left, str) and isinstance(right, str) and left != right:
             return [(caption, "", diff.lines(left, right, self._aligner, ends=True))]
@@ -187,40 +185,43 @@ class _Findings:
         return Markup(data)
 
 
-def _is_wish(outcome: Json) -> bool:
+def _is_wish(outcome: ShownOutcome) -> bool:
     """Whether it only says in words what a law wants."""
-    return outcome.get("caption") == ""
+    return outcome.caption == ""
 
 
-def _head(role: str, name: str, outcome: Json) -> tuple[str, str, str, str]:
+def _head(role: str, name: str, outcome: ShownOutcome) -> tuple[str, str, str, str]:
     if _is_wish(outcome):
         return role, "wanted", name, ""
-    return role, outcome.get("caption", role), name, outcome["kind"]
+    return role, outcome.caption or role, name, outcome.kind
 
 
-def _text(outcome: Json) -> str:
-    return str(outcome.get("text", outcome["summary"]))
+def _text(outcome: ShownOutcome) -> str:
+    return outcome.summary if outcome.text is None else outcome.text
 
 
-def _account(outcome: Json) -> str:
+def _account(outcome: ShownOutcome) -> str:
     """The whole error where there is one, and otherwise the value."""
-    error = outcome.get("error")
-    return ": ".join(filter(None, (error["type"], error["message"]))) if error else _text(outcome)
+    error = outcome.error
+    return ": ".join(filter(None, (error.type, error.message))) if error else _text(outcome)
 
 
-def _logs(example: Json) -> list[tuple[str, str]]:
+def _logs(example: Example) -> list[tuple[str, str]]:
     """The long texts that go with an example, by caption."""
-    logs = [("The case before shrinking", clip(example.get("original", ""), 4000))]
-    for role in ("subject", "reference"):
-        outcome = example[role]
-        texts = {**outcome, "traceback": outcome.get("error", {}).get("traceback", "")}
-        logs += [(f"The {role}'s {key}", markup.tail(texts.get(key, ""))) for key in ("traceback", "stdout", "stderr")]
+    logs = [("The case before shrinking", clip(example.original or "", 4000))]
+    for role, outcome in example.outcomes.items():
+        texts = {
+            "traceback": outcome.error.traceback if outcome.error else "",
+            "stdout": outcome.stdout,
+            "stderr": outcome.stderr,
+        }
+        logs += [(f"The {role}'s {key}", markup.tail(text)) for key, text in texts.items()]
     return [(caption, text) for caption, text in logs if text]
 
 
-def _raw(outcome: Json) -> str | bytes | None:
+def _raw(outcome: ShownOutcome) -> str | bytes | None:
     """The value itself, where it is a str or bytes."""
-    match outcome.get("value"):
+    match outcome.value:
         case str(text):
             return text
         case {"$utf8": str(text)}:

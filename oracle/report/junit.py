@@ -3,22 +3,22 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from oracle.core.results import ComparisonResult, Report
 from oracle.report import terminal, words
 from oracle.report.escape import one_line
 from oracle.report.terminal import Line, text_of
-from oracle.report.words import Json
 
 # CI servers choke on huge files. The verdict's own test fails for the findings past these.
 _FINDINGS = 1000
 _TAGS = {"disagree": "failure", "hollow": "failure", "error": "error", "interrupted": "error", "skipped": "skipped"}
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     root = Element("testsuites", name="oracle")
-    for comparison in report["comparisons"]:
+    for comparison in report.comparisons:
         _suite(root, comparison, report)
     verdict = words.verdict(report)
-    statuses = {words.status_of(comparison, report) for comparison in report["comparisons"]}
+    statuses = {words.status_of(comparison, report) for comparison in report.comparisons}
     problems = list(terminal.run_problems(report))
     if problems or (verdict in _TAGS and verdict not in statuses):
         # Without this test, a run that was stopped or skipped throughout would read as green.
@@ -29,15 +29,15 @@ def render(report: Json) -> str:
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
     for suite in root:
         suite.set("skipped", str(sum(1 for _ in suite.iter("skipped"))))
-    root.set("time", f"{report['timing'].get('seconds', 0):.3f}")
+    root.set("time", f"{report.timing.seconds or 0:.3f}")
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(root: Element, comparison: Json, report: Json) -> None:
-    seconds = f"{words.timing(comparison, report).get('seconds', 0):.3f}"
-    suite = SubElement(root, "testsuite", name=one_line(comparison["name"], 200), time=seconds)
-    SubElement(SubElement(suite, "properties"), "property", name="seed", value=str(comparison["seed"]))
+def _suite(root: Element, comparison: ComparisonResult, report: Report) -> None:
+    seconds = f"{words.timing(comparison, report).seconds or 0:.3f}"
+    suite = SubElement(root, "testsuite", name=one_line(comparison.name, 200), time=seconds)
+    SubElement(SubElement(suite, "properties"), "property", name="seed", value=str(comparison.seed))
     status = words.status_of(comparison, report)
     summary = terminal.summary(comparison, report)
     problems = list(terminal.problems(comparison))
@@ -45,13 +45,13 @@ def _suite(root: Element, comparison: Json, report: Json) -> None:
     body = [*terminal.remarks(comparison, report), *problems, summary]
     _test(suite, "the sides agree", status, message, body).set("time", seconds)
     for prefix, status, findings in (
-        ("", "disagree", comparison["findings"]),
-        ("known ", "agree", comparison.get("known", [])),
+        ("", "disagree", comparison.findings),
+        ("known ", "agree", comparison.known),
     ):
         for finding in findings[:_FINDINGS]:
             heading = terminal.heading(finding)
             # No count in the name: CI servers follow a test from run to run by it.
-            name = one_line(f"{prefix}[{finding['id']}] {finding['title']}", 200)
+            name = one_line(f"{prefix}[{finding.id}] {finding.title}", 200)
             _test(suite, name, status, text_of([heading]), [heading, *terminal.details(finding)])
 
 

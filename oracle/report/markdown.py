@@ -4,12 +4,13 @@ Untrusted text appears only as code, the one place where GitHub makes no link, m
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from oracle.core.results import COUNTED, ComparisonResult, Finding, Report
 from oracle.report import terminal, words
 from oracle.report.escape import one_line
 from oracle.report.terminal import Line, text_of
-from oracle.report.words import Json, plural
+from oracle.report.words import plural
 
 # GitHub refuses a comment of over 65,536 characters.
 _LIMIT = 60_000
@@ -18,7 +19,7 @@ _MARKS = {"agree": "\u2705", "disagree": "\u274c", "error": "\u274c"}
 _WARNING = "\u26a0\ufe0f"
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     blocks, size = [], 0
     for block in _blocks(report):
         size += len(block.encode()) + 2
@@ -29,9 +30,9 @@ def render(report: Json) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _blocks(report: Json) -> Iterator[str]:
+def _blocks(report: Report) -> Iterator[str]:
     # What passed comes last, where a cut costs least.
-    comparisons = sorted(report["comparisons"], key=lambda comparison: words.status_of(comparison, report) == "agree")
+    comparisons = sorted(report.comparisons, key=lambda comparison: words.status_of(comparison, report) == "agree")
     yield f"## {_MARKS.get(words.verdict(report), _WARNING)} oracle: {words.headline(report)}"
     yield from _fenced(terminal.run_problems(report))
     if comparisons:
@@ -54,26 +55,26 @@ def _blocks(report: Json) -> Iterator[str]:
     for comparison in comparisons:
         body = list(_comparison(comparison, report))
         if body and len(comparisons) > 1:
-            yield f"### {_code(comparison['name'])}"
+            yield f"### {_code(comparison.name)}"
         yield from body
-    for matrix in report.get("matrices", ()):
-        yield f"### Who agrees with whom in {_code(matrix['name'])}"
-        names = [_code(name) for name in matrix["sides"]]
+    for matrix in report.matrices:
+        yield f"### Who agrees with whom in {_code(matrix.name)}"
+        names = [_code(name) for name in matrix.sides]
         yield _table(
             ["", *names], [[name, *row] for name, row in zip(names, words.agreement(matrix), strict=True)], words_in=1
         )
 
 
-def _row(comparison: Json, report: Json) -> list[str]:
-    status, counts = words.status_of(comparison, report), comparison["counts"]
-    numbers = [len(comparison["findings"]), *(counts[key] for key in ("cases", *words.COUNTED))]
+def _row(comparison: ComparisonResult, report: Report) -> list[str]:
+    status, counts = words.status_of(comparison, report), comparison.counts
+    numbers = [len(comparison.findings), *(counts[key] for key in ("cases", *COUNTED))]
     cells = [f"{number:,}" for number in numbers]
-    return [_code(comparison["name"]), f"{_MARKS.get(status, _WARNING)} {status}", *cells, str(comparison["seed"])]
+    return [_code(comparison.name), f"{_MARKS.get(status, _WARNING)} {status}", *cells, str(comparison.seed)]
 
 
-def _comparison(comparison: Json, report: Json) -> Iterator[str]:
+def _comparison(comparison: ComparisonResult, report: Report) -> Iterator[str]:
     yield from _fenced([*terminal.remarks(comparison, report), *terminal.problems(comparison)])
-    findings, known = comparison["findings"], comparison.get("known", [])
+    findings, known = comparison.findings, comparison.known
     for finding in findings[: terminal.FULL_FINDINGS]:
         yield "\n\n".join([_heading(finding), *_fenced(terminal.details(finding))])
     if rest := findings[terminal.FULL_FINDINGS :]:
@@ -82,14 +83,14 @@ def _comparison(comparison: Json, report: Json) -> Iterator[str]:
         yield _folded(plural(len(known), "known finding"), known)
 
 
-def _heading(finding: Json) -> str:
-    count = f" ({plural(finding['count'], 'case')})" if finding["count"] else ""
-    title = f"{finding['subject']} {finding['title']}"
-    reason = f": {_code(words.acceptance(finding['accepted']))}" if "accepted" in finding else ""
-    return f"**{finding['id']}** {_code(title)}{count}{reason}"
+def _heading(finding: Finding) -> str:
+    count = f" ({plural(finding.count, 'case')})" if finding.count else ""
+    title = f"{finding.subject} {finding.title}"
+    reason = f": {_code(words.acceptance(finding.accepted))}" if finding.accepted else ""
+    return f"**{finding.id}** {_code(title)}{count}{reason}"
 
 
-def _folded(summary: str, findings: list[Json], limit: int = 50) -> str:
+def _folded(summary: str, findings: Sequence[Finding], limit: int = 50) -> str:
     items = [f"- {_heading(finding)}" for finding in findings[:limit]]
     if len(findings) > limit:
         items.append(f"- and {len(findings) - limit:,} more in the JSON report")

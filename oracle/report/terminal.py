@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TextIO
 
+from oracle.core.results import AgreementMatrix, ComparisonResult, Example, Finding, MutationScore, Report
 from oracle.report import words
 from oracle.report.escape import one_line
-from oracle.report.words import Json, plural
+from oracle.report.words import plural
 
 # A line is a run of (text, rich style) pieces. Whatever is untrusted has been escaped by the time it is in one.
 Line = list[tuple[str, str]]
@@ -21,7 +22,7 @@ _PROSE = 2000
 _STYLES = {"agree": "bold green", "disagree": "bold red", "error": "bold red"}
 
 
-def show(report: Json, file: TextIO) -> None:
+def show(report: Report, file: TextIO) -> None:
     """Print the report, in colour where `file` is a terminal. No line is wrapped, so commands can be copied."""
     encoding = getattr(file, "encoding", None) or "utf-8"
     lines = [
@@ -38,7 +39,7 @@ def show(report: Json, file: TextIO) -> None:
     file.flush()
 
 
-def plain(report: Json) -> str:
+def plain(report: Report) -> str:
     """The report without colour."""
     return text_of(_report(report))
 
@@ -47,16 +48,16 @@ def text_of(lines: Iterable[Line]) -> str:
     return "\n".join("".join(text for text, _ in line) for line in lines)
 
 
-def _report(report: Json) -> Iterator[Line]:
-    comparisons = report["comparisons"]
+def _report(report: Report) -> Iterator[Line]:
+    comparisons = report.comparisons
     for comparison in comparisons:
         body = [*_findings(comparison), *remarks(comparison, report), *problems(comparison)]
         if body and len(comparisons) > 1:
-            yield [(f"== {one_line(comparison['name'], _WIDTH)}", "bold")]
+            yield [(f"== {one_line(comparison.name, _WIDTH)}", "bold")]
         yield from body
         if body and body[-1]:
             yield []
-    for matrix in report.get("matrices", ()):
+    for matrix in report.matrices:
         yield from _matrix(matrix)
     for comparison in comparisons:
         yield summary(comparison, report)
@@ -67,15 +68,15 @@ def _report(report: Json) -> Iterator[Line]:
         yield [(words.headline(report), _STYLES.get(verdict, "bold yellow"))]
 
 
-def summary(comparison: Json, report: Json) -> Line:
+def summary(comparison: ComparisonResult, report: Report) -> Line:
     status = words.status_of(comparison, report)
-    ran = comparison["counts"]["cases"] or status not in ("skipped", "error")
-    text = f" {one_line(comparison['name'], _WIDTH)}" + (f": {words.tally(comparison, report)}" if ran else "")
+    ran = comparison.counts.cases or status not in ("skipped", "error")
+    text = f" {one_line(comparison.name, _WIDTH)}" + (f": {words.tally(comparison, report)}" if ran else "")
     return [(f"{status}:", _STYLES.get(status, "bold yellow")), (one_line(text), "")]
 
 
-def _findings(comparison: Json) -> Iterator[Line]:
-    findings, known = comparison["findings"], comparison.get("known", [])
+def _findings(comparison: ComparisonResult) -> Iterator[Line]:
+    findings, known = comparison.findings, comparison.known
     for finding in findings[:FULL_FINDINGS]:
         yield heading(finding)
         yield from details(finding)
@@ -87,70 +88,70 @@ def _findings(comparison: Json) -> Iterator[Line]:
     yield from _first(map(_known, known), _ROWS, len(known), "known finding")
 
 
-def heading(finding: Json, style: str = "bold red") -> Line:
-    title = one_line(f"{finding['subject']} {finding['title']}", 2 * _WIDTH)
-    count = f" ({plural(finding['count'], 'case')})" if finding["count"] else ""
-    return [(f"[{one_line(finding['id'])}] ", style), (title, "bold"), (count, "")]
+def heading(finding: Finding, style: str = "bold red") -> Line:
+    title = one_line(f"{finding.subject} {finding.title}", 2 * _WIDTH)
+    count = f" ({plural(finding.count, 'case')})" if finding.count else ""
+    return [(f"[{one_line(finding.id)}] ", style), (title, "bold"), (count, "")]
 
 
-def _brief(finding: Json) -> Line:
-    example = finding.get("example")
-    return [*heading(finding), (f"  input {one_line(example['input'], 40)}" if example else "", "dim")]
+def _brief(finding: Finding) -> Line:
+    example = finding.example
+    return [*heading(finding), (f"  input {one_line(example.input, 40)}" if example else "", "dim")]
 
 
-def _known(finding: Json) -> Line:
-    reason = f": {one_line(words.acceptance(finding['accepted']), _PROSE)}" if "accepted" in finding else ""
+def _known(finding: Finding) -> Line:
+    reason = f": {one_line(words.acceptance(finding.accepted), _PROSE)}" if finding.accepted else ""
     return [("known: ", "cyan"), (text_of([heading(finding)]) + reason, "")]
 
 
-def details(finding: Json) -> Iterator[Line]:
+def details(finding: Finding) -> Iterator[Line]:
     """What goes under a finding's heading."""
-    example = finding.get("example")
+    example = finding.example
     if example:
         yield from _example(example)
-    others = [case for case in finding["cases"][:4] if not example or case != example["case"]]
+    others = [case for case in finding.cases[:4] if not example or case != example.case]
     if others:
-        total = max(finding["count"], len(finding["cases"])) - bool(example)
+        total = max(finding.count, len(finding.cases)) - bool(example)
         yield _field("also" if example else "cases", words.some(others, total))
-    if "accepted" in finding:
-        yield _field("accepted", words.acceptance(finding["accepted"]))
-    for hint in finding.get("hints", ()):
+    if finding.accepted:
+        yield _field("accepted", words.acceptance(finding.accepted))
+    for hint in finding.hints:
         yield _field("hint", hint, "yellow", limit=_PROSE)
-    for purpose, command in finding.get("commands", {}).items():
+    for purpose, command in words.commands(finding):
         yield _field(purpose, command, "cyan", limit=None)
 
 
-def _example(example: Json) -> Iterator[Line]:
-    origin = f"  ({'shrunk from ' if example['shrunk'] else ''}case {one_line(example['case'], _WIDTH)})"
-    yield [*_field("input", example["input"], "bold"), (origin, "dim")]
-    if after := example.get("after"):
+def _example(example: Example) -> Iterator[Line]:
+    origin = f"  ({'shrunk from ' if example.shrunk else ''}case {one_line(example.case, _WIDTH)})"
+    yield [*_field("input", example.input, "bold"), (origin, "dim")]
+    if after := example.after:
         yield _field("after", words.some(after, len(after), _ROWS))
     for role, style in (("subject", "red"), ("reference", "green")):
-        result = example[role]
-        if result.get("caption") == "":
+        result = example.outcomes[role]
+        if result.caption == "":
             continue
-        yield _field(result.get("caption", role), words.outcome(result), style)
-        if "argument" in result:
-            yield _field("", f"and left its argument as {result['argument']}", style)
-    for topic, text in example.get("remarks", ()):
+        yield _field(result.caption or role, words.outcome(result), style)
+        if result.argument is not None:
+            yield _field("", f"and left its argument as {result.argument}", style)
+    for topic, text in example.remarks:
         yield _field(topic, text)
     yield from _differences(example)
-    for role in ("subject", "reference"):
-        for stream in ("stdout", "stderr"):
-            yield from _captured(f"{role}'s {stream}", example[role].get(stream, ""))
+    for role, result in example.outcomes.items():
+        yield from _captured(f"{role}'s stdout", result.stdout)
+        yield from _captured(f"{role}'s stderr", result.stderr)
 
 
-def _differences(example: Json) -> Iterator[Line]:
+def _differences(example: Example) -> Iterator[Line]:
     differences = words.telling_differences(example)
     for index, difference in enumerate(differences[:_DIFFERENCES]):
-        sides = difference["subject"], difference["reference"]
+        sides = difference.subject, difference.reference
         subject, reference = ("(absent)" if text is None else one_line(text, _WIDTH // 2) for text in sides)
         yield [
-            *_field("" if index else "differs", f"{difference['path']}: "),
+            *_field("" if index else "differs", f"{difference.path}: "),
             (subject, "red"),
             (" vs ", "dim"),
             (reference, "green"),
-            (f"  ({one_line(difference['change'], _WIDTH)})", "dim"),
+            (f"  ({one_line(difference.change, _WIDTH)})", "dim"),
         ]
     if len(differences) > _DIFFERENCES:
         yield _field("", "and more", "dim")
@@ -183,76 +184,74 @@ def _first(lines: Iterable[Line], limit: int, total: int, noun: str) -> Iterator
         yield [(f"... and {plural(total - limit, f'more {noun}')}; the JSON report has all", "dim")]
 
 
-def remarks(comparison: Json, report: Json) -> Iterator[Line]:
+def remarks(comparison: ComparisonResult, report: Report) -> Iterator[Line]:
     """Notes, rules, unsupported cases, labels, coverage and the mutation score."""
-    sides = {role: comparison[role] for role in ("subject", "reference") if role in comparison}
+    sides = {
+        role: side for role, side in (("subject", comparison.subject), ("reference", comparison.reference)) if side
+    }
     # Where a side asks for a release, a revision or an interpreter, it matters what each one really loaded.
-    if any("@" in side["name"] for side in sides.values()):
+    if any("@" in side.name for side in sides.values()):
         for role, side in sides.items():
-            if (described := words.side(side)) != side["name"]:
+            if (described := words.side(side)) != side.name:
                 yield from _labelled(role, described)
     for label, text in words.notes(comparison):
         yield from _labelled(label, text)
-    if labels := comparison.get("labels"):
+    if labels := comparison.labels:
         counted = [f"{label} {count:,}" for label, count in sorted(labels.items(), key=lambda item: -item[1])]
         yield from _labelled("labels", words.some(counted, len(counted), _ROWS))
-    if any(each.get("kind") == "slowdown" for each in comparison["findings"]) and (
-        times := words.side_times(comparison, report)
-    ):
+    if any(each.kind == "slowdown" for each in comparison.findings) and (times := words.side_times(comparison, report)):
         yield from _labelled("time", times)
-    if coverage := comparison.get("coverage"):
-        yield from _labelled("coverage", words.percent(coverage["percent"]))
-        files = sorted((file for file in coverage["files"] if file["missing"]), key=lambda file: file["percent"])
-        rows = (f"  {file['path']} {words.percent(file['percent'])}, missing {file['missing']}" for file in files)
+    if coverage := comparison.coverage:
+        yield from _labelled("coverage", words.percent(coverage.percent))
+        files = sorted((file for file in coverage.files if file.missing), key=lambda file: file.percent)
+        rows = (f"  {file.path} {words.percent(file.percent)}, missing {file.missing}" for file in files)
         yield from _first(([(one_line(row, _WIDTH), "")] for row in rows), _ROWS, len(files), "file")
-    if mutation := comparison.get("mutation"):
+    if mutation := comparison.mutation:
         yield from _mutation(mutation)
 
 
-def _mutation(mutation: Json) -> Iterator[Line]:
-    survivors = mutation.get("survivors", [])
+def _mutation(mutation: MutationScore) -> Iterator[Line]:
+    survivors = mutation.survivors
     for survivor in survivors[:BRIEF_FINDINGS]:
-        yield from _labelled(
-            "survived", f"{survivor['path']}:{survivor['line']} ({words.survival(survivor)})", "yellow"
-        )
-        for line in survivor["diff"].rstrip("\n").split("\n")[: 2 * _ROWS]:
+        yield from _labelled("survived", f"{survivor.path}:{survivor.line} ({words.survival(survivor)})", "yellow")
+        for line in survivor.diff.rstrip("\n").split("\n")[: 2 * _ROWS]:
             yield [(one_line(f"  {line}", _WIDTH), {"-": "red", "+": "green"}.get(line[:1], "dim"))]
-        if "input" in survivor:
-            yield _field("caught by", survivor["input"])
+        if survivor.input is not None:
+            yield _field("caught by", survivor.input)
     yield from _first((), BRIEF_FINDINGS, len(survivors), "survivor")
     yield from _labelled("mutation", words.mutation_score(mutation))
 
 
-def problems(comparison: Json) -> Iterator[Line]:
+def problems(comparison: ComparisonResult) -> Iterator[Line]:
     """Why a comparison was skipped, failed or is hollow, and how to run a red one again."""
-    if comparison.get("skipped"):
-        yield from _labelled("skipped", comparison["skipped"], "bold yellow")
-    if comparison.get("error"):
-        yield from _labelled("error", comparison["error"], "bold red")
+    if comparison.skipped:
+        yield from _labelled("skipped", comparison.skipped, "bold yellow")
+    if comparison.error:
+        yield from _labelled("error", comparison.error, "bold red")
     yield from _hollow(comparison)
-    if comparison.get("rerun") and comparison["status"] in ("disagree", "hollow"):
-        yield [("rerun: ", "dim"), (one_line(comparison["rerun"]), "cyan")]
+    if comparison.rerun and comparison.status in ("disagree", "hollow"):
+        yield [("rerun: ", "dim"), (one_line(comparison.rerun), "cyan")]
 
 
-def run_problems(report: Json) -> Iterator[Line]:
+def run_problems(report: Report) -> Iterator[Line]:
     """What is wrong with the run as a whole."""
     yield from _hollow(report)
-    if report.get("interrupted"):
+    if report.interrupted:
         yield from _labelled("interrupted", words.INTERRUPTED, "bold yellow")
 
 
-def _hollow(owner: Json) -> Iterator[Line]:
-    for reason in owner.get("hollow", ()):
-        yield from _labelled("error", reason["message"], "bold red")
-        if reason.get("commonest"):
-            yield [("  most often: ", "dim"), (one_line(reason["commonest"], _WIDTH), "")]
-        if reason.get("hint"):
-            yield from _labelled("  hint", reason["hint"], "yellow")
+def _hollow(owner: Report | ComparisonResult) -> Iterator[Line]:
+    for reason in owner.hollow:
+        yield from _labelled("error", reason.message, "bold red")
+        if reason.commonest:
+            yield [("  most often: ", "dim"), (one_line(reason.commonest, _WIDTH), "")]
+        if reason.hint:
+            yield from _labelled("  hint", reason.hint, "yellow")
 
 
-def _matrix(matrix: Json) -> Iterator[Line]:
-    yield from _labelled("agreement", matrix["name"])
-    names = [one_line(f"{number}. {name}", _WIDTH) for number, name in enumerate(matrix["sides"], 1)]
+def _matrix(matrix: AgreementMatrix) -> Iterator[Line]:
+    yield from _labelled("agreement", matrix.name)
+    names = [one_line(f"{number}. {name}", _WIDTH) for number, name in enumerate(matrix.sides, 1)]
     cells = words.agreement(matrix)
     left = max(map(len, names), default=0)
     width = max((len(cell) for row in cells for cell in row), default=0) + 2

@@ -1,17 +1,19 @@
 """Turns an earlier run's reports red as a new run begins, so that none stays green if that run never finishes."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from oracle.report.formats import STDOUT, render
+from attrs import evolve
+
+from oracle.core.results import NO_CASES, ComparisonResult, Report, Timing
+from oracle.errors import OracleError
+from oracle.report.formats import STDOUT, load_report, render
 from oracle.support.files import replace_or_empty
 
 _MESSAGE = "the last run that was to write this report did not finish\n  hint: see what it printed, and run it again"
-_COUNTS = ("cases", "agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")
+_UNFINISHED = ComparisonResult(name="oracle", status="error", error=_MESSAGE, seed=0, counts=NO_CASES, findings=())
 _HEAD_BYTES = 2048
 # How each of our formats begins. Any other file may be the user's own, named by mistake, and is left alone.
 _OURS = re.compile(
@@ -32,19 +34,13 @@ def mark_unfinished(paths: Iterable[tuple[str, str]], *, spare_shards: bool = Fa
             ours = _OURS.match(file.read(_HEAD_BYTES).decode(errors="replace"))
         if not ours:
             continue
-        report: dict[str, Any] = {"oracle": 1, "status": "error", "timing": {}, "comparisons": []}
-        try:
-            if ours["json"]:
-                report, format = json.loads(Path(path).read_bytes()), "json"
-            if report.get("unfinished") or (spare_shards and any("shard" in each for each in report["comparisons"])):
-                continue
-            content = render(_with_error(report), format)
-        except (ValueError, LookupError, TypeError):
-            continue  # It is damaged, so no command believes it.
-        replace_or_empty(Path(path), content)
-
-
-def _with_error(report: dict[str, Any]) -> dict[str, Any]:
-    counts = dict.fromkeys(_COUNTS, 0)
-    entry = {"name": "oracle", "status": "error", "error": _MESSAGE, "seed": 0, "counts": counts, "findings": []}
-    return {**report, "status": "error", "unfinished": True, "comparisons": [entry, *report["comparisons"]]}
+        report = Report(status="error", timing=Timing(), comparisons=())
+        if ours["json"]:
+            try:
+                report, format = load_report(path), "json"
+            except OracleError:
+                continue  # It is damaged, so no command believes it.
+        if report.unfinished or (spare_shards and any(each.shard is not None for each in report.comparisons)):
+            continue
+        report = evolve(report, status="error", unfinished=True, comparisons=(_UNFINISHED, *report.comparisons))
+        replace_or_empty(Path(path), render(report, format))

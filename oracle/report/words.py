@@ -1,22 +1,38 @@
 """What every format says alike: the verdict, the counts, the notes. Nothing here is escaped yet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from attrs import asdict, evolve
+
+from oracle.core.results import (
+    COUNTED,
+    Accepted,
+    AgreementMatrix,
+    ComparisonResult,
+    ComparisonTiming,
+    Example,
+    Finding,
+    LoadedSide,
+    MutationScore,
+    Report,
+    ShownDifference,
+    ShownOutcome,
+    Survivor,
+)
 from oracle.report.align import shared_ends
 
 Json = dict[str, Any]
 
 INTERRUPTED = "the run was stopped early; this is what it had found so far"
 _REASONS = 10
-COUNTED = ("agreed", "both_raised", "disagreed", "known", "flaky", "unsupported")
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some(names: list[str], total: int, limit: int = 3) -> str:
+def some(names: Sequence[str], total: int, limit: int = 3) -> str:
     """The first few of `total` names."""
     shown = names[:limit]
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
@@ -39,41 +55,41 @@ def percent(value: float) -> str:
     return f"{int(value * 10 + 1e-9) / 10:g}%"
 
 
-def status_of(comparison: Json, report: Json) -> str:
+def status_of(comparison: ComparisonResult, report: Report) -> str:
     """A comparison's status as drawn: "agree" only where nothing else in the report speaks against it."""
-    if comparison["status"] != "agree":
-        return str(comparison["status"])
+    if comparison.status != "agree":
+        return comparison.status
     doubts = {
-        "error": comparison.get("error"),
-        "disagree": comparison["findings"],
-        "interrupted": report.get("interrupted"),
-        "hollow": comparison.get("hollow"),
-        "skipped": comparison.get("skipped"),
+        "error": comparison.error,
+        "disagree": comparison.findings,
+        "interrupted": report.interrupted,
+        "hollow": comparison.hollow,
+        "skipped": comparison.skipped,
     }
     return next((status for status, doubt in doubts.items() if doubt), "agree")
 
 
-def verdict(report: Json) -> str:
+def verdict(report: Report) -> str:
     """The run's status as drawn, ranked as the exit codes are. "partial" is agreement with comparisons skipped."""
-    if report.get("interrupted"):
+    if report.interrupted:
         return "interrupted"
-    statuses = {status_of(comparison, report) for comparison in report["comparisons"]}
+    statuses = {status_of(comparison, report) for comparison in report.comparisons}
     for status in ("error", "disagree", "hollow"):
-        if status == report["status"] or status in statuses:
+        if status == report.status or status in statuses:
             return status
-    if report.get("hollow") or "agree" not in statuses:
+    if report.hollow or "agree" not in statuses:
         return "hollow"
     return "partial" if "skipped" in statuses else "agree"
 
 
-def headline(report: Json) -> str:
+def headline(report: Report) -> str:
     """The whole run in a few words, none of them untrusted."""
-    comparisons = report["comparisons"]
-    findings = plural(sum(len(comparison["findings"]) for comparison in comparisons), "finding")
-    known = sum(len(comparison.get("known", ())) for comparison in comparisons)
+    comparisons = report.comparisons
+    findings = plural(sum(len(comparison.findings) for comparison in comparisons), "finding")
+    known = sum(len(comparison.known) for comparison in comparisons)
     aside = f", apart from {plural(known, 'known finding')}" if known else ""
     skipped = sum(status_of(comparison, report) == "skipped" for comparison in comparisons)
-    laws = all("law" in comparison for comparison in comparisons)
+    laws = all(comparison.law for comparison in comparisons)
     return {
         "interrupted": f"Interrupted, with {findings} so far",
         "error": "The run could not be done",
@@ -84,136 +100,140 @@ def headline(report: Json) -> str:
     }[verdict(report)]
 
 
-def counts(comparison: Json) -> list[tuple[str, int]]:
+def counts(comparison: ComparisonResult) -> list[tuple[str, int]]:
     """The parts that the cases fall into, without the empty ones."""
-    counted = comparison["counts"]
-    keys = [*COUNTED, *(key for key in counted if key != "cases" and key not in COUNTED)]
-    names = {"agreed": "held", "both_raised": "rejected", "disagreed": "broke it"} if "law" in comparison else {}
-    return [(names.get(key) or key.replace("_", " "), counted[key]) for key in keys if counted[key]]
+    names = {"agreed": "held", "both_raised": "rejected", "disagreed": "broke it"} if comparison.law else {}
+    return [(names.get(key) or key.replace("_", " "), count) for key in COUNTED if (count := comparison.counts[key])]
 
 
-def timing(comparison: Json, report: Json) -> Json:
-    return dict(report["timing"].get("comparisons", {}).get(comparison["name"], {}))
+def timing(comparison: ComparisonResult, report: Report) -> ComparisonTiming:
+    return report.timing.comparisons.get(comparison.name, ComparisonTiming())
 
 
-def tally(comparison: Json, report: Json) -> str:
+def tally(comparison: ComparisonResult, report: Report) -> str:
     """As in "2 findings in 318 cases (290 agreed, 28 disagreed); seed 0; 1.2 s"."""
-    text = plural(comparison["counts"]["cases"], "case")
-    if comparison["findings"]:
-        text = f"{plural(len(comparison['findings']), 'finding')} in {text}"
+    text = plural(comparison.counts.cases, "case")
+    if comparison.findings:
+        text = f"{plural(len(comparison.findings), 'finding')} in {text}"
     if parts := counts(comparison):
         text += f" ({', '.join(f'{count:,} {name}' for name, count in parts)})"
-    text += f"; seed {comparison['seed']}"
-    seconds = timing(comparison, report).get("seconds")
+    text += f"; seed {comparison.seed}"
+    seconds = timing(comparison, report).seconds
     return text if seconds is None else f"{text}; {duration(seconds)}"
 
 
-def side_times(comparison: Json, report: Json) -> str | None:
+def side_times(comparison: ComparisonResult, report: Report) -> str | None:
     times = timing(comparison, report)
-    if not (times.get("subject_seconds") and times.get("reference_seconds")):
+    if not (times.subject_seconds and times.reference_seconds):
         return None
-    subject, reference = times["subject_seconds"], times["reference_seconds"]
+    subject, reference = times.subject_seconds, times.reference_seconds
     return f"subject {duration(subject)}, reference {duration(reference)} ({subject / reference:.2f}x)"
 
 
-def side(described: Json) -> str:
+def side(described: LoadedSide) -> str:
     """A side's name with whatever tells one copy of it from another."""
-    python = described.get("python")
-    details = [described.get("version"), python and f"Python {python}", described.get("file")]
+    python = described.python
+    details = [described.version, python and f"Python {python}", described.file]
     known = ", ".join(detail for detail in details if detail)
-    return f"{described['name']} ({known})" if known else str(described["name"])
+    return f"{described.name} ({known})" if known else described.name
 
 
-def outcome(result: Json) -> str:
+def outcome(result: ShownOutcome) -> str:
     """As in "returned 3" or "rejected ValueError: no"."""
-    kind, summary = result["kind"], result["summary"]
+    kind, summary = result.kind, result.summary
     if summary.startswith(kind):
-        return str(summary)
-    return f"{kind}{' ' if kind == 'returned' else ': '}{summary}" if summary else str(kind)
+        return summary
+    return f"{kind}{' ' if kind == 'returned' else ': '}{summary}" if summary else kind
 
 
-def telling_differences(example: Json) -> list[Json]:
+def telling_differences(example: Example) -> list[ShownDifference]:
     """The differences, unless they only repeat the two outcomes."""
-    differences = example.get("differences", [])
-    starts = {role: example[role]["summary"].removesuffix("\u2026") for role in ("subject", "reference")}
-    if starts["subject"] != starts["reference"] and [each["path"] for each in differences] == ["root"]:
-        repeats = all((differences[0][role] or "").startswith(start) for role, start in starts.items())
-        differences = [] if repeats else differences
-    return [_focused(each) for each in differences]
+    ours, theirs = (side.summary.removesuffix("\u2026") for side in (example.subject, example.reference))
+    if ours != theirs and [each.path for each in example.differences] == ["root"]:
+        [only] = example.differences
+        if (only.subject or "").startswith(ours) and (only.reference or "").startswith(theirs):
+            return []
+    return [_focused(each) for each in example.differences]
 
 
-def _focused(difference: Json) -> Json:
+def _focused(difference: ShownDifference) -> ShownDifference:
     """Without a long shared start, so that two texts do not read alike once they are cut to fit."""
-    texts = {role: difference[role] or "" for role in ("subject", "reference")}
-    shared, _ = shared_ends(*texts.values())
+    ours, theirs = difference.subject or "", difference.reference or ""
+    shared, _ = shared_ends(ours, theirs)
     if shared <= 60:
         return difference
-    return difference | {role: f"...{text[shared - 30 :]}" for role, text in texts.items()}
+    return evolve(difference, subject=f"...{ours[shared - 30 :]}", reference=f"...{theirs[shared - 30 :]}")
 
 
-def coverage_by_way(accepted: Json) -> str:
+def coverage_by_way(accepted: Accepted) -> str:
     """How many cases a known finding covered in each way, as in "9 as accepted, 4 where input < 0"."""
-    covered = accepted.get("covered", {})
-    ways = {"exact": "as accepted", "when": f"where {accepted.get('when')}", "alike": "alike"}
+    covered = accepted.covered or {}
+    ways = {"exact": "as accepted", "when": f"where {accepted.when}", "alike": "alike"}
     return ", ".join(f"{covered[way]:,} {text}" for way, text in ways.items() if covered.get(way))
 
 
-def acceptance(accepted: Json) -> str:
-    link, expires = accepted.get("link"), accepted.get("expires")
-    text = f"{accepted['reason']}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
+def acceptance(accepted: Accepted) -> str:
+    link, expires = accepted.link, accepted.expires
+    text = f"{accepted.reason}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
     return f"{text}; covers {ways}" if (ways := coverage_by_way(accepted)) else text
 
 
-def mutation_score(mutation: Json) -> str:
-    total, caught = mutation["total"], mutation["caught"]
+def commands(finding: Finding) -> list[tuple[str, str]]:
+    """The commands that act on a finding, each after its purpose."""
+    return [(purpose, command) for purpose, command in asdict(finding.commands).items() if command]
+
+
+def mutation_score(mutation: MutationScore) -> str:
+    total, caught = mutation.total, mutation.caught
     text = f"caught {caught:,} of {plural(total, 'mutant')}" + (f" ({percent(100 * caught / total)})" if total else "")
-    return f"{text}; only part of the source: {mutation['partial']}" if mutation.get("partial") else text
+    return f"{text}; only part of the source: {mutation.partial}" if mutation.partial else text
 
 
-def survival(survivor: Json) -> str:
-    return "reached, not noticed" if survivor["reached"] else "never reached"
+def survival(survivor: Survivor) -> str:
+    return "reached, not noticed" if survivor.reached else "never reached"
 
 
-def notes(comparison: Json) -> Iterator[tuple[str, str]]:
+def notes(comparison: ComparisonResult) -> Iterator[tuple[str, str]]:
     """Labelled remarks that qualify a verdict: what was loosened, left out or rerun."""
-    if "shard" in comparison:
+    if comparison.shard is not None:
         yield "note", "this is one shard; oracle merge gives the verdict"
-    for note in comparison.get("notes", ()):
+    for note in comparison.notes:
         yield "note", note
-    for rule in comparison.get("rules", ()):
-        effect = f"turned {plural(rule['cases'], 'case')} into agreement"
-        yield "rule", f"{rule['rule']} {effect if rule.get('matched', True) else 'matched nothing'}"
-    pairs = comparison.get("error_pairs", [])
+    for rule in comparison.rules:
+        effect = f"turned {plural(rule.cases, 'case')} into agreement"
+        yield "rule", f"{rule.rule} {effect if rule.matched else 'matched nothing'}"
+    pairs = comparison.error_pairs
     for pair in pairs[:_REASONS]:
-        classes = f"{pair['subject']} agreed with {pair['reference']} on {plural(pair['count'], 'case')}"
+        classes = f"{pair.subject} agreed with {pair.reference} on {plural(pair.count, 'case')}"
         yield "errors", f"{classes}; --errors type would tell them apart"
     if rest := pairs[_REASONS:]:
         yield "errors", f"{plural(len(rest), 'more pair')} of classes agreed; the JSON report names them"
-    groups = comparison.get("unsupported", [])
+    groups = comparison.unsupported
     for group in groups[:_REASONS]:
-        named = f" ({some(group['cases'], group['count'])})" if group["cases"] else ""
-        yield "unsupported", f"{plural(group['count'], 'case')}{named}: {group['reason']}"
-    if rest := groups[_REASONS:]:
-        yield "unsupported", f"{plural(sum(group['count'] for group in rest), 'more case')}; the JSON report says why"
-    if comparison.get("replays"):
-        yield "note", f"reran {plural(comparison['replays'], 'stored example')}, counted apart"
+        named = f" ({some(group.cases, group.count)})" if group.cases else ""
+        yield "unsupported", f"{plural(group.count, 'case')}{named}: {group.reason}"
+    if others := groups[_REASONS:]:
+        yield "unsupported", f"{plural(sum(group.count for group in others), 'more case')}; the JSON report says why"
+    if comparison.replays:
+        yield "note", f"reran {plural(comparison.replays, 'stored example')}, counted apart"
 
 
-def facts(comparison: Json, report: Json) -> Iterator[tuple[str, str]]:
+def facts(comparison: ComparisonResult, report: Report) -> Iterator[tuple[str, str]]:
     """What was run and how, then the notes."""
-    law = comparison.get("law")
-    for role in ("subject",) if law else ("subject", "reference"):
-        if role in comparison:
-            yield role, side(comparison[role])
+    law = comparison.law
+    if comparison.subject:
+        yield "subject", side(comparison.subject)
     if law:
         yield "law", law
-    seconds, times = timing(comparison, report).get("seconds"), None if law else side_times(comparison, report)
+    elif comparison.reference:
+        yield "reference", side(comparison.reference)
+    seconds, times = timing(comparison, report).seconds, None if law else side_times(comparison, report)
     took = "" if seconds is None else f"; took {duration(seconds)}"
-    yield "run", f"seed {comparison['seed']}{took}{f'; {times}' if times else ''}"
+    yield "run", f"seed {comparison.seed}{took}{f'; {times}' if times else ''}"
     yield from notes(comparison)
 
 
-def agreement(matrix: Json) -> list[list[str]]:
+def agreement(matrix: AgreementMatrix) -> list[list[str]]:
     """A matrix's cells, as "agreed/compared"."""
-    sides, agreed, compared = range(len(matrix["sides"])), matrix["agreed"], matrix["compared"]
+    sides, agreed, compared = range(len(matrix.sides)), matrix.agreed, matrix.compared
     return [["-" if i == j else f"{agreed[i][j]:,}/{compared[i][j]:,}" for j in sides] for i in sides]

@@ -2,77 +2,80 @@
 
 import datetime
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from attrs import Factory, asdict, evolve, field, frozen
-from attrs.validators import and_, deep_iterable, deep_mapping, instance_of, matches_re, min_len, optional
+from attrs import Factory, evolve, field, fields_dict, frozen
+from msgspec import UNSET, Meta
 
+from oracle.core.results import ComparisonResult, Finding, Report
 from oracle.errors import OracleError
 from oracle.support.files import write_atomically
+from oracle.support.json_records import EMPTY, as_json, from_json, written
 from oracle.triage.agreed import Agreed
 from oracle.triage.conditions import parse_condition
-from oracle.triage.likeness import Likeness, Traits, likeness_of
+from oracle.triage.likeness import Likeness, likeness_of
 from oracle.triage.symptoms import digest
 from oracle.triage.witness import PATTERN
 from oracle.values.tagged import from_tagged
 
 VERSION = 2
 
-_TEXT = instance_of(str)
 
+@frozen
+class KnownExample:
+    """The example of a known finding, which each run tries again."""
 
-def _date(_: object, __: object, value: str) -> None:
-    datetime.date.fromisoformat(value)
-
-
-def _example(_: object, __: object, value: Any) -> None:
-    if not isinstance(value, dict) or not isinstance(value.get("case"), str):
-        raise ValueError("an example needs a case")
-    from_tagged(value.get("stored"))
-
-
-def _checksums(_: object, __: object, value: str) -> None:
-    Agreed(value)
-
-
-def _condition(_: object, __: object, value: str) -> None:
-    parse_condition(value)
-
-
-def _likeness(value: Likeness | dict[str, list[str]] | None) -> Likeness | None:
-    return value if value is None or isinstance(value, Likeness) else Likeness(**value)
+    case: str
+    stored: Any = UNSET
+    """Its input as tagged JSON, where that could be stored."""
+    shows: tuple[str, ...] = EMPTY
+    """Digests of how it differed."""
 
 
 @frozen(kw_only=True)
 class Entry:
-    id: str = field(validator=matches_re("[0-9a-f]{8}"))
-    comparison: str = field(validator=_TEXT)
-    title: str = field(validator=_TEXT)
-    reason: str = field(validator=and_(_TEXT, min_len(1)))
-    link: str | None = field(default=None, validator=optional(_TEXT))
-    expires: str | None = field(default=None, validator=optional(_date))
-    when: str | None = field(default=None, validator=optional(and_(_TEXT, _condition)))
+    """One accepted finding, with what is needed to tell its cases from those of a new bug."""
+
+    id: Annotated[str, Meta(pattern=r"^[0-9a-f]{8}\Z")]
+    comparison: str
+    title: str
+    reason: Annotated[str, Meta(min_length=1)]
+    link: str | None = None
+    expires: str | None = None
+    when: str | None = None
     """A condition under which it covers any case whose outcomes are of one of its `kinds`."""
-    kinds: list[str] = field(default=Factory(list), validator=deep_iterable(_TEXT, instance_of(list)))
-    alike: bool = field(default=False, validator=instance_of(bool))
+    kinds: list[str] = Factory(list)
+    alike: bool = False
     """It covers the new cases that fit its `likeness` and shrink to one of its `causes`."""
-    likeness: Likeness | None = field(default=None, converter=_likeness)
-    example: dict[str, Any] | None = field(default=None, validator=optional(_example))
-    """Its case, its input as tagged JSON under "stored", and under "shows" digests of how it differed."""
-    causes: list[str] = field(default=Factory(list), validator=deep_iterable(_TEXT, instance_of(list)))
-    count: int = field(default=0, validator=instance_of(int))
-    inputs: str = field(default="", validator=_TEXT)
+    likeness: Likeness | None = None
+    example: KnownExample | None = None
+    causes: list[str] = Factory(list)
+    count: int = written(0)
+    inputs: str = written("")
     """A digest of all inputs of the run that it was accepted from."""
-    agreed: str = field(default="", validator=_checksums, repr=False)
+    agreed: str = field(default="", repr=False)
     """The inputs that agreed in that run. Entries share them, so the file holds them apart."""
-    cases: dict[str, str] = field(
-        default=Factory(dict), validator=deep_mapping(_TEXT, matches_re("[0-9a-f]+( [0-9a-f]+)*"), instance_of(dict))
-    )
+    cases: dict[str, Annotated[str, Meta(pattern=r"^[0-9a-f]+( [0-9a-f]+)*\Z")]] = Factory(dict)
     """The ids that a finding without inputs covers. In format 1, up to 1,000 cases of any finding, with digests."""
-    covers: list[str] = field(default=Factory(list), validator=deep_iterable(matches_re(PATTERN), instance_of(list)))
+    covers: list[Annotated[str, Meta(pattern=rf"^(?:{PATTERN})\Z")]] = Factory(list)
     """A `Witness` for every accepted case."""
+
+    def __attrs_post_init__(self) -> None:
+        # Each of these raises a ValueError where the file is damaged.
+        Agreed(self.agreed)
+        if self.expires is not None:
+            datetime.date.fromisoformat(self.expires)
+        if self.when is not None:
+            parse_condition(self.when)
+        if self.stored_example:
+            from_tagged(self.stored_example.stored)
+
+    @property
+    def stored_example(self) -> KnownExample | None:
+        """Its example, if that can run again."""
+        return self.example if self.example and self.example.stored is not UNSET else None
 
     @property
     def unlisted(self) -> int:
@@ -95,33 +98,40 @@ class Entry:
         return self.expires is not None and datetime.date.fromisoformat(self.expires) < datetime.date.today()
 
 
-def entry_from(finding: Mapping[str, Any], comparison: Mapping[str, Any], reason: str, **more: Any) -> Entry:
+def entry_from(finding: Finding, comparison: ComparisonResult, reason: str) -> Entry:
     """An entry for a finding of one of a report's comparisons."""
-    evidence, example = dict(finding.get("evidence", {})), finding.get("example")
-    if example:
-        example = {key: example[key] for key in ("case", "stored") if key in example} | {
-            "shows": evidence.get("shows", [])
-        }
-    kept = {key: evidence[key] for key in ("causes", "inputs", "cases") if key in evidence}
-    of_example = evidence.get("example", {})
-    kept["covers"] = sorted({*evidence.get("covers", ()), *of_example.get("covers", ())})
-    if traits := [Traits(**each) for each in (of_example.get("traits"), *evidence.get("traits", ())) if each]:
-        kept |= {"likeness": likeness_of(traits), "kinds": sorted({each.kind for each in traits})}
-    fields = {"id": finding["id"], "title": finding["title"], "count": finding["count"], **kept, **more}
-    agreed = comparison.get("agreed_inputs", "") if "causes" in evidence else ""
-    return Entry(comparison=comparison["name"], reason=reason, example=example, agreed=agreed, **fields)
+    evidence, example = finding.evidence, finding.example
+    covers, traits = evidence.covers, evidence.traits
+    if evidence.example:
+        covers, traits = (*evidence.example.covers, *covers), (evidence.example.traits, *traits)
+    return Entry(
+        id=finding.id,
+        comparison=comparison.name,
+        title=finding.title,
+        reason=reason,
+        kinds=sorted({each.kind for each in traits}),
+        likeness=likeness_of(traits) if traits else None,
+        example=KnownExample(example.case, example.stored, evidence.shows) if example else None,
+        causes=list(evidence.causes),
+        count=finding.count,
+        inputs=evidence.inputs or "",
+        agreed=(comparison.agreed_inputs or "") if evidence.causes else "",
+        cases=evidence.cases or {},
+        covers=sorted(set(covers)),
+    )
 
 
-def earlier_findings(report: Mapping[str, Any]) -> list[Entry]:
+def earlier_findings(report: Report) -> list[Entry]:
     """The findings of a report whose inputs can run again, each with its run's inputs described in `reason`."""
-    return [
-        entry_from(finding, {"name": entry["name"]}, entry["recipe"]["source"])
-        for entry in report["comparisons"]
-        for finding in entry["findings"]
-        if finding.get("kind") == "disagreement"
-        and "stored" in finding["example"]
-        and entry.get("recipe", {}).get("source")
-    ]
+    try:
+        return [
+            entry_from(finding, evolve(entry, agreed_inputs=None), entry.recipe.source)
+            for entry in report.comparisons
+            for finding in entry.findings
+            if finding.kind == "disagreement" and finding.example and finding.example.is_stored and entry.recipe.source
+        ]
+    except ValueError:  # They only seed the next run, so damaged ones are no loss.
+        return []
 
 
 def load_baseline(path: Path) -> list[Entry]:
@@ -135,7 +145,11 @@ def load_baseline(path: Path) -> list[Entry]:
         if data["oracle-known"] not in (1, VERSION) or not isinstance(data["findings"], list):
             raise ValueError("it is not a file of known findings")
         agreed = {"": "", **data.get("agreed", {})}
-        return [Entry(**{**entry, "agreed": agreed[entry.get("agreed", "")]}) for entry in data["findings"]]
+        findings = [{**entry, "agreed": agreed[entry.get("agreed", "")]} for entry in data["findings"]]
+        # A misspelled key, such as one meant as `expires`, must not pass unnoticed.
+        if unknown := {key for entry in findings for key in entry} - fields_dict(Entry).keys():
+            raise ValueError(f"an entry has the unknown key {min(unknown)!r}")
+        return from_json(list[Entry], findings)
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -143,17 +157,16 @@ def load_baseline(path: Path) -> list[Entry]:
     except KeyError as error:
         raise OracleError(f"{path} is damaged: it has no key {error}", hint=hint) from None
     except (ValueError, TypeError, RecursionError) as error:
-        why = error if isinstance(error, UnicodeError) else str(error.args[0]).replace("Entry.__init__()", "an entry")
-        raise OracleError(f"{path} is damaged: {why}", hint=hint) from None
+        raise OracleError(f"{path} is damaged: {error}", hint=hint) from None
 
 
 def save_baseline(path: Path, entries: Iterable[Entry]) -> None:
     ordered = sorted(entries, key=lambda entry: (entry.comparison, entry.id))
-    findings = [asdict(entry, filter=lambda _, value: value is not None) for entry in ordered]
+    findings = as_json(ordered)
     agreed = {digest(entry.agreed): entry.agreed for entry in ordered if entry.agreed}
     for finding in findings:
-        finding["agreed"] = finding["agreed"] and digest(finding["agreed"])
-        for key in ("kinds", "alike", "cases", "covers"):
+        finding["agreed"] = digest(finding["agreed"]) if "agreed" in finding else ""
+        for key in ("kinds", "cases", "covers"):
             if not finding[key]:
                 del finding[key]
     data = {"oracle-known": VERSION, "findings": findings} | ({"agreed": agreed} if agreed else {})

@@ -1,15 +1,17 @@
 """The folder .oracle/, where runs leave their reports for `accept`, `replay` and the next run."""
 
-import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from oracle.errors import OracleError, nearest
 from oracle.support.files import write_atomically
+
+if TYPE_CHECKING:
+    from oracle.core.results import ComparisonResult, Finding, Report
 
 FOLDER = ".oracle"
 NOT_SAVED = f"note: {FOLDER}/ cannot be written here, so this run was not saved for replay, accept or pin"
@@ -40,29 +42,33 @@ def folder_name(test: str) -> str:
     return f"{readable}-{blake2b(test.encode(errors='surrogatepass'), digest_size=3).hexdigest()}"
 
 
+def _is_red(report: Path) -> bool:
+    with report.open("rb") as file:
+        return bool(_RED.match(file.read(100)))
+
+
 def set_aside(folder: Path) -> None:
     """Call this as a run begins. A last run that was not red can then no longer pass for this one."""
     with suppress(OSError):
-        with (folder / "report.json").open("rb") as file:
-            if _RED.match(file.read(100)):
-                return
+        if _is_red(folder / "report.json"):
+            return
         (folder / "report.json").replace(folder / _EARLIER)
         (folder / "report.html").unlink()
 
 
-def save(report: Mapping[str, Any], parent: Path, name: str = "") -> bool:
+def save(report: "Report", parent: Path, name: str = "") -> bool:
     """Save a run in `parent`, or a test's under its folder's `name`. False where the folder is read-only."""
     from oracle.report.formats import write_reports
 
     if not writable(parent):
         return False
     folder = state_folder(parent) / name
-    finished = report["status"] != "error" and not report.get("interrupted")
-    supersedes = finished or any(entry["findings"] for entry in report["comparisons"])
+    finished = report.status != "error" and not report.interrupted
+    supersedes = finished or any(entry.findings for entry in report.comparisons)
     if not supersedes:
         with suppress(OSError, OracleError):
             write_atomically(folder / _EARLIER, _with_findings(folder).read_bytes())
-    write_reports(dict(report), {form: str(folder / f"report.{form}") for form in ("json", "html")})
+    write_reports(report, {form: str(folder / f"report.{form}") for form in ("json", "html")})
     if supersedes:
         (folder / _EARLIER).unlink(missing_ok=True)
     return True
@@ -92,18 +98,17 @@ def own_report() -> str:
     return path
 
 
-def previous(folder: Path) -> dict[str, Any] | None:
-    """The report left here, if it is usable. It only seeds the next run, so a damaged one is no loss."""
-    from oracle.state.known_findings import earlier_findings
+def previous(folder: Path) -> "Report | None":
+    """The report left here, if it has findings. It only seeds the next run, so a damaged one is no loss."""
+    from oracle.report.formats import load_report
 
-    try:
-        report: dict[str, Any] = json.loads(_with_findings(folder).read_bytes())
-        return report if report["oracle"] == 1 and earlier_findings(report) else None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None
+    with suppress(OSError, OracleError):
+        if _is_red(path := _with_findings(folder)):
+            return load_report(path)
+    return None
 
 
-def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[Path, dict[str, Any]]]:
+def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[Path, "Report"]]:
     """Each report with the folder that its run began in, newest first. A pytest run may leave many."""
     from oracle.report.formats import load_report
 
@@ -122,16 +127,14 @@ def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[P
         yield home, load_report(path)
 
 
-def find(identity: str, start: Path | None = None) -> tuple[Path, dict[str, Any], dict[str, Any]]:
+def find(identity: str, start: Path | None = None) -> tuple[Path, "ComparisonResult", "Finding"]:
     """The newest finding whose id starts so: where its run began, its comparison's entry, and itself."""
     seen = []
     for home, report in reports(latest_only=False, start=start):
-        found = [
-            (entry, each) for entry in report["comparisons"] for each in (*entry["findings"], *entry.get("known", ()))
-        ]
-        seen += [finding["id"] for _, finding in found]
-        matching = [(entry, finding) for entry, finding in found if identity and finding["id"].startswith(identity)]
-        if len({finding["id"] for _, finding in matching}) > 1:
+        found = [(entry, each) for entry in report.comparisons for each in (*entry.findings, *entry.known)]
+        seen += [finding.id for _, finding in found]
+        matching = [(entry, finding) for entry, finding in found if identity and finding.id.startswith(identity)]
+        if len({finding.id for _, finding in matching}) > 1:
             raise OracleError(f"several findings start with {identity}", hint="give more of the id")
         if matching:
             return home, *matching[0]

@@ -22,6 +22,7 @@ class Record:
     """The base of records whose fields can be read by key, as in the JSON, as well as by attribute."""
 
     __slots__ = ()
+    __iter__ = None  # Python would otherwise iterate by asking for the keys 0, 1 and so on.
 
     def __getitem__(self, key: str) -> Any:
         try:

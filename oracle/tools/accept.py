@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from attrs import asdict, evolve, frozen
 
+from oracle.core.results import ComparisonResult, Finding
 from oracle.engine.secrecy import is_named
 from oracle.errors import OracleError
 from oracle.state import last_run
@@ -25,17 +25,19 @@ _NOTES = ("reason", "link", "expires")
 
 @frozen
 class Found:
+    """A finding of an earlier run, with the file of known findings that it belongs in."""
+
     baseline: Path
-    comparison: Mapping[str, Any]
-    finding: Mapping[str, Any]
+    comparison: ComparisonResult
+    finding: Finding
 
     @property
     def key(self) -> Key:
-        return self.comparison["name"], self.finding["id"]
+        return self.comparison.name, self.finding.id
 
     @property
     def has_inputs(self) -> bool:
-        return self.finding.get("kind") == DISAGREEMENT
+        return self.finding.kind == DISAGREEMENT
 
 
 @frozen
@@ -67,8 +69,8 @@ def _no_reason() -> OracleError:
     return OracleError("a known finding needs a reason", hint="add --reason 'why this may stay'")
 
 
-def _found(home: Path, entry: Mapping[str, Any], finding: Mapping[str, Any], baseline: str | None) -> Found:
-    return Found(Path(baseline) if baseline else home / entry["recipe"]["baseline"], entry, finding)
+def _found(home: Path, entry: ComparisonResult, finding: Finding, baseline: str | None) -> Found:
+    return Found(Path(baseline) if baseline else home / entry.recipe.baseline, entry, finding)
 
 
 def latest(baseline: str | None) -> list[Found]:
@@ -76,8 +78,8 @@ def latest(baseline: str | None) -> list[Found]:
     return [
         _found(home, entry, finding, baseline)
         for home, report in last_run.reports(latest_only=True)
-        for entry in report["comparisons"]
-        for finding in entry["findings"]
+        for entry in report.comparisons
+        for finding in entry.findings
     ]
 
 
@@ -85,15 +87,15 @@ def named(ids: Sequence[str], baseline: str | None, terms: Terms) -> list[Found]
     chosen = [_found(*last_run.find(identity), baseline) for identity in ids]
     for found in chosen:
         if why := refusal(found):
-            raise OracleError(f"cannot accept {found.finding['id']}: {why}")
+            raise OracleError(f"cannot accept {found.finding.id}: {why}")
         if terms.widens and not found.has_inputs:
-            message = f"cannot widen {found.finding['id']}: no one input shows it"
+            message = f"cannot widen {found.finding.id}: no one input shows it"
             raise OracleError(message, hint="accept it without --when and --alike")
     return chosen
 
 
 def refusal(found: Found) -> str | None:
-    kind = found.finding.get("kind")
+    kind = found.finding.kind
     if kind == FIXED:
         return "it is fixed; remove it with oracle accept --prune"
     if kind in NOT_ACCEPTABLE:
@@ -116,14 +118,14 @@ def accept(chosen: Sequence[Found], terms: Terms) -> list[tuple[Found, Entry]]:
 
 def _entry_for(found: Found, terms: Terms, entries: Mapping[Key, Entry]) -> Entry:
     name, identity = found.key
-    evidence = found.finding.get("evidence", {})
+    evidence = found.finding.evidence
     given = {key: value for key, value in asdict(terms).items() if value and (found.has_inputs or key in _NOTES)}
     fresh = entry_from(found.finding, found.comparison, terms.reason or "to be given")
     if terms.when is not None and not terms.alike:
         # A finding may hold cases of a second bug. The condition says which are meant, so the others stay red.
         fresh = evolve(fresh, covers=[], cases={}) if found.has_inputs else fresh
-    earlier = entries.get((name, evidence.get("resembles", "")))
-    if "accepted" in found.finding or "expired" in evidence:
+    earlier = entries.get((name, evidence.resembles or ""))
+    if found.finding.accepted or evidence.expired:
         if found.key not in entries:
             message = f"cannot change {identity}: it is not in {found.baseline.name}"
             raise OracleError(message, hint="if known= states it, edit that test")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from oracle.core.results import ComparisonResult, Finding
 from oracle.errors import OracleError
 from oracle.plan.options.declare import Role
 from oracle.plan.options.record import names_with
@@ -17,35 +18,35 @@ from oracle.values.tagged import from_tagged
 from oracle.worker.targets import PYTHON, parse_target
 
 
-def pinned_test(entry: Mapping[str, Any], finding: Mapping[str, Any]) -> str:
+def pinned_test(entry: ComparisonResult, finding: Finding) -> str:
     """The source of a test that fails while the finding's input disagrees, and passes once it agrees."""
-    recipe, example = entry["recipe"], stored_example(finding)
+    recipe, example = entry.recipe, stored_example(finding)
     options = {
-        name: value for name, value in recipe["options"].items() if name in names_with(Role.ONE_CASE) and name != "name"
+        name: value for name, value in recipe.options.items() if name in names_with(Role.ONE_CASE) and name != "name"
     }
-    options |= {"unpack": True} if recipe.get("unpack") else {}
-    if recipe.get("check"):
-        call, sides, options = "assert_holds", [recipe["check"]], options | recipe["laws"]
-    elif recipe["sides"]:
+    options |= {"unpack": True} if recipe.unpack else {}
+    if recipe.check:
+        call, sides, options = "assert_holds", [recipe.check], options | (recipe.laws or {})
+    elif recipe.sides:
         call, sides = (
             "assert_agree",
-            recipe["sides"] if options.get("vote") else [recipe["sides"][recipe["subject"]], recipe["sides"][-1]],
+            list(recipe.sides) if options.get("vote") else [recipe.sides[recipe.subject], recipe.sides[-1]],
         )
     else:
-        hint = f"add this input to the comparison's own: {example['input'][:500]}"
+        hint = f"add this input to the comparison's own: {example.input[:500]}"
         raise OracleError(
             "its sides cannot be named from another file: they are local objects, or have settings", hint=hint
         )
-    named = [_side(side, recipe["root"]) for side in sides]
+    named = [_side(side, recipe.root) for side in sides]
     arguments = [f"[{', '.join(named)}]"] if options.get("vote") else named
-    inputs = f"pinned({example['case']!r}, {_input(example['stored'], files=bool(recipe.get('files')))})"
+    inputs = f"pinned({example.case!r}, {_input(example.stored, files=bool(recipe.files))})"
     arguments += [f"inputs={inputs}", *(f"{name}={value!r}" for name, value in options.items())]
     imports = sorted({call, "pinned", *(["Side"] if any(side.startswith("Side(") for side in named) else [])})
-    words = re.sub(r"[^a-z0-9]+", "_", finding["title"].partition(":")[0].lower()).strip("_")[:60]
+    words = re.sub(r"[^a-z0-9]+", "_", finding.title.partition(":")[0].lower()).strip("_")[:60]
     lines = "".join(f"        {argument},\n" for argument in arguments)
     return (
         f"from oracle import {', '.join(imports)}\n\n\n"
-        f"def test_{finding['id']}_no_longer_{words}():\n    {call}(\n{lines}    )\n"
+        f"def test_{finding.id}_no_longer_{words}():\n    {call}(\n{lines}    )\n"
     )
 
 

@@ -9,10 +9,9 @@ from oracle.state.known_findings import Entry
 from oracle.triage.agreed import Agreed
 from oracle.triage.cover import Cover
 from oracle.triage.criterion import Trial
-from oracle.triage.input_shapes import shape
+from oracle.triage.input_shapes import outline
 from oracle.triage.suspects import Suspects
 from oracle.triage.symptoms import Symptom
-from oracle.values.payload import Foreign, unpack_builtin
 
 Case = tuple[str, bytes]
 
@@ -136,7 +135,7 @@ class Collector:
                 group = self._group(member, ruling.entry)
                 earlier = group.witnesses.get(trial.case)
                 group.witnesses[trial.case] = f"{earlier} {ruling.witness}" if earlier else str(ruling.witness)
-                if self._guessing and (kinds := _outline(trial.payload, _SUSPECT_BYTES)) is not None:
+                if self._guessing and (kinds := outline(trial.payload, _SUSPECT_BYTES)) is not None:
                     group.suspects.see(kinds, member)
             if group.cases[-1:] != [trial.case]:
                 group.cases.append(trial.case)
@@ -171,7 +170,7 @@ class Collector:
         trial, members = member.trial, group.members
         # Where hundreds of cases each have a shape of their own, as binary files do, shapes tell nothing.
         telling = len(group.cases) <= _OUTLINED and len(group.outlines) < _OUTLINES
-        kinds = _outline(trial.payload, _OUTLINED_BYTES) if telling else None
+        kinds = outline(trial.payload, _OUTLINED_BYTES) if telling else None
         novel = kinds is not None and kinds not in group.outlines
         if kinds is not None:
             group.outlines.setdefault(kinds, []).append(trial.case)
@@ -188,10 +187,3 @@ class Collector:
             if len(members) == _MEMBERS:
                 members[_MEMBERS // 2 :] = sorted(members[_MEMBERS // 2 :], key=lambda each: each.size)
         self._held += trial.weight
-
-
-def _outline(payload: bytes, limit: int) -> frozenset[str] | None:
-    try:
-        return shape(unpack_builtin(payload), words=False) if len(payload) <= limit else None
-    except Foreign:
-        return None

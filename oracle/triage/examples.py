@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from attrs import evolve
+
 from oracle.core.differences import ABSENT, Difference
 from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
+from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome
+from oracle.support.json_records import EMPTY
 from oracle.triage.collect import Member
 from oracle.values.node import IMAGE, Node
 from oracle.values.render import lay_out, render
@@ -20,7 +24,8 @@ _TEXT = 400_000
 _BRIEF = 300
 
 
-def full_example(member: Member, original: Member, describe: Describe, *, explained: bool) -> dict[str, Any]:
+def full_example(member: Member, original: Member, describe: Describe, *, explained: bool) -> Example:
+    """`member` as an example, where `original` is the case that it was shrunk from."""
     trial = member.trial
     frozen, storable = describe(trial.payload)
     own = member.symptom.differences
@@ -28,50 +33,48 @@ def full_example(member: Member, original: Member, describe: Describe, *, explai
         *own,
         *(each for each in trial.verdict.differences if not any(each.path == d.path for d in own[:50])),
     ]
-    example = {
-        "case": original.trial.case,
-        "input": render(frozen),
-        "shrunk": trial.payload != original.trial.payload,
-        "subject": _outcome(trial.subject, differences, "subject"),
-        "reference": _outcome(trial.reference, differences, "reference"),
-        "differences": [_difference(difference, frozen) for difference in differences[:_DIFFERENCES]],
-    }
+    shrunk = trial.payload != original.trial.payload
+    example = Example(
+        case=original.trial.case,
+        input=render(frozen),
+        shrunk=shrunk,
+        subject=_outcome(trial.subject, differences, "subject"),
+        reference=_outcome(trial.reference, differences, "reference"),
+        differences=tuple(_difference(difference, frozen) for difference in differences[:_DIFFERENCES]),
+        original=render(describe(original.trial.payload)[0], 2_000) if shrunk else None,
+    )
     if storable:
-        example["stored"] = to_tagged(frozen)
-    if example["shrunk"]:
-        example["original"] = render(describe(original.trial.payload)[0], 2_000)
+        example = evolve(example, stored=to_tagged(frozen))
     if differences and explained:
         from oracle.triage.explain import explanation
 
-        example["explanation"] = explanation(trial.subject.value, trial.reference.value, differences[0])
-        if all(
-            type(side) is Node and side.kind == IMAGE for side in (differences[0].subject, differences[0].reference)
-        ):
+        first = differences[0]
+        example = evolve(example, explanation=tuple(explanation(trial.subject.value, trial.reference.value, first)))
+        if all(type(side) is Node and side.kind == IMAGE for side in (first.subject, first.reference)):
             from oracle.triage.images import pictures
 
-            example["images"] = pictures(differences[0].subject, differences[0].reference)
+            example = evolve(example, images=pictures(first.subject, first.reference))
     return example
 
 
-def brief_example(member: Member, describe: Describe) -> dict[str, Any]:
+def brief_example(member: Member, describe: Describe) -> Example:
+    """An example with only the start of its input and a line for each outcome."""
     trial = member.trial
-    outcomes = {"subject": trial.subject, "reference": trial.reference}
-    return {
-        "case": trial.case,
-        "input": render(describe(trial.payload)[0], _BRIEF),
-        "shrunk": False,
-        **{role: {"kind": str(outcome.kind), "summary": outcome.summary} for role, outcome in outcomes.items()},
-    }
+    ours, theirs = (
+        ShownOutcome(kind=side.kind.value, summary=side.summary) for side in (trial.subject, trial.reference)
+    )
+    input = render(describe(trial.payload)[0], _BRIEF)
+    return Example(case=trial.case, input=input, shrunk=False, subject=ours, reference=theirs)
 
 
-def _difference(difference: Difference, input: Any) -> dict[str, Any]:
+def _difference(difference: Difference, input: Any) -> ShownDifference:
     ours, theirs = difference.subject, difference.reference
     if difference.path == (("start", "argument"),):
         # A side reports its argument only where it changed it.
         ours, theirs = (input if side is ABSENT else side for side in (ours, theirs))
     sides = _from_first_change(ours, theirs, _BRIEF // 4, _BRIEF)
     subject, reference = (None if side is ABSENT else render(side, _BRIEF) for side in sides)
-    return {"path": show(difference.path), "change": difference.change, "subject": subject, "reference": reference}
+    return ShownDifference(show(difference.path), difference.change, subject, reference)
 
 
 def _from_first_change(a: Any, b: Any, lead: int, longest: int) -> tuple[Any, Any]:
@@ -87,24 +90,23 @@ def _from_first_change(a: Any, b: Any, lead: int, longest: int) -> tuple[Any, An
     return dots + a[start : start + longest], dots + b[start : start + longest]
 
 
-def _outcome(outcome: Outcome, differences: list[Difference], role: str) -> dict[str, Any]:
-    shown: dict[str, Any] = {"kind": str(outcome.kind), "summary": outcome.summary}
-    if outcome.blob is not None:
-        value = outcome.value
-        if len(outcome.blob) <= _WHOLE_VALUE:
-            shown |= {"text": lay_out(value, _TEXT), "value": to_tagged(value)}
-        elif differences:
-            first = differences[0]
-            part = _from_first_change(first.subject, first.reference, 2_000, 20_000)[role == "reference"]
-            shown["text"] = f"{show(first.path)}: " + ("(absent)" if part is ABSENT else lay_out(part, 20_000))
-            if len(first.path) == 1 and type(part) in (str, bytes):
-                shown["value"] = to_tagged(part)
-        else:
-            shown["text"] = lay_out(value, 20_000)
-    if outcome.argument is not None:
-        shown["argument"] = render(load_frozen(outcome.argument), 2_000)
-    if outcome.remarks:
-        shown["remarks"] = [list(remark) for remark in outcome.remarks]
-    if outcome.kind in RAISED:
-        shown["error"] = {"type": outcome.error, "message": outcome.message, "traceback": outcome.traceback}
-    return shown | {stream: text for stream in ("stdout", "stderr") if (text := getattr(outcome, stream))}
+def _outcome(outcome: Outcome, differences: list[Difference], role: str) -> ShownOutcome:
+    shown = ShownOutcome(
+        kind=outcome.kind.value,
+        summary=outcome.summary,
+        argument=None if outcome.argument is None else render(load_frozen(outcome.argument), 2_000),
+        remarks=tuple(outcome.remarks) or EMPTY,
+        error=ShownError(outcome.error, outcome.message, outcome.traceback) if outcome.kind in RAISED else None,
+        stdout=outcome.stdout,
+        stderr=outcome.stderr,
+    )
+    if outcome.blob is None:
+        return shown
+    if len(outcome.blob) <= _WHOLE_VALUE:
+        return evolve(shown, text=lay_out(outcome.value, _TEXT), value=to_tagged(outcome.value))
+    if not differences:
+        return evolve(shown, text=lay_out(outcome.value, 20_000))
+    first = differences[0]
+    part = _from_first_change(first.subject, first.reference, 2_000, 20_000)[role == "reference"]
+    shown = evolve(shown, text=f"{show(first.path)}: " + ("(absent)" if part is ABSENT else lay_out(part, 20_000)))
+    return evolve(shown, value=to_tagged(part)) if len(first.path) == 1 and type(part) in (str, bytes) else shown

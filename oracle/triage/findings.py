@@ -1,10 +1,10 @@
 """A finding, on its way to the report."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from attrs import Factory, define
 
+from oracle.core.results import FindingEvidence, Severity
 from oracle.state.known_findings import Entry
 from oracle.triage.collect import Member
 from oracle.triage.symptoms import digest
@@ -16,11 +16,13 @@ FIXED = "fixed"
 
 
 @define
-class Finding:
+class Draft:
+    """A finding while triage works on it. It holds whole trials, where the report holds texts."""
+
     id: str
     kind: str
     title: str
-    severity: str
+    severity: Severity
     cases: list[str]
     hints: list[str] = Factory(list)
     example: Member | None = None
@@ -28,14 +30,14 @@ class Finding:
     """The case that the example was shrunk from."""
     more: list[Member] = Factory(list)
     after: list[str] = Factory(list)
-    evidence: dict[str, Any] = Factory(dict)
+    evidence: FindingEvidence = Factory(FindingEvidence)
     accepted: Entry | None = None
     when: str | None = None
     """For a known finding: its condition."""
-    covered: dict[str, int] = Factory(dict)
+    covered: dict[str, int] | None = None
     """For a known finding: how many cases it covered in each way."""
 
 
-def plain_finding(kind: str, key: str, title: str, cases: Sequence[str] = (), *hints: str) -> Finding:
+def plain_finding(kind: str, key: str, title: str, cases: Sequence[str] = (), *hints: str) -> Draft:
     """A finding that no one input shows. `kind` and `key` make its id, so they must stay the same from run to run."""
-    return Finding(digest(kind, key), kind, title, "other", list(cases), list(hints))
+    return Draft(digest(kind, key), kind, title, "other", list(cases), list(hints))

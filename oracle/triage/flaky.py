@@ -10,7 +10,7 @@ from oracle.core.paths import show, without_indexes
 from oracle.core.verdict import judge
 from oracle.triage.collect import Case, Group, Member
 from oracle.triage.criterion import Trial
-from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Finding
+from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Draft
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_text import without_chunks
 from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
@@ -56,7 +56,7 @@ def not_repeating(rerunner: Rerunner, groups: Sequence[Group]) -> list[Group]:
     return odd
 
 
-def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -> Finding | None:
+def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -> Draft | None:
     """None where the group's first case does come again as it was, each time."""
     member = group.first
     case = (member.trial.case, member.trial.payload)
@@ -72,7 +72,7 @@ def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -
         text = f"only after earlier cases, {title(member.trial, member.symptom)}"
         hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
         identity, after = digest(name, ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
-        return Finding(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)
+        return Draft(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)
     unstable = _unstable(rerunner, reruns) or _unstable(rerunner, [member.trial, *reruns])
     return unstable and _flaky(rerunner, member, cases, name, *unstable)
 
@@ -94,7 +94,7 @@ def _unstable(rerunner: Rerunner, trials: Sequence[Trial]) -> tuple[str, Outcome
 
 def _flaky(
     rerunner: Rerunner, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
-) -> Finding:
+) -> Draft:
     differences = judge(once, again, rerunner.rules_between(rerunner.subject, -1)).differences
     # A file is left out whole, since the other side may not write it at all.
     places = [each.path[:2] if each.path[0][1] == "files" else each.path for each in differences if each.path[1:]]
@@ -106,7 +106,7 @@ def _flaky(
     if paths:
         hints.append(f"to leave it out: {' '.join(rule('ignore', path) for _, path in paths)}")
     identity = digest(name, FLAKY, role, where)
-    return Finding(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
+    return Draft(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
 
 
 def _shortest_history(rerunner: Rerunner, before: list[Case], member: Member) -> list[Case] | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from oracle.core.outcomes import Kind
-from oracle.triage.findings import DISAGREEMENT, Finding
+from oracle.triage.findings import DISAGREEMENT, Draft
 from oracle.values.payload import Foreign, unpack_builtin
 
 _SHORTEST = 3
@@ -13,7 +13,7 @@ _SHORTEST = 3
 _LONGEST = 400
 
 
-def mark_follow_ons(findings: Sequence[Finding]) -> None:
+def mark_follow_ons(findings: Sequence[Draft]) -> None:
     """A shrunk input holds only what its bug needs, so it seldom holds all of another's without need."""
     texts = [(text, finding) for finding in findings if _SHORTEST <= len(text := _text(finding)) <= _LONGEST]
     texts.sort(key=lambda pair: (len(pair[0]), pair[1].id))
@@ -32,7 +32,7 @@ def _holds(text: str, part: str) -> bool:
     return part != text and part in text and bool(re.search(edge + re.escape(part) + edge, text))
 
 
-def _text(finding: Finding) -> str:
+def _text(finding: Draft) -> str:
     if finding.kind == DISAGREEMENT and finding.example:
         with suppress(Foreign):
             value = unpack_builtin(finding.example.trial.payload)

@@ -13,6 +13,7 @@ from functools import cache, partial
 from typing import Any
 
 from oracle.values.node import ATOM, Node, children
+from oracle.values.payload import Foreign, unpack_builtin
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _ESCAPE = re.compile(r"\\[A-Za-z]")
@@ -47,6 +48,14 @@ def shape(value: Any, *, words: bool = True) -> frozenset[str]:
         else:
             pending += children(item)
     return frozenset(found - {""})
+
+
+def outline(payload: bytes, limit: int) -> frozenset[str] | None:
+    """The shape of an input that has not been shrunk. None where it is over `limit` bytes, or cannot be read here."""
+    try:
+        return shape(unpack_builtin(payload), words=False) if len(payload) <= limit else None
+    except Foreign:
+        return None
 
 
 def essence(value: Any) -> frozenset[str] | None:

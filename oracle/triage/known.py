@@ -8,8 +8,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from attrs import asdict, evolve
+from attrs import evolve
 
+from oracle.core.results import FindingEvidence
 from oracle.core.verdict import Standing
 from oracle.state.known_findings import Entry
 from oracle.triage import titles
@@ -17,7 +18,7 @@ from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, Member
 from oracle.triage.cover import ALIKE, WHEN
 from oracle.triage.criterion import Trial
-from oracle.triage.findings import DISAGREEMENT, FIXED, Finding
+from oracle.triage.findings import DISAGREEMENT, FIXED, Draft
 from oracle.triage.likeness import traits_of
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
 
@@ -92,7 +93,7 @@ class Known:
         same_cause = [entry for entry in self._by_cause.get(cause.ids[0], ()) if not entry.expired]
         return next((entry for entry in same_cause if not entry.likeness or entry.id in (cause.resembles or ())), None)
 
-    def answers_for(self, finding: Finding) -> bool:
+    def answers_for(self, finding: Draft) -> bool:
         """Whether a finding of the last run has been accepted since, though its example is not on record as it is."""
         assert finding.example
         resembles = self._collector.cover.resembled(finding.example.trial, finding.example.symptom) or ()
@@ -115,7 +116,7 @@ class Known:
     def hints(self, cause: Cause) -> list[str]:
         return [self._why[cause]] if cause in self._why else []
 
-    def check(self, replays: Sequence[tuple[Entry, Trial]], *, whole: bool) -> list[Finding]:
+    def check(self, replays: Sequence[tuple[Entry, Trial]], *, whole: bool) -> list[Draft]:
         """Findings about the entries themselves: one that is fixed, has changed or has expired."""
         self.replays, findings = len(replays), []
         for entry, trial in replays:
@@ -133,7 +134,9 @@ class Known:
         for entry in self._collector.entries:
             if entry.expired and ((cases := self._cases(entry)) or entry.id in self._examples):
                 finding = self._finding(entry, cases)
-                findings.append(evolve(finding, accepted=None, hints=[_expired(entry)], evidence={"expired": True}))
+                findings.append(
+                    evolve(finding, accepted=None, hints=[_expired(entry)], evidence=FindingEvidence(expired=True))
+                )
         idle = [entry for entry in self._collector.entries if whole and not self._cases(entry)]
         not_stale = {entry.id for entry in (*self._collector.cover.stated, *(entry for entry, _ in replays))}
         self._unseen = [entry for entry in idle if entry.id not in not_stale]
@@ -150,47 +153,45 @@ class Known:
         if not cover.criterion.reruns:  # its outcomes vary, which is the finding
             return True
         shown = [particulars(trial, symptom), *(cover.as_format_1(trial, symptom) if entry.cases else ())]
-        return any(shown_in(each, entry.example.get("shows", [])) for each in shown) or cover.holds(
-            entry, trial, symptom
-        )
+        return any(shown_in(each, entry.example.shows) for each in shown) or cover.holds(entry, trial, symptom)
 
-    def _fixed(self, entry: Entry, how: str) -> Finding:
+    def _fixed(self, entry: Entry, how: str) -> Draft:
         hints = [f"its example {how}; it was accepted because: {entry.reason}"]
-        return Finding(entry.id, FIXED, f"no longer shows a known finding: {entry.title}", "other", [], hints)
+        return Draft(entry.id, FIXED, f"no longer shows a known finding: {entry.title}", "other", [], hints)
 
     def _cases(self, entry: Entry) -> list[str]:
         listed = self._collector.known.get(entry.id)
         others = (case for cause in self.covered.get(entry.id, ()) for case in cause.cases)
         return list(dict.fromkeys([*(listed.cases if listed else ()), *others]))
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Draft]:
         return [
             self._finding(entry, cases)
             for entry in self._collector.entries
             if not entry.expired and ((cases := self._cases(entry)) or entry.id in self._examples)
         ]
 
-    def _finding(self, entry: Entry, cases: list[str]) -> Finding:
+    def _finding(self, entry: Entry, cases: list[str]) -> Draft:
         listed = self._collector.known.get(entry.id)
         example = self._examples.get(entry.id) or (listed.first if listed else self.covered[entry.id][0].example)
         severity = titles.severity(example.trial, example.symptom)
         ways = self._collector.ways.get(entry.id, {})
-        finding = Finding(entry.id, DISAGREEMENT, entry.title, severity, cases, example=example, accepted=entry)
+        finding = Draft(entry.id, DISAGREEMENT, entry.title, severity, cases, example=example, accepted=entry)
         finding.when = self._collector.cover.condition_of(entry)
-        finding.covered = dict(Counter(ways.get(case, ALIKE) for case in cases))
+        finding.covered = dict(Counter(ways.get(case, ALIKE) for case in cases)) or None
         if entry.causes and not entry.likeness:  # format 1 lacks what `accept --alike` and `--when` need
             members = (example, *(listed.members if listed else ()))
-            finding.evidence = {"traits": [asdict(traits_of(each.trial, each.symptom)) for each in members]}
+            finding.evidence = FindingEvidence(traits=tuple(traits_of(each.trial, each.symptom) for each in members))
         return finding
 
     def with_others(
-        self, findings: list[Finding], known: list[Finding], others: Sequence[Finding]
-    ) -> tuple[list[Finding], list[Finding]]:
+        self, findings: list[Draft], known: list[Draft], others: Sequence[Draft]
+    ) -> tuple[list[Draft], list[Draft]]:
         """Add the findings of features, which have no example to rerun and are known by their id and cases."""
         findings, known, seen = list(findings), list(known), set()
         for other in others:
             finding = evolve(other, id=digest(self._name, other.id))
-            finding.evidence = {"cases": dict.fromkeys(finding.cases, "0")}
+            finding.evidence = FindingEvidence(cases=dict.fromkeys(finding.cases, "0"))
             entry = next(iter(self._by_cause.get(finding.id, ())), None)
             seen.add(finding.id)
             if entry and not entry.expired and entry.cases.keys() >= set(finding.cases):

@@ -11,15 +11,14 @@ from contextlib import suppress
 from operator import sub, truediv
 from typing import Any
 
-from attrs import field, frozen
-from attrs.validators import deep_iterable, instance_of
+from attrs import frozen
 
 from oracle.core.differences import LAST_DIGITS
 from oracle.core.numbers import number
+from oracle.core.results import Traits
 from oracle.triage.criterion import Trial
-from oracle.triage.input_shapes import shape
+from oracle.triage.input_shapes import outline
 from oracle.triage.symptoms import Symptom, digest
-from oracle.values.payload import Foreign, unpack_builtin
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _ANY_NUMBER = "any number"
@@ -29,19 +28,6 @@ _EXPLAINED = 0.8
 """The share of wrong numbers that must follow a pattern, for the finding to have one."""
 _MOST_PATTERNS = 8
 _SAMPLE = 100
-_TEXTS = deep_iterable(instance_of(str), instance_of(list))
-
-
-@frozen
-class Traits:
-    """One case, as far as likeness goes."""
-
-    symptom: str
-    kind: str
-    holds: list[str] | None
-    """The kinds of character and value in its input. None where that cannot be read."""
-    changes: list[list[str]]
-    """For each thing that is wrong, the manners that describe it. The last of them is the most general."""
 
 
 def kind_of(trial: Trial, symptom: Symptom) -> str:
@@ -51,12 +37,11 @@ def kind_of(trial: Trial, symptom: Symptom) -> str:
 
 
 def traits_of(trial: Trial, symptom: Symptom) -> Traits:
-    holds = None
-    with suppress(Foreign):
-        holds = sorted(shape(unpack_builtin(trial.payload), words=False)) if len(trial.payload) <= _LONGEST else None
+    kinds = outline(trial.payload, _LONGEST)
+    holds = None if kinds is None else tuple(sorted(kinds))
     differences = () if symptom.loose == LAST_DIGITS else symptom.differences
     changes = {tuple(change) for each in differences for change in _changes(each.subject, each.reference)}
-    return Traits(digest(symptom.loose), kind_of(trial, symptom), holds, sorted(map(list, changes)))
+    return Traits(digest(symptom.loose), kind_of(trial, symptom), holds, tuple(sorted(changes)))
 
 
 def _changes(ours: Any, theirs: Any) -> Iterator[list[str]]:
@@ -90,10 +75,12 @@ def _of_numbers(ours: Any, theirs: Any) -> list[str]:
 
 @frozen
 class Likeness:
-    symptoms: list[str] = field(validator=_TEXTS)
-    needs: list[str] = field(validator=_TEXTS)
+    """What the accepted cases of a known finding have in common."""
+
+    symptoms: list[str]
+    needs: list[str]
     """The kinds of character and value that every accepted input holds."""
-    manners: list[str] = field(validator=_TEXTS)
+    manners: list[str]
     """How the accepted cases go wrong, such as "plus 1" or "loses '%'"."""
 
     def fits(self, traits: Traits, manners: Collection[str]) -> bool:
@@ -108,17 +95,17 @@ class Likeness:
         return Likeness(sorted({*self.symptoms, *other.symptoms}), needs, sorted({*self.manners, *other.manners}))
 
 
-def sampled(traits: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Some distinct traits, as a report holds them. They are chosen by digest, so that shards' samples add up."""
-    distinct = {digest(*sorted(each.items())): each for each in traits}
-    return [distinct[key] for key in sorted(distinct)[:_SAMPLE]]
+def sampled(traits: Iterable[Traits]) -> tuple[Traits, ...]:
+    """Some distinct traits. They are chosen by digest, so that shards' samples add up."""
+    distinct = {digest(each.changes, each.holds, each.kind, each.symptom): each for each in traits}
+    return tuple(distinct[key] for key in sorted(distinct)[:_SAMPLE])
 
 
 def likeness_of(cases: Sequence[Traits]) -> Likeness:
     """The first case is the finding's example. Others will shrink to it, so it must fit even if it is unusual."""
     cases = [cases[0], *(case for case in cases[1:] if case != cases[0])]
     held = [set(case.holds) for case in cases if case.holds is not None]
-    by_sort: dict[str, list[list[str]]] = {}
+    by_sort: dict[str, list[tuple[str, ...]]] = {}
     for change in (change for case in cases for change in case.changes):
         by_sort.setdefault(change[-1], []).append(change[:-1])
     manners = {manner for general, changes in by_sort.items() for manner in _patterns(general, changes)}
@@ -127,7 +114,7 @@ def likeness_of(cases: Sequence[Traits]) -> Likeness:
     return Likeness(sorted({case.symptom for case in cases}), sorted(needs), sorted(manners))
 
 
-def _patterns(general: str, changes: list[list[str]]) -> Iterable[str]:
+def _patterns(general: str, changes: list[tuple[str, ...]]) -> Iterable[str]:
     """The few manners that describe these changes, or the general one where they follow no pattern."""
     patterns: list[str] = []
     left, least = changes, 2 if general == _ANY_NUMBER and len(changes) > 2 else 1

@@ -1,42 +1,53 @@
-"""A finding as the report holds it."""
+"""Turns a draft of a finding into the record that the report holds."""
 
-from typing import Any
+from attrs import evolve
 
+from oracle.core.results import Accepted, Commands, Example, Finding
+from oracle.support.json_records import EMPTY
 from oracle.triage.examples import Describe, brief_example, full_example
-from oracle.triage.findings import FIXED, FLAKY, ORDER_DEPENDENT, Finding
+from oracle.triage.findings import FIXED, FLAKY, ORDER_DEPENDENT, Draft
 
 NOT_ACCEPTABLE = (FLAKY, ORDER_DEPENDENT, FIXED)
 """No stored example can tell when one of these is fixed."""
 
 
-def as_json(finding: Finding, subject: str, describe: Describe, *, full: bool) -> dict[str, Any]:
-    shown: dict[str, Any] = {
-        "id": finding.id,
-        "subject": subject,
-        "title": finding.title,
-        "kind": finding.kind,
-        "severity": finding.severity,
-        "count": len(finding.cases),
-        "cases": finding.cases,
-        "hints": finding.hints,
-    }
-    commands = {}
-    if finding.example:
-        example = full_example(finding.example, finding.original or finding.example, describe, explained=full)
-        shown["example"] = example | ({"after": finding.after} if finding.after else {})
-        shown["more"] = [brief_example(member, describe) for member in finding.more if full]
-        if "stored" in example and finding.kind not in (ORDER_DEPENDENT, FIXED):
-            commands["replay"] = f"oracle replay {finding.id}"
-    if finding.accepted:
-        shown["accepted"] = {name: getattr(finding.accepted, name) for name in ("reason", "link", "expires")}
-        shown["accepted"] |= {key: item for key, item in (("when", finding.when), ("covered", finding.covered)) if item}
-        shown |= {"evidence": finding.evidence} if finding.evidence else {}
-    elif finding.kind == FIXED:
-        commands["prune"] = "oracle accept --prune"
-    elif finding.kind not in NOT_ACCEPTABLE:
-        commands["accept"] = f"oracle accept {finding.id} --reason '...'"
-        if "resembles" in finding.evidence:
-            commands["when"] = f"oracle accept {finding.id} --when '...'"
-            commands["alike"] = f"oracle accept {finding.id} --alike"
-        shown["evidence"] = finding.evidence
-    return shown | {"commands": commands}
+def presented(draft: Draft, subject: str, describe: Describe, *, full: bool) -> Finding:
+    """Only a `full` finding has further examples and DeepDiff's account, which take time."""
+    example = None
+    if draft.example:
+        example = full_example(draft.example, draft.original or draft.example, describe, explained=full)
+    finding = Finding(
+        id=draft.id,
+        subject=subject,
+        title=draft.title,
+        kind=draft.kind,
+        severity=draft.severity,
+        count=len(draft.cases),
+        cases=tuple(draft.cases),
+        hints=tuple(draft.hints),
+        accepted=_terms(draft),
+        commands=_commands(draft, example),
+    )
+    if example:
+        more = tuple(brief_example(member, describe) for member in draft.more if full)
+        finding = evolve(finding, example=evolve(example, after=tuple(draft.after) or EMPTY), more=more)
+    return evolve(finding, evidence=draft.evidence) if draft.kind not in NOT_ACCEPTABLE else finding
+
+
+def _terms(draft: Draft) -> Accepted | None:
+    if not (entry := draft.accepted):
+        return None
+    return Accepted(reason=entry.reason, link=entry.link, expires=entry.expires, when=draft.when, covered=draft.covered)
+
+
+def _commands(draft: Draft, example: Example | None) -> Commands:
+    if draft.kind == FIXED:
+        return Commands(prune="oracle accept --prune")
+    replay = f"oracle replay {draft.id}" if example and example.is_stored and draft.kind != ORDER_DEPENDENT else None
+    if draft.accepted or draft.kind in NOT_ACCEPTABLE:
+        return Commands(replay=replay)
+    accept = f"oracle accept {draft.id}"
+    commands = Commands(replay=replay, accept=f"{accept} --reason '...'")
+    if draft.evidence.resembles:
+        return evolve(commands, when=f"{accept} --when '...'", alike=f"{accept} --alike")
+    return commands

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from attrs import Factory, asdict, evolve, frozen
+from attrs import Factory, evolve, frozen
 
+from oracle.core.results import ExampleEvidence, Finding, FindingEvidence
 from oracle.inputs.source import Source, Supply
 from oracle.state.known_findings import Entry
 from oracle.triage import flaky as unsteady
 from oracle.triage import titles
 from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import Case, Collector, Group, Member
-from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Finding
+from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Draft
 from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.known import Known
 from oracle.triage.likeness import sampled, traits_of
-from oracle.triage.present import as_json
+from oracle.triage.present import presented
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink import Shrinking, payload_of
 from oracle.triage.symptoms import particulars
@@ -37,8 +38,8 @@ class Effort:
 
 @frozen
 class Triaged:
-    findings: list[dict[str, Any]]
-    known: list[dict[str, Any]]
+    findings: list[Finding]
+    known: list[Finding]
     known_cases: int
     flaky_cases: int
     replays: int
@@ -51,9 +52,9 @@ class Triage:
         self._rerunner, self.collector, self._name = rerunner, collector, name
         self._source, self._supply = source, supply
         self.known = Known(collector, name)
-        self.findings: list[Finding] | None = None
-        self._carried: list[Finding] = []
-        self._unsteady: dict[str, Finding] = {}
+        self.findings: list[Draft] | None = None
+        self._carried: list[Draft] = []
+        self._unsteady: dict[str, Draft] = {}
         self._explained = 0
         self._described: dict[bytes, tuple[Any, bool]] = {}
         self._notes: list[str] = []
@@ -102,14 +103,14 @@ class Triage:
         findings = [self.finding_for(cause, inputs) for cause in causes]
         if shrunk:
             mark_follow_ons(findings)
-        stored = [entry for entry in self.collector.entries if effort.rerun and "stored" in (entry.example or {})]
+        stored = [entry for entry in self.collector.entries if effort.rerun and entry.stored_example]
         replays = zip(stored, rerunner.warm([self._stored_case(entry) for entry in stored]), strict=True)
         findings += self.known.check(list(replays), whole=whole)
-        seen = {cause for finding in findings for cause in finding.evidence.get("causes", ())}
+        seen = {cause for finding in findings for cause in finding.evidence.causes}
         carried = [
             finding
             for finding in self._carried
-            if not seen & {finding.id, *finding.evidence["causes"]} and not self.known.answers_for(finding)
+            if not seen & {finding.id, *finding.evidence.causes} and not self.known.answers_for(finding)
         ]
         findings += [*self._unsteady.values(), *carried]
         for finding in (*findings, *self.known.findings()):
@@ -117,7 +118,7 @@ class Triage:
                 self.describe(member.trial.payload, live=True)
         self.findings = findings
 
-    def result(self, others: Sequence[Finding], subject: str) -> Triaged:
+    def result(self, others: Sequence[Draft], subject: str) -> Triaged:
         """`others` are the findings of features. After an interrupt, this groups by symptom and runs nothing."""
         findings = self.findings
         if findings is None:
@@ -131,23 +132,24 @@ class Triage:
         known_cases = {case for finding in known for case in finding.cases} - failing - flaky
         findings, known = self.known.with_others(findings, known, others)
 
-        def presented(chosen: list[Finding]) -> list[dict[str, Any]]:
+        def in_order(chosen: list[Draft]) -> list[Finding]:
             chosen.sort(key=lambda f: (titles.SEVERITIES.index(f.severity), -len(f.cases), f.title, f.id))
             return [
-                as_json(finding, subject, self.describe, full=rank < _MAX_FRESH) for rank, finding in enumerate(chosen)
+                presented(finding, subject, self.describe, full=rank < _MAX_FRESH)
+                for rank, finding in enumerate(chosen)
             ]
 
         notes = self._notes + self.known.notes + self.collector.cover.notes()
         return Triaged(
-            presented(findings), presented(known), len(known_cases), len(flaky - failing), self.known.replays, notes
+            in_order(findings), in_order(known), len(known_cases), len(flaky - failing), self.known.replays, notes
         )
 
     def _stored_case(self, entry: Entry) -> Case:
         assert entry.example
-        frozen = from_tagged(entry.example["stored"])
+        frozen = from_tagged(entry.example.stored)
         payload = payload_of(frozen)
         self._described[payload] = frozen, True
-        return entry.example["case"], payload
+        return entry.example.case, payload
 
     def describe(self, payload: bytes, *, live: bool = False) -> tuple[Any, bool]:
         if payload not in self._described:
@@ -162,7 +164,7 @@ class Triage:
         """Make a finding of a group that is flaky or order-dependent. False where it turns out to be neither."""
         self._explained += 1
         if self._explained > _MAX_UNSTEADY and self._unsteady:
-            finding: Finding | None = evolve(next(iter(self._unsteady.values())), cases=list(cases))
+            finding: Draft | None = evolve(next(iter(self._unsteady.values())), cases=list(cases))
         else:
             finding = unsteady.explain(self._rerunner, group, cases, self._name)
         if finding and (same := self._unsteady.setdefault(finding.id, finding)) is not finding:
@@ -188,7 +190,7 @@ class Triage:
             kept.append(cause)
         return kept
 
-    def finding_for(self, cause: Cause, inputs: str) -> Finding:
+    def finding_for(self, cause: Cause, inputs: str) -> Draft:
         trial, symptom = cause.example.trial, cause.example.symptom
         rounding: dict[str, float] = dict(trial.verdict.rounding)
         for group in cause.groups:
@@ -198,18 +200,18 @@ class Triage:
         own = {symptom.loose, *cause.symptoms}
         shown = [ruling for ruling in self.collector.cover.rulings(trial) if ruling.symptom.loose in own]
         covers = " ".join(group.witnesses[case] for case, groups in cause.cases.items() for group in groups)
-        evidence = {
-            "causes": list(dict.fromkeys(filter(None, [*cause.ids, cause.plain_id]))),
-            "shows": [particulars(trial, ruling.symptom) for ruling in shown],
-            "inputs": inputs,
-            "covers": sorted(set(covers.split())),
-            "traits": sampled(asdict(traits_of(each.trial, each.symptom)) for each in cause.members),
-            "example": {"covers": [str(each.witness) for each in shown], "traits": asdict(traits_of(trial, symptom))},
-        }
-        if entry := self.known.look_alikes.get(cause):
-            evidence["resembles"] = entry.id
+        resembled = self.known.look_alikes.get(cause)
+        evidence = FindingEvidence(
+            causes=tuple(dict.fromkeys(filter(None, [*cause.ids, cause.plain_id]))),
+            shows=tuple(particulars(trial, ruling.symptom) for ruling in shown),
+            inputs=inputs,
+            covers=tuple(sorted(set(covers.split()))),
+            traits=sampled(traits_of(each.trial, each.symptom) for each in cause.members),
+            example=ExampleEvidence(tuple(str(each.witness) for each in shown), traits_of(trial, symptom)),
+            resembles=resembled.id if resembled else None,
+        )
         others = {member.trial.case: member for member in cause.members if member.trial.case != cause.lead.trial.case}
-        return Finding(
+        return Draft(
             cause.ids[0],
             DISAGREEMENT,
             self._rerunner.criterion.title(trial, titles.title(trial, symptom)),

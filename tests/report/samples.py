@@ -2,12 +2,28 @@
 
 import io
 
+from oracle.core.results import Report
+from oracle.report import formats, terminal
+from oracle.support.json_records import from_json
+
 HOSTILE = "<img src=x onerror=alert(1)></script>\0\x1b[31m\ud800\u202e]]>`|\r\n  ::error::x\n```\n##[error]y @someone"
 
 
 class Screen(io.StringIO):
     def isatty(self):
         return True
+
+
+def record(run):
+    return from_json(Report, run)
+
+
+def render(run, format):
+    return formats.render(record(run), format)
+
+
+def plain(run):
+    return terminal.plain(record(run))
 
 
 def returned(value, /, **extra):
@@ -82,7 +98,7 @@ def full(text="text"):
     side = {"name": text, "version": text, "file": text, "python": text}
     survivor = {"path": text, "line": 3, "diff": text, "reached": True, "input": text}
     compared = comparison(
-        finding(example=values, more=[errors], commands={text: text}, **texts),
+        finding(example=values, more=[errors], commands={"replay": text}, **texts),
         name=text,
         subject=side,
         reference=side,

@@ -10,11 +10,11 @@ from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
 from oracle.cli.report import command
+from oracle.core.results import Report
 from oracle.errors import OracleError
-from oracle.report import terminal
-from oracle.report import validation as shape
-from oracle.report.formats import FORMATS, check_paths, load_report, render, write_reports
-from tests.report.samples import HOSTILE, NOT_GREEN, comparison, finding, full, report
+from oracle.report.formats import FORMATS, check_paths, load_report, write_reports
+from oracle.support.json_records import as_json, from_json
+from tests.report.samples import HOSTILE, NOT_GREEN, comparison, finding, full, plain, record, render, report
 
 SCHEMA = json.loads(files("oracle.report").joinpath("schema.json").read_bytes())
 
@@ -30,18 +30,18 @@ def saved(content, name="saved.json"):
 
 
 def test_a_report_survives_saving_and_loading():
-    write_reports(full(HOSTILE), {"json": "new/folder/report.json"})
-    assert load_report("new/folder/report.json") == full(HOSTILE)
+    write_reports(record(full(HOSTILE)), {"json": "new/folder/report.json"})
+    assert load_report("new/folder/report.json") == record(full(HOSTILE))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_report_that_an_editor_saved_again_loads(encoding):
-    assert load_report(saved(render(full(), "json").replace("\n", "\r\n").encode(encoding))) == full()
+    assert load_report(saved(render(full(), "json").replace("\n", "\r\n").encode(encoding))) == record(full())
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_report_on_stdout_gives_no_orders_to_a_ci_log(format, capsysbinary):
-    write_reports(full(HOSTILE), {format: "-"})
+    write_reports(record(full(HOSTILE)), {format: "-"})
     lines = capsysbinary.readouterr().out.decode().splitlines()
     assert any("onerror" in line for line in lines)
     assert [line for line in lines if line.lstrip().startswith("::") or "##[" in line or "\x1b" in line] == []
@@ -82,14 +82,14 @@ def test_a_closed_stdout_does_not_cost_the_files(monkeypatch):
     monkeypatch.setattr("sys.stdout", closed := io.StringIO())
     closed.close()
     with pytest.raises(ValueError, match="closed file"):
-        write_reports(full(), {"html": "-", "json": "kept.json"})
-    assert load_report("kept.json") == full()
+        write_reports(record(full()), {"html": "-", "json": "kept.json"})
+    assert load_report("kept.json") == record(full())
 
 
 def test_one_unwritable_report_does_not_cost_the_others():
     with pytest.raises(OracleError, match="cannot write"):
-        write_reports(full(), {"html": f"{saved({})}/report.html", "json": "kept.json"})
-    assert load_report("kept.json") == full()
+        write_reports(record(full()), {"html": f"{saved({})}/report.html", "json": "kept.json"})
+    assert load_report("kept.json") == record(full())
 
 
 @pytest.mark.parametrize(
@@ -100,9 +100,9 @@ def test_one_unwritable_report_does_not_cost_the_others():
         (b"[" * 100_000, "not valid JSON"),
         ([], "is not a report"),
         ({"oracle": 2}, "has format 2"),
-        ({"oracle": 1, "status": "agree"}, "report lacks 'timing'"),
-        (report(comparison(), status="fine"), 'report.status should be "agree" or'),
-        (report(comparison(finding(count=-1))), r"report.comparisons\[0\].counts.disagreed should be at least 0"),
+        ({"oracle": 1, "status": "agree"}, "missing required field `timing`"),
+        (report(comparison(), status="fine"), r"'fine' - at `\$.status`"),
+        (report(comparison(finding(count=-1))), r">= 0 - at `\$.comparisons\[0\].counts.disagreed`"),
         (report(comparison(counts={**comparison()["counts"], "cases": 9})), "do not add up"),
         (NOT_GREEN["agree with findings"], 'says "agree" but holds disagreements'),
         (NOT_GREEN["no comparisons"], 'its contents say "hollow"'),
@@ -139,21 +139,36 @@ def damaged_copies():
             yield damaged
 
 
+def loaded(run):
+    try:
+        return from_json(Report, run)
+    except ValueError:
+        return None
+
+
+def passes_the_check(run):
+    try:
+        return bool(load_report(saved(run)))
+    except OracleError:
+        return False
+
+
 def test_whatever_passes_the_check_can_be_drawn_in_every_format():
-    passing = [damaged for damaged in damaged_copies() if shape.flaw(damaged) is None]
+    passing = list(filter(passes_the_check, damaged_copies()))
     assert len(passing) > 100
     for run in passing:
-        assert all([terminal.plain(run), *(render(run, format) for format in FORMATS)])
+        assert all([plain(run), *(render(run, format) for format in FORMATS)])
 
 
-def test_the_check_agrees_with_jsonschema():
+def test_the_records_read_what_the_schema_allows_and_write_nothing_else():
     validator = Draft202012Validator(SCHEMA)
-    verdicts = [(not any(shape.violations(each)), validator.is_valid(each)) for each in list(damaged_copies())[::2]]
-    assert set(verdicts) == {(True, True), (False, False)}
+    copies = [(each, loaded(each)) for each in list(damaged_copies())[::2]]
+    assert {validator.is_valid(each) for each, read in copies if read is None} == {False}
+    assert {validator.is_valid(as_json(read)) for _, read in copies if read} == {True}
 
 
 def test_the_command_redraws_each_format_from_the_last_run():
-    write_reports(NOT_GREEN["disagree"], {"json": ".oracle/report.json"})
+    write_reports(record(NOT_GREEN["disagree"]), {"json": ".oracle/report.json"})
     CliRunner().invoke(
         command, [word for format in FORMATS for word in (f"--{format}", format)], catch_exceptions=False
     )
@@ -167,10 +182,10 @@ def test_the_command_redraws_each_format_from_the_last_run():
 def test_the_command_shows_a_run_and_exits_as_it_did(name, code):
     run = NOT_GREEN.get(name, report(comparison()))
     result = CliRunner().invoke(command, [saved(run)])
-    assert (result.exit_code, result.output) == (code, terminal.plain(run) + "\n")
+    assert (result.exit_code, result.output) == (code, plain(run) + "\n")
 
 
 def test_the_command_does_not_draw_over_its_own_source():
     with pytest.raises(OracleError, match="would overwrite"):
         CliRunner().invoke(command, [saved(full()), "--html", "./saved.json"], catch_exceptions=False)
-    assert load_report("saved.json") == full()
+    assert load_report("saved.json") == record(full())

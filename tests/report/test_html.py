@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from oracle.report.formats import render
 from tests.report.samples import (
     HOSTILE,
     NOT_GREEN,
@@ -15,6 +14,7 @@ from tests.report.samples import (
     example,
     finding,
     full,
+    render,
     report,
     returned,
 )

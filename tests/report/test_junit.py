@@ -2,8 +2,7 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from oracle.report.formats import render
-from tests.report.samples import HOSTILE, NOT_GREEN, PARTLY_SKIPPED, comparison, finding, full, report
+from tests.report.samples import HOSTILE, NOT_GREEN, PARTLY_SKIPPED, comparison, finding, full, render, report
 
 
 def parsed(run):

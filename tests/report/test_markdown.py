@@ -1,8 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from oracle.report.formats import render
-from tests.report.samples import HOSTILE, NOT_GREEN, PARTLY_SKIPPED, comparison, finding, full, report
+from tests.report.samples import HOSTILE, NOT_GREEN, PARTLY_SKIPPED, comparison, finding, full, render, report
 
 
 def structure(run):

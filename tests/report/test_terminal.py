@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from oracle.report.terminal import plain, show
+from oracle.report.terminal import show
 from tests.report.samples import (
     HOSTILE,
     NOT_GREEN,
@@ -12,6 +12,8 @@ from tests.report.samples import (
     example,
     finding,
     full,
+    plain,
+    record,
     report,
     returned,
 )
@@ -104,13 +106,13 @@ def test_a_terminal_gets_colour_and_an_unwrapped_command(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     command, screen = "oracle compare [red] :smile: " + "x " * 500 + "y", Screen()
-    show(report(comparison(finding(), rerun=command)), screen)
+    show(record(report(comparison(finding(), rerun=command))), screen)
     assert f"\x1b[36m{command}\x1b[0m" in screen.getvalue()
 
 
 def test_a_file_that_cannot_encode_a_character_gets_its_escape():
     file = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
-    show(report(comparison(name="é")), file)
+    show(record(report(comparison(name="é"))), file)
     assert file.buffer.getvalue() == b"agree: \\xe9: 8 cases (8 agreed); seed 7\n"
 
 

@@ -248,7 +248,7 @@ def test_a_known_difference_in_a_long_list_does_not_hide_one_beyond_it(folder):
     def run(last):
         return compare(lambda n: [n] * 200 + [last], lambda n: [0] * 201, inputs=[1, 2], no_shrink=True, name="long")
 
-    [entry] = run(0).report["comparisons"]
+    [entry] = run(0).comparisons
     [finding] = entry["findings"]
     save_baseline(folder / "oracle-known.json", [entry_from(finding, entry, "for now")])
     assert (run(0).status, run(9).status) == ("agree", "disagree")

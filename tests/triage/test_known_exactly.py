@@ -15,7 +15,7 @@ from oracle.values.payload import pack
 @pytest.fixture
 def accept(folder):
     def accept(result):
-        entries = [entry_from(f, entry, "fine") for entry in result.report["comparisons"] for f in entry["findings"]]
+        entries = [entry_from(f, entry, "fine") for entry in result.comparisons for f in entry.findings]
         assert entries
         save_baseline(folder / "oracle-known.json", entries)
 

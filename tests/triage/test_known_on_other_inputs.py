@@ -1,8 +1,7 @@
 """A finding accepted with --alike must not cover a second bug with its symptom, whatever has become of the inputs."""
 
-import json
-
 import pytest
+from attrs import evolve
 from hypothesis import strategies as st
 
 from oracle import compare
@@ -23,11 +22,14 @@ def run(folder):
 @pytest.fixture
 def accept(folder):
     def accept(result):
-        [entry], path = json.loads(result.to_json())["comparisons"], folder / "oracle-known.json"
-        assert entry["findings"]
+        [entry], path = result.comparisons, folder / "oracle-known.json"
+        assert entry.findings
         save_baseline(
             path,
-            [*load_baseline(path), *(entry_from(each, entry, "for now", alike=True) for each in entry["findings"])],
+            [
+                *load_baseline(path),
+                *(evolve(entry_from(each, entry, "for now"), alike=True) for each in entry.findings),
+            ],
         )
 
     return accept

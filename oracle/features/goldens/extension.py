@@ -15,7 +15,7 @@ from oracle.features.goldens.orphans import orphan_finding
 from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Launch
 from oracle.support import current_test
-from oracle.triage.findings import Finding, plain_finding
+from oracle.triage.findings import Draft, plain_finding
 from oracle.values.wire import load_frozen
 from oracle.worker.golden.adapter import MISSING, STALE
 from oracle.worker.golden.adapter import Golden as Reader
@@ -103,7 +103,7 @@ class Goldens(Extension):
         return evolve(batch, answers=answers)
 
     def finish(self, ended: Ended) -> Contribution:
-        findings: list[Finding] = []
+        findings: list[Draft] = []
         notes, if_everywhere = [], []
         held = (ended.subject, len(self.comparison.sides) - 1)
         indexes = [index for index in self._indexes if self.options.vote or index in held]
@@ -188,7 +188,7 @@ class Goldens(Extension):
             unannounced.append(changes.describe())
         return changes.describe()
 
-    def _problem_findings(self, index: int) -> Iterator[Finding]:
+    def _problem_findings(self, index: int) -> Iterator[Draft]:
         folder = shown(self._folders[index].path)
         for problem, cases in self._problems[index].items():
             kind, *texts = _PROBLEMS[problem]

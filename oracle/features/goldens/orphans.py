@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from oracle.features.goldens.changes import flag, shown
-from oracle.triage.findings import Finding, plain_finding
+from oracle.triage.findings import Draft, plain_finding
 from oracle.worker.golden.folder import Folder, file_name
 
 _KIND = "orphan-golden"
 
 
-def orphan_finding(folder: Folder, cases: Collection[str], include: Sequence[str]) -> Finding | None:
+def orphan_finding(folder: Folder, cases: Collection[str], include: Sequence[str]) -> Draft | None:
     """The finding, if any, for the goldens that --include covers and whose ids are not among `cases`."""
     orphans = [golden["case"] for golden in folder.others(set(map(file_name, cases))) if "input" in golden]
     if include:

@@ -6,7 +6,9 @@ from typing import Any
 
 from attrs import frozen
 
+from oracle.core.results import Traits
 from oracle.report.words import Json
+from oracle.support.json_records import as_json, from_json
 from oracle.triage.cover import ALIKE, WHEN
 from oracle.triage.findings import DISAGREEMENT, FIXED, FLAKY, ORDER_DEPENDENT
 from oracle.triage.likeness import sampled
@@ -135,7 +137,9 @@ def _evidence(finding: Json, parts: Sequence[Json], inputs: str) -> Json:
     """What `accept` would have recorded after one whole run."""
     evidence, all_of_it = dict(finding["evidence"]), [part.get("evidence", {}) for part in parts]
     if "traits" in evidence:
-        evidence["traits"] = sampled(traits for each in all_of_it for traits in each.get("traits", ()))
+        evidence["traits"] = as_json(
+            sampled(from_json(Traits, one) for each in all_of_it for one in each.get("traits", ()))
+        )
     if "causes" not in evidence:
         return evidence | ({"cases": dict.fromkeys(finding["cases"], "0")} if "cases" in evidence else {})
     if "cases" in evidence:  # from shards that an older oracle wrote

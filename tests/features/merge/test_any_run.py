@@ -4,10 +4,13 @@ import json
 from random import Random
 
 import pytest
+from attrs import evolve
 
 from oracle import Unsupported, compare
+from oracle.core.results import Report
 from oracle.features.merge.reports import merge
 from oracle.state.known_findings import entry_from, save_baseline
+from oracle.support.json_records import from_json
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -88,9 +91,9 @@ def test_merged_shards_give_the_findings_and_status_of_the_whole_run(seed, folde
         return json.loads(compare(subject_with(bugs), reference, inputs=inputs, **options, **more).to_json())
 
     if chance.random() < 0.6:
-        [entry] = run()["comparisons"]
-        accepted = [finding for finding in entry["findings"] if chance.random() < 0.9]
-        entries = [entry_from(finding, entry, "fine", alike=chance.random() < 0.5) for finding in accepted]
+        [entry] = from_json(Report, run()).comparisons
+        accepted = [finding for finding in entry.findings if chance.random() < 0.9]
+        entries = [evolve(entry_from(finding, entry, "fine"), alike=chance.random() < 0.5) for finding in accepted]
         save_baseline(folder / "oracle-known.json", entries)
         # Since then a bug may have been mended, one may have come or spread, and the inputs may have grown.
         bugs = [bug for bug in bugs if chance.random() < 0.85] + some_bugs(chance, 1)

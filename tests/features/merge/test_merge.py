@@ -5,13 +5,16 @@ import json
 import re
 
 import pytest
+from attrs import evolve
 from hypothesis import strategies as st
 
 from oracle import compare
+from oracle.core.results import Report
 from oracle.errors import OracleError
 from oracle.features.merge.reports import merge
-from oracle.report.validation import flaw
+from oracle.report.validation import check_consistency
 from oracle.state.known_findings import entry_from, save_baseline
+from oracle.support.json_records import from_json
 from tests.support import last_report, oracle, write
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
@@ -55,13 +58,17 @@ def statuses(*sides, count=2, **options):
     shards = shards_of(*sides, count=count, **options)
     whole = merged(shards[::-1])
     plain = json.loads(compare(*sides, **options).to_json())
-    assert flaw(whole) is None
+    check_consistency(from_json(Report, whole))
     assert (gist(whole), whole.get("matrices")) == (gist(plain), plain.get("matrices"))
     return [shard["status"] for shard in shards], whole["status"]
 
 
 def accept(report, folder, **terms):
-    entries = [entry_from(f, entry, "fine", **terms) for entry in report["comparisons"] for f in entry["findings"]]
+    entries = [
+        evolve(entry_from(f, entry, "fine"), **terms)
+        for entry in from_json(Report, report).comparisons
+        for f in entry.findings
+    ]
     assert entries
     save_baseline(folder / "oracle-known.json", entries)
 
