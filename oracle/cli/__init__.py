@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -56,7 +55,7 @@ class _Commands(click.Group):
             ctx.meta[_EARLIER].withdraw()
         return name, command, rest
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             try:
                 return super().invoke(ctx)

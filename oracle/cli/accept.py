@@ -1,4 +1,4 @@
-"""oracle accept"""
+"""`oracle accept`: record findings as known."""
 
 import datetime
 import os
@@ -15,13 +15,15 @@ from oracle.triage.findings import FIXED
 @click.command("accept")
 @click.argument("ids", nargs=-1, metavar="[ID...]")
 @click.option("--all", "everything", is_flag=True, help="Accept every finding of the last run.")
-@click.option("--reason", metavar="TEXT", help="Why this difference may stay.")
+@click.option("--reason", metavar="TEXT", help="Say why this difference may stay.")
 @click.option("--when", metavar="EXPR", help="Cover the cases where this holds, over input, subject and reference.")
 @click.option("--alike", is_flag=True, help="Also cover new inputs that look like the same bug. This is a guess.")
-@click.option("--link", metavar="URL", help="Where it is tracked.")
-@click.option("--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="The last day that it passes.")
+@click.option("--link", metavar="URL", help="Say where the difference is tracked.")
+@click.option(
+    "--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Let it pass only until this day."
+)
 @click.option("--prune", is_flag=True, help="Remove the entries that the last run found fixed.")
-@click.option("--baseline", metavar="FILE", help="Default: the file that the last run used.")
+@click.option("--baseline", metavar="FILE", help="Write to this file. Default: the one that the last run used.")
 def command(
     ids: tuple[str, ...],
     everything: bool,

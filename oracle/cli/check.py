@@ -1,18 +1,18 @@
-"""oracle check"""
-
-from typing import Any
+"""`oracle check`: test one implementation against laws."""
 
 import click
 
-from oracle.cli.shared import flags_of, plan, run_and_exit
+from oracle.cli.flags import config_flags, option_flags
+from oracle.cli.shared import plan, run_and_exit
 from oracle.features.laws.options import Laws
 from oracle.plan.options.record import Options
 
 
 @click.command("check")
 @click.argument("side", required=False)
-@flags_of(Laws, Options)
-def command(side: str | None, **flags: Any) -> None:
+@config_flags
+@option_flags(Laws, Options)
+def command(side: str | None, **flags: object) -> None:
     """Test one implementation against laws, with no reference.
 
     SIDE is as for oracle compare. With no side, it runs the checks in oracle.toml or [tool.oracle].

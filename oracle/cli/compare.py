@@ -1,10 +1,9 @@
-"""oracle compare"""
-
-from typing import Any
+"""`oracle compare`: run implementations on the same inputs."""
 
 import click
 
-from oracle.cli.shared import flags_of, plan, run_and_exit
+from oracle.cli.flags import config_flags, option_flags
+from oracle.cli.shared import plan, run_and_exit
 from oracle.errors import OracleError
 from oracle.plan.options.record import Options
 from oracle.plan.sides import without_secrets
@@ -12,8 +11,9 @@ from oracle.plan.sides import without_secrets
 
 @click.command("compare")
 @click.argument("sides", nargs=-1, metavar="[SUBJECT... REFERENCE]")
-@flags_of(Options)
-def command(sides: tuple[str, ...], **flags: Any) -> None:
+@config_flags
+@option_flags(Options)
+def command(sides: tuple[str, ...], **flags: object) -> None:
     """Run implementations on the same inputs and report where they differ.
 
     With no sides, it runs the comparisons in oracle.toml or [tool.oracle]. A side is one of:

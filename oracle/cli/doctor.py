@@ -1,24 +1,29 @@
 """`oracle doctor`: load each side, say what it is, and check that a worker keeps to its protocol."""
 
-from __future__ import annotations
-
 import textwrap
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from attrs import evolve
 
+from oracle.cli.flags import config_flags
+from oracle.core.outcomes import DEAD, Kind
+from oracle.engine.environments import files_used, recording, unused
+from oracle.engine.launching import launch_for, limits_for
+from oracle.engine.secrecy import hide, hide_in_error, secrets_of
+from oracle.environments.resolve import Placed, is_command
 from oracle.errors import Missing, OracleError
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from oracle.plan.config import Config
-    from oracle.plan.options.record import Options
-    from oracle.plan.sides import Side
-    from oracle.runner.launch import Launch
-    from oracle.runner.loop import Runner
-    from oracle.runner.pool import Pool
+from oracle.plan.config import Config, find_config
+from oracle.plan.options.declare import build
+from oracle.plan.options.record import Options
+from oracle.plan.sides import Side, as_side
+from oracle.report.escape import one_line, visible
+from oracle.runner.launch import Launch
+from oracle.runner.loop import Runner
+from oracle.runner.pool import Pool
+from oracle.values.payload import pack
+from oracle.worker.targets import parse_target
 
 _PROBES = {
     "text": "a",
@@ -34,31 +39,21 @@ _PROBES = {
 
 @click.command("doctor")
 @click.argument("sides", nargs=-1, metavar="[SIDE]...")
-@click.option("-k", "select", metavar="NAME", multiple=True, help="Only the sides of these configured comparisons.")
-@click.option("--config", "path", metavar="FILE", help="Default: the nearest oracle.toml or pyproject.toml.")
-@click.option(
-    "--profile", metavar="NAME", envvar="ORACLE_PROFILE", help="Use [profiles.NAME]. Default: $ORACLE_PROFILE."
-)
-def command(sides: tuple[str, ...], select: tuple[str, ...], path: str | None, profile: str | None) -> None:
+@config_flags
+def command(sides: tuple[str, ...], select: tuple[str, ...], config: str | None, profile: str | None) -> None:
     """Check that sides load, and print their versions.
 
     With no sides, it checks those of the configured comparisons. A worker is also sent a few inputs, to check its
     replies; no other side runs a case. Exits 2 where a side fails, unless it is only missing and is optional.
     """
-    from oracle.plan.config import find_config
-
     if sides and select:
         raise OracleError("-k picks from the config file, so it does not go with sides", hint="drop one or the other")
-    config = find_config(path, profile)
-    patients = _given(sides, config) if sides else _configured(config, select)
-    healthy = [_examine(*patient) for patient in patients]
+    found = find_config(config, profile)
+    healthy = [_examine(*each) for each in (_given(sides, found) if sides else _configured(found, select))]
     raise SystemExit(0 if all(healthy) else 2)
 
 
 def _given(names: Sequence[str], config: Config | None) -> Iterator[tuple[Side, Options, Path]]:
-    from oracle.plan.options.record import Options
-    from oracle.plan.sides import as_side
-
     for name in names:
         if config and name in config.sides:
             yield config.named(as_side(name)), Options(), config.root
@@ -67,9 +62,6 @@ def _given(names: Sequence[str], config: Config | None) -> Iterator[tuple[Side, 
 
 
 def _configured(config: Config | None, select: Sequence[str]) -> Iterator[tuple[Side, Options, Path]]:
-    from oracle.plan.options.declare import build
-    from oracle.plan.options.record import Options
-
     if config is None:
         hint = "name a side, as in: oracle doctor 'worker:node side.js'"
         raise OracleError("no sides were given, and there is no oracle.toml", hint=hint)
@@ -83,12 +75,6 @@ def _configured(config: Config | None, select: Sequence[str]) -> Iterator[tuple[
 
 
 def _examine(side: Side, options: Options, root: Path) -> bool:
-    from attrs import evolve
-
-    from oracle.engine.launching import launch_for, limits_for
-    from oracle.engine.secrecy import hide, hide_in_error, secrets_of
-    from oracle.runner.loop import Runner
-
     secrets = secrets_of([side], options.build)
     try:
         # Probes go to the worker as they are, and its replies are not put through any rule.
@@ -106,9 +92,6 @@ def _examine(side: Side, options: Options, root: Path) -> bool:
 
 def _placed(runner: Runner, launch: Launch) -> Iterator[str]:
     """A side with a suffix loads as well from an installed copy, and then it is not what it was meant to be."""
-    from oracle.engine.environments import files_used, recording, unused
-    from oracle.environments.resolve import Placed, is_command
-
     assert isinstance(launch, Placed)
     record = runner.scratch / "loaded"
     pool = runner.pool(recording(launch, record))
@@ -121,8 +104,6 @@ def _placed(runner: Runner, launch: Launch) -> Iterator[str]:
 
 
 def _facts(pool: Pool, launch: Launch) -> Iterator[str]:
-    from oracle.worker.targets import parse_target
-
     hello = pool.ready()
     if hello.version or not hello.file:
         yield f"version: {hello.version or 'unknown'}"
@@ -135,10 +116,7 @@ def _facts(pool: Pool, launch: Launch) -> Iterator[str]:
 
 
 def _probe(pool: Pool) -> None:
-    """Any reply will do, since the probes mean nothing to the worker. Each goes alone, and then all at once."""
-    from oracle.core.outcomes import DEAD, Kind
-    from oracle.values.payload import pack
-
+    """Send each probe alone, and then all at once. They mean nothing to the worker, so any reply will do."""
     for names in [*([name] for name in _PROBES), list(_PROBES)]:
         outcomes = pool.run(names, [pack(_PROBES[name]) for name in names], detailed=len(names) == 1)
         for name, outcome in zip(names, outcomes, strict=True):
@@ -152,7 +130,5 @@ def _probe(pool: Pool) -> None:
 
 
 def _say(status: str, name: str, lines: list[str]) -> None:
-    from oracle.report.escape import one_line, visible
-
     click.echo(f"{status:<7} {one_line(name)}")
     click.echo(textwrap.indent(visible("\n".join(lines)), " " * 8))

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -18,9 +17,11 @@ _SETTING = re.compile(rf"""^\s*({"|".join(FORMATS)})\s*=\s*(["'])(.+?)\2""", re.
 
 
 class Earlier:
+    """The reports that a command line would replace, read from it without checking it."""
+
     def __init__(self, command: click.Command, args: Sequence[str]) -> None:
         self._name = command.name
-        self._given: dict[str, Any] = command.make_context(
+        self._given = command.make_context(
             command.name, list(args), resilient_parsing=True, ignore_unknown_options=True, allow_extra_args=True
         ).params
 
@@ -36,10 +37,11 @@ class Earlier:
     def withdraw_configured(self) -> None:
         """Every report that the config file names, for when an error hides which of them this run would write."""
         from oracle.plan.config import nearby_files
+        from oracle.plan.sides import Side
 
         given = self._given
-        names_sides = any(":" in (side or "") for side in given.get("sides") or [given.get("side")])
-        if "config" not in given or (names_sides and not (given["profile"] or os.environ.get("ORACLE_PROFILE"))):
+        names_sides = any(side and not Side(side).is_bare_name for side in given.get("sides") or [given.get("side")])
+        if "config" not in given or (names_sides and not given["profile"]):
             return
         for file in [Path(given["config"])] if given["config"] else nearby_files(Path.cwd()):
             with suppress(OSError):

@@ -5,27 +5,27 @@ import os
 import click
 
 from oracle.errors import OracleError
+from oracle.plan.options.values import duration
+from oracle.tools.gate.judge import gate
+from oracle.tools.gate.manifest import read_manifest
 
 
 @click.command("gate")
 @click.argument("files", nargs=-1, metavar="FILE...")
-@click.option("--min-tests", type=click.IntRange(min=1), default=1, metavar="N", help="The fewest tests that must run.")
+@click.option("--min-tests", type=click.IntRange(min=1), default=1, metavar="N", help="Fail if fewer tests ran.")
 @click.option(
     "--manifest",
     multiple=True,
     metavar="FILE",
-    help="A list of the test files that must run, one a line, or a quoted glob of them. Repeatable.",
+    help="Fail unless each test file listed here, or matched by this quoted glob, ran. Repeatable.",
 )
-@click.option("--budget", metavar="T", help="The most that one test may take (500ms, 2s). Under CI it only reports.")
+@click.option("--budget", metavar="TIME", help="Fail if a test took longer (500ms, 2s). Under CI, only report it.")
 def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], budget: str | None) -> None:
     """Check from JUnit XML that a test suite really ran.
 
     Each FILE is a file, a folder or a quoted glob. Exits 1 where a test failed or went over the budget, and 3 where
     the run was hollow: a file is missing or empty, too few tests ran, or a file of the manifest did not.
     """
-    from oracle.tools.gate.judge import gate
-    from oracle.tools.gate.manifest import read_manifest
-
     verdict = gate(
         files,
         min_tests=min_tests,
@@ -39,8 +39,6 @@ def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], b
 
 
 def _seconds(text: str) -> float:
-    from oracle.plan.options.values import duration
-
     try:
         return duration(text)
     except ValueError as error:

@@ -1,19 +1,19 @@
-"""oracle init"""
+"""`oracle init`: write a starter config."""
 
 from pathlib import Path
 
 import click
 
+from oracle.cli.flags import option_flags
 from oracle.errors import OracleError
+from oracle.plan.options.record import Options
 from oracle.tools.starter import start
 
 
 @click.command("init")
 @click.argument("sides", nargs=-1, metavar="[SUBJECT... REFERENCE]")
-@click.option("--corpus", metavar="PATH", multiple=True, help="One case per file. Repeatable.")
-@click.option("--read", type=click.Choice(["bytes", "text", "json", "path"]), help="What a side gets for a file.")
-@click.option("--cases", metavar="FILE", multiple=True, help="One case per record. Repeatable.")
-@click.option("--generate", metavar="EXPR", multiple=True, help="A Hypothesis strategy. Repeatable.")
+@option_flags(Options, only=("corpus", "cases", "generate"))
+@click.option("--read", type=click.Choice(["bytes", "text", "json", "path"]), help="Pass each file in this form.")
 def command(sides: tuple[str, ...], read: str | None, **inputs: tuple[str, ...]) -> None:
     """Write oracle.toml, and a noxfile.py with the session `differential`, in this folder.
 

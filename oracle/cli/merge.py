@@ -1,9 +1,10 @@
-"""oracle merge"""
+"""`oracle merge`: join the reports of a sharded run."""
 
 import os
 
 import click
 
+from oracle.cli.flags import report_flags
 from oracle.cli.shared import conclude
 from oracle.errors import OracleError
 from oracle.features.merge.reports import merge
@@ -13,10 +14,7 @@ from oracle.support.json_records import as_json
 
 @click.command("merge")
 @click.argument("files", nargs=-1, required=True, metavar="REPORT...")
-@click.option("--json", metavar="FILE", help="Write the JSON report here; - is stdout.")
-@click.option("--html", metavar="FILE", help="Write the HTML report here.")
-@click.option("--junit", metavar="FILE", help="Write JUnit XML here.")
-@click.option("--markdown", metavar="FILE", help="Write Markdown here.")
+@report_flags
 def command(files: tuple[str, ...], **formats: str | None) -> None:
     """Join the JSON reports of a run that was split with --shard I/N.
 

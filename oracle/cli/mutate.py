@@ -1,12 +1,12 @@
-"""oracle mutate"""
+"""`oracle mutate`: plant bugs, and count how many a comparison catches."""
 
 import sys
-from typing import Any
 
 import click
 from attrs import evolve
 
-from oracle.cli.shared import flags_of, plan, run_and_exit
+from oracle.cli.flags import config_flags, option_flags
+from oracle.cli.shared import plan, run_and_exit
 from oracle.features.laws.options import Laws
 from oracle.features.mutation.options import Mutating
 from oracle.plan.options.declare import build, read_values, specs
@@ -16,8 +16,9 @@ from oracle.support import shell
 
 @click.command("mutate")
 @click.argument("sides", nargs=-1, metavar="[SUBJECT [REFERENCE]]")
-@flags_of(Mutating, Options, Laws)
-def command(sides: tuple[str, ...], **flags: Any) -> None:
+@config_flags
+@option_flags(Mutating, Options, Laws)
+def command(sides: tuple[str, ...], **flags: object) -> None:
     """Plant small bugs in the subject, in memory, and count how many the comparison catches.
 
     Give a subject and a reference, one subject and its laws, or no sides for the configured comparisons. Each bug that

@@ -1,4 +1,4 @@
-"""oracle pin"""
+"""`oracle pin`: print a regression test for a finding."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""oracle red-first"""
+"""`oracle red-first`: show which new tests fail on older source."""
 
 import signal
 from pathlib import Path
@@ -7,16 +7,23 @@ import click
 
 from oracle.errors import OracleError
 from oracle.plan.options.values import duration
+from oracle.tools.red_first.check import red_first
+from oracle.tools.red_first.checkout import Checkout
+from oracle.tools.red_first.suite import Suite
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("red-first", context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, metavar="-- TEST COMMAND", type=click.UNPROCESSED)
-@click.option("--rev", metavar="REV", help="The revision from before the fix.")
-@click.option("--patch", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Puts a bug back.")
-@click.option("--source", multiple=True, metavar="PATH", help="Take only this from the revision. Repeatable.")
-@click.option("--tests", multiple=True, metavar="PATH", help="Keep this as it is today, as tests are. Repeatable.")
-@click.option("--junit", metavar="GLOB", help="The JUnit XML that the command writes. pytest needs none.")
-@click.option("--timeout", type=duration, default="30m", metavar="TIME", help="For each run of it. Default: 30m.")
+@click.option("--rev", metavar="REV", help="Take the older source from this revision.")
+@click.option("--patch", type=_FILE, help="Make the older source by applying this patch, which puts a bug back.")
+@click.option("--source", multiple=True, metavar="PATH", help="Take only this path from the revision. Repeatable.")
+@click.option("--tests", multiple=True, metavar="PATH", help="Keep this path as it is today, like a test. Repeatable.")
+@click.option("--junit", metavar="GLOB", help="Read this JUnit XML after the command. pytest needs none.")
+@click.option(
+    "--timeout", type=duration, default="30m", metavar="TIME", help="Stop a run after this long. Default: 30m."
+)
 def command(
     words: tuple[str, ...],
     rev: str | None,
@@ -30,10 +37,6 @@ def command(
 
     Exits 1 where none does or where a test fails here, and 3 where the command ran no test.
     """
-    from oracle.tools.red_first.check import red_first
-    from oracle.tools.red_first.checkout import Checkout
-    from oracle.tools.red_first.suite import Suite
-
     example = "as in: oracle red-first --rev main -- python -m pytest tests"
     if bool(rev) == bool(patch):
         raise OracleError("give either --rev or --patch", hint=example)

@@ -1,4 +1,4 @@
-"""oracle replay"""
+"""`oracle replay`: run one finding's input again."""
 
 import sys
 

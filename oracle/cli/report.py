@@ -5,25 +5,22 @@ import sys
 
 import click
 
+from oracle.cli.flags import report_flags
 from oracle.errors import OracleError
+from oracle.report import terminal, words
+from oracle.report.formats import STDOUT, check_paths, load_report, write_reports
+from oracle.state import last_run
 
 
 @click.command("report")
 @click.argument("file", required=False)
-@click.option("--json", metavar="FILE", help="Write the JSON report; - is stdout.")
-@click.option("--html", metavar="FILE", help="Write the HTML report; - is stdout.")
-@click.option("--junit", metavar="FILE", help="Write JUnit XML; - is stdout.")
-@click.option("--markdown", metavar="FILE", help="Write Markdown; - is stdout.")
+@report_flags
 def command(file: str | None, **formats: str | None) -> None:
     """Draw a saved JSON report again, in any format.
 
     FILE defaults to the last run's report. With no format named, it is shown in the terminal.
     The exit code is the one that the run had.
     """
-    from oracle.report import terminal, words
-    from oracle.report.formats import STDOUT, check_paths, load_report, write_reports
-    from oracle.state import last_run
-
     file = file or last_run.own_report()
     paths = {format: path for format, path in formats.items() if path is not None}
     check_paths(paths)

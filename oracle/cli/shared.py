@@ -1,13 +1,12 @@
-"""What the commands that run comparisons share: their flags, their plan, and how they end."""
+"""What the commands that run comparisons share: how they plan, run and end."""
 
 import os
 import signal
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
-import attrs
 import click
 
 from oracle.cli import PLANNED
@@ -16,43 +15,13 @@ from oracle.engine.session import run_all
 from oracle.errors import OracleError
 from oracle.plan import planner
 from oracle.plan.comparison import Comparison
-from oracle.plan.options.declare import Role, flag_name, read_values, specs
+from oracle.plan.options.declare import Role, read_values, specs
 from oracle.plan.options.record import names_with
 from oracle.plan.sides import as_side
 from oracle.report import terminal
 from oracle.report.formats import check_paths, write_reports
 from oracle.report.unfinished import mark_unfinished
 from oracle.state import last_run
-
-Command = TypeVar("Command", bound=Callable[..., object])
-
-
-def flags_of(*records: type) -> Callable[[Command], Command]:
-    """Gives a command the records' options, and -k, --config and --profile."""
-
-    def decorate(command: Command) -> Command:
-        for field in reversed([field for record in records for field in attrs.fields(record)]):
-            spec = field.metadata["spec"]
-            names = [*filter(None, [spec.short]), flag_name(field.name), field.name]
-            text = spec.help + _default(field.default, spec.metavar) + " Repeatable." * spec.many
-            kind = {"metavar": spec.metavar, "multiple": spec.many} if spec.metavar else {"is_flag": True}
-            command = click.option(*names, help=text, **kind)(command)
-        profile = "Apply [profiles.NAME] of the config file. Default: $ORACLE_PROFILE."
-        click.option("--profile", metavar="NAME", envvar="ORACLE_PROFILE", help=profile)(command)
-        config = "Read this config file. Default: the nearest oracle.toml or pyproject.toml."
-        click.option("--config", metavar="FILE", help=config)(command)
-        select = "Run only the configured comparisons whose names match. Repeatable."
-        return click.option("-k", "select", metavar="NAME", multiple=True, help=select)(command)
-
-    return decorate
-
-
-def _default(value: Any, metavar: str | None) -> str:
-    if not value and metavar != "N|random":
-        return ""
-    if metavar == "SIZE":
-        value = next(f"{value >> bits}{unit}" for bits, unit in ((30, "GB"), (20, "MB"), (10, "KB")) if value >> bits)
-    return f" Default: {f'{value:g}' if isinstance(value, float) else value}{'s' * (metavar == 'TIME')}."
 
 
 def plan(sides: Mapping[str, Sequence[str]], flags: Mapping[str, Any], *records: type) -> list[Comparison]:
@@ -87,6 +56,7 @@ def report_paths(comparisons: Sequence[Comparison]) -> dict[str, str]:
 
 
 def run_and_exit(comparisons: Sequence[Comparison]) -> NoReturn:
+    """Run the comparisons with a progress line, and conclude."""
     paths = report_paths(comparisons)
     folder = Path.cwd() / last_run.FOLDER
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as when CI cancels a job

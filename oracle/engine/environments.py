@@ -17,6 +17,7 @@ from oracle.environments.today import IMPORTS
 from oracle.report.words import plural, some
 from oracle.runner.launch import Hello, Launch
 from oracle.worker.environments.imports import LOADED, READ_TODAY, within
+from oracle.worker.targets import parse_target
 
 
 def recording(launch: Placed, record: Path) -> Placed:
@@ -27,8 +28,8 @@ def recording(launch: Placed, record: Path) -> Placed:
 
 def files_used(launch: Placed, record: Path, own: str | None) -> set[str]:
     """The files that the side loaded or named, with its `own`, and the prefix of each Python that it ran."""
-    target = str(launch.target)
-    golden = launch.root and target.startswith("golden:") and str(launch.root / target.removeprefix("golden:"))
+    target = parse_target(launch.target)
+    golden = launch.root and target.kind == "golden" and str(launch.root / target.argument)
     links = (link for link in record.iterdir() if not link.name.startswith(READ_TODAY))
     return {*map(os.readlink, links), *launch.named_files, *(file for file in (own, golden) if file)}
 

@@ -201,7 +201,7 @@ def extensions_for(comparison: Comparison) -> dict[str, type[Extension]]:
         "written files": comparison.criterion.compares_files,
         "faults": options.faults,
         "environments": any(side.environment for side in sides),
-        "unread input": all(side.golden or str(side.side).startswith("cmd:") for side in sides),
+        "unread input": all(side.kind in ("golden", "cmd") for side in sides),
         "labels": options.labels or options.require_label or options.unreachable_label,
         "search": options.search,
         "slowdown": options.max_slowdown,

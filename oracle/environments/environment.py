@@ -1,4 +1,4 @@
-"""What a side's `@python=`, `@pip=` and `@git=` come to."""
+"""Prepares the interpreter, release and revision that a side's `@python=`, `@pip=` and `@git=` name."""
 
 import os
 import sys
@@ -19,6 +19,8 @@ from oracle.worker.environments import imports
 
 @frozen
 class Environment:
+    """Where a side runs: any of another interpreter, a release and a revision."""
+
     root: Path
     """Where the side's relative paths would start without it."""
     interpreter: Interpreter | None = None

@@ -35,6 +35,8 @@ _MANAGED = (
 
 @frozen
 class Interpreter:
+    """A Python, as it described itself."""
+
     executable: str
     version_info: tuple[int, ...]
     kind: str
@@ -66,7 +68,7 @@ class Interpreter:
 
 
 def find_interpreter(wanted: str, root: Path) -> Interpreter:
-    """`wanted` is a version, an interpreter's name or path, or the folder of a virtual environment."""
+    """Find a Python by its version, its name or path, or the folder of its virtual environment."""
     if version := _VERSION.fullmatch(wanted):
         found = _by_version(version["kind"] or "python", tuple(map(int, version["number"].split("."))))
     else:
@@ -108,6 +110,7 @@ def _candidates(name: str) -> Iterator[str]:
 
 
 def inspect(program: str) -> Interpreter:
+    """Run a Python and ask it for its version and folders."""
     hint = "give a version such as 3.12, an interpreter's path, or a virtual environment's folder"
     try:
         # From "/", so that no file of the user's stands in for a module.

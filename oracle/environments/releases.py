@@ -32,6 +32,8 @@ _SETTINGS = re.compile(
 
 @frozen
 class Release:
+    """A virtual environment with the requirements of `@pip=` installed."""
+
     requirements: tuple[str, ...]
     folder: Path
     base: Interpreter
@@ -73,6 +75,7 @@ class Release:
 
 
 def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache: bool = True) -> Release:
+    """Install the requirements with uv, unless the cache has them."""
     local = {text: path for text in requirements if (path := _local(text, root))}
     lists = [f"--requirements={path}" for path in local.values() if path.suffix == ".txt"]
     named = [text for text in requirements if text not in local or local[text].suffix != ".txt"]

@@ -6,7 +6,6 @@ import shlex
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from attrs import asdict, evolve, frozen
 
@@ -38,6 +37,7 @@ class Placed(Launch):
 def in_environment(
     launch: Launch, environment: dict[str, list[str]], *, root: Path, build: str | None, cache: bool = True
 ) -> Launch:
+    """The launch, moved into the interpreter, release or revision that `environment` names."""
     place = prepare(environment, launch.root or root, build, launch.env, cache=cache)
     variables = place.variables(launch.env)
     placed = Placed(**asdict(launch, recurse=False), place=place)
@@ -71,6 +71,7 @@ def _moved_option(value: object, revision: Revision) -> object:
 
 
 def is_command(launch: Launch) -> bool:
+    """Whether the side starts a program, which its adapter drives from our own interpreter."""
     return parse_target(launch.target).kind in _COMMANDS
 
 
@@ -166,7 +167,7 @@ def _module_name(file: Path) -> str:
     return ".".join(parts)
 
 
-def _map_helpers(launch: Placed, change: Callable[[Any], Any]) -> Placed:
+def _map_helpers(launch: Placed, change: Callable[[object], object]) -> Placed:
     """Change each function that serves the comparison and is no part of the side."""
     return evolve(
         launch,
@@ -176,7 +177,7 @@ def _map_helpers(launch: Placed, change: Callable[[Any], Any]) -> Placed:
     )
 
 
-def _by_name(function: Any) -> str:
+def _by_name(function: object) -> str:
     if name := importable(function):
         return name
     hint = "define it at the top of a file that this Python can import, and name it as 'file.py:name'"
@@ -189,7 +190,7 @@ def _with_todays_helpers(launch: Placed) -> Placed:
     assert place.revision
     own = _file_of(str(launch.target).rpartition(":")[0], place.root, place.path())
 
-    def todays(function: Any) -> Any:
+    def todays(function: object) -> object:
         home, _, name = function.rpartition(":") if isinstance(function, str) else ("", "", "")
         file = _file_of(home, place.root, place.path_today())
         if file is None or place.moved(file) == file or within(str(file), str(Path(__file__).parents[1])):

@@ -33,6 +33,8 @@ _CODE = (".so", ".dylib", ".a", ".node", ".wasm", ".jar", ".class", ".py", ".js"
 
 @frozen
 class Revision:
+    """A commit of the project, checked out in a folder of its own."""
+
     name: str
     commit: str
     work_tree: Path
@@ -112,7 +114,10 @@ def check_out(
     *,
     cache: bool,
 ) -> Revision:
-    """`tools` is whatever else decides what a build gives, and `variables` are those that it runs with."""
+    """Check out a revision and build it, unless the cache has it.
+
+    `tools` is whatever else decides what a build gives, and `variables` are those that it runs with.
+    """
     work_tree = work_tree_of(root, "@git=")
     commit = commit_named(work_tree, name)
     inside = os.path.relpath(root.resolve(), work_tree)

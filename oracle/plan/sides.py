@@ -3,7 +3,7 @@
 import functools
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from attrs import Factory, field, frozen
@@ -21,15 +21,15 @@ _SUFFIX = re.compile(r"(?=@(?:python|pip|git)=|#[\w.-]+(?:@|$))")
 class Side:
     """A side with settings of its own. Where none are needed, the string, callable or adapter will do."""
 
-    side: Any
+    side: object
     name: str | None = None
-    options: Mapping[str, Any] = Factory(dict)
+    options: Mapping[str, object] = Factory(dict)
     """Keyword arguments for the adapter's class, or for the function."""
     env: Mapping[str, str] = Factory(dict)
     cwd: str | None = None
     fresh: bool = False
     """A new process for every case."""
-    map: Any = None
+    map: str | Callable[..., object] | None = None
     """A function that turns each case into this side's input."""
     build: str | None = None
     """The command that builds this side at @git=REV."""
@@ -65,8 +65,8 @@ class Side:
 
     @property
     def parts(self) -> list[str]:
-        """A side string in pieces: what to run, and each suffix."""
-        return _SUFFIX.split(self.side)
+        """A side string in pieces: what to run, and each suffix. An object has none."""
+        return _SUFFIX.split(self.side) if isinstance(self.side, str) else []
 
     @property
     def golden(self) -> bool:
@@ -89,13 +89,14 @@ class Side:
         return None if None in table.values() else table
 
 
-_TYPES: dict[str, Any] = {
+_TYPES: dict[str, type] = {
     "side": str, "name": str, "options": dict, "env": dict, "cwd": str, "fresh": bool, "map": str, "build": str,
     "parsed": bool,
 }  # fmt: skip
 
 
-def as_side(given: Any) -> Side:
+def as_side(given: object) -> Side:
+    """The `Side` for a side string, a callable or an adapter."""
     if isinstance(given, Side):
         return given
     if not (isinstance(given, str | Adapter) or callable(given)) or (isinstance(given, str) and not given.strip()):
@@ -105,7 +106,7 @@ def as_side(given: Any) -> Side:
     return Side(given)
 
 
-def from_table(table: Any, where: str) -> Side:
+def from_table(table: object, where: str) -> Side:
     """A side from a config file: a string, or a table with `side` and its settings."""
     if not isinstance(table, dict):
         table = {"side": table}
@@ -126,14 +127,14 @@ def from_table(table: Any, where: str) -> Side:
     return Side(**{**table, "env": env})
 
 
-def importable(thing: Any) -> str | None:
+def importable(thing: object) -> str | None:
     """The string that names this very function, class, or adapter without state."""
     if isinstance(thing, str):
         return thing
     if isinstance(thing, Adapter):
         return None if vars(thing) or type(thing).__init__ is not Adapter.__init__ else importable(type(thing))
     module, name = sys.modules.get(getattr(thing, "__module__", "")), getattr(thing, "__qualname__", "")
-    found: Any = module
+    found: object = module
     for part in name.split("."):
         found = getattr(found, part, None)
     if module is None or found is not thing:
@@ -157,14 +158,14 @@ def without_secrets(text: str) -> str:
     return "".join(map(hidden, _SUFFIX.split(text)))
 
 
-def _name(side: Any) -> str:
+def _name(side: object) -> str:
     if isinstance(side, str):
         return without_secrets(side)
     if isinstance(side, Adapter) or (isinstance(side, type) and issubclass(side, Adapter)):
-        named: Any = side if isinstance(side, type) else type(side)
-        return without_secrets(side.name) if isinstance(side.name, str) else str(named.__name__)
+        adapter = side if isinstance(side, type) else type(side)
+        return without_secrets(side.name) if isinstance(side.name, str) else adapter.__name__
     if isinstance(side, functools.partial):
         return f"partial({_name(side.func)})"
     named = side if hasattr(side, "__qualname__") else type(side)
-    module = getattr(named, "__module__", None)
-    return f"{module}:{named.__qualname__}".replace("<locals>.", "") if module else str(named.__qualname__)
+    module, name = getattr(named, "__module__", None), getattr(named, "__qualname__", "")
+    return f"{module}:{name}".replace("<locals>.", "") if module else str(name)

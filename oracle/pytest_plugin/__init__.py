@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
 from oracle.support import current_test
 
-_OPTIONS = ("seed", "max_examples", "no_skip", "update", "force", "take_over", "in_process")
+_OPTIONS = {
+    "seed": ("N|random", "use this seed in every comparison"),
+    "max_examples": ("N", "generate this many cases in each comparison"),
+    "no_skip": (None, "treat a missing tool or corpus as an error, even in an optional comparison"),
+    "update": (None, "write goldens instead of comparing with them"),
+    "force": (None, "allow --oracle-update even under CI"),
+    "take_over": (None, "let --oracle-update change another comparison's goldens"),
+    "in_process": (None, "run the sides in this process, for a debugger"),
+}
+"""The flags that set an option of every comparison: the name of each one's value, if it takes one, and its help."""
 _PARTS = (
     "oracle.pytest_plugin.tiers",
     "oracle.pytest_plugin.golden",
@@ -17,19 +25,15 @@ _PARTS = (
     "oracle.pytest_plugin.earlier",
 )
 _KNOWN = "oracle known findings"
-_GIVEN = pytest.StashKey[dict[str, Any]]()
+_GIVEN = pytest.StashKey[dict[str, object]]()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     add = parser.getgroup("oracle", "differential testing").addoption
-    add("--oracle-seed", metavar="N|random", help="the seed of every comparison")
-    add("--oracle-max-examples", metavar="N", type=int, help="how many cases each comparison generates")
-    add("--oracle-no-skip", action="store_true", help="a missing tool or corpus is an error, even where optional")
-    add("--oracle-profile", metavar="NAME", help="use [profiles.NAME] of oracle.toml")
-    add("--oracle-update", action="store_true", help="write goldens instead of comparing with them")
-    add("--oracle-force", action="store_true", help="allow --oracle-update under CI")
-    add("--oracle-take-over", action="store_true", help="let --oracle-update change another comparison's goldens")
-    add("--oracle-in-process", action="store_true", help="use no workers, for a debugger")
+    for name, (metavar, text) in _OPTIONS.items():
+        kind = {"metavar": metavar} if metavar else {"action": "store_true"}
+        add(f"--oracle-{name.replace('_', '-')}", help=text, **kind)
+    add("--oracle-profile", metavar="NAME", help="apply [profiles.NAME] of the config file")
     add("--oracle-replay", metavar="ID", help="run only the stored input of this finding")
     for part in _PARTS:
         pluginmanager.import_plugin(part)
@@ -41,7 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     config, option = item.config, item.config.option
     test = current_test.Test(
         item.nodeid, config.rootpath, dict(config.stash[_GIVEN]), option.oracle_profile, option.oracle_replay
@@ -58,7 +62,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     try:
         return (yield)
     finally:
@@ -67,7 +71,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
             item.user_properties.append((_KNOWN, test.known))
 
 
-def pytest_terminal_summary(terminalreporter: Any) -> None:
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     reports = [report for outcome in ("passed", "failed") for report in terminalreporter.stats.get(outcome, ())]
     for report in reports:
         if count := dict(getattr(report, "user_properties", ())).get(_KNOWN):

@@ -1,4 +1,7 @@
-"""pytest writes its JUnit XML only as it ends, so a run that is killed would leave the last one's for `oracle gate`."""
+"""Turns the last run's JUnit XML into an error as pytest starts.
+
+pytest writes its XML only as it ends, so a run that is killed would leave the last one's for `oracle gate`.
+"""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -60,9 +60,9 @@ def _name(item: pytest.Item) -> str:
 
 
 class _Ledger:
-    """By test file: the tests that exist, those that ask for goldens, those that passed, and the goldens used.
+    """Records for each test file the tests that exist, ask for goldens and passed, and the goldens used.
 
-    xdist's workers hand theirs in.
+    Under xdist, each worker sends its records to the controller.
     """
 
     def __init__(self, config: pytest.Config) -> None:
@@ -100,14 +100,16 @@ class _Ledger:
                 self.asking[str(item.path)].add(name)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         if not report.passed:
             self._partial.add(str(collector.path))
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if changes := sys.modules.get("oracle.features.goldens.changes"):
             self._lines += changes.unannounced
@@ -120,7 +122,7 @@ class _Ledger:
         return report
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
+    def pytest_testnodedown(self, node: object) -> None:
         if handed := getattr(node, "workeroutput", {}).get(_OUTPUT):
             *tables, partial, lines = handed
             for ours, theirs in zip(self._tables, tables, strict=True):
@@ -196,7 +198,7 @@ class _Ledger:
                     if not ((parent / f"{name}.py").exists() or (parent / name).is_file()):
                         yield str(parent / f"{name}.py")
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._lines or self._orphans:
             terminalreporter.section("goldens")
         for lines, red in ((sorted(self._lines, key=lambda text: "\n  added" in text), False), (self._orphans, True)):

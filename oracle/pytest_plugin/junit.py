@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import Any
 
 import pytest
 
@@ -36,7 +35,7 @@ class _Recorder:
             self._passed = report.passed
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, Any]:
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, object, object]:
         """pytest writes a test with one skipped subtest just as it writes a skipped test."""
         if self._passed and {"passed", "skipped"} <= set(self._subtests):
             item.user_properties.append((SUBTESTS_PASSED, self._subtests.count("passed")))

@@ -154,7 +154,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
-def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
     for report in terminalreporter.stats.get("passed", ()):
         if overrun := dict(getattr(report, "user_properties", ())).get(_OVER):
             terminalreporter.write_line(f"oracle: {report.nodeid} {overrun}; CI is set, so that only reports")

@@ -17,6 +17,7 @@ from oracle.worker.answers import Answers, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.intake import intake_of
 from oracle.worker.loading import load_side, resolve
+from oracle.worker.targets import bundled_kind
 from oracle.worker.wrappers import innermost, overrides, run_one
 from oracle.worker.written.watch import NOTICEABLE, Watch
 
@@ -63,7 +64,7 @@ class Session:
     def hello(self) -> dict[str, Any]:
         adapter, module = self.adapter, module_of(self._implementation)
         version = adapter.version() or package_version(module)
-        bundled = module is not None and module.__name__.startswith(("oracle.adapters.", "oracle.worker.golden."))
+        bundled = bundled_kind(self._implementation) not in (None, "scenario")
         return {
             "name": adapter.name,
             "version": None if version is None else str(version),

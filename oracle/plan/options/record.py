@@ -222,9 +222,15 @@ class Options:
     json: str | None = option(
         "Write the JSON report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
     )
-    html: str | None = option("Write the HTML report to this file.", v.text, "FILE", role=_REPORT, path=True)
-    junit: str | None = option("Write the JUnit XML report to this file.", v.text, "FILE", role=_REPORT, path=True)
-    markdown: str | None = option("Write the Markdown report to this file.", v.text, "FILE", role=_REPORT, path=True)
+    html: str | None = option(
+        "Write the HTML report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
+    )
+    junit: str | None = option(
+        "Write the JUnit XML report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
+    )
+    markdown: str | None = option(
+        "Write the Markdown report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
+    )
 
     @property
     def floors(self) -> Floors:

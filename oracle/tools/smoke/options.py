@@ -8,8 +8,8 @@ from oracle.plan.options.declare import option
 
 @frozen(kw_only=True)
 class SmokeOptions:
-    include: tuple[str, ...] = option("Only these files. Repeatable.", v.text, "GLOB", many=True)
-    exclude: tuple[str, ...] = option("Leave these files out. Repeatable.", v.text, "GLOB", many=True)
-    min_modules: int = option("Fewer files make the run hollow. Default: 1.", v.integer(1), "N", default=1)
-    timeout: float = option("The time limit for one file. Default: 30s.", v.duration, "TIME", default=30.0)
-    jobs: int | None = option("How many files to load at once. Default: all cores.", v.integer(1), "N", short="-j")
+    include: tuple[str, ...] = option("Load only the files that match this glob.", v.text, "GLOB", many=True)
+    exclude: tuple[str, ...] = option("Leave out the files that match this glob.", v.text, "GLOB", many=True)
+    min_modules: int = option("Fail if fewer files than this loaded.", v.integer(1), "N", default=1)
+    timeout: float = option("Stop a file that takes longer than this to load.", v.duration, "TIME", default=30.0)
+    jobs: int | None = option("Load this many files at once. Default: all cores.", v.integer(1), "N", short="-j")

@@ -58,7 +58,7 @@ class Finder:
         # A worker's own code must stay today's, even where the project is oracle.
         self._spared = "oracle." if "oracle" in sys.modules else " "
 
-    def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         if name.startswith(self._spared):
             return None
         others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]

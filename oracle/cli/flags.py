@@ -1,0 +1,51 @@
+"""Decorators that give a command the flags that several commands have."""
+
+from collections.abc import Callable, Container
+from typing import TypeVar
+
+import attrs
+import click
+
+from oracle.plan.options.declare import Role, flag_name
+from oracle.plan.options.record import Options, names_with
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+
+def option_flags(*records: type, only: Container[str] | None = None) -> Callable[[Command], Command]:
+    """Give a command a flag for each option of the records, or for those that `only` names."""
+
+    def decorate(command: Command) -> Command:
+        fields = [field for record in records for field in attrs.fields(record) if only is None or field.name in only]
+        for field in reversed(fields):
+            spec = field.metadata["spec"]
+            names = [*filter(None, [spec.short]), flag_name(field.name), field.name]
+            text = spec.help + _default(field.default, spec.metavar) + " Repeatable." * spec.many
+            kind = {"metavar": spec.metavar, "multiple": spec.many} if spec.metavar else {"is_flag": True}
+            command = click.option(*names, help=text, **kind)(command)
+        return command
+
+    return decorate
+
+
+def report_flags(command: Command) -> Command:
+    """Give a command a flag for each format of report."""
+    return option_flags(Options, only=names_with(Role.REPORT))(command)
+
+
+def config_flags(command: Command) -> Command:
+    """Give a command -k, --config and --profile."""
+    profile = "Apply [profiles.NAME] of the config file. Default: $ORACLE_PROFILE."
+    click.option("--profile", metavar="NAME", envvar="ORACLE_PROFILE", help=profile)(command)
+    config = "Read this config file. Default: the nearest oracle.toml or pyproject.toml."
+    click.option("--config", metavar="FILE", help=config)(command)
+    select = "Take only the configured comparisons whose names match. Repeatable."
+    return click.option("-k", "select", metavar="NAME", multiple=True, help=select)(command)
+
+
+def _default(value: object, metavar: str | None) -> str:
+    if not value and metavar != "N|random":
+        return ""
+    if metavar == "SIZE" and isinstance(value, int):
+        value = next(f"{value >> bits}{unit}" for bits, unit in ((30, "GB"), (20, "MB"), (10, "KB")) if value >> bits)
+    return f" Default: {f'{value:g}' if isinstance(value, float) else value}{'s' * (metavar == 'TIME')}."
