@@ -82,18 +82,15 @@ def _sides(subject: SideLike | Sequence[SideLike], reference: SideLike | None) -
 def _run(sides: Roles, inputs: Inputs | None, options: Mapping[str, object], *, asserting: bool = False) -> Result:
     __tracebackhide__ = True
     test = running()
+    home = test.root if test else Path.cwd()
     _withdraw({form: options.get(form) for form in names_with(Role.REPORT)})
     if asserting and not test:
-        last_run.set_aside(Path.cwd() / last_run.FOLDER)
+        last_run.set_aside(home / last_run.FOLDER)
     if asserting and test and not test.replay:
         last_run.note_pytest_run(test.root, test.run_id)
     try:
         comparisons = plan(_request(sides, inputs, options, test))
-        folder = (
-            (test.root if test else Path.cwd())
-            / last_run.FOLDER
-            / (last_run.folder_name(test.next_call()) if test else "")
-        )
+        folder = home / last_run.FOLDER / (last_run.folder_name(test.next_call()) if test else "")
         if test and test.replay:
             from oracle.replay import replayed_in_test
 
@@ -105,11 +102,12 @@ def _run(sides: Roles, inputs: Inputs | None, options: Mapping[str, object], *, 
     except OracleError as error:
         raise error.with_traceback(None) from None
     if asserting:
-        _conclude(result, folder, test)
+        _assert_agreed(result, home, folder, test)
     return result
 
 
 def _withdraw(paths: Mapping[str, object]) -> None:
+    """Turn the earlier reports at these paths into errors, in case this run does not finish."""
     if named := [(form, os.fspath(path)) for form, path in paths.items() if isinstance(path, str | os.PathLike)]:
         from oracle.report.unfinished import mark_unfinished
 
@@ -149,7 +147,8 @@ def _execute(comparisons: list[Comparison], folder: Path | None) -> Result:
     return result
 
 
-def _conclude(result: Result, folder: Path, test: Test | None) -> None:
+def _assert_agreed(result: Result, home: Path, folder: Path, test: Test | None) -> None:
+    """Raise AssertionError unless the result is green, and leave its reports in `folder`."""
     __tracebackhide__ = True
     entries = result.comparisons
     if test:
@@ -166,6 +165,6 @@ def _conclude(result: Result, folder: Path, test: Test | None) -> None:
     if test and last_run.writable(test.root):
         last_run.state_folder(test.root)
         last_run.note_pytest_run(test.root, test.run_id)
-    saved = last_run.save(result.record, test.root if test else Path.cwd(), folder.name if test else "")
+    saved = last_run.save(result.record, home, folder.name if test else "")
     where = f"report: {os.path.relpath(folder / 'report.html')}" if saved else last_run.NOT_SAVED
     raise AssertionError(f"{str(result).rstrip()}\n{where}")

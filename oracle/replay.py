@@ -15,10 +15,9 @@ from oracle.errors import OracleError
 from oracle.features.laws.options import Laws
 from oracle.inputs.pinned import pinned
 from oracle.plan.comparison import Comparison
-from oracle.plan.config import Table, find_config
 from oracle.plan.options.declare import Role, read_values
 from oracle.plan.options.record import Options
-from oracle.plan.planner import comparisons_for
+from oracle.plan.planner import Request, plan
 from oracle.plan.sides import from_table
 from oracle.state import last_run
 from oracle.support.current_test import Test
@@ -65,16 +64,12 @@ def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | 
 
 
 def _rebuilt(recipe: Recipe) -> list[Comparison]:
-    values = read_values(recipe.options, Options)
-    if "***" in values.get("build", ""):
+    values = read_values(recipe.options | (recipe.laws or {}), Options, Laws)
+    if "***" in str(values.get("build")):
         del values["build"]  # The report lacks its credential, which only the config can supply.
-    if recipe.laws is not None:
-        values |= read_values(recipe.laws, Laws)
+    request = Request(way="report", values=values, records=(Options, Laws))
     if recipe.config and recipe.table:
-        config = find_config(recipe.config, recipe.profile)
-        assert config
-        table = Table(values=values).over(config.select([recipe.table])[recipe.table])
-        return comparisons_for(evolve(table, values=table.values | {"name": recipe.table}), config, config.root)
+        return plan(evolve(request, config=recipe.config, profile=recipe.profile, select=[recipe.table]))
     if recipe.check:
         sides = {"check": [from_table(recipe.check, "the report")]}
     elif recipe.sides:
@@ -85,7 +80,7 @@ def _rebuilt(recipe: Recipe) -> list[Comparison]:
         raise OracleError(
             "its sides are not in the report: they are Python objects, or may hold credentials", hint=hint
         )
-    return comparisons_for(Table(sides, values), None, Path(recipe.root).resolve())
+    return plan(evolve(request, sides=sides, root=Path(recipe.root).resolve()))
 
 
 def _replayed(
