@@ -14,7 +14,7 @@ from oracle.adapters._payload import as_bytes
 from oracle.adapters._scratch import Scratch
 from oracle.adapters._tracebacks import failure
 from oracle.worker.answers import remarks
-from oracle.worker.intake import UNREAD
+from oracle.worker.intake import STDERR_NOTE
 
 # A shell or launcher reports the death of the program that it ran as 128 plus the signal.
 _FATAL = {
@@ -38,7 +38,7 @@ class Command(Adapter):
         self.command = command
         self.suffix = suffix
         self.name = f"cmd:{command}"
-        self.notes = ["stderr is shown but not compared"]
+        self.notes = [STDERR_NOTE]
 
     def setup(self) -> None:
         if self.suffix is not None and not re.fullmatch(r"[\w.+-]*", str(self.suffix)):
@@ -121,7 +121,7 @@ class Command(Adapter):
                 f"{self.name} got {{{min(unfilled)}}} as it is written, and did not read the case from stdin",
                 hint="a placeholder stands outside quotes, and its key has only letters, digits and _",
             )
-        remarks.append(UNREAD)
+        remarks["unread"] = True
 
     def _file_name(self, case: Any) -> str:
         if self.suffix is not None:

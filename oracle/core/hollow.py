@@ -192,7 +192,8 @@ class Evidence:
         else:
             none = "the only case did not give" if self.cases == 1 else f"none of the {self.cases:,} cases gave"
             message = f"nothing was compared: {none} a value on both sides"
-        return Hollow("min-values", message, _likely_fix(commonest or ""), commonest)
+        hint = "give inputs that the sides accept, or lower --min-values if refusing them is the point"
+        return Hollow("min-values", message, likely_fix(commonest or "") or hint, commonest)
 
     def _monotony(self, floors: Floors) -> Hollow | None:
         outputs = self.outputs
@@ -229,7 +230,8 @@ class Evidence:
         return None
 
 
-def _likely_fix(error: str) -> str:
+def likely_fix(error: str) -> str | None:
+    """What to try where most cases end in this error, if the error shows it."""
     if error.startswith(UNSUPPORTED):
         return "give inputs that both sides support"
     if "TypeError" in error or "AttributeError" in error:
@@ -238,4 +240,4 @@ def _likely_fix(error: str) -> str:
         if "bytes" in error:
             return "corpus files are passed as bytes; try --read text (or --read json, path or bytes)"
         return "check that the inputs have the type that the sides take; see --read and --unpack"
-    return "give inputs that the sides accept, or lower --min-values if refusing them is the point"
+    return None

@@ -1,7 +1,8 @@
 """What a side did with a case."""
 
+from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypedDict
 
 from attrs import evolve, field, frozen
 
@@ -23,6 +24,27 @@ class Kind(StrEnum):
 
 DEAD = frozenset({Kind.CRASHED, Kind.TIMED_OUT})
 RAISED = frozenset({Kind.REJECTED, Kind.FAILED})
+
+
+class Remarks(TypedDict, total=False):
+    """What our own code beside a side says of a case. No part of it is compared with the other side's."""
+
+    breaches: list[tuple[str, str]]
+    """The ways in which the case broke a law, each as a title and a detail."""
+    shown: list[tuple[str, str]]
+    """Lines to show with a law's finding, each as a topic and a text."""
+    warned: list[tuple[str, str]]
+    """The category and the message of each warning."""
+    logged: list[tuple[str, str]]
+    """The level and the message of each log record."""
+    placeholder: bool
+    """The outcome only says what a law wants, and no side gave it."""
+    unread: bool
+    """A command did not read the case."""
+    unrecorded: tuple[str, str]
+    """There is no golden for the input. These are its repr and its hash, which a new golden would hold."""
+    trace: tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
+    """What a search's probes saw, as `Recorder.trace` gives it."""
 
 
 @frozen
@@ -57,8 +79,7 @@ class Outcome:
     """The function that raised the error."""
     traceback: str = ""
     labels: tuple[str, ...] = ()
-    remarks: tuple[tuple[str, str], ...] = ()
-    """What a law's wrapper saw in the case, as (topic, text)."""
+    remarks: Remarks = field(factory=Remarks, eq=False)
     stdout: str = ""
     stderr: str = ""
     seconds: float = field(default=0.0, eq=False)

@@ -9,6 +9,7 @@ from oracle.inputs.source import Offer, Source, Supply
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
 from oracle.values.payload import Foreign, unpack_builtin
+from oracle.values.stored_names import stable
 
 
 class Census(Source):
@@ -46,12 +47,12 @@ def _comparable(payload: bytes) -> bytes:
     if b"oracle.values.payload" in payload:
         return b""
     if pickle.EMPTY_SET not in payload and pickle.FROZENSET not in payload:
-        return payload
+        return stable(payload)
     if not any(opcode.name in ("EMPTY_SET", "FROZENSET") for opcode, _, _ in pickletools.genops(payload)):
-        return payload
+        return stable(payload)
     try:
         return fingerprint(Freezer(consume=False).whole(unpack_builtin(payload))).encode(errors="surrogatepass")
     except Foreign:
         # Only a worker may import its class. What it holds is still there to see, in some order.
-        held = (repr(value) for opcode, value, _ in pickletools.genops(payload) if "GET" not in opcode.name)
+        held = (repr(value) for opcode, value, _ in pickletools.genops(stable(payload)) if "GET" not in opcode.name)
         return " ".join(sorted(held)).encode()

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 from oracle.core.hollow import Floors, Hollow
+from oracle.core.results import Counts
 from oracle.core.verdict import NORMALIZE, Standing
 from oracle.engine.conclusion import added_up, conclude, hollow_reasons
 from oracle.engine.extension import Contribution, Ended, Measure
@@ -37,6 +38,7 @@ def blank_entry(comparison: Comparison, subject: int, status: str, **more: Any) 
         "findings": [],
         **({"rerun": rerun} if (rerun := comparison.rerun or _rerun(comparison, recipe)) else {}),
         "recipe": recipe,
+        **({"law": comparison.law} if comparison.law else {}),
         **more,
     }
 
@@ -89,7 +91,7 @@ class Ending:
             summary = evolve(summary, hollow=[Hollow("interrupted", "the run was interrupted")], floors=None)
         heading = blank_entry(run.comparison, self._subject, "", replays=triaged.replays)
         heading["subject"].update(_loaded(run, self._subject))
-        if not run.options.vote:
+        if not (run.options.vote or run.comparison.law):
             heading["reference"].update(_loaded(run, -1))
         heading["recipe"] |= {
             "source": run.source.describe(),
@@ -101,7 +103,10 @@ class Ending:
             from oracle.engine.shard_format import stored
 
             heading["shard"] = {**stored(summary), **self._deferred}
-        return run.comparison.criterion.reported(conclude(heading, summary, run.options))
+        entry = conclude(heading, summary, run.options)
+        counts = Counts(**entry["counts"])
+        reasons = (run.comparison.criterion.hollow(Hollow(**each), counts) for each in entry["hollow"])
+        return entry | {"hollow": list(map(asdict, reasons))}
 
     def _triaged(self) -> Triaged:
         return self._triage.result([finding for each in self._added.values() for finding in each.findings], self._label)
@@ -231,7 +236,7 @@ def _recipe(comparison: Comparison, subject: int) -> dict[str, Any]:
 
 
 def _rerun(comparison: Comparison, recipe: dict[str, Any]) -> str | None:
-    if comparison.inputs is not None:
+    if comparison.inputs is not None or comparison.law:
         return None
     return shell.command(
         ["oracle", "compare", *(side.label for side in comparison.sides), *as_flags(recipe["options"])]

@@ -24,7 +24,7 @@ from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.state.known_findings import Entry, load_baseline
-from oracle.triage.agreed import checksum
+from oracle.triage.agreed import checksums_of
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, History
 from oracle.triage.cover import Cover
@@ -267,7 +267,7 @@ class Run:
         for extension in self.extensions.values():
             extension.on_batch(batch)
         ids, payloads, answers = batch.ids, batch.payloads, batch.answers
-        checksums = list(map(checksum, payloads))
+        checksums = checksums_of(payloads)
         self.inputs_digest += sum(checksums)
         self._history.add(ids, payloads)
         if self.matrix:

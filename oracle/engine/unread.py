@@ -3,7 +3,6 @@
 from oracle.core.hollow import Hollow
 from oracle.engine.extension import Batch, Contribution, Ended, Extension
 from oracle.values.payload import pack
-from oracle.worker.intake import UNREAD
 
 _EMPTY = (pack(""), pack(b""))
 
@@ -19,7 +18,7 @@ class UnreadInput(Extension):
         for payload, *row in zip(batch.payloads, *live, strict=True):
             if not self._read and payload not in _EMPTY:
                 self._cases += 1
-                self._read = any(isinstance(answer, bytes) or UNREAD not in answer.remarks for answer in row)
+                self._read = any(isinstance(answer, bytes) or "unread" not in answer.remarks for answer in row)
 
     def finish(self, ended: Ended) -> Contribution:
         if self._cases <= 1 or self._read:

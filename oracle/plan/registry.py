@@ -5,13 +5,13 @@ from typing import Any
 
 FEATURES = {
     "law planner": "oracle.features.laws.plan:comparisons_for_laws",
-    "scenario planner": "oracle.features.scenarios.stepwise:stepwise",
+    "scenario planner": "oracle.plan.scenarios:stepwise",
     "written files": "oracle.engine.written:WrittenFiles",
     "scenario inputs": "oracle.features.scenarios.extension:ScenarioInputs",
     "untried steps": "oracle.features.scenarios.extension:UntriedSteps",
     "law inputs": "oracle.features.laws.extension:LawInputs",
     "faults": "oracle.features.faults.extension:Faults",
-    "outside writes": "oracle.features.faults.outside:OutsideWrites",
+    "outside writes": "oracle.features.laws.outside:OutsideWrites",
     "environments": "oracle.engine.environments:SameFiles",
     "unread input": "oracle.engine.unread:UnreadInput",
     "labels": "oracle.engine.labels:Labels",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
 
-from oracle.core.outcomes import Answer
+from oracle.core.outcomes import Answer, Remarks
 from oracle.values.node import ARRAY, IMAGE, OPAQUE, Node, headroom
 from oracle.values.wire import dump_frozen, load_frozen
 
@@ -35,8 +35,13 @@ class Mask:
             **blobs,
             observed=tuple((name, self._blob(blob)) for name, blob in answer.observed),
             labels=self._value(answer.labels),
-            **{name: self._value(getattr(answer, name), cut=True) for name in ("message", "traceback", "remarks")},
+            **{name: self._value(getattr(answer, name), cut=True) for name in ("message", "traceback")},
+            remarks=self._remarks(answer.remarks),
         )
+
+    def _remarks(self, remarks: Remarks) -> Any:
+        # The lists hold text that a limit may have cut. The end of a hash or a trace is no half of a secret.
+        return {topic: self._value(said, cut=type(said) is list) for topic, said in remarks.items()}
 
     def _blob(self, blob: bytes) -> bytes:
         if not self.secrets.found_in(blob):

@@ -44,7 +44,3 @@ def _decoded(text: str) -> bytes:
     if len(data) % 4:
         raise ValueError("the checksums of inputs that agreed are cut short")
     return data
-
-
-def checksum(payload: bytes) -> int:
-    return checksums_of([payload])[0]

@@ -1,12 +1,14 @@
 """What a case is held to."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from attrs import frozen
 
 from oracle.core import verdict as verdicts
-from oracle.core.hollow import Floors
+from oracle.core.differences import Difference
+from oracle.core.hollow import Floors, Hollow
 from oracle.core.outcomes import Kind, Outcome
+from oracle.core.results import Counts, Example
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 
@@ -29,6 +31,24 @@ class Trial:
     def weight(self) -> int:
         """About how many bytes it takes to keep."""
         return len(self.payload) + len(self.subject.blob or b"") + len(self.reference.blob or b"")
+
+
+@frozen
+class Breach(Difference):
+    """One way in which a case breaks a law. Triage groups these as it does differences, by `change` and `path`."""
+
+    title: str
+    detail: str
+
+
+@frozen
+class Other:
+    """The words in which a title speaks of what the subject is compared with."""
+
+    name: str = "the reference"
+    returns: str = "returns"
+    independent: bool = True
+    """False where it is the subject's own code, so that its crashing too says nothing more."""
 
 
 class Criterion:
@@ -57,6 +77,9 @@ class Criterion:
     def floors(self, asked: Floors) -> Floors:
         return asked
 
+    def other(self, trial: Trial) -> Other:
+        return Other()
+
     def title(self, trial: Trial, usual: str) -> str:
         """A finding's title, which reads on from the subject's name."""
         return usual
@@ -64,6 +87,10 @@ class Criterion:
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         return usual
 
-    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
-        """The last word on a comparison's entry in the report."""
-        return entry
+    def example(self, usual: Example, trial: Trial, differences: Sequence[Difference]) -> Example:
+        """A trial as the report shows it, where `differences` are those that its finding is about."""
+        return usual
+
+    def hollow(self, usual: Hollow, counts: Counts) -> Hollow:
+        """A reason why the run compared too little."""
+        return usual

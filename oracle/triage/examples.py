@@ -9,8 +9,8 @@ from oracle.core.differences import ABSENT, Difference
 from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
 from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome
-from oracle.support.json_records import EMPTY
 from oracle.triage.collect import Member
+from oracle.triage.criterion import Criterion
 from oracle.values.node import IMAGE, Node
 from oracle.values.render import lay_out, render
 from oracle.values.tagged import to_tagged
@@ -24,7 +24,9 @@ _TEXT = 400_000
 _BRIEF = 300
 
 
-def full_example(member: Member, original: Member, describe: Describe, *, explained: bool) -> Example:
+def full_example(
+    member: Member, original: Member, describe: Describe, criterion: Criterion, *, explained: bool
+) -> Example:
     """`member` as an example, where `original` is the case that it was shrunk from."""
     trial = member.trial
     frozen, storable = describe(trial.payload)
@@ -54,17 +56,18 @@ def full_example(member: Member, original: Member, describe: Describe, *, explai
             from oracle.triage.images import pictures
 
             example = evolve(example, images=pictures(first.subject, first.reference))
-    return example
+    return criterion.example(example, trial, own)
 
 
-def brief_example(member: Member, describe: Describe) -> Example:
+def brief_example(member: Member, describe: Describe, criterion: Criterion) -> Example:
     """An example with only the start of its input and a line for each outcome."""
     trial = member.trial
     ours, theirs = (
         ShownOutcome(kind=side.kind.value, summary=side.summary) for side in (trial.subject, trial.reference)
     )
     input = render(describe(trial.payload)[0], _BRIEF)
-    return Example(case=trial.case, input=input, shrunk=False, subject=ours, reference=theirs)
+    example = Example(case=trial.case, input=input, shrunk=False, subject=ours, reference=theirs)
+    return criterion.example(example, trial, member.symptom.differences)
 
 
 def _difference(difference: Difference, input: Any) -> ShownDifference:
@@ -95,7 +98,6 @@ def _outcome(outcome: Outcome, differences: list[Difference], role: str) -> Show
         kind=outcome.kind.value,
         summary=outcome.summary,
         argument=None if outcome.argument is None else render(load_frozen(outcome.argument), 2_000),
-        remarks=tuple(outcome.remarks) or EMPTY,
         error=ShownError(outcome.error, outcome.message, outcome.traceback) if outcome.kind in RAISED else None,
         stdout=outcome.stdout,
         stderr=outcome.stderr,

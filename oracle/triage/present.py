@@ -4,18 +4,22 @@ from attrs import evolve
 
 from oracle.core.results import Accepted, Commands, Example, Finding
 from oracle.support.json_records import EMPTY
+from oracle.triage.criterion import Criterion
 from oracle.triage.examples import Describe, brief_example, full_example
 from oracle.triage.findings import FIXED, FLAKY, ORDER_DEPENDENT, Draft
 
+_AGREEING = Criterion()
 NOT_ACCEPTABLE = (FLAKY, ORDER_DEPENDENT, FIXED)
 """No stored example can tell when one of these is fixed."""
 
 
-def presented(draft: Draft, subject: str, describe: Describe, *, full: bool) -> Finding:
+def presented(
+    draft: Draft, subject: str, describe: Describe, criterion: Criterion = _AGREEING, *, full: bool
+) -> Finding:
     """Only a `full` finding has further examples and DeepDiff's account, which take time."""
     example = None
     if draft.example:
-        example = full_example(draft.example, draft.original or draft.example, describe, explained=full)
+        example = full_example(draft.example, draft.original or draft.example, describe, criterion, explained=full)
     finding = Finding(
         id=draft.id,
         subject=subject,
@@ -29,7 +33,7 @@ def presented(draft: Draft, subject: str, describe: Describe, *, full: bool) -> 
         commands=_commands(draft, example),
     )
     if example:
-        more = tuple(brief_example(member, describe) for member in draft.more if full)
+        more = tuple(brief_example(member, describe, criterion) for member in draft.more if full)
         finding = evolve(finding, example=evolve(example, after=tuple(draft.after) or EMPTY), more=more)
     return evolve(finding, evidence=draft.evidence) if draft.kind not in NOT_ACCEPTABLE else finding
 

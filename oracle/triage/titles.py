@@ -10,13 +10,13 @@ from oracle.core.differences import Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ANY, Path, show, without_indexes
 from oracle.support.shell import quoted
-from oracle.triage.criterion import Trial
+from oracle.triage.criterion import Breach, Criterion, Other, Trial
 from oracle.triage.symptoms import Symptom, without_places
 from oracle.values.node import OPAQUE, Node, type_name
 from oracle.values.render import render
 
 SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
-_LONGEST = 110
+_LONGEST, _LONGEST_BREACH = 110, 160
 _DAY = 24 * 3600
 _OTHER_PARTS = {
     "error": "raises the same class of error, but differs",
@@ -36,12 +36,18 @@ def severity(trial: Trial, symptom: Symptom) -> str:
     return "accept-reject" if kinds == {Kind.RETURNED, Kind.REJECTED} else "other"
 
 
-def title(trial: Trial, symptom: Symptom) -> str:
-    if symptom.differences:
-        text = _of_difference(symptom.differences[0], trial.verdict.differences)
-    else:
-        text = _of_outcomes(trial.subject, trial.reference)
-    return text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+def title(trial: Trial, symptom: Symptom, criterion: Criterion) -> str:
+    """What is wrong in a trial, in words that read on from the subject's name."""
+    first, other = next(iter(symptom.differences), None), criterion.other(trial)
+    if isinstance(first, Breach):
+        return _cut(first.title, _LONGEST_BREACH)
+    if first:
+        return criterion.title(trial, _cut(_of_difference(first, trial.verdict.differences, other), _LONGEST))
+    return criterion.title(trial, _cut(_of_outcomes(trial.subject, trial.reference, other), _LONGEST))
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
 
 
 def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
@@ -84,27 +90,27 @@ def rule(action: str, path: Path) -> str:
     return f"--{action} {quoted(text)}"
 
 
-def _of_outcomes(ours: Outcome, theirs: Outcome) -> str:
+def _of_outcomes(ours: Outcome, theirs: Outcome, other: Other) -> str:
     if ours.kind in DEAD:
-        also = ", as the reference does" if theirs.kind is ours.kind else ""
+        also = f", as {other.name} does" if theirs.kind is ours.kind and other.independent else ""
         return f"times out{also}" if ours.kind is Kind.TIMED_OUT else f"crashes{also}: {ours.summary}"
     does = {Kind.RETURNED: "returns", Kind.REJECTED: "rejects", Kind.FAILED: "fails"}.get(ours.kind, "skips")
     if theirs.kind in DEAD:
-        return f"{does} where the reference " + (
+        return f"{does} where {other.name} " + (
             "times out" if theirs.kind is Kind.TIMED_OUT else f"crashes: {theirs.summary}"
         )
     if ours.kind is theirs.kind:
         if ours.error == theirs.error:
             return f"raises {ours.error} with another message: {without_places(ours.message)}"
         verb = "fails" if ours.kind is Kind.FAILED else "rejects"
-        return f"{verb} with {ours.error} where the reference {verb} with {theirs.error}"
+        return f"{verb} with {ours.error} where {other.name} {verb} with {theirs.error}"
     if ours.kind is Kind.FAILED:
         return f"fails with {_error(ours, named=True)}"
     if theirs.kind is Kind.FAILED:
-        return f"{does} where the reference fails with {_error(theirs, named=True)}"
+        return f"{does} where {other.name} fails with {_error(theirs, named=True)}"
     if ours.kind is Kind.RETURNED:
-        return f"accepts what the reference rejects: {_error(theirs, named=False)}"
-    return f"rejects what the reference accepts: {_error(ours, named=False)}"
+        return f"accepts what {other.name} rejects: {_error(theirs, named=False)}"
+    return f"rejects what {other.name} accepts: {_error(ours, named=False)}"
 
 
 def _error(outcome: Outcome, *, named: bool) -> str:
@@ -112,15 +118,15 @@ def _error(outcome: Outcome, *, named: bool) -> str:
     return f"{outcome.error}: {message}" if named and message else message or outcome.error
 
 
-def _of_difference(difference: Difference, others: Sequence[Difference]) -> str:
+def _of_difference(difference: Difference, others: Sequence[Difference], other: Other) -> str:
     path, ours, theirs = difference.path, difference.subject, difference.reference
     if difference.change == differences.UNCOMPARABLE:
         return f"gives a {_opaque(difference).type} that cannot be compared{_at(path)}"
     if path[0][1] == "argument":
         if len(path) > 1 or difference.change not in (differences.EXTRA, differences.MISSING):
-            return "changes its argument differently from the reference"
+            return f"changes its argument differently from {other.name}"
         changes = difference.change == differences.EXTRA
-        return "changes its argument" if changes else "leaves its argument alone where the reference changes it"
+        return "changes its argument" if changes else f"leaves its argument alone where {other.name} changes it"
     if path[0][1] != "root":
         return f"{_OTHER_PARTS[path[0][1]]} at {show(without_indexes(path))}"
     match difference.change:
@@ -129,20 +135,20 @@ def _of_difference(difference: Difference, others: Sequence[Difference]) -> str:
         case differences.LAST_DIGITS:
             return "differs in the last digits of floats"
         case differences.TYPE:
-            return f"returns {_type(ours)} where the reference returns {_type(theirs)}{_at(path)}"
+            return f"returns {_type(ours)} where {other.name} {other.returns} {_type(theirs)}{_at(path)}"
         case differences.ORDER:
             return f"returns the same items in another order{_at(path)}"
         case differences.EXTRA | differences.MISSING if _replaces_items(difference, others):
-            return f"returns other items than the reference{_at(path[:-1])}"
+            return f"returns other items than {other.name}{_at(path[:-1])}"
         case differences.EXTRA | differences.MISSING:
             verb = "adds" if difference.change == differences.EXTRA else "leaves out"
             what = f"an item{_at(path[:-1])}" if path[-1][0] == "index" else show(without_indexes(path))
             return f"{verb} {what}"
     if type(ours) is bool or max(len(render(ours, 20)), len(render(theirs, 20))) <= 16:
-        return f"returns {render(ours)} where the reference returns {render(theirs)}{_at(path)}"
+        return f"returns {render(ours)} where {other.name} {other.returns} {render(theirs)}{_at(path)}"
     if type(ours) is float and not (math.isfinite(ours) and math.isfinite(theirs)):
         said = ["a finite float" if math.isfinite(side) else repr(side) for side in (ours, theirs)]
-        return f"returns {said[0]} where the reference returns {said[1]}{_at(path)}"
+        return f"returns {said[0]} where {other.name} {other.returns} {said[1]}{_at(path)}"
     return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
 
 

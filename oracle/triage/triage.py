@@ -135,7 +135,7 @@ class Triage:
         def in_order(chosen: list[Draft]) -> list[Finding]:
             chosen.sort(key=lambda f: (titles.SEVERITIES.index(f.severity), -len(f.cases), f.title, f.id))
             return [
-                presented(finding, subject, self.describe, full=rank < _MAX_FRESH)
+                presented(finding, subject, self.describe, self._rerunner.criterion, full=rank < _MAX_FRESH)
                 for rank, finding in enumerate(chosen)
             ]
 
@@ -214,7 +214,7 @@ class Triage:
         return Draft(
             cause.ids[0],
             DISAGREEMENT,
-            self._rerunner.criterion.title(trial, titles.title(trial, symptom)),
+            titles.title(trial, symptom, self._rerunner.criterion),
             titles.severity(trial, symptom),
             sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
             [*self.known.hints(cause), *self._rerunner.criterion.hints(trial, titles.hints(symptom, rounding))],

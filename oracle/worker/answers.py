@@ -23,16 +23,28 @@ from oracle.worker.wrappers import Wrapper, innermost, overrides
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator
-    from typing import Any
+    from typing import Any, Literal
 
     from oracle.adapter import Adapter
+    from oracle.core.outcomes import Remarks
 
 # Both sides would fail alike on a full disk, and that says nothing about either.
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MAIN_PARTS = ("stdout", "body")
 
-remarks: list[tuple[str, str]] = []
+remarks: Remarks = {}
 """A wrapper adds to this while a case runs, and it leaves with that case's answer."""
+
+
+def remark(topic: Literal["breaches", "shown", "warned", "logged"], first: str, second: str) -> None:
+    """Add a pair to one of the running case's lists of remarks."""
+    remarks.setdefault(topic, []).append((first, second))
+
+
+def forget_extras() -> None:
+    """Drop what was observed and remarked on since the last answer."""
+    for extras in (remarks, observed):
+        extras.clear()  # type: ignore[attr-defined]  # every key is optional, which mypy does not consider
 
 
 class Recorded:
@@ -129,11 +141,11 @@ class Answers:
 
     def with_extras(self, answer: Any) -> dict[str, Any]:
         """Add what was observed and remarked on while the case ran."""
-        fields = {**fields_of(answer), "remarks": tuple(remarks)}
+        fields = fields_of(answer)
+        fields = {**fields, "remarks": {**fields.get("remarks", {}), **remarks}}
         for name, parts in observed.items():
             fields = _with_part(fields, name, *self.freeze(parts))
-        remarks.clear()
-        observed.clear()
+        forget_extras()
         return fields
 
     def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:

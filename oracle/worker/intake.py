@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 WHOLE_CASE = "*"
 """Stands for the keys that fill a command's arguments, where the user's own code makes those from the case."""
 
-UNREAD = ("stdin", "the command did not read the case")
-"""A remark that leaves with a command's answer."""
+STDERR_NOTE = "stderr is shown but not compared"
+"""A command's note, which a law that does look at stderr leaves out."""
 
 _CO_VARKEYWORDS = 0x08  # as in inspect, which is slow to import
 
 
 def intake_of(adapter: Adapter) -> dict[str, Any]:
     """The fields `case_check` and `argument_keys` of the worker's hello."""
-    if adapter.identity() == "idle":  # a law's stand-in, which never calls the side
+    if isinstance(adapter, Wrapper) and not adapter.calls_side:
         return {"case_check": None}
     inner: Any = innermost(adapter)
     unpacked = rewritten = False

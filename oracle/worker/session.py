@@ -13,7 +13,7 @@ from oracle.values.messages import message_of
 from oracle.values.node import SCALARS, headroom
 from oracle.values.payload import unpack
 from oracle.values.wire import load_frozen
-from oracle.worker.answers import Answers, remarks
+from oracle.worker.answers import Answers, forget_extras, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.intake import intake_of
 from oracle.worker.loading import load_side, resolve
@@ -129,8 +129,7 @@ class Session:
             if now > deadline:
                 break
             started = now
-        remarks.clear()
-        observed.clear()
+        forget_extras()
         # A case that wrote while other workers ran is left over with those after it, and next time it runs alone.
         if slow and watch.may_have_written():
             for position, output in slow:

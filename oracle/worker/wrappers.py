@@ -19,6 +19,8 @@ class Wrapper(Adapter):
         self.inner = inner
         self.parses: bool = isinstance(inner, Wrapper) and inner.parses
         """True where its outputs have been through --parse, so that a str among them is a value."""
+        self.calls_side: bool = not isinstance(inner, Wrapper) or inner.calls_side
+        """False for a law's stand-in for a reference, which answers by itself."""
         self.name, self.rejects, self.max_workers = inner.name, inner.rejects, inner.max_workers
         self.shrinkable, self.takes_class_files = inner.shrinkable, inner.takes_class_files
 

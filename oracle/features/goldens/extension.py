@@ -143,7 +143,7 @@ class Goldens(Extension):
         errors = self.options.rules.errors
         rules = evolve(self.options.rules, errors="auto" if errors == "kind" else errors, one_implementation=True)
         if _is_absent(golden):
-            shown_input, input_hash = golden.labels
+            shown_input, input_hash = golden.remarks["unrecorded"]
         elif judge(live, evolve(golden, partial=False), rules).disagreed:
             old = self._folders[index].read(case) or {}
             shown_input, input_hash = old.get("input", ""), old.get("input_sha256", "")
@@ -201,7 +201,7 @@ def _path_of(launch: Launch) -> str:
 
 
 def _is_absent(golden: Outcome) -> bool:
-    return golden.error in (MISSING, STALE) and bool(golden.labels)
+    return "unrecorded" in golden.remarks
 
 
 def _is_bare(outcome: Outcome) -> bool:

@@ -13,11 +13,11 @@ from oracle.features.laws.fresh import in_fresh_interpreter
 from oracle.features.laws.law import Deterministic, Equality, Law, RoundTrips
 from oracle.features.laws.options import Laws
 from oracle.features.laws.sources import AnswerFiles
-from oracle.features.scenarios.stepwise import parsing_steps
 from oracle.inputs.listing import matcher
 from oracle.inputs.source import Source, Supply
 from oracle.plan.options.declare import changed
 from oracle.plan.options.record import Options
+from oracle.plan.scenarios import parsing_steps
 from oracle.plan.sides import Side, as_side
 
 # A corpus's answers are for its files as they are: not for one that was shrunk, or broken on purpose.
@@ -182,7 +182,7 @@ def _expected(check: Check, given: str) -> Setup:
 
 
 def _restore(check: Check, function: Any) -> Setup:
-    from oracle.features.scenarios.restore_law import SurvivesRestore, require_scenario
+    from oracle.features.laws.restore import SurvivesRestore, require_scenario
 
     require_scenario(check.side)
     side = parsing_steps(check.side, check.options.parse)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+
+from attrs import evolve
 
 from oracle.core.differences import Difference
+from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind, Outcome
+from oracle.core.results import Counts
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
 from oracle.features.laws.law import Law, broken
@@ -13,7 +16,7 @@ from oracle.triage.criterion import Trial
 from oracle.triage.symptoms import masked, without_places
 from oracle.values.wire import load_frozen
 from oracle.worker.copies import BESIDE_INPUT
-from oracle.worker.laws.watchers import LOGGED, WARNED, WRITES_OUTSIDE
+from oracle.worker.laws.watchers import WRITES_OUTSIDE
 
 _STACK_TRACE = re.compile(
     r"""Traceback\ \(most\ recent\ call\ last\)
@@ -70,28 +73,24 @@ class Silent(Law):
     detailed = True
 
     def breaches(self, subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Difference]:
-        logged = [text.partition(": ")[2] for topic, text in subject.remarks if topic == LOGGED]
-        for topic, text in subject.remarks:
-            if topic in (WARNED, LOGGED):
-                yield broken(f"{'warns' if topic == WARNED else 'logs'} {_gist(text)}", text)
+        warned, logged = subject.remarks.get("warned", []), subject.remarks.get("logged", [])
+        for verb, said in (("warns", warned), ("logs", logged)):
+            for category, message in said:
+                yield broken(f"{verb} {category}: {_gist(message)}", f"{category}: {message}")
         for stream in ("stdout", "stderr"):
             if stream == "stderr" and _exit_status(subject):
                 continue  # that is how a command says why it refuses
             lines = getattr(subject, stream).splitlines()
             stray = [
-                line for line in lines if not any(line and (line in text or text in line) for text in logged if text)
+                line for line in lines if not any(line and (line in text or text in line) for _, text in logged if text)
             ]
             if stray:
                 yield broken(f"prints to {stream}", next(filter(None, stray), "an empty line"))
 
-    def shows(self, topic: str) -> bool:
-        return False
 
-
-def _gist(text: str) -> str:
-    """The start of a message, which seldom quotes the input yet."""
-    category, _, message = text.partition(": ")
-    return f"{category}: {' '.join(masked(message).partition(': ')[0].split()[:6])}"
+def _gist(message: str) -> str:
+    """The start of a side's message, which seldom quotes the input yet."""
+    return " ".join(masked(message).partition(": ")[0].split()[:6])
 
 
 class ExitCodes(Law):
@@ -129,8 +128,8 @@ class Must(Law):
             return f"rejects what it must accept: {without_places(subject.message)[:100] or subject.error}"
         return super().title(trial, usual)
 
-    def hollow(self, reason: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
-        if entry["counts"]["cases"] or reason["check"] != "min-cases":
-            return super().hollow(reason, entry)
+    def hollow(self, usual: Hollow, counts: Counts) -> Hollow:
+        if counts.cases or usual.check != "min-cases":
+            return super().hollow(usual, counts)
         hint = "a case's id is its path inside the corpus, such as valid/a.toml"
-        return reason | {"message": f"no case matches {self._glob}", "hint": hint}
+        return evolve(usual, message=f"no case matches {self._glob}", hint=hint)

@@ -1,31 +1,31 @@
 """What every law's verdicts and findings have in common, and the laws that are an equality."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from attrs import asdict, evolve
+from attrs import evolve
 
 from oracle.core.differences import Difference
-from oracle.core.hollow import Floors, Hollow
+from oracle.core.hollow import Floors, Hollow, likely_fix
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import Path
+from oracle.core.results import Counts, Example
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
-from oracle.triage.criterion import Criterion, Trial
+from oracle.support.json_records import EMPTY
+from oracle.triage.criterion import Breach, Criterion, Other, Trial
 from oracle.triage.symptoms import without_places
-from oracle.worker.laws.wrappers import BROKEN, WANTED
+from oracle.worker.laws.wrappers import NEVER_CALLED, NO_PREMISE, UNCHANGED
 
 ROOT: Path = (("start", "root"),)
 
-_MARK = "law: "
 _LONGEST = 160
-_PREMISES = ("the premise does not hold", "the transform left the input as it was", "the relation never called")
+_DETAILS, _LONGEST_DETAIL = 3, 300
 
 
-def broken(title: str, detail: str = "", path: Path = ROOT) -> Difference:
-    """One way in which a case breaks a law. Triage groups these as it does differences: by `title` and `path`."""
-    return Difference(path, _MARK + title, detail, "")
+def broken(title: str, detail: str = "", path: Path = ROOT) -> Breach:
+    """One way in which a case breaks a law. Its finding's id is made from `title`, so rewording that changes the id."""
+    return Breach(path, f"law: {title}", detail, "", title, detail)
 
 
 class Law(Criterion):
@@ -51,7 +51,7 @@ class Law(Criterion):
             return Verdict(Standing.DISAGREED)
         if not self.captions[1]:
             kinds = {subject.kind}  # the reference only stands by, and never meets a fault that is staged for the side
-        if found := [broken(*text.split("\n", 1)) for topic, text in subject.remarks if topic == BROKEN]:  # type: ignore[arg-type]
+        if found := [broken(*breach) for breach in subject.remarks.get("breaches", ())]:
             return Verdict(Standing.DISAGREED, tuple(dict.fromkeys(found)))
         if Kind.UNSUPPORTED in kinds:
             return Verdict(Standing.UNSUPPORTED)
@@ -75,70 +75,32 @@ class Law(Criterion):
             return evolve(asked, min_values=0, varied=False)
         return evolve(asked, min_values=max(asked.min_values, sys.float_info.min))
 
+    def other(self, trial: Trial) -> Other:
+        return Other(independent=False)
+
     def title(self, trial: Trial, usual: str) -> str:
-        if trial.subject.kind is Kind.FAILED:
-            return _fails(trial.subject)
-        return usual.replace(", as the reference does", "")
+        return _fails(trial.subject) if trial.subject.kind is Kind.FAILED else usual
 
-    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
-        for finding in (*entry["findings"], *entry["known"]):
-            self._reword(finding)
-        if entry.get("rerun", "").startswith("oracle compare"):
-            del entry["rerun"]
-        entry["notes"] = [note for note in entry["notes"] if not (self.detailed and note.startswith("stderr is shown"))]
-        counts = entry["counts"]
-        if entry["status"] == "agree" and counts["cases"] == counts["unsupported"]:
-            entry |= {"status": "hollow", "hollow": [asdict(Hollow("min-values", ""))]}
-        entry["hollow"] = [self.hollow(reason, entry) for reason in entry["hollow"]]
-        return entry | {"law": self.name, "reference": {"name": entry["reference"]["name"]}}
+    def example(self, usual: Example, trial: Trial, differences: Sequence[Difference]) -> Example:
+        ours, theirs = Law.captions if "placeholder" in trial.reference.remarks else self.captions
+        remarks = trial.subject.remarks.get("shown", [])
+        if breaches := [each for each in (*differences, *trial.verdict.differences) if isinstance(each, Breach)]:
+            details = dict.fromkeys(each.detail for each in breaches if each.title == breaches[0].title and each.detail)
+            remarks = remarks + [("broken", detail[:_LONGEST_DETAIL]) for detail in list(details)[:_DETAILS]]
+            usual = evolve(usual, differences=(), explanation=EMPTY)
+        subject, reference = evolve(usual.subject, caption=ours), evolve(usual.reference, caption=theirs)
+        return evolve(usual, subject=subject, reference=reference, remarks=tuple(remarks))
 
-    def hollow(self, reason: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
-        if reason["check"] != "min-values":
-            return reason
-        counts = entry["counts"]
-        tried = counts["agreed"] + counts["known"]
-        message = f"the law was tried on {f'only {tried:,}' if tried else 'none'} of the {counts['cases']:,} cases"
-        if any(words in (reason["commonest"] or "") for words in _PREMISES):
-            reason["hint"] = "give inputs that the law applies to" + ", or lower --min-values" * bool(tried)
-        elif reason["hint"]:
-            reason["hint"] = reason["hint"].replace("sides accept", "side accepts").partition(", or lower")[0]
-        return reason | {"message": message}
-
-    def _reword(self, finding: dict[str, Any]) -> None:
-        for example in filter(None, (finding.get("example"), *finding.get("more", ()))):
-            for role, caption in zip(("subject", "reference"), self.captions, strict=True):
-                example[role]["caption"] = caption
-        example = finding.get("example")
-        if not example:
-            return
-        reference = example["reference"]
-        if any(topic == WANTED for topic, _ in reference.pop("remarks", ())):
-            example["subject"]["caption"], reference["caption"] = Law.captions
-        remarks = [remark for remark in example["subject"].pop("remarks", ()) if self.shows(remark[0])]
-        breaches = [each for each in example["differences"] if each["change"].startswith(_MARK)]
-        if breaches:
-            title = breaches[0]["change"].removeprefix(_MARK)
-            if finding["kind"] == "disagreement":
-                finding["title"] = title if len(title) <= _LONGEST else title[:_LONGEST] + "…"
-            remarks += _details([each for each in breaches if each["change"] == breaches[0]["change"]])
-            example["differences"] = []
-            example.pop("explanation", None)
-        example["remarks"] = remarks
-
-    def shows(self, topic: str) -> bool:
-        return topic != BROKEN
-
-
-def _details(breaches: list[dict[str, Any]]) -> Iterator[list[str]]:
-    from ast import literal_eval
-
-    for each in breaches[:3]:
-        try:
-            detail = literal_eval(each["subject"])
-        except (ValueError, SyntaxError):
-            detail = each["subject"]  # cut short
-        if detail:
-            yield [BROKEN, detail]
+    def hollow(self, usual: Hollow, counts: Counts) -> Hollow:
+        if usual.check != "min-values":
+            return usual
+        tried, commonest = counts.agreed + counts.known, usual.commonest or ""
+        message = f"the law was tried on {f'only {tried:,}' if tried else 'none'} of the {counts.cases:,} cases"
+        if commonest.endswith((NO_PREMISE, UNCHANGED, NEVER_CALLED)):
+            hint = "give inputs that the law applies to" + ", or lower --min-values" * bool(tried)
+        else:
+            hint = likely_fix(commonest) or "give inputs that the side accepts"
+        return evolve(usual, message=message, hint=hint)
 
 
 def _broke_a_step(outcome: Outcome) -> bool:
@@ -155,12 +117,12 @@ class Equality(Law):
     """A law that two outcomes be the same, under the run's rules."""
 
     def __init__(self, name: str, captions: tuple[str, str], lead: str, other: str) -> None:
-        """A title is `lead`, and then the usual one with `other` for "the reference"."""
+        """A title begins with `lead`, and calls the second outcome `other`."""
         super().__init__(name)
         self.captions, self._lead, self._other = captions, lead, other
 
     def otherwise(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
-        if reference.remarks and reference.remarks[0][0] == WANTED:
+        if "placeholder" in reference.remarks:
             return super().otherwise(subject, reference, rules)
         if subject.kind is reference.kind is Kind.REJECTED:
             return Verdict(Standing.BOTH_RAISED)
@@ -171,12 +133,13 @@ class Equality(Law):
             return _fails(trial.reference)
         if trial.subject.kind in DEAD or (trial.subject.kind is Kind.FAILED and not self._runs_the_side(trial)):
             return super().title(trial, usual)
-        if not self._runs_the_side(trial):
-            usual = usual.replace("the reference returns", f"{self._other} has")
-        return self._lead + usual.replace("the reference", self._other)
+        return self._lead + usual
+
+    def other(self, trial: Trial) -> Other:
+        return Other(self._other, "returns" if self._runs_the_side(trial) else "has", independent=False)
 
     def _runs_the_side(self, trial: Trial) -> bool:
-        return self.captions[1] not in ("expected", "") and not trial.reference.remarks
+        return self.captions[1] not in ("expected", "") and "placeholder" not in trial.reference.remarks
 
 
 class RoundTrips(Equality):
@@ -211,4 +174,4 @@ class Deterministic(Equality):
     def title(self, trial: Trial, usual: str) -> str:
         if trial.subject.kind is trial.reference.kind and trial.subject.kind in DEAD:
             return Law.title(self, trial, usual)
-        return self._lead + usual.replace("the reference", self._other)
+        return self._lead + usual

@@ -10,10 +10,10 @@ from oracle.errors import OracleError
 from oracle.features.laws.catalogue import Check, Setup, setups
 from oracle.features.laws.options import Laws
 from oracle.features.laws.sources import rereadable
-from oracle.features.scenarios.stepwise import is_scenario
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import Role, as_flags, changed, flag_name, specs
 from oracle.plan.options.record import Options, names_with, with_bearing
+from oracle.plan.scenarios import is_scenario
 from oracle.plan.sides import Side, as_side, importable
 from oracle.support import shell
 
@@ -32,9 +32,7 @@ def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path
     table, values = _public(side), _as_json(laws)
     recipe = {"sides": None, "check": table if values else None, "laws": values or {}}
     more["origin"] = recipe | more.get("origin", {})
-    if rerun := more.get("rerun"):
-        more["rerun"] = rerun.replace("oracle compare", "oracle check", 1) if rerun.startswith("oracle ") else rerun
-    elif table and values and more.get("inputs") is None:
+    if not more.get("rerun") and table and values and more.get("inputs") is None:
         more["rerun"] = _command(side, values, options)
     steps: dict[str, dict[str, object]] = {"scenario inputs": {}} if is_scenario(side) else {}
     return [

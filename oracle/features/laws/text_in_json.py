@@ -7,7 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from attrs import evolve
+from attrs import asdict, frozen
 
 from oracle.core.equality import compare_values
 from oracle.core.outcomes import Kind, Outcome
@@ -15,7 +15,7 @@ from oracle.core.paths import show
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
 from oracle.features.laws.law import Law, broken
-from oracle.triage.criterion import Trial
+from oracle.triage.criterion import Breach, Trial
 from oracle.values.node import Node, children, type_name
 from oracle.worker.json_text import parse_json
 
@@ -25,7 +25,14 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SHOWN = 8
 
 
+@frozen
+class _LeftOut(Breach):
+    first_word: str
+
+
 class TextInJson(Law):
+    """The text that the subject gives must say nothing that the reference's JSON leaves out."""
+
     equal_bytes_agree = False
     captions = ("text", "JSON")
 
@@ -51,15 +58,16 @@ class TextInJson(Law):
         if not words:
             return Verdict(Standing.AGREED, excused_by=compared.excused_by)
         more = f" and {len(words) - _SHOWN} more" * (len(words) > _SHOWN)
-        verdict = _broken("says in its text what its JSON leaves out", ", ".join(words[:_SHOWN]) + more)
-        return evolve(verdict, excused_by=compared.excused_by)
+        breach = broken("says in its text what its JSON leaves out", ", ".join(words[:_SHOWN]) + more)
+        left_out = _LeftOut(**asdict(breach, recurse=False), first_word=words[0])
+        return Verdict(Standing.DISAGREED, (left_out,), excused_by=compared.excused_by)
 
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
         return subject.kind is Kind.RETURNED and bool(_TOKEN.search(str(subject.value or "")))
 
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         found = trial.verdict.differences
-        word = found[0].subject.partition(",")[0] if found and found[0].change.endswith("leaves out") else ""
+        word = found[0].first_word if found and isinstance(found[0], _LeftOut) else ""
         path = show([("start", "root"), ("key", word)])
         return [f'if a word only decorates the text: --ignore "{path}"'] if word.isalpha() else []
 

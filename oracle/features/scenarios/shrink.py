@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import Any
 
-from oracle.features.laws.sources import Relay
+from oracle.inputs.relay import Relay
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.values.payload import Foreign, pack, unpack_builtin
 from oracle.worker.scenarios.side import CONSTRUCT

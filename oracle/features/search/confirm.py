@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from attrs import evolve
-
 from oracle.core.outcomes import Answer, Kind, outcome_of
 from oracle.engine.extension import Batch, Running
 from oracle.features.search.population import Input
@@ -52,7 +50,7 @@ class Confirmer:
                 artefacts += 1
             else:
                 # It depends on chance or on earlier cases, and triage has a finding for that.
-                self._run.count(Batch([case], [payload], [[evolve(outcome, labels=())] for outcome in witness.row]))
+                self._run.count(Batch([case], [payload], [[outcome] for outcome in witness.row]))
         return artefacts
 
     def hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:

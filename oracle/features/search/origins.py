@@ -7,10 +7,10 @@ from typing import Any
 from attrs import evolve
 
 from oracle.core.outcomes import Answer, outcome_of
-from oracle.features.laws.sources import Relay
 from oracle.features.search.breeder import Breeder
 from oracle.inputs.drawing import Drawing
 from oracle.inputs.generated import Generated
+from oracle.inputs.relay import Relay
 from oracle.inputs.source import Source, Supply
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch

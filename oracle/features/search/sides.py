@@ -81,7 +81,7 @@ class Sides:
 
 
 def trace_of(outcome: Outcome) -> Trace:
-    return outcome.labels or _NO_TRACE  # type: ignore[return-value]
+    return outcome.remarks.get("trace", _NO_TRACE)
 
 
 def branches_of(row: Sequence[Outcome]) -> frozenset[int]:

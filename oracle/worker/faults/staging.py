@@ -43,8 +43,7 @@ class Staging(Wrapper):
     def run(self, input: Any, /) -> Any:
         if not isinstance(input, Staged):
             return run_one(self.inner, input)
-        # A law's stand-in for a reference runs nothing, so it would never meet the fault.
-        if self.identity() == "idle":
+        if not self.calls_side:  # so nothing would meet the fault
             return run_one(self.inner, input.input)
         with ExitStack() as stack:
             scene = _SCENES.get(input.fault.partition("=")[0], _on_disk)

@@ -13,7 +13,7 @@ from oracle.values.freeze import Freezer
 from oracle.values.node import OBJECT, SCALARS, Node
 from oracle.values.render import render
 from oracle.values.wire import dump_frozen
-from oracle.worker.answers import Recorded
+from oracle.worker.answers import Recorded, remarks
 from oracle.worker.golden import format as goldens
 from oracle.worker.golden.folder import Folder
 
@@ -45,9 +45,9 @@ class Golden(Adapter):
         if golden and (golden["case"], golden.get("input_sha256")) == (case, input_hash):
             return Recorded(outcome_fields(golden))
         message = f"recorded for {golden.get('input')}" if golden else "nothing is recorded for this case"
-        # The labels carry what --update needs to know of the input, which only a worker may load.
-        labels = render(frozen, _SHOWN_INPUT), input_hash
-        return Recorded({"kind": "failed", "error": STALE if golden else MISSING, "message": message, "labels": labels})
+        # --update needs to know this of the input, which only a worker may load.
+        remarks["unrecorded"] = render(frozen, _SHOWN_INPUT), input_hash
+        return Recorded({"kind": "failed", "error": STALE if golden else MISSING, "message": message})
 
 
 def outcome_fields(golden: goldens.Golden) -> dict[str, Any]:

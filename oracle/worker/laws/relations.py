@@ -8,8 +8,20 @@ from collections.abc import Collection, Iterator, Mapping
 from oracle.adapter import Unsupported, context
 from oracle.errors import OracleError, nearest
 from oracle.values.payload import pack
-from oracle.worker.answers import remarks
-from oracle.worker.laws.wrappers import NOT_A_VERDICT, Trying, breach, copied, described, mention, placeholder, shown
+from oracle.worker.answers import remark, remarks
+from oracle.worker.laws.wrappers import (
+    NEVER_CALLED,
+    NO_PREMISE,
+    NOT_A_VERDICT,
+    UNCHANGED,
+    Trying,
+    breach,
+    copied,
+    described,
+    mention,
+    placeholder,
+    shown,
+)
 from oracle.worker.loading import resolve
 
 TYPE_CHECKING = False
@@ -35,7 +47,7 @@ class Relation:
         premise(self.when is None or self.when(copied(input)))
         transformed = self.transform(copied(input))
         if pack(transformed) == pack(copied(input)):
-            raise Unsupported("the transform left the input as it was")
+            raise Unsupported(UNCHANGED)
         return transformed
 
 
@@ -60,7 +72,7 @@ def relation(
 def premise(condition: object) -> None:
     """Inside an invariant or a relation: the law says nothing of this case unless `condition` is true."""
     if not condition:
-        raise Unsupported("the premise does not hold")
+        raise Unsupported(NO_PREMISE)
 
 
 class _UsersLaw(Trying):
@@ -190,12 +202,12 @@ class Related(_UsersLaw):
                 raise
             finally:
                 if context.repeating and 0 < len(outputs) <= _CALLS_SHOWN:
-                    remarks.append(("call", f"{shown(case, 80)} gave {shown(outputs[-1], 110)}"))
+                    remark("shown", "call", f"{shown(case, 80)} gave {shown(outputs[-1], 110)}")
             return outputs[-1]
 
         self.require(self.law, call, copied(input))
-        if not outputs and not remarks:
-            raise Unsupported("the relation never called the side")
+        if not outputs and "breaches" not in remarks:
+            raise Unsupported(NEVER_CALLED)
         return outputs[0] if len(outputs) == 1 else outputs
 
 

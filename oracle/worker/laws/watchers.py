@@ -11,7 +11,8 @@ import warnings
 
 from oracle.adapter import Parts, Rejected, context
 from oracle.errors import OracleError
-from oracle.worker.answers import remarks
+from oracle.worker.answers import remark
+from oracle.worker.intake import STDERR_NOTE
 from oracle.worker.laws.wrappers import Trying, breach
 from oracle.worker.wrappers import innermost
 from oracle.worker.written.events import CHANGING, changed_paths
@@ -20,14 +21,21 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WARNED, LOGGED = "warned", "logged"
 WRITES_OUTSIDE = "writes outside its scratch folder"
 
 _MOST_REMARKS = 20
 _FENCES = 4
 
 
-class Listening(Trying):
+class _ReadingStderr(Trying):
+    """The wrapper of a law that judges stderr too."""
+
+    @property
+    def notes(self) -> list[str]:  # type: ignore[override]
+        return [note for note in self.inner.notes if note != STDERR_NOTE]
+
+
+class Listening(_ReadingStderr):
     """Notes warnings and log records, which a filter or a handler may keep off stderr on this machine alone."""
 
     def run(self, input: Any, /) -> Any:
@@ -47,8 +55,10 @@ class Listening(Trying):
                 return self.output(input)
             finally:
                 logging.setLogRecordFactory(make_record)
-                remarks.extend((WARNED, f"{each.category.__name__}: {each.message}") for each in caught[:_MOST_REMARKS])
-                remarks.extend((LOGGED, f"{each.levelname}: {_text_of(each)}") for each in records)
+                for warning in caught[:_MOST_REMARKS]:
+                    remark("warned", warning.category.__name__, str(warning.message))
+                for record in records:
+                    remark("logged", record.levelname, _text_of(record))
 
 
 def _text_of(record: logging.LogRecord) -> str:
@@ -76,7 +86,7 @@ class Exiting(Trying):
         return status
 
 
-class Fenced(Trying):
+class Fenced(_ReadingStderr):
     """Notices files that land outside the scratch folder.
 
     The folder lies inside several empty ones, where anything that climbs out with `..` shows, whoever wrote it.

@@ -16,7 +16,7 @@ from oracle.values.node import MAX_DEPTH, SCALARS
 from oracle.values.payload import pack, unpack
 from oracle.values.render import render
 from oracle.values.wire import dump_frozen
-from oracle.worker.answers import Answers, Recorded, remarks
+from oracle.worker.answers import Answers, Recorded, remark
 from oracle.worker.loading import load_side
 from oracle.worker.wrappers import Wrapper, overrides, run_one
 
@@ -26,31 +26,37 @@ if TYPE_CHECKING:
 
     from oracle.adapter import Adapter
 
-BROKEN = "broken"
-WANTED = "wanted"
+NO_PREMISE = "the premise does not hold"
+UNCHANGED = "the transform left the input as it was"
+NEVER_CALLED = "the relation never called the side"
+"""The reasons why a user's law says nothing of a case."""
+
 NOT_A_VERDICT = (Crashed, Unsupported, OracleError, Unavailable, MemoryError)
 """What passes through a law's code untouched."""
 
 
 def breach(title: str, detail: str = "") -> None:
     """The running case breaks the law. Cases are grouped by `title`, so what varies belongs in `detail`."""
-    remarks.append((BROKEN, f"{title}\n{detail}"))
+    remark("breaches", title, detail)
 
 
 def mention(topic: str, value: Any) -> None:
     """Show a value with the finding. Findings are rerun, so the first pass need not pay for it."""
     if context.repeating:
-        remarks.append((topic, shown(value)))
+        remark("shown", topic, shown(value))
 
 
 def shown(value: Any, limit: int = 200) -> str:
     return render(Freezer(consume=False).whole(value), limit)
 
 
+def error_name(error: BaseException) -> str:
+    return (getattr(error, "kind", None) if isinstance(error, Rejected) else None) or type(error).__name__
+
+
 def described(error: BaseException) -> str:
-    message = message_of(error).strip().partition("\n")[0]
-    name = getattr(error, "kind", None) if isinstance(error, Rejected) else None
-    return ": ".join(filter(None, (name or type(error).__name__, message)))
+    """An error's name, and the first line of its message."""
+    return ": ".join(filter(None, (error_name(error), message_of(error).strip().partition("\n")[0])))
 
 
 def copied(value: Any) -> Any:
@@ -60,7 +66,7 @@ def copied(value: Any) -> Any:
 
 def placeholder(wanted: str) -> Recorded:
     """The reference's answer where the law needs none."""
-    return Recorded({"kind": "returned", "blob": dump_frozen(wanted), "remarks": ((WANTED, wanted),)})
+    return Recorded({"kind": "returned", "blob": dump_frozen(wanted), "remarks": {"placeholder": True}})
 
 
 class Outputs(Answers):
@@ -153,7 +159,7 @@ class Idle(Wrapper):
 
     def __init__(self, inner: Adapter, wanted: str = "") -> None:
         super().__init__(inner)
-        self.max_workers = None
+        self.max_workers, self.calls_side = None, False
         self._answer = placeholder(wanted)
 
     def setup(self) -> None:
@@ -166,7 +172,7 @@ class Idle(Wrapper):
         return None
 
     def identity(self) -> str:
-        return "idle"  # faults are not staged for a side of this identity
+        return "idle"
 
     def run(self, input: Any, /) -> Any:
         return self._answer
@@ -208,8 +214,7 @@ class RoundTrip(Trying):
         except NOT_A_VERDICT:
             raise
         except Exception as error:
-            kind = described(error).partition(":")[0]
-            breach(f"does not round-trip: {self._name} cannot read its output: {kind}", described(error))
+            breach(f"does not round-trip: {self._name} cannot read its output: {error_name(error)}", described(error))
             raise
 
 

@@ -17,7 +17,7 @@ from oracle.values.messages import message_of, without_addresses
 from oracle.values.node import SCALARS
 from oracle.values.output import OutputFreezer
 from oracle.values.wire import dump_frozen
-from oracle.worker.answers import remarks
+from oracle.worker.answers import remark
 from oracle.worker.identity import identity_of
 from oracle.worker.intake import WHOLE_CASE, intake_of
 from oracle.worker.laws.wrappers import NOT_A_VERDICT, Outputs, breach, copied, described
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 CONSTRUCT = "__init__"
-RESTORED = "saved"
 
 
 class Raised:
@@ -284,7 +283,7 @@ class Restoring(Wrapper):
             if dump_frozen(found) != dump_frozen(wanted):
                 chosen = trace
                 if self._differ(found, wanted):
-                    remarks.append((RESTORED, f"before step {at + 1}"))
+                    remark("shown", "saved", f"before step {at + 1}")
                     break
         return chosen
 

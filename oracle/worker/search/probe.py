@@ -73,7 +73,7 @@ class Probe(Wrapper):
             answer = self._answers.returned(output)  # a generator does its work only now
             sys.setprofile(None)
         fields = fields_of(answer)
-        fields["labels"] = self._recorder.trace()  # a search has no other use for that field
+        fields["remarks"] = {**fields.get("remarks", {}), "trace": self._recorder.trace()}
         if self._found:
             found, self._found = self._found, []
             with open(self._roster, "ab") as roster:

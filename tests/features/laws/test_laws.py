@@ -307,3 +307,13 @@ def test_deterministic_is_not_answered_from_a_cache():
         return n if context.cache else __import__("os").getpid()
 
     assert check(cached, deterministic=True, inputs=[1], no_shrink=True).status == "disagree"
+
+
+def test_a_title_keeps_the_words_of_the_sides_own_error():
+    def shorten(text):
+        if not text:
+            raise ValueError("the reference returns nothing")
+        return text[1:]
+
+    [finding] = check(shorten, inputs=["a"], idempotent=True).findings
+    assert finding.title.endswith("rejects what the first accepts: the reference returns nothing")

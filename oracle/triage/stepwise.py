@@ -1,18 +1,18 @@
 """Judges two runs of a scenario by the first step at which they part."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from attrs import evolve
 
 from oracle.core.differences import TYPE, VALUE, Difference
 from oracle.core.equality import compare_values
+from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind, Outcome
+from oracle.core.results import Counts, Example
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
-from oracle.plan.comparison import Comparison
-from oracle.plan.sides import Side
-from oracle.triage.criterion import Criterion, Trial
-from oracle.values.node import Node
+from oracle.triage.criterion import Criterion, Other, Trial
+from oracle.values.node import Frozen, Node
 from oracle.values.payload import Foreign, unpack_builtin
 from oracle.values.render import render
 
@@ -20,31 +20,9 @@ _SHORT = 40
 _RESULT = "result"
 
 
-def is_scenario(side: Side) -> bool:
-    return side.kind == "scenario"
-
-
-def stepwise(comparison: Comparison) -> Comparison:
-    """The comparison, judged step by step if a side of it is a scenario."""
-    if not any(map(is_scenario, comparison.sides)):
-        return comparison
-    options = comparison.options
-    sides = tuple(parsing_steps(side, options.parse, messages=options.errors == "message") for side in comparison.sides)
-    features = {**comparison.features, "scenario inputs": {}}
-    from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
-    if from_hints and all(map(is_scenario, sides)):
-        features["untried steps"] = {}
-    return evolve(comparison, sides=sides, criterion=Stepwise(), features=features)
-
-
-def parsing_steps(side: Side, parse: str | None, *, messages: bool = False) -> Side:
-    """--parse and --errors message are for what each step gives, which only the scenario sees."""
-    if not ((parse or messages) and is_scenario(side)):
-        return side
-    return evolve(side, wrap=(("oracle.worker.scenarios.side:reading", (parse, messages)), *side.wrap))
-
-
 class Stepwise(Criterion):
+    """Two runs of a scenario must agree at every step. Only the first step that differs is reported."""
+
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         # Once the states have parted, later steps differ for the same reason.
         verdict = super().judge(subject, reference, rules)
@@ -68,30 +46,35 @@ class Stepwise(Criterion):
         return any(result is not None and not _raised(result) for step in trace for result in step.values())
 
     def title(self, trial: Trial, usual: str) -> str:
-        path = trial.verdict.differences[0].path if trial.verdict.differences else ()
-        if [kind for kind, _ in path[:3]] != ["start", "index", "key"]:
-            return usual
-        index, name = path[1][1], path[2][1]
-        try:
-            ours, theirs = (side.value[index][name] for side in (trial.subject, trial.reference))
-        except LookupError:
-            return usual
-        if not (_raised(ours) or _raised(theirs)) and max(len(render(x, 99)) for x in (ours, theirs)) > _SHORT:
-            return f"at step {index + 1}, {_call(trial, index, name)}, {usual}"
-        return f"at step {index + 1}, {_call(trial, index, name)}, {_does(ours)} where the reference {_does(theirs)}"
+        return step_title(trial, usual, self.other(trial))
 
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         if "NoSuchStep" in (trial.subject.error, trial.reference.error):
             return ["to run only the model's methods, make the inputs oracle.steps(Model)"]
         return usual
 
-    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
-        for example in filter(None, (finding.get("example") for finding in (*entry["findings"], *entry["known"]))):
-            example["differences"] = [each for each in example["differences"] if each["change"] != _RESULT]
-        for reason in entry["hollow"]:
-            if reason["check"] == "min-values":
-                reason["hint"] = "a scenario counts once a step returns a value; include steps that read the state"
-        return entry
+    def example(self, usual: Example, trial: Trial, differences: Sequence[Difference]) -> Example:
+        # The title says all of these.
+        return evolve(usual, differences=tuple(each for each in usual.differences if each.change != _RESULT))
+
+    def hollow(self, usual: Hollow, counts: Counts) -> Hollow:
+        hint = "a scenario counts once a step returns a value; include steps that read the state"
+        return evolve(usual, hint=hint) if usual.check == "min-values" else usual
+
+
+def step_title(trial: Trial, usual: str, other: Other) -> str:
+    """A title that names the step at which the two runs part."""
+    path = trial.verdict.differences[0].path if trial.verdict.differences else ()
+    if [kind for kind, _ in path[:3]] != ["start", "index", "key"]:
+        return usual
+    index, name = path[1][1], path[2][1]
+    try:
+        ours, theirs = (side.value[index][name] for side in (trial.subject, trial.reference))
+    except LookupError:
+        return usual
+    if not (_raised(ours) or _raised(theirs)) and max(len(render(x, 99)) for x in (ours, theirs)) > _SHORT:
+        return f"at step {index + 1}, {_call(trial, index, name)}, {usual}"
+    return f"at step {index + 1}, {_call(trial, index, name)}, {_does(ours)} where {other.name} {_does(theirs)}"
 
 
 def _whatever_the_values(difference: Difference) -> Difference:
@@ -103,11 +86,11 @@ def _whatever_the_values(difference: Difference) -> Difference:
     return Difference(difference.path, _RESULT, *texts) if max(map(len, texts)) <= _SHORT else difference
 
 
-def _raised(result: Any) -> bool:
+def _raised(result: Frozen) -> bool:
     return type(result) is Node and result.type == "Raised"
 
 
-def _does(result: Any) -> str:
+def _does(result: Frozen) -> str:
     if not _raised(result):
         return f"returns {render(result, _SHORT)}"
     message = result.attrs.get("message")

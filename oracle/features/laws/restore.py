@@ -1,15 +1,19 @@
 """The law --restore: saving and restoring a scenario's object, at any step, changes nothing."""
 
-from typing import Any
+from collections.abc import Sequence
 
+from oracle.core.differences import Difference
+from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Outcome
+from oracle.core.results import Counts, Example
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 from oracle.errors import OracleError
 from oracle.features.laws.law import Equality
-from oracle.features.scenarios.stepwise import Stepwise, is_scenario
+from oracle.plan.scenarios import is_scenario
 from oracle.plan.sides import Side
 from oracle.triage.criterion import Trial
+from oracle.triage.stepwise import Stepwise, step_title
 
 
 def require_scenario(side: Side) -> None:
@@ -30,8 +34,11 @@ class SurvivesRestore(Equality):
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
         return self._steps.gave_values(subject, reference)
 
-    def reported(self, entry: dict[str, Any]) -> dict[str, Any]:
-        return self._steps.reported(super().reported(entry))
-
     def title(self, trial: Trial, usual: str) -> str:
-        return super().title(trial, self._steps.title(trial, usual))
+        return super().title(trial, step_title(trial, usual, self.other(trial)))
+
+    def example(self, usual: Example, trial: Trial, differences: Sequence[Difference]) -> Example:
+        return self._steps.example(super().example(usual, trial, differences), trial, differences)
+
+    def hollow(self, usual: Hollow, counts: Counts) -> Hollow:
+        return self._steps.hollow(super().hollow(usual, counts), counts)
