@@ -91,9 +91,8 @@ def _replayed(
     for comparison, subject in ((each, index) for each in comparisons for index in each.subjects):
         if comparison.name_of(subject) != entry.name:
             continue
-        kept = comparison.options.values_with(Role.ONE_CASE) | {
-            "unpack": comparison.options.unpack or bool(recipe.unpack)
-        }
+        kept = comparison.options.values_with(Role.ONE_CASE)
+        kept["unpack"] |= bool(recipe.unpack)
         sides = list(comparison.sides)
         if pdb:
             sides[subject] = evolve(

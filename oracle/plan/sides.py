@@ -21,7 +21,7 @@ _SUFFIX = re.compile(r"(?=@(?:python|pip|git)=|#[\w.-]+(?:@|$))")
 class Side:
     """A side with settings of its own. Where none are needed, the string, callable or adapter will do."""
 
-    side: object
+    side: str | Adapter | Callable[..., object]
     name: str | None = None
     options: Mapping[str, object] = Factory(dict)
     """Keyword arguments for the adapter's class, or for the function."""
@@ -48,9 +48,10 @@ class Side:
     """What follows @python=, @pip= and @git=, under those words."""
 
     def __attrs_post_init__(self) -> None:
-        target, *suffixes = _ENVIRONMENT.split(self.side) if isinstance(self.side, str) else [self.side]
+        pieces = _ENVIRONMENT.split(self.side) if isinstance(self.side, str) else []
+        target = pieces[0] if pieces else self.side
         environment: dict[str, list[str]] = {}
-        for word, value in zip(suffixes[::2], suffixes[1::2], strict=True):
+        for word, value in zip(pieces[1::2], pieces[2::2], strict=True):
             environment.setdefault(word, []).append(value)
         parsed = parse_target(target)
         kind = "scenario" if bundled_kind(target) == "scenario" else parsed.kind
@@ -106,10 +107,9 @@ def as_side(given: object) -> Side:
     return Side(given)
 
 
-def from_table(table: object, where: str) -> Side:
+def from_table(given: object, where: str) -> Side:
     """A side from a config file: a string, or a table with `side` and its settings."""
-    if not isinstance(table, dict):
-        table = {"side": table}
+    table = given if isinstance(given, dict) else {"side": given}
     for key, value in table.items():
         if key not in _TYPES:
             raise OracleError(f"{where} has no setting {key!r}", hint=nearest(key, _TYPES))

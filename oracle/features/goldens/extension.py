@@ -21,6 +21,7 @@ from oracle.worker.golden.adapter import MISSING, STALE
 from oracle.worker.golden.adapter import Golden as Reader
 from oracle.worker.golden.folder import Folder
 from oracle.worker.golden.format import Golden
+from oracle.worker.targets import parse_target
 
 _UNFAITHFUL = "unfaithful"
 _PROBLEMS = {
@@ -197,7 +198,7 @@ class Goldens(Extension):
 
 
 def _path_of(launch: Launch) -> str:
-    return str(launch.target).partition(":")[2]
+    return parse_target(launch.target).argument
 
 
 def _is_absent(golden: Outcome) -> bool:
