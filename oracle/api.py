@@ -9,11 +9,11 @@ from oracle.core.results import Report, Timing
 from oracle.engine.result import Result
 from oracle.engine.session import run_all
 from oracle.errors import OracleError
-from oracle.features.laws.options import Laws
 from oracle.inputs.source import as_source
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import Role, read_values
 from oracle.plan.options.keywords import CheckKeywords, CompareKeywords, Inputs, SideLike
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options, names_with
 from oracle.plan.planner import Request, plan
 from oracle.plan.sides import as_side

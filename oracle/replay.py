@@ -12,10 +12,10 @@ from oracle.core.results import Commands, ComparisonResult, Example, Finding, Re
 from oracle.engine.result import Result, overall_status
 from oracle.engine.session import run_all
 from oracle.errors import OracleError
-from oracle.features.laws.options import Laws
 from oracle.inputs.pinned import pinned
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import Role, read_values
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options
 from oracle.plan.planner import Request, plan
 from oracle.plan.sides import from_table

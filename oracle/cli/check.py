@@ -4,7 +4,7 @@ import click
 
 from oracle.cli.flags import config_flags, option_flags
 from oracle.cli.shared import plan, run_and_exit
-from oracle.features.laws.options import Laws
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options
 
 

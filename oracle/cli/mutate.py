@@ -7,9 +7,9 @@ from attrs import evolve
 
 from oracle.cli.flags import config_flags, option_flags
 from oracle.cli.shared import plan, run_and_exit
-from oracle.features.laws.options import Laws
 from oracle.features.mutation.options import Mutating
 from oracle.plan.options.declare import build, read_values, specs
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options
 from oracle.support import shell
 

@@ -173,7 +173,7 @@ class _Reader:
         settings = {key: value for key, value in table.items() if key not in sides}
         records: list[type] = [Options]
         if "check" in sides or where.startswith("profiles."):
-            from oracle.features.laws.options import Laws
+            from oracle.plan.options.laws import Laws
 
             records.append(Laws)
         values = read_values(settings, *records, where=f"{place}: {{key}}", others=_SIDE_KEYS)

@@ -147,7 +147,7 @@ def comparisons_for(table: Table, config: Config | None, root: Path, **more: Any
     sides = {role: [config.named(side) if config else side for side in given] for role, given in table.sides.items()}
     options = build(Options, table.values)
     if "check" in sides:
-        from oracle.features.laws.options import Laws
+        from oracle.plan.options.laws import Laws
 
         for_laws: Callable[..., list[Comparison]] = registry.load("law planner")
         return for_laws(sides["check"][0], build(Laws, table.values), options, root=root, **more)

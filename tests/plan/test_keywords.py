@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import oracle
-from oracle.features.laws.options import Laws
 from oracle.plan.options.declare import specs
 from oracle.plan.options.keywords import CheckKeywords, CompareKeywords
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options
 
 PROGRAM = """\

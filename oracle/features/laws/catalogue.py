@@ -11,11 +11,11 @@ from oracle.errors import Missing, OracleError
 from oracle.features.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
 from oracle.features.laws.fresh import in_fresh_interpreter
 from oracle.features.laws.law import Deterministic, Equality, Law, RoundTrips
-from oracle.features.laws.options import Laws
 from oracle.features.laws.sources import AnswerFiles
 from oracle.inputs.listing import matcher
 from oracle.inputs.source import Source, Supply
 from oracle.plan.options.declare import changed
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options
 from oracle.plan.scenarios import parsing_steps
 from oracle.plan.sides import Side, as_side

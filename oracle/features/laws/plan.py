@@ -8,10 +8,10 @@ from attrs import evolve
 
 from oracle.errors import OracleError
 from oracle.features.laws.catalogue import Check, Setup, setups
-from oracle.features.laws.options import Laws
 from oracle.features.laws.sources import rereadable
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.declare import Role, as_flags, changed, flag_name, specs
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options, names_with, with_bearing
 from oracle.plan.scenarios import is_scenario
 from oracle.plan.sides import Side, as_side, importable
