@@ -124,6 +124,8 @@ class FindingEvidence(Record):
     resembles: str | None = None
     expired: bool = False
     cases: dict[str, str] | None = None
+    magnitude: Finite | None = None
+    """For a finding that is a measurement: how bad it is, such as how many times slower."""
 
 
 @frozen(kw_only=True)

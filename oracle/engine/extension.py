@@ -76,6 +76,8 @@ class Running:
     trial: Callable[[int, str, bytes, Sequence[Answer]], Trial]
     """Judge a subject on a case, given its id, payload and every side's answer, without counting it."""
     progress: Callable[[], Progress]
+    why_not_vary: Callable[[], str | None]
+    """The reason, if there is one, why no new input may be made from a given case."""
     set_phase: Callable[[str], None]
     """Say in the progress bar what the run is doing."""
 
@@ -167,8 +169,8 @@ class Extension:
     def after_inputs(self) -> None:
         """The inputs have run, and triage has not. This is the time for `Running.compare`."""
 
-    def why_not_shrink(self) -> str | None:
-        """Forbid shrinking, by giving the reason."""
+    def why_not_vary(self) -> str | None:
+        """Forbid shrinking and searching from the given cases, by giving the reason. Generated ones may still vary."""
         return None
 
     def regroup(self, subject: int, causes: list[Cause], apart: Callable[[Cause], object]) -> list[Cause]:

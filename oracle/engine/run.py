@@ -116,6 +116,13 @@ class Run:
             launch = extension.launch(index, launch)
         return evolve(launch, wrap=(*launch.wrap, *self.source.wrap))
 
+    def _why_not_vary(self) -> str | None:
+        return next(filter(None, (each.why_not_vary() for each in self.extensions.values())), None)
+
+    def _given_case_disagreed(self) -> bool:
+        groups = (group for tally in self.tallies for group in tally.collector.groups.values())
+        return any(not self.source.origin(case).generated for group in groups for case in group.cases)
+
     def _handle(self) -> Running:
         return Running(
             comparison=self.comparison,
@@ -124,6 +131,7 @@ class Run:
             launches=tuple(self.launches),
             hellos=tuple(self.hellos),
             pairing=self.pairing,
+            why_not_vary=self._why_not_vary,
             runner=self.runner,
             pools=tuple(self.pools),
             compare=self._compare,
@@ -205,7 +213,8 @@ class Run:
         for extension in self.extensions.values():
             extension.after_inputs()
         self._set_phase("shrinking")
-        self.unshrunk = next(filter(None, (each.why_not_shrink() for each in self.extensions.values())), None)
+        if not self.options.no_shrink and (reason := self._why_not_vary()) and self._given_case_disagreed():
+            self.unshrunk = f"given cases are not shrunk where {reason}; see --repeat-requests"
         forbidden = self.options.no_shrink or self.comparison.replaying or self.unshrunk
         shrink = not forbidden and all(hello.shrinkable for hello in self.hellos)
         debugging = self.comparison.replaying and self.options.in_process

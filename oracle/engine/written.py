@@ -58,7 +58,7 @@ class WrittenFiles(Extension):
         return evolve(launch, files={"began": self._folder.stat().st_mtime_ns, "names": {**self._names, "own": own}})
 
     def on_start(self, run: Running) -> None:
-        self._pools, self._listed = run.pools, run.source.exhaustive
+        self._pools = run.pools
 
     def on_batch(self, batch: Batch) -> None:
         if self._any_wrote():
@@ -66,11 +66,9 @@ class WrittenFiles(Extension):
             for pool in self._pools:
                 pool.capacity = 1
 
-    def why_not_shrink(self) -> str | None:
-        if self._any_wrote() and self._listed and not (self.options.repeat_requests or self.options.no_shrink):
-            # A case may be a path, and "out/a" would shrink to "/a".
-            return "given cases are not shrunk where a side writes files; see --repeat-requests"
-        return None
+    def why_not_vary(self) -> str | None:
+        # A case may be a path, and "out/a" could become "/a".
+        return "a side writes files" if self._any_wrote() and not self.options.repeat_requests else None
 
     def finish(self, ended: Ended) -> Contribution:
         if self._folder is not None:

@@ -61,6 +61,8 @@ class Entry:
     """The ids that a finding without inputs covers. In format 1, up to 1,000 cases of any finding, with digests."""
     covers: list[Annotated[str, Meta(pattern=rf"^(?:{PATTERN})\Z")]] = Factory(list)
     """A `Witness` for every accepted case."""
+    magnitude: Annotated[float, Meta(gt=0)] | None = None
+    """How bad a measured finding was when it was accepted."""
 
     def __attrs_post_init__(self) -> None:
         # Each of these raises a ValueError where the file is damaged.
@@ -118,6 +120,7 @@ def entry_from(finding: Finding, comparison: ComparisonResult, reason: str) -> E
         agreed=(comparison.agreed_inputs or "") if evidence.causes else "",
         cases=evidence.cases or {},
         covers=sorted(set(covers)),
+        magnitude=evidence.magnitude,
     )
 
 

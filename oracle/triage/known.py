@@ -22,6 +22,9 @@ from oracle.triage.findings import DISAGREEMENT, FIXED, Draft
 from oracle.triage.likeness import traits_of
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
 
+_NOISE = 2
+"""A measured finding stays known up to this multiple of what was accepted, since machines differ."""
+
 
 def agreed_before(entry: Entry) -> str:
     return f"this looks like known finding {entry.id}, but these cases agreed when that was accepted"
@@ -191,10 +194,14 @@ class Known:
         findings, known, seen = list(findings), list(known), set()
         for other in others:
             finding = evolve(other, id=digest(self._name, other.id))
-            finding.evidence = FindingEvidence(cases=dict.fromkeys(finding.cases, "0"))
+            finding.evidence = evolve(other.evidence, cases=dict.fromkeys(finding.cases, "0"))
             entry = next(iter(self._by_cause.get(finding.id, ())), None)
             seen.add(finding.id)
-            if entry and not entry.expired and entry.cases.keys() >= set(finding.cases):
+            magnitude = finding.evidence.magnitude
+            if entry and entry.magnitude and magnitude and magnitude > _NOISE * entry.magnitude:
+                grown = f"this was accepted at {entry.magnitude:g}x, and has grown to {magnitude:g}x: {entry.reason}"
+                findings.append(evolve(finding, hints=[grown, *finding.hints]))
+            elif entry and not entry.expired and entry.cases.keys() >= set(finding.cases):
                 known.append(evolve(finding, accepted=entry))
             else:
                 findings.append(finding)
