@@ -95,3 +95,8 @@ def test_a_hung_server_is_a_timeout_and_is_killed_without_a_second_call(tmp_path
         os.set_blocking(server.fileno(), True)
         assert server.read() == "hanging\n"  # The pipe ends only once the server is dead.
     assert "no answer after 1 s" in result.to_json()
+
+
+def test_a_key_that_the_tool_does_not_take_stops_the_run():
+    with pytest.raises(OracleError, match="case 1: no side uses its key 'odrer'"):
+        compare(f"mcp:{SERVER}#act", f"mcp:env A=1 {SERVER}#act", inputs=[{"order": "a"}, {"odrer": "a"}])

@@ -1,5 +1,6 @@
 """Each thing that a user can see of a database's answer, and each statement of a case, decides the verdict."""
 
+import importlib
 import sqlite3
 from datetime import timedelta
 
@@ -96,7 +97,14 @@ ONLY = {
 }
 
 
-def side(url, folder, name, init, **more):
+@pytest.fixture(scope="module", autouse=True)
+def drivers():
+    """Each finding is confirmed in a new process. A side with a `map` is forked, and so has these loaded already."""
+    for name in ("sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql", "psycopg", "duckdb_engine"):
+        importlib.import_module(name)
+
+
+def side(url, folder, name, init, *, map=lambda case: case):
     (path := folder / f"{name}.sql").write_text(f"{init}; CREATE TABLE {name}(a int)")
     if url == "FILE":
         sqlite3.connect(folder / f"{name}.db").close()
@@ -104,7 +112,7 @@ def side(url, folder, name, init, **more):
     elif url.startswith("postgresql"):  # Two sides that made one table would wait for each other.
         path.write_text(f"CREATE SCHEMA {name}; {init}")
         url += f"&options=-csearch_path%3D{name}"
-    return Side(f"sql:{url}", name=name, options={"init": str(path)}, **more)
+    return Side(f"sql:{url}", name=name, options={"init": str(path)}, map=map)
 
 
 def disagreeing(result):

@@ -54,6 +54,19 @@ def test_a_test_that_only_fails_to_import_is_not_red(project):
     assert (done.returncode, "could not be imported" in done.stdout) == (1, True)
 
 
+def test_a_test_that_only_fails_to_patch_a_new_name_is_not_red(project):
+    write(project.path / "src", halves_py=f"{FIXED}NEW = 1\n")
+    patches = (
+        "import halves\nfrom unittest import mock\n"
+        "def test_monkeypatch(monkeypatch):\n    monkeypatch.setattr(halves, 'NEW', 2)\n"
+        "@mock.patch('halves.NEW', 2)\ndef test_mock():\n    pass\n"
+    )
+    write(project.path / "tests", test_new_py=patches)
+    done = red_first(project)
+    assert done.returncode == 1
+    assert "could not be imported at HEAD, which shows nothing about behaviour (2):" in done.stdout
+
+
 def test_an_old_test_that_failed_already_is_not_new(project):
     write(project.path / "tests", test_old_py=OLD_TEST + RED_TEST)
     project.git("commit", "-m", "Test", "tests")
