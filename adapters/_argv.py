@@ -135,7 +135,7 @@ def _weave(texts: list[str], values: list[str]) -> str:
     return "".join(text + value for text, value in zip(texts, [*values, ""], strict=True))
 
 
-def _argument(value: Any) -> str:
+def _argument(value: object) -> str:
     data = os.fsencode(os.path.abspath(value)) if isinstance(value, os.PathLike) else as_bytes(value)
     if b"\0" in data:
         raise Unsupported("an argument cannot hold a NUL character")

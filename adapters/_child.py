@@ -14,13 +14,15 @@ from oracle import Crashed, OracleError, Unsupported, context
 
 _CHUNK = 1 << 16
 _STDERR_KEPT = 1 << 16
+_FATAL_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 _LINGER_MS = 200
 """How long the pipes of a dead process may stay silent before we conclude that a stray grandchild holds them."""
 
 
 class Child:
-    """It stays in the caller's process group, so a time limit that kills the caller kills it too.
+    """A running child process, with its pipes.
 
+    It stays in the caller's process group, so a time limit that kills the caller kills it too.
     The pipes are bare descriptors: file objects and a selector would add a sixth to the cost of a quick command.
     """
 
@@ -147,7 +149,14 @@ def too_much_output() -> Crashed:
     return Crashed(f"wrote more than the limit of {context.max_output:,} bytes")
 
 
+def raise_if_killed(status: int, who: str) -> None:
+    """Raise `Crashed` if a signal ended the process. A shell or launcher reports that as 128 plus the signal."""
+    if status < 0 or status - 128 in _FATAL_SIGNALS:
+        raise Crashed(f"{who} {describe_exit(status if status < 0 else 128 - status)}")
+
+
 def describe_exit(status: int) -> str:
+    """How a process ended, as the end of a sentence."""
     if status >= 0:
         return f"exited with status {status}"
     with contextlib.suppress(ValueError):

@@ -2,7 +2,6 @@
 
 import json
 import os
-from typing import Any
 
 from oracle import Unsupported, context
 
@@ -11,7 +10,7 @@ FIELD = r"(?<!\$)\{([A-Za-z_][A-Za-z0-9_]*)\}"
 _BINARY = (bytes, bytearray, memoryview)
 
 
-def as_bytes(value: Any) -> bytes:
+def as_bytes(value: object) -> bytes:
     """Bytes as they are, text as UTF-8, a path as its file's content, and anything else as JSON."""
     if isinstance(value, _BINARY):
         return bytes(value)
@@ -26,7 +25,7 @@ def as_bytes(value: Any) -> bytes:
         raise Unsupported(f"the case cannot be sent as bytes, UTF-8 or JSON: {error}") from None
 
 
-def field(case: dict[Any, Any], key: str) -> Any:
+def field(case: dict[object, object], key: str) -> object:
     """The value for the placeholder `{key}`. A missing one must not end the run, since shrinking drops keys."""
     if key not in case:
         raise Unsupported(f"the case has no key {key!r} to fill {{{key}}} with")

@@ -5,9 +5,10 @@ import json
 import math
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import NamedTuple
 
 from oracle import Failed, Rejected, Unsupported
 
@@ -23,14 +24,14 @@ class Malformed(Exception):
     """A line that breaks the protocol. The message completes "the line ..."."""
 
 
-def request(number: int, fields: dict[str, Any]) -> bytes:
+def request(number: int, fields: dict[str, object]) -> bytes:
     try:
-        return _encode({"id": number, **_tag(fields)}).encode() + b"\n"
+        return _encode({"id": number} | {key: _tag(value) for key, value in fields.items()}).encode() + b"\n"
     except RecursionError:
         raise Unsupported("the case is nested too deeply to send to a worker") from None
 
 
-def _tag(value: Any) -> Any:
+def _tag(value: object) -> object:
     if value is None or isinstance(value, str | bool):
         return value
     if isinstance(value, int):
@@ -50,7 +51,7 @@ def _tag(value: Any) -> Any:
     raise Unsupported(f"a {type(value).__name__} cannot be sent to a worker")
 
 
-def _untag(pairs: list[tuple[str, Any]]) -> Any:
+def _untag(pairs: list[tuple[str, object]]) -> object:
     if len(pairs) != 1 or pairs[0][0] not in _TAGS:
         return _mapping(pairs)
     match pairs[0]:
@@ -69,13 +70,13 @@ def _untag(pairs: list[tuple[str, Any]]) -> Any:
     raise Malformed(f'holds a "{pairs[0][0]}" with the wrong kind of content')
 
 
-def _key(value: Any) -> Any:
+def _key(value: object) -> object:
     if isinstance(value, dict):
         raise Malformed('holds a "$map" with an object as a key')
     return tuple(map(_key, value)) if isinstance(value, list) else value
 
 
-def _mapping(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+def _mapping(pairs: Sequence[tuple[object, object]]) -> dict[object, object]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise Malformed("repeats a key in one object")  # Keeping either value could hide a difference.
@@ -92,7 +93,7 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 _decode = json.JSONDecoder(object_pairs_hook=_untag, parse_int=_integer).decode
 
 
-def _message(line: bytes) -> dict[Any, Any]:
+def _message(line: bytes) -> dict[object, object]:
     try:
         message = _decode(line.decode())
     except UnicodeDecodeError:
@@ -106,7 +107,14 @@ def _message(line: bytes) -> dict[Any, Any]:
     return message
 
 
-def handshake(line: bytes) -> dict[str, Any]:
+class Handshake(NamedTuple):
+    """What a worker says of itself in its first line."""
+
+    version: str
+    has_sessions: bool
+
+
+def handshake(line: bytes) -> Handshake:
     hello = _message(line)
     if type(hello.get("protocol")) is not int:
         raise Malformed("is not a handshake")
@@ -117,10 +125,10 @@ def handshake(line: bytes) -> dict[str, Any]:
             raise Malformed(f'needs a string "{key}"')
     if not isinstance(hello.get("sessions", False), bool):
         raise Malformed('needs true or false for "sessions"')
-    return hello
+    return Handshake(f"{hello['name']} {hello['version']}", bool(hello.get("sessions")))
 
 
-def reply(line: bytes) -> tuple[int, Any]:
+def reply(line: bytes) -> tuple[int, object]:
     """The request's id, and its output or the exception that stands for its outcome."""
     message = _message(line)
     number = message.get("id")

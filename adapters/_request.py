@@ -1,7 +1,7 @@
 """From a case to the HTTP request that it stands for."""
 
 import re
-from typing import Any
+from typing import TypeGuard
 from urllib.parse import quote, urlencode
 
 import httpx
@@ -18,7 +18,7 @@ _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
 _PATH_CHARACTERS = "/%:@!$&'()*+,;=[]"
 
 
-def is_header(name: Any, value: str) -> bool:
+def is_header(name: object, value: str) -> bool:
     return bool(isinstance(name, str) and _HEADER_NAME.fullmatch(name) and _HEADER_VALUE.fullmatch(value))
 
 
@@ -35,7 +35,7 @@ class Requests:
         self._headers = headers
         self._proxied = proxied
 
-    def build(self, case: Any) -> httpx.Request:
+    def build(self, case: object) -> httpx.Request:
         try:
             if self.placeholders:
                 if not isinstance(case, dict):
@@ -46,7 +46,7 @@ class Requests:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise Unsupported(f"the case makes no valid request: {error}") from None
 
-    def _request(self, target: str, record: dict[str, Any]) -> httpx.Request:
+    def _request(self, target: str, record: dict[str, object]) -> httpx.Request:
         path, _, query = target.partition("?")
         extra_path, _, extra_query = _text(record, "path", "").partition("?")
         if extra_path:
@@ -68,7 +68,7 @@ class Requests:
         return self._make(method, target.encode(), headers, as_bytes(body) if has_body else None)
 
     def _make(self, method: str, target: bytes, headers: httpx.Headers, body: bytes | None) -> httpx.Request:
-        extensions: dict[str, Any] = {"timeout": {"connect": CONNECT_SECONDS}}
+        extensions: dict[str, object] = {"timeout": {"connect": CONNECT_SECONDS}}
         if self._proxied:  # A proxy needs the whole URL.
             url = self.origin.copy_with(raw_path=target)
             if url.raw_path != target:
@@ -97,7 +97,7 @@ def target_of(request: httpx.Request) -> bytes:
     return bytes(request.extensions.get("target") or request.url.raw_path)
 
 
-def _is_record(case: Any) -> bool:
+def _is_record(case: object) -> TypeGuard[dict[str, object]]:
     if not isinstance(case, dict) or not case:
         return False
     if case.keys() <= _RECORD_KEYS:
@@ -112,14 +112,14 @@ def _is_record(case: Any) -> bool:
     return False
 
 
-def _text(record: dict[str, Any], key: str, default: str) -> str:
+def _text(record: dict[str, object], key: str, default: str) -> str:
     value = record.get(key)
     if value is not None and not isinstance(value, str):
         raise Unsupported(f"a request's {key} is a string, not a {type(value).__name__}")
     return value or default
 
 
-def _query(query: Any) -> str:
+def _query(query: object) -> str:
     if query is None or isinstance(query, str):
         return (query or "").removeprefix("?")
     if not isinstance(query, dict):
@@ -128,7 +128,7 @@ def _query(query: Any) -> str:
     return urlencode([(key, as_bytes(value)) for key, values in lists.items() for value in values], quote_via=quote)
 
 
-def _headers(headers: Any) -> dict[bytes, bytes]:
+def _headers(headers: object) -> dict[bytes, bytes]:
     if not isinstance(headers, dict):
         raise Unsupported(f"a request's headers are a dict, not a {type(headers).__name__}")
     texts = {name: as_bytes(value).decode().strip(" \t") for name, value in headers.items()}

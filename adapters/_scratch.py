@@ -3,7 +3,6 @@
 import os
 import stat
 import tempfile
-from typing import Any
 
 from oracle import Crashed, context
 from oracle.adapters._child import too_much_output
@@ -45,7 +44,7 @@ class Scratch:
         """Hide the folder's own path, which differs from side to side and from run to run."""
         return data.replace(self._encoded_path, b"<scratch>")
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self) -> dict[str, object]:
         """Each file that is new or changed, by relative path. None stands for one that was deleted."""
         try:
             if not (self._given or os.listdir(self._encoded_path)):
@@ -56,13 +55,13 @@ class Scratch:
             if os.path.isdir(self.path):
                 raise Crashed("files were still being removed from the folder after the command ended") from None
             return dict.fromkeys(self._given)  # It removed the folder itself.
-        changed = {name: None for name in self._given if name not in found}
+        changed: dict[str, object] = {name: None for name in self._given if name not in found}
         changed |= {name: content for name, content in found.items() if content != self._given.get(name)}
         self._used = bool(changed)
         return dict(sorted(changed.items()))
 
-    def _read(self) -> dict[str, Any]:
-        found: dict[str, Any] = {}
+    def _read(self) -> dict[str, object]:
+        found: dict[str, object] = {}
         room = context.max_output + sum(map(len, self._given.values()))
         folders = [""]
         while folders:
@@ -82,7 +81,7 @@ class Scratch:
                     found[name] = self._describe(path, status.st_mode)
         return found
 
-    def _describe(self, path: str, mode: int) -> Any:
+    def _describe(self, path: str, mode: int) -> object:
         if stat.S_ISLNK(mode):
             return {"kind": "link", "target": self.anonymize(os.readlink(os.fsencode(path)))}
         if not stat.S_ISREG(mode):

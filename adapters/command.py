@@ -2,25 +2,18 @@
 
 import os
 import re
-import signal
 import subprocess
 import sys
-from typing import Any
 
-from oracle import Adapter, Crashed, OracleError, Parts, Rejected, Unsupported, context
+from oracle import Adapter, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._argv import Template, canonical
-from oracle.adapters._child import Child, describe_exit
+from oracle.adapters._child import Child, raise_if_killed
 from oracle.adapters._payload import as_bytes
 from oracle.adapters._scratch import Scratch
 from oracle.adapters._tracebacks import failure
 from oracle.worker.answers import remarks
 from oracle.worker.intake import STDERR_NOTE
 
-# A shell or launcher reports the death of the program that it ran as 128 plus the signal.
-_FATAL = {
-    128 + number: number
-    for number in (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
-}
 _EXTENSION = re.compile(r"(?:\.tar)?\.[A-Za-z0-9_+-]{1,20}\Z")
 _NOT_FOUND = re.compile(r"^.*(?:no such file|NoSuchFile|does not exist).*$", re.IGNORECASE | re.MULTILINE)
 
@@ -58,7 +51,7 @@ class Command(Adapter):
         """The keys of a case that fill the command line. Known after `setup`."""
         return self._template.keys
 
-    def case_check(self) -> tuple[Any, ...]:
+    def case_check(self) -> tuple[object, ...]:
         return ("placeholders", self.argument_keys, ["stdin"]) if self.argument_keys else ("stdin",)
 
     def identity(self) -> str:
@@ -76,7 +69,7 @@ class Command(Adapter):
         line = answer.stdout.decode(errors="replace").strip().partition("\n")[0]
         return line[:100] if re.search(r"\d\.\d", line) else None
 
-    def run(self, case: Any, /) -> bytes | Parts:
+    def run(self, case: object, /) -> bytes | Parts:
         template, scratch = self._template, self._scratch
         if template.keys and not isinstance(case, dict):
             raise Unsupported(f"only a dict can fill {{{template.keys[0]}}}, and the case is a {type(case).__name__}")
@@ -85,7 +78,7 @@ class Command(Adapter):
         else:
             file_name = self._file_name(case) if template.takes_file else ""
             argv = template.fill(case, file_name)
-            data = as_bytes(case.get("stdin", b"") if template.keys else case)
+            data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
         scratch.prepare({file_name: data} if file_name else {})
         on_stdin = not (template.takes_file or template.keys)
         child = Child(argv, scratch.path, b"" if file_name else data, watched=on_stdin)
@@ -98,8 +91,7 @@ class Command(Adapter):
             if stderr := child.take_stderr().replace(scratch.path, "<scratch>"):
                 print(stderr, end="", file=sys.stderr, flush=True)
         self._check_named_files()
-        if status < 0 or status in _FATAL:
-            raise Crashed(f"the command {describe_exit(-_FATAL[status] if status > 0 else status)}")
+        raise_if_killed(status, "the command")
         if status and not context.repeating:
             _check_files_were_found(argv, stderr)
         stdout = scratch.anonymize(bytes(child.output))
@@ -114,7 +106,7 @@ class Command(Adapter):
             raise Rejected(message, kind=f"exit {status}", output=answer)
         return output
 
-    def _note_unread(self, case: Any) -> None:
+    def _note_unread(self, case: object) -> None:
         # In `jq '{name}'` the braces are the command's own, but then it reads the case.
         if isinstance(case, dict) and (unfilled := self._template.literal_keys.intersection(case)):
             raise OracleError(
@@ -123,7 +115,7 @@ class Command(Adapter):
             )
         remarks["unread"] = True
 
-    def _file_name(self, case: Any) -> str:
+    def _file_name(self, case: object) -> str:
         if self.suffix is not None:
             return f"input.{self.suffix.lstrip('.')}".rstrip(".")
         found = _EXTENSION.search(os.fspath(case) if isinstance(case, os.PathLike) else context.case_id or "")

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._extras import require
@@ -142,13 +142,13 @@ class Http(Adapter):
         keys = self._requests.placeholders
         return ("placeholders", keys, ["body"]) if keys else ("request",)
 
-    def run(self, case: Any, /) -> bytes | Parts:
+    def run(self, case: object, /) -> bytes | Parts:
         output = _observed(self._answer(self._prepare(case)))
         if isinstance(output, Exception):
             raise output
         return output
 
-    def run_batch(self, inputs: Sequence[Any], /) -> Iterator[Any]:
+    def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:
         """Overlap the requests that only read. One that may write waits for those before it, and runs alone."""
         flying: deque[Future[_Answer]] = deque()
         for case in inputs:
@@ -168,7 +168,7 @@ class Http(Adapter):
         while flying:
             yield _observed(flying.popleft().result())
 
-    def _prepare(self, case: Any) -> httpx.Request:
+    def _prepare(self, case: object) -> httpx.Request:
         request = self._requests.build(case)
         if not _harmless(request):
             if context.repeating:  # Shrinking can turn a GET's record into a body to POST.

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import TYPE_CHECKING, TextIO, cast
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._argv import canonical, launchable
@@ -106,7 +106,7 @@ class Mcp(Adapter):
     def case_check(self) -> tuple[object, ...]:
         return () if self._takes_any else ("arguments", self._parameters)
 
-    def run(self, case: Any, /) -> bytes | Parts:
+    def run(self, case: object, /) -> bytes | Parts:
         from mcp.shared.exceptions import MCPError
         from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS, PARSE_ERROR
         from pydantic import ValidationError
@@ -137,7 +137,7 @@ class Mcp(Adapter):
         if self._running and (text := self._log.read()):
             print(text, end="", file=sys.stderr, flush=True)
 
-    def _arguments(self, case: Any) -> dict[str, Any]:
+    def _arguments(self, case: object) -> dict[str, object]:
         if not isinstance(case, dict):
             if len(self._required) != 1:
                 raise Unsupported(f"each case must be a dict of the tool's arguments: {', '.join(self._parameters)}")
@@ -145,7 +145,7 @@ class Mcp(Adapter):
         try:
             # The SDK would turn NaN into null, and stop for good at a lone surrogate.
             text = json.dumps(case, ensure_ascii=False, allow_nan=False, default=_as_text).encode()
-            arguments: dict[str, Any] = json.loads(text)
+            arguments: dict[str, object] = json.loads(text)
         except (TypeError, ValueError, RecursionError) as error:
             raise Unsupported(f"the case cannot be sent as JSON: {error}") from None
         return arguments
@@ -176,7 +176,7 @@ class Mcp(Adapter):
         return output["body"] if output.keys() == {"body"} else output
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, os.PathLike):

@@ -7,7 +7,7 @@ import os
 import re
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from oracle import Adapter, Crashed, OracleError, Parts, Rejected, Unavailable, Unsupported, context
 from oracle.adapters._cells import rank
@@ -149,7 +149,7 @@ class Sql(Adapter):
     def case_check(self) -> tuple[object, ...]:
         return "sql", self._dialect
 
-    def run(self, case: Any, /) -> Any:
+    def run(self, case: object, /) -> object:
         from oracle.adapters._database import Spoiled, Unreadable
 
         earlier, _, script = _script(case).rpartition(f"\n{PREPARED}\n")
@@ -300,7 +300,7 @@ class Sql(Adapter):
         return Rejected(message, kind=kind)
 
 
-def _script(case: Any) -> str:
+def _script(case: object) -> str:
     if isinstance(case, list | tuple) and all(isinstance(statement, str) for statement in case):
         case = "\n;".join(case)
     if not isinstance(case, str | bytes | os.PathLike):

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from oracle import Adapter, Crashed, OracleError, Rejected, Unsupported, context
 from oracle.adapters import _protocol
@@ -41,7 +40,7 @@ class Worker(Adapter):
         self._link.close()
 
     def version(self) -> str:
-        return "{name} {version}".format_map(self._link.hello)
+        return self._link.hello.version
 
     def identity(self) -> str:
         return f"worker:{canonical(self._argv)}"
@@ -49,17 +48,17 @@ class Worker(Adapter):
     @property
     def has_sessions(self) -> bool:
         """Whether the handshake offered sessions. Known after `setup`."""
-        return bool(self._link.hello.get("sessions"))
+        return self._link.hello.has_sessions
 
-    def run(self, case: Any, /) -> Any:
+    def run(self, case: object, /) -> object:
         return self._call(self._live(), {"input": case})
 
-    def run_batch(self, inputs: Sequence[Any], /) -> Iterator[Any]:
+    def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:
         for start in range(0, len(inputs), _WINDOW):
             yield from self._pipeline(inputs[start : start + _WINDOW], start)
 
     @contextmanager
-    def session(self) -> Iterator[Callable[[Any], Any]]:
+    def session(self) -> Iterator[Callable[[object], object]]:
         """Give a function like `run` whose calls share one fresh state in the worker, until the block ends.
 
         The state dies with the process, so after a crash every further call raises `Crashed` too.
@@ -80,7 +79,7 @@ class Worker(Adapter):
             self._link = _Link(self._argv, self.name or "", self.start_timeout)
         return self._link
 
-    def _call(self, link: "_Link", fields: dict[str, Any]) -> Any:
+    def _call(self, link: "_Link", fields: dict[str, object]) -> object:
         if not link.alive:
             raise Crashed("the worker died earlier in this session")
         number = next(self._numbers)
@@ -90,7 +89,7 @@ class Worker(Adapter):
             raise outcome
         return outcome
 
-    def _pipeline(self, cases: Sequence[Any], offset: int) -> Iterator[Any]:
+    def _pipeline(self, cases: Sequence[object], offset: int) -> Iterator[object]:
         link = self._live()
         numbers = [next(self._numbers) for _ in cases]
         requests = {}
@@ -116,9 +115,9 @@ class Worker(Adapter):
                 replies |= self._blame(crash, {suspect: requests[suspect] for suspect in sorted(link.pending)})
                 yield replies.pop(number)
 
-    def _blame(self, crash: Crashed, suspects: dict[int, bytes]) -> dict[int, Any]:
+    def _blame(self, crash: Crashed, suspects: dict[int, bytes]) -> dict[int, object]:
         """Find which of the requests in flight killed the worker, by sending each alone until one does so again."""
-        outcomes: dict[int, Any] = {}
+        outcomes: dict[int, object] = {}
         for number, line in suspects.items() if len(suspects) > 1 else ():
             link = self._live()
             link.send({number: line})
@@ -139,7 +138,7 @@ class _Link:
         self._stderr = ""
         self.alive = True
         self.pending: set[int] = set()
-        self.replies: dict[int, Any] = {}
+        self.replies: dict[int, object] = {}
         hint = f"a worker's first line on stdout is {_HANDSHAKE}, flushed; `cmd:` runs an ordinary program"
         try:
             line = self._line(time.monotonic() + start_timeout)
@@ -158,7 +157,7 @@ class _Link:
         self.pending.update(requests)
         self._child.send(b"".join(requests.values()))
 
-    def receive(self, number: int, case_id: str | None) -> Any:
+    def receive(self, number: int, case_id: str | None) -> object:
         """Wait for one request's outcome, keeping those that arrive ahead of it."""
         while number not in self.replies:
             line = self._line()

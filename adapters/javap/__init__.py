@@ -89,24 +89,24 @@ class Javap(Adapter):
             raise answer
         return answer
 
-    def run_batch(self, inputs: Sequence[Any], /) -> Iterator[Any]:
+    def run_batch(self, inputs: Sequence[object], /) -> Iterator[Any]:
         # A subclass that wraps `run` must not be bypassed.
         return self._answers(inputs) if type(self).run is Javap.run else map(self.run, inputs)
 
-    def _answers(self, inputs: Sequence[Any]) -> Iterator[Any]:
+    def _answers(self, inputs: Sequence[object]) -> Iterator[object]:
         if self._jvm is None:
             self.setup()
         files = [self._file_or_error(input) for input in inputs]
         answers = self._cache.answers([file for file in files if isinstance(file, bytes)], self._disassemble)
         return (next(answers) if isinstance(file, bytes) else file for file in files)
 
-    def _file_or_error(self, input: Any) -> bytes | Exception:
+    def _file_or_error(self, input: object) -> bytes | Exception:
         try:
             return self.class_file(input)
         except (Rejected, TypeError) as error:
             return error
 
-    def class_file(self, input: Any) -> bytes:
+    def class_file(self, input: object) -> bytes:
         """The bytes that an input stands for."""
         if isinstance(input, bytes) and self.search_path and not input.startswith(_MAGIC):
             input = os.fsdecode(input)
@@ -129,12 +129,12 @@ class Javap(Adapter):
             raise Rejected("not a class file: wrong magic number")
         return data
 
-    def _disassemble(self, files: list[bytes]) -> Iterator[Any]:
+    def _disassemble(self, files: list[bytes]) -> Iterator[object]:
         assert self._jvm
         for file, reply in zip(files, self._jvm.ask([[file] for file in files]), strict=True):
             yield reply if isinstance(reply, Exception) else self._read(text(reply[0]), file)
 
-    def _read(self, printed: str, file: bytes) -> Any:
+    def _read(self, printed: str, file: bytes) -> object:
         try:
             listing = Listing(printed, file)
             answers = {name: VIEWS[name](listing) for name in self.views}

@@ -6,7 +6,6 @@ Indexes go, and so do their traces: `ldc_w` is `ldc`, and a jump names an instru
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from oracle.adapters.javap.class_file import Cursor
 from oracle.adapters.javap.listing import Listing
@@ -33,13 +32,13 @@ _SIZES = {
 }
 
 
-def code(listing: Listing) -> dict[str, dict[str, Any]]:
+def code(listing: Listing) -> dict[str, dict[str, object]]:
     constants = _Constants(listing)
     bodies = {key: attributes.get("Code") for key, attributes in listing.member_attributes.items()}
     return {key: _body(*body, constants) for key, body in bodies.items() if body}
 
 
-def _body(text: str, cursor: Cursor, constants: _Constants) -> dict[str, Any]:
+def _body(text: str, cursor: Cursor, constants: _Constants) -> dict[str, object]:
     stack, local_count, listed, table = whole(_CODE, text, prefix=True).groups()
     instructions = rows(listed, _INSTRUCTION)
     cursor.take(4)

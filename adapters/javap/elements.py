@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from oracle.adapters.javap.class_file import Cursor
 from oracle.adapters.javap.listing import Attributes
@@ -16,7 +15,7 @@ _TARGET_SIZES = {0x00: 1, 0x01: 1, 0x13: 0, 0x14: 0, 0x15: 0, 0x16: 1} | dict.fr
 _LOCAL_VARIABLE = (0x40, 0x41)
 
 
-def annotations_on(attributes: Attributes, tags: list[str]) -> list[dict[str, Any]]:
+def annotations_on(attributes: Attributes, tags: list[str]) -> list[dict[str, object]]:
     """The annotations of a class or member, its parameters and the types in its signature, in a fixed order.
 
     `tags` gains the tag of each value, which tells a byte from an int and a char from a string.
@@ -32,7 +31,7 @@ def annotations_on(attributes: Attributes, tags: list[str]) -> list[dict[str, An
     return found
 
 
-def default_of(attributes: Attributes, tags: list[str]) -> Any:
+def default_of(attributes: Attributes, tags: list[str]) -> object:
     """The default of an annotation's element, or None."""
     attribute = attributes.get("AnnotationDefault")
     if attribute is None:
@@ -75,14 +74,14 @@ class _Reader:
     def finish(self) -> None:
         self.expect(r"\Z")
 
-    def parameters(self) -> list[dict[str, Any]]:
+    def parameters(self) -> list[dict[str, object]]:
         found = []
         for index in self._cursor.rows(1):
             self.skip(f"parameter {index}:")
             found += [annotation | {"parameter": index} for annotation in self.annotations(on_types=False)]
         return found
 
-    def annotations(self, *, on_types: bool) -> list[dict[str, Any]]:
+    def annotations(self, *, on_types: bool) -> list[dict[str, object]]:
         found = []
         for _ in self._cursor.rows():
             if on_types:
@@ -99,7 +98,7 @@ class _Reader:
             raise NotUnderstood(f"{descriptor!r} is not a class's descriptor")
         return descriptor[1:-1]
 
-    def _annotation(self, depth: int) -> dict[str, Any]:
+    def _annotation(self, depth: int) -> dict[str, object]:
         name, elements, values = self._class(), self._cursor.rows(), {}
         self.skip(one_line(name.replace("/", ".")) + "(" * bool(elements))
         for _ in elements:
@@ -111,7 +110,7 @@ class _Reader:
         self.skip(")" * bool(elements))
         return {"type": name, "values": values}
 
-    def value(self, depth: int) -> Any:
+    def value(self, depth: int) -> object:
         if depth > _MAX_DEPTH:
             raise NotUnderstood(f"annotations nest more than {_MAX_DEPTH} deep")
         tag = chr(self._cursor.number(1))

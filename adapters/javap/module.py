@@ -38,10 +38,10 @@ def module(listing: Listing) -> dict[str, Any] | None:
     def versioned() -> dict[str, Any]:
         return flagged() | {"version": confirmed_string(line()[1], cursor.optional_text() or "") or None}
 
-    def package() -> dict[str, Any]:
+    def package() -> dict[str, object]:
         return flagged() | {"to": [name() for _ in cursor.rows()]}
 
-    def service() -> dict[str, Any]:
+    def service() -> dict[str, object]:
         return {"name": name(), "with": [name() for _ in cursor.rows()]}
 
     found = versioned()
@@ -53,7 +53,7 @@ def module(listing: Listing) -> dict[str, Any] | None:
     return found
 
 
-def module_api(listing: Listing) -> dict[str, Any] | None:
+def module_api(listing: Listing) -> dict[str, object] | None:
     """Without versions and order, which come from the build. The order of a service's providers counts."""
     found = module(listing)
     return found and {

@@ -41,7 +41,7 @@ def declared(listing: Listing) -> set[tuple[str, str, int]]:
     }
 
 
-def header(listing: Listing) -> dict[str, Any]:
+def header(listing: Listing) -> dict[str, object]:
     return {
         "name": listing.name,
         "flags": listing.flags,
@@ -96,11 +96,12 @@ def _annotation_tags(attributes: Attributes) -> str | None:
     return "".join(tags) or None
 
 
-def _parameters(attributes: Attributes) -> list[dict[str, Any]] | None:
+def _parameters(attributes: Attributes) -> list[dict[str, object]] | None:
     if (found := attributes.get("MethodParameters")) is None:
         return None
     text, cursor = found
-    parameters, expected = [], "Name Flags"
+    parameters: list[dict[str, object]] = []
+    expected = "Name Flags"
     for _ in cursor.rows(1):
         name, flags = cursor.optional_text(), cursor.number()
         modifiers = [word for word, flag in _PARAMETER_FLAGS.items() if flags & flag]
@@ -110,14 +111,14 @@ def _parameters(attributes: Attributes) -> list[dict[str, Any]] | None:
     return parameters
 
 
-def inner_classes(listing: Listing) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
+def inner_classes(listing: Listing) -> dict[str, dict[str, object]]:
+    found: dict[str, dict[str, object]] = {}
     for row, cursor in listing.attributes.table("InnerClasses", r"  ((?:[a-z]+ )*)#[^;]+; +// (.*)\n"):
         inner, outer, name = cursor.name(), cursor.optional_name(), cursor.optional_text()
         cursor.take(2)
         rest = row[2].removeprefix("" if name is None else f"{one_line(name)}=")
         printed = whole(rf"class ({_NAME})(?: of class ({_NAME}))?", rest)
-        entry = {
+        entry: dict[str, object] = {
             "name": name,
             "outer": outer and confirmed_name(printed[2] or "", outer),
             "modifiers": sorted(row[1].split()),
@@ -127,7 +128,7 @@ def inner_classes(listing: Listing) -> dict[str, dict[str, Any]]:
     return found
 
 
-def record_components(listing: Listing) -> list[dict[str, Any]] | None:
+def record_components(listing: Listing) -> list[dict[str, object]] | None:
     if listing.attributes.get("Record") is None:
         return None
     return [
@@ -144,7 +145,7 @@ def permitted_subclasses(listing: Listing) -> list[str]:
     return _classes(listing, "PermittedSubclasses")
 
 
-def nesting(listing: Listing) -> dict[str, Any]:
+def nesting(listing: Listing) -> dict[str, object]:
     host = enclosing = None
     if found := listing.attributes.get("NestHost"):
         host = confirmed_name(whole(r" class (.+)\n", found[0])[1], found[1].name())
@@ -164,7 +165,7 @@ def source_file(listing: Listing) -> str | None:
     return name
 
 
-def api(listing: Listing) -> dict[str, Any]:
+def api(listing: Listing) -> dict[str, object]:
     """What other code can depend on, without what differs between two compilers of one source."""
     visible = {member for member in declared(listing) if member[2] & _VISIBLE}
     keys = {"class", *(f"{name}:{descriptor}" for name, descriptor, _ in visible)}

@@ -7,16 +7,14 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from oracle import Crashed, Failed, OracleError, Rejected, Unsupported, context
+from oracle import Failed, OracleError, Rejected, Unsupported, context
 from oracle.adapters._argv import Template, split
-from oracle.adapters._child import Child, describe_exit, last_lines
-from oracle.adapters.command import _FATAL
+from oracle.adapters._child import Child, describe_exit, last_lines, raise_if_killed
 from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.classpath import Entries
 from oracle.adapters.jvm.javac import Javac
-from oracle.adapters.jvm.on_javap import OnJavap, java_path
+from oracle.adapters.jvm.on_javap import Facts, OnJavap, java_path
 
 _EXAMPLE = "compile-back:classpath=lib.jar procyon {}"
 
@@ -57,7 +55,7 @@ class CompileBack(OnJavap):
     def identity(self) -> str:
         return f"compile-back {self.command} {self.javap.identity()} {self._surface.views}"
 
-    def answer(self, input: Any, facts: dict[str, Any]) -> Any:
+    def answer(self, input: object, facts: Facts) -> object:
         name, top = facts["header"]["name"], java_path(facts)[0]
         if any(part in ("", ".", "..") or "\0" in part for part in f"{top}/{name}".split("/")):
             raise Rejected(f"{name!r} is not a class name")
@@ -99,8 +97,7 @@ class CompileBack(OnJavap):
             stderr = child.take_stderr().replace(scratch, "<scratch>")
             written = {path.name: path.read_bytes() for path in sorted(Path(scratch).rglob("*.java"))}
         print(stderr, end="", file=sys.stderr)
-        if status < 0 or status in _FATAL:
-            raise Crashed(f"the decompiler {describe_exit(-_FATAL.get(status, -status))}")
+        raise_if_killed(status, "the decompiler")
         if status or not (written or child.output.strip()):
             what = describe_exit(status) if status else "gave no source"
             raise Failed(f"the decompiler {what}{last_lines(stderr, 3)}", kind="does not decompile")

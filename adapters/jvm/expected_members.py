@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Any
 
+import oracle
 from oracle import Failed, OracleError, Unsupported, context
 from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.classpath import Entries
-from oracle.adapters.jvm.on_javap import OnJavap
+from oracle.adapters.jvm.on_javap import Facts, OnJavap
 from oracle.errors import nearest
 
+_UNANNOTATED_FIXTURES = Path(oracle.__file__).parent / "fixtures" / "jvm" / "unannotated.txt"
 _SHARED = {"public": 0x1, "private": 0x2, "protected": 0x4, "static": 0x8, "final": 0x10, "synthetic": 0x1000}
 _FIELD = _SHARED | {"volatile": 0x40, "transient": 0x80, "enum": 0x4000}
 _METHOD = _SHARED | {
@@ -41,9 +42,7 @@ class ExpectedMembers(OnJavap):
         self.javap = Javap("header,annotations", classpath=classpath)
 
     def setup(self) -> None:
-        from oracle.fixtures.jvm import HERE
-
-        path = Path(context.root, Path(self.pinned).expanduser()) if self.pinned else HERE / "unannotated.txt"
+        path = Path(context.root, Path(self.pinned).expanduser()) if self.pinned else _UNANNOTATED_FIXTURES
         try:
             lines = path.read_text(encoding="utf-8-sig").splitlines()
         except (OSError, UnicodeDecodeError) as error:
@@ -55,7 +54,7 @@ class ExpectedMembers(OnJavap):
     def identity(self) -> str:
         return self.name
 
-    def answer(self, input: Any, facts: dict[str, Any]) -> set[tuple[str, str, int]]:
+    def answer(self, input: object, facts: Facts) -> set[tuple[str, str, int]]:
         for annotation in facts["annotations"].get("class", ()):
             if re.search(r"(^|[/$])ExpectedMembers$", annotation["type"]):
                 lines = annotation["values"].get("value", [])

@@ -3,14 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from oracle import Adapter, Failed, Rejected, Unsupported
 from oracle.adapters.javap import Javap
 from oracle.adapters.javap.listing import SYNTHETIC
 
 
+class _Header(TypedDict):
+    name: str
+    flags: int
+
+
+class _Nested(TypedDict):
+    name: str | None
+    outer: str | None
+
+
+class _Annotation(TypedDict):
+    type: str
+    values: dict[str, object]
+
+
+Facts = TypedDict(
+    "Facts",
+    {
+        "header": _Header,
+        "inner-classes": dict[str, _Nested],
+        "source-file": str | None,
+        "annotations": dict[str, list[_Annotation]],
+    },
+)
+"""The parts of javap's views that these sides read. Each side asks for only some of the views."""
+
+
 class OnJavap(Adapter):
+    """The base of a side whose answer starts from what javap says of the class."""
+
     takes_class_files = True
     shrinkable = False
     rejects = Rejected
@@ -25,14 +54,14 @@ class OnJavap(Adapter):
     def version(self) -> str:
         return self.javap.version()
 
-    def answer(self, input: Any, facts: dict[str, Any]) -> Any:
+    def answer(self, input: object, facts: Facts) -> object:
         """The output for `input`, of which javap says `facts`."""
         raise NotImplementedError
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> Any:
         return self.answer(input, self.javap.run(input))
 
-    def run_batch(self, inputs: Sequence[Any], /) -> Iterator[Any]:
+    def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:
         # A subclass that wraps `run` must not be bypassed.
         if type(self).run is not OnJavap.run:
             yield from map(self.run, inputs)
@@ -44,7 +73,7 @@ class OnJavap(Adapter):
                 yield outcome
 
 
-def java_path(facts: dict[str, Any]) -> list[str]:
+def java_path(facts: Facts) -> list[str]:
     """A top-level class's internal name, then the simple names that lead from it to the class of `facts`.
 
     `facts` holds the views header, inner-classes and source-file. A class that Java cannot name is unsupported.

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from oracle import Unavailable, Unsupported
 from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.classpath import Entries, SearchPath
-from oracle.adapters.jvm.on_javap import OnJavap, java_path
+from oracle.adapters.jvm.on_javap import Facts, OnJavap, java_path
 from oracle.adapters.jvm.options import split_options
 from oracle.adapters.jvm.warm import WarmJvm, encoded, text
 
@@ -53,7 +52,7 @@ class Sources(OnJavap):
     def identity(self) -> str:
         return f"java-sources {self._paths}"
 
-    def answer(self, input: Any, facts: dict[str, Any]) -> set[tuple[str, str, int]]:
+    def answer(self, input: object, facts: Facts) -> set[tuple[str, str, int]]:
         top, *inner = java_path(facts)
         package, slash, _ = top.rpartition("/")
         # A class that is not public may live in a file named after another.

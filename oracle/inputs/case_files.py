@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from oracle.errors import Missing, OracleError
 from oracle.inputs.listing import unreadable
@@ -133,9 +133,9 @@ class CaseFile(Source):
 
     def _json(self, file: TextIO, supply: Supply) -> Iterator[Offer]:
         text = self._whole(file, supply)
-        outermost: list[tuple[str, Any]] = []
+        outermost: list[tuple[str, object]] = []
 
-        def remember(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        def remember(pairs: list[tuple[str, object]]) -> dict[str, object]:
             nonlocal outermost
             outermost = pairs
             return dict(pairs)

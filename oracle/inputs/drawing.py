@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 from platformdirs import user_cache_path
@@ -23,13 +23,21 @@ from oracle.values import payload
 from oracle.worker.drawing.drawer import Drawer, label
 from oracle.worker.drawing.strategy_source import Recipe, is_reference
 
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+    Given = SearchStrategy[object] | str | None
+
 _MOST_UNDER_WAY = 1024
 _LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws
 
 
 class Drawing:
-    def __init__(self, given: Any, describe: Callable[[], str], supply: Supply) -> None:
-        self.supply = supply
+    """The pool of workers that draw from `given`: a strategy, its text, or None for the subject's type hints."""
+
+    def __init__(self, given: Given, describe: Callable[[], str], supply: Supply) -> None:
+        assert supply.runner
+        self.supply, self._runner = supply, supply.runner
         self._name = f"the strategy {describe()}" if given is not None else f"a strategy from {describe()}"
         first, *fallback = _launches(given, self._name, supply)
         self._pool = self._start(first)
@@ -56,14 +64,14 @@ class Drawing:
                 if room > 0:
                     packed = [payload.pack(request) for request in islice(requests, room)]
                     self._pool.submit(feed, [""] * len(packed), packed)
-                self.supply.runner.run_until(lambda: bool(feed.ready))
+                self._runner.run_until(lambda: bool(feed.ready))
                 for answer in feed.take(len(feed.ready)):
                     taken += 1
                     yield self._reply(outcome_of(answer))
         finally:
             self._pool.cancel(feed)
 
-    def shrunk(self, case: tuple[Any, int], payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
+    def shrunk(self, case: tuple[object, int], payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
         """The last of the shrinker's candidates that `keeps` accepts. `case` is where `payload` came from."""
         verdicts = b""
         while len(verdicts) < budget and (candidate := self.ask("candidate", *case, verdicts)) is not None:
@@ -73,8 +81,7 @@ class Drawing:
         return payload
 
     def _start(self, launch: Launch) -> Pool:
-        runner = self.supply.runner
-        pool: Pool = runner.pool(launch, timeout=max(runner.limits.timeout, _LEAST_TIMEOUT))
+        pool = self._runner.pool(launch, timeout=max(self._runner.limits.timeout, _LEAST_TIMEOUT))
         pool.start()
         return pool
 
@@ -87,7 +94,7 @@ class Drawing:
             self._adopt({key: name for key, name in local.items() if key not in payload.heirlooms})
         return reply
 
-    def _adopt(self, local: dict[int, Any]) -> None:
+    def _adopt(self, local: dict[int, tuple[str, str | None]]) -> None:
         """Payloads name a local class or lambda by its address, which a forked drawer shares with this process."""
         if local and self._pool.launch.forked:
             for value in gc.get_objects():
@@ -101,9 +108,9 @@ class Drawing:
                 )
 
 
-def _launches(given: Any, name: str, supply: Supply) -> list[Launch]:
+def _launches(given: Given, name: str, supply: Supply) -> list[Launch]:
     """Where to draw, and where else if the strategy does not load there."""
-    subject: Launch | None = supply.subject
+    subject = supply.subject
     if subject is None and given is None:
         raise OracleError("no inputs were named", hint="use --generate, --corpus or --cases (inputs= in Python)")
     here = _launch(given, name, supply, subject if subject and not subject.python else Launch(target=""))
@@ -114,7 +121,7 @@ def _launches(given: Any, name: str, supply: Supply) -> list[Launch]:
     return [there, here] if given is None else [here, there]
 
 
-def _launch(given: Any, name: str, supply: Supply, like: Launch) -> Launch:
+def _launch(given: Given, name: str, supply: Supply, like: Launch) -> Launch:
     """A drawer with the interpreter, import path and environment of `like`."""
     launches = [supply.subject, *supply.others] if supply.subject else []
     # An object lives only in this process, and a fresh interpreter has only what a string names.

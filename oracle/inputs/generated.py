@@ -8,19 +8,25 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING
 
 from oracle.errors import OracleError
 from oracle.inputs.drawing import Drawing
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.worker.drawing.drawer import BLOCK, COUNTED, RANDOM
 
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+    from oracle.inputs.drawing import Given
+
 _PATIENCE = 1000
 """Draws in a row that bring nothing new, after which a series is given up."""
 _CASE_ID = re.compile(rf"({RANDOM}|{COUNTED})-(\d+)\Z")
 
 
-def from_strategy(strategy: Any) -> Generated:
+def from_strategy(strategy: SearchStrategy[object]) -> Generated:
+    """From a Hypothesis strategy."""
     return Generated(strategy)
 
 
@@ -37,10 +43,12 @@ def from_hints() -> Generated:
 
 
 class Generated(Source):
+    """The different values that a strategy gives, up to --max-examples."""
+
     generated = True
     numbered = True
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Given) -> None:
         self.given = given
         self._drawing: Drawing | None = None
 

@@ -1,11 +1,9 @@
 """One input that once showed a finding."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from oracle.inputs.source import Offer, Source, Supply
-from oracle.triage.shrink import payload_of
-from oracle.values.payload import pack
+from oracle.values.payload import pack, payload_of
 from oracle.values.tagged import from_tagged
 
 
@@ -26,6 +24,6 @@ class Pinned(Source):
         return "a pinned input"
 
 
-def pinned(case: str, value: Any = None, *, tagged: Any = None, file: bool = False) -> Source:
+def pinned(case: str, value: object = None, *, tagged: object = None, file: bool = False) -> Source:
     """The inputs of a regression test: one case, given as its value or as the `stored` of a report's example."""
     return Pinned(case, pack(value) if tagged is None else payload_of(from_tagged(tagged)), file=file)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from pathlib import PurePath
-from typing import Any
 
 from oracle.errors import OracleError
 
@@ -84,7 +83,7 @@ def _is_spread_json(text: str, *, whole: bool) -> bool:
         return False
 
 
-def refuse_other_json(path: str, document: dict[str, Any]) -> None:
+def refuse_other_json(path: str, document: dict[str, object]) -> None:
     """Raise if the members of a JSON object are plainly not ids and their inputs."""
     kind = None
     if isinstance(log := document.get("log"), dict) and isinstance(log.get("entries"), list):

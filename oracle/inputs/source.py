@@ -10,12 +10,16 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Si
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import Factory, frozen
 
 from oracle.errors import OracleError
 from oracle.values.payload import pack
+
+if TYPE_CHECKING:
+    from oracle.runner.launch import Launch
+    from oracle.runner.loop import Runner
 
 MAX_INPUT = 256 << 20
 MAX_ARCHIVE = 4 << 30
@@ -42,10 +46,11 @@ class Supply:
     """The keys of a case that become a command's arguments. A given case is never run with other values for them."""
     root: Path = Factory(Path.cwd)
     scratch: Path | None = None
-    runner: Any = None
-    subject: Any = None
-    """The first subject's `Launch`."""
-    others: tuple[Any, ...] = ()
+    runner: Runner | None = None
+    """What runs the workers that draw generated cases."""
+    subject: Launch | None = None
+    """How the first subject is started."""
+    others: tuple[Launch, ...] = ()
     """The other sides' launches. Their signatures and literals also shape what is generated."""
     notes: list[str] = Factory(list)
     """Lines for the summary, such as why there were fewer cases than asked for."""
@@ -73,7 +78,7 @@ class Source(ABC):
     generated = False
     unpack = False
     """True where each input is the arguments of a call. Only certain once the first case is out."""
-    wrap: tuple[tuple[str, tuple[Any, ...]], ...] = ()
+    wrap: tuple[tuple[str, tuple[object, ...]], ...] = ()
     """Wrappers that every side needs for these inputs, as its outermost."""
     numbered = False
     """True where ids are positions, which are too many to remember and mean nothing beside another source's."""
@@ -170,7 +175,7 @@ class Values(Source):
 
     numbered = True
 
-    def __init__(self, values: Iterable[Any]) -> None:
+    def __init__(self, values: Iterable[object]) -> None:
         self._values = values
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
@@ -195,7 +200,7 @@ class Values(Source):
 class Named(Source):
     """The values of a mapping, with its keys as their ids."""
 
-    def __init__(self, values: Mapping[Any, Any]) -> None:
+    def __init__(self, values: Mapping[object, object]) -> None:
         self._values = values
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
@@ -246,7 +251,7 @@ def _is_strategy(value: object) -> bool:
     return strategies is not None and isinstance(value, strategies.SearchStrategy)
 
 
-def chain(*inputs: Any) -> Source:
+def chain(*inputs: object) -> Source:
     """The cases of each of `inputs` in turn."""
     from oracle.inputs.chained import Chain
 

@@ -17,9 +17,8 @@ from oracle.triage.input_shapes import essence, repairs
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.symptoms import Symptom, symptoms_of
-from oracle.values.payload import pack, pack_frozen
+from oracle.values.payload import payload_of
 from oracle.values.stored_names import stable
-from oracle.values.wire import is_plain
 
 _CALLS = 1_500
 _GENERATED_CALLS = 400
@@ -75,10 +74,6 @@ class _Job:
         if symptom and self.resembles is not None and not (self.resembled(trial, symptom) or set()) <= self.resembles:
             return None  # it has slid into a known bug
         return Member(evolve(trial, case=self.member.trial.case), symptom) if symptom else None
-
-
-def payload_of(value: Any) -> bytes:
-    return pack(value) if is_plain(value) else pack_frozen(value)
 
 
 class Shrinking:

@@ -18,9 +18,9 @@ from oracle.triage.known import Known
 from oracle.triage.likeness import sampled, traits_of
 from oracle.triage.present import presented
 from oracle.triage.rerun import Rerunner
-from oracle.triage.shrink import Shrinking, payload_of
+from oracle.triage.shrink import Shrinking
 from oracle.triage.symptoms import particulars
-from oracle.values.payload import Foreign, unpack_builtin
+from oracle.values.payload import Foreign, payload_of, unpack_builtin
 from oracle.values.tagged import from_tagged
 from oracle.worker.inputs import describe
 

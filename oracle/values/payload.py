@@ -45,6 +45,13 @@ def pack_frozen(frozen: Frozen) -> bytes:
     return pickle.dumps(_Call(thaw, _Call(_load_frozen, dump_frozen(frozen))), 5)
 
 
+def payload_of(frozen: Frozen) -> bytes:
+    """The payload of a frozen input. Plain data is its own frozen form, and needs no thawing."""
+    from oracle.values.wire import is_plain
+
+    return pack(frozen) if is_plain(frozen) else pack_frozen(frozen)
+
+
 def unpack_builtin(payload: bytes) -> Any:
     """Unpack without importing any code under test, or raise `Foreign`."""
     return _BuiltinsOnly(io.BytesIO(payload)).load()

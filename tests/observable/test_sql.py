@@ -99,12 +99,12 @@ ONLY = {
 
 @pytest.fixture(scope="module", autouse=True)
 def drivers():
-    """Each finding is confirmed in a new process. A side with a `map` is forked, and so has these loaded already."""
+    """Each finding is confirmed in a new process. A side that is an object is forked, so it has these loaded."""
     for name in ("sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql", "psycopg", "duckdb_engine"):
         importlib.import_module(name)
 
 
-def side(url, folder, name, init, *, map=lambda case: case):
+def side(url, folder, name, init, **more):
     (path := folder / f"{name}.sql").write_text(f"{init}; CREATE TABLE {name}(a int)")
     if url == "FILE":
         sqlite3.connect(folder / f"{name}.db").close()
@@ -112,7 +112,7 @@ def side(url, folder, name, init, *, map=lambda case: case):
     elif url.startswith("postgresql"):  # Two sides that made one table would wait for each other.
         path.write_text(f"CREATE SCHEMA {name}; {init}")
         url += f"&options=-csearch_path%3D{name}"
-    return Side(f"sql:{url}", name=name, options={"init": str(path)}, map=map)
+    return Side(Sql(url, init=str(path)), name=name, **more)
 
 
 def disagreeing(result):

@@ -20,8 +20,7 @@ from oracle.report.words import plural
 from oracle.runner.launch import Launch
 from oracle.state import last_run
 from oracle.support.files import write_atomically
-from oracle.triage.shrink import payload_of
-from oracle.values.payload import Foreign, unpack_builtin
+from oracle.values.payload import Foreign, payload_of, unpack_builtin
 from oracle.values.tagged import from_tagged
 from oracle.worker.mutation.program import edited
 

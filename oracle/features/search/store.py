@@ -10,8 +10,7 @@ from oracle.features.search.origins import Ground
 from oracle.features.search.population import Input
 from oracle.state import last_run
 from oracle.support.files import write_atomically
-from oracle.triage.shrink import payload_of
-from oracle.values.payload import Foreign, pack, unpack, unpack_builtin
+from oracle.values.payload import Foreign, pack, payload_of, unpack, unpack_builtin
 from oracle.values.tagged import from_tagged, to_tagged
 from oracle.worker.copies import InputFile
 from oracle.worker.inputs import describe

@@ -17,8 +17,13 @@ from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 from hypothesis.control import BuildContext
 from hypothesis.errors import ChoiceTooLarge, StopTest, UnsatisfiedAssumption
-from hypothesis.internal.conjecture.choice import choice_constraints_key, choice_from_index, choice_permitted
-from hypothesis.internal.conjecture.data import MAX_DEPTH, ConjectureData, Status
+from hypothesis.internal.conjecture.choice import (
+    ChoiceNode,
+    choice_constraints_key,
+    choice_from_index,
+    choice_permitted,
+)
+from hypothesis.internal.conjecture.data import MAX_DEPTH, ConjectureData, ConjectureResult, Status
 from hypothesis.internal.conjecture.datatree import compute_max_children
 from hypothesis.internal.conjecture.engine import BUFFER_SIZE, ConjectureRunner, RunIsComplete
 from hypothesis.internal.conjecture.providers import GLOBAL_CONSTANTS, HypothesisProvider
@@ -45,6 +50,8 @@ def store_caches_in(folder: str) -> Callable[[], None]:
 
 
 class Drawn(NamedTuple):
+    """A value of the strategy, and the choices that give it."""
+
     value: Any
     choices: Sequence[Choice]
 
@@ -52,7 +59,7 @@ class Drawn(NamedTuple):
 class Space:
     """The values of one strategy. Drawing gives None where the strategy's filters turn the attempt down."""
 
-    def __init__(self, strategy: SearchStrategy[Any], constants: Iterable[Choice] = ()) -> None:
+    def __init__(self, strategy: SearchStrategy[object], constants: Iterable[Choice] = ()) -> None:
         strategy.validate()
         self._strategy = strategy
         self._constants = _Constants(constants)
@@ -96,14 +103,14 @@ class Space:
                 return
             digits[-1] += 1
 
-    def shrink(self, start: Drawn, keeps: Callable[[Any], bool | None]) -> None:
+    def shrink(self, start: Drawn, keeps: Callable[[object], bool | None]) -> None:
         """Offer `keeps` ever simpler values until there are no more, or it answers None.
 
         What it last accepted is the simplest: values that would be no gain are never offered.
         """
-        best: Any = None
+        best: tuple[ChoiceNode, ...] | None = None
 
-        def test(data: Any) -> None:
+        def test(data: ConjectureData) -> None:
             nonlocal best
             data.provider = _Provider(data, self._constants)
             try:
@@ -131,11 +138,11 @@ class Space:
         )
         runner = _Runner(test, settings=fixed, random=Random(0), ignore_limits=True)
         with suppress(RunIsComplete):
-            first: Any = runner.cached_test_function(tuple(start.choices))
-            if first.status == Status.INTERESTING:
+            first = runner.cached_test_function(tuple(start.choices))
+            if isinstance(first, ConjectureResult) and first.status == Status.INTERESTING:
                 runner.shrink(first, lambda data: data.status == Status.INTERESTING)
 
-    def _value(self, data: ConjectureData) -> Any:
+    def _value(self, data: ConjectureData) -> object:
         with BuildContext(data, wrapped_test=self._value):
             return data.draw(self._strategy)
 
@@ -158,7 +165,7 @@ class Space:
         return edited
 
 
-def _less_simple(nodes: Sequence[Any], than: Sequence[Any]) -> bool:
+def _less_simple(nodes: Sequence[ChoiceNode], than: Sequence[ChoiceNode]) -> bool:
     """In the shrinker's order. Ranking a choice is slow, so only the first that differs is ranked."""
     if len(nodes) != len(than):
         return len(nodes) > len(than)
@@ -243,7 +250,7 @@ class _Data(ConjectureData):
     def stop_span(self, *, discard: bool = False) -> None:
         self.depth -= 1
 
-    def draw(self, strategy: SearchStrategy[Any], *_: Any, **__: Any) -> Any:
+    def draw(self, strategy: SearchStrategy[object], *_: Any, **__: Any) -> Any:
         strategy.validate()
         if strategy.is_empty or self.depth >= MAX_DEPTH:
             self.mark_invalid()
@@ -254,7 +261,7 @@ class _Data(ConjectureData):
         finally:
             self.depth -= 1
 
-    def _draw_or_echo(self, strategy: SearchStrategy[Any], parts: dict[int, list[slice]]) -> Any:
+    def _draw_or_echo(self, strategy: SearchStrategy[object], parts: dict[int, list[slice]]) -> object:
         earlier = parts.setdefault(strategy.label, [])
         echoing = earlier and not self._script and self._chance.random() < _PARTS_ECHOED
         if echoing:

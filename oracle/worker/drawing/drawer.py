@@ -35,6 +35,8 @@ RANDOM, COUNTED = "gen", "enum"
 
 
 class Drawer(Adapter):
+    """Answers requests for draws. A request is the name of one of its methods, followed by the arguments."""
+
     def __init__(self, recipe: Recipe, storage: str, libraries: list[str]) -> None:
         self._recipe = recipe
         self._storage = storage
@@ -119,7 +121,7 @@ class Drawer(Adapter):
     def _redraw(self, series: str, index: int) -> Drawn | None:
         return next(islice(self._draws(series, index // BLOCK), index % BLOCK, None), None)
 
-    def _packed(self, value: Any) -> tuple[bytes, bytes]:
+    def _packed(self, value: object) -> tuple[bytes, bytes]:
         packed = payload.pack(value)
         if b"oracle.worker.drawing.conjecture" in packed:
             raise OracleError(
@@ -139,7 +141,8 @@ def _may_hold_a_set(pickled: bytes) -> bool:
     return pickle.EMPTY_SET + pickle.MARK in pickled or pickle.FROZENSET in pickled
 
 
-def label(value: Any) -> tuple[str, str | None]:
+def label(value: object) -> tuple[str, str | None]:
+    """The names by which the parent confirms that the object at an address is this one."""
     return type(value).__name__, getattr(value, "__qualname__", None)
 
 
@@ -153,7 +156,7 @@ def _blamed(error: Exception) -> OracleError:
 class _Shrinking:
     """Hypothesis's shrinker calls its test, but our test is in the parent. A thread turns the calls into replies."""
 
-    def __init__(self, case: tuple[str, int], shrink: Callable[[Callable[[Any], bool | None]], None]) -> None:
+    def __init__(self, case: tuple[str, int], shrink: Callable[[Callable[[object], bool | None]], None]) -> None:
         self.case = case
         self.verdicts = b""
         self._answers: SimpleQueue[bool | None] = SimpleQueue()
@@ -176,14 +179,14 @@ class _Shrinking:
         self._answers.put(None)
         self._thread.join()
 
-    def _work(self, shrink: Callable[[Callable[[Any], bool | None]], None]) -> None:
+    def _work(self, shrink: Callable[[Callable[[object], bool | None]], None]) -> None:
         try:
             shrink(self._keeps)
             self._offers.put(None)
         except BaseException as error:
             self._offers.put(error)
 
-    def _keeps(self, value: Any) -> bool | None:
+    def _keeps(self, value: object) -> bool | None:
         offer = payload.pack(value)
         if offer not in self._judged:
             self._offers.put(offer)

@@ -9,22 +9,25 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import oracle
+
+if TYPE_CHECKING:
+    Literal = int | float | str | bytes
 
 _LONGEST_WORD = 20  # anything longer is a message or a docstring
 _MOST_OBJECTS = 2000
 _PLAIN = (int, float, str, bytes)
 
 
-def literals_of(sides: Iterable[object]) -> list[Any]:
+def literals_of(sides: Iterable[object]) -> list[Literal]:
     """The literals in the user's code that these sides can reach by name, sorted.
 
     Only source code counts. What else was imported, and what a variable holds just now, would make a seed mean one
     thing when a test runs alone and another in the whole suite.
     """
-    found: set[tuple[str, Any]] = set()
+    found: set[tuple[str, Literal]] = set()
     queue = list(sides)
     seen = {id(side) for side in queue}
     for holder in queue:
@@ -37,7 +40,7 @@ def literals_of(sides: Iterable[object]) -> list[Any]:
     return [value for _, value in sorted(found)]
 
 
-def _is_notable(value: Any) -> bool:
+def _is_notable(value: Literal) -> bool:
     # Small numbers come up anyway.
     return abs(value) >= 10 or value % 1 > 0 if isinstance(value, int | float) else 0 < len(value) <= _LONGEST_WORD
 
@@ -97,7 +100,7 @@ def _file(module: ModuleType | None) -> str:
     return (module and vars(module).get("__file__")) or "<frozen>"
 
 
-def _literals(function: FunctionType) -> Iterator[Any]:
+def _literals(function: FunctionType) -> Iterator[Literal]:
     for code in _nested(function.__code__):
         yield from _flat(code.co_consts)
     # `LIMIT = 86400` counts. A process id, or a key from the environment, is not in the source and does not.
@@ -106,7 +109,7 @@ def _literals(function: FunctionType) -> Iterator[Any]:
 
 
 @functools.cache
-def _written_in(file: str) -> frozenset[Any]:
+def _written_in(file: str) -> frozenset[Literal]:
     try:
         return frozenset(_flat(compile("".join(linecache.getlines(file)), file, "exec", dont_inherit=True).co_consts))
     except (SyntaxError, ValueError):
@@ -120,7 +123,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _flat(values: Iterable[Any]) -> Iterator[Any]:
+def _flat(values: Iterable[Any]) -> Iterator[Literal]:
     for value in values:
         if type(value) in _PLAIN:
             yield value

@@ -1,4 +1,4 @@
-"""How a worker comes by its strategy. The parent only passes a recipe on, so it imports no code under test."""
+"""Makes the strategy, from an expression, a name or type hints. The parent, which imports no side, cannot."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from oracle.errors import OracleError
 
-Side = tuple[object, Sequence[Any], Mapping[str, Any]]
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+Side = tuple[object, Sequence[object], Mapping[str, object]]
 """A side's target, arguments and options."""
 
 _REFERENCE = re.compile(r"([\w.]+|[^()]+\.py):[\w.]+")
@@ -21,13 +24,17 @@ _EXAMPLE = "write an expression such as 'st.lists(st.integers())', or module:nam
 
 
 class Made(NamedTuple):
-    strategy: Any
+    """A strategy, whether its values are the arguments of a call, and notes for the summary."""
+
+    strategy: SearchStrategy[object]
     unpack: bool
     notes: list[str]
 
 
 class Recipe(NamedTuple):
-    given: Any
+    """All that a worker needs to make the strategy."""
+
+    given: SearchStrategy[object] | str | None
     """A strategy, the text of one, or None for the subject's type hints."""
     sides: Sequence[Side]
     """The subject comes first."""
@@ -38,7 +45,7 @@ class Recipe(NamedTuple):
             return self._from_hints()
         return Made(_evaluate(self.given) if isinstance(self.given, str) else self.given, False, [])
 
-    def literals(self) -> list[Any]:
+    def literals(self) -> list[int | float | str | bytes]:
         from oracle.worker.drawing.literals import literals_of
 
         return literals_of(self._own_code())
@@ -77,7 +84,7 @@ def is_reference(text: str) -> bool:
     return _REFERENCE.fullmatch(text) is not None
 
 
-def _evaluate(text: str) -> Any:
+def _evaluate(text: str) -> SearchStrategy[object]:
     from hypothesis.strategies import SearchStrategy
 
     from oracle.worker.loading import resolve
@@ -90,7 +97,7 @@ def _evaluate(text: str) -> Any:
     return found
 
 
-def _expression(text: str) -> Any:
+def _expression(text: str) -> object:
     try:
         code = compile(text, "--generate", "eval")
     except SyntaxError as error:
@@ -109,7 +116,7 @@ def _expression(text: str) -> Any:
         raise OracleError(str(error), hint=hint) from None
 
 
-def _module(name: str) -> Any:
+def _module(name: str) -> object:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:

@@ -18,7 +18,7 @@ _NAME_INPUTS = "or name the inputs: --generate, --corpus or --cases (inputs= in 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
-def arguments(subject: Callable[..., Any], others: Sequence[Callable[..., Any]], *, unpack: bool) -> Made:
+def arguments(subject: Callable[..., object], others: Sequence[Callable[..., object]], *, unpack: bool) -> Made:
     """Inputs for `subject`. They go by position where they can, since the other sides may use other names."""
     name = getattr(subject, "__qualname__", None) or type(subject).__name__
     parameters = _parameters(subject)
@@ -39,7 +39,7 @@ def arguments(subject: Callable[..., Any], others: Sequence[Callable[..., Any]],
     return Made(strategies[chosen[0].name], False, notes)
 
 
-def _parameters(function: Callable[..., Any]) -> list[Parameter]:
+def _parameters(function: Callable[..., object]) -> list[Parameter]:
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
@@ -69,7 +69,7 @@ def _choose(parameters: list[Parameter], others: list[list[Parameter]]) -> list[
     return chosen
 
 
-def _strategy(function: Callable[..., Any], name: str, parameter: Parameter) -> st.SearchStrategy[Any]:
+def _strategy(function: Callable[..., object], name: str, parameter: Parameter) -> st.SearchStrategy[object]:
     where = f"parameter {parameter.name!r} of {name}"
     if parameter.annotation in (Parameter.empty, Any, "Any"):
         raise OracleError(f"no inputs were named, and {where} has no type hint", hint=f"annotate it, {_NAME_INPUTS}")
@@ -87,7 +87,7 @@ def _strategy(function: Callable[..., Any], name: str, parameter: Parameter) -> 
     return strategy
 
 
-def _namespace(function: Any) -> dict[str, Any]:
+def _namespace(function: Callable[..., object]) -> dict[str, object]:
     while isinstance(function, functools.partial):
         function = function.func
     function = inspect.unwrap(function)
