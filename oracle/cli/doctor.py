@@ -11,12 +11,12 @@ from oracle.cli.flags import config_flags
 from oracle.core.outcomes import DEAD, Kind
 from oracle.engine.environments import files_used, recording, unused
 from oracle.engine.launching import launch_for, limits_for
-from oracle.engine.secrecy import hide, hide_in_error, secrets_of
 from oracle.environments.resolve import Placed, is_command
 from oracle.errors import Missing, OracleError
 from oracle.plan.config import Config, find_config
 from oracle.plan.options.declare import build
 from oracle.plan.options.record import Options
+from oracle.plan.secrecy import hide_in_error, secrets_of
 from oracle.plan.sides import Side, as_side
 from oracle.report.escape import one_line, visible
 from oracle.runner.launch import Launch
@@ -86,7 +86,7 @@ def _examine(side: Side, options: Options, root: Path) -> bool:
         excused = isinstance(error, Missing) and options.optional and not options.no_skip
         _say("missing" if excused else "FAILED", side.label, [str(error).removeprefix(f"cannot load {side.label}: ")])
         return excused
-    _say("ok", side.label, hide(facts, secrets))
+    _say("ok", side.label, list(map(secrets.hide, facts)) if secrets else facts)
     return True
 
 

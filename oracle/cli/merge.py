@@ -9,7 +9,6 @@ from oracle.cli.shared import conclude
 from oracle.errors import OracleError
 from oracle.features.merge.reports import merge
 from oracle.report.formats import STDOUT, check_paths, load_report
-from oracle.support.json_records import as_json
 
 
 @click.command("merge")
@@ -26,4 +25,4 @@ def command(files: tuple[str, ...], **formats: str | None) -> None:
     for form, path in paths.items():
         if path != STDOUT and os.path.realpath(path) in map(os.path.realpath, files):
             raise OracleError(f"--{form} would overwrite the shard {path}", hint=f"give --{form} another file")
-    conclude(merge([(file, as_json(load_report(file))) for file in files]), paths)
+    conclude(merge([(file, load_report(file)) for file in files]), paths)

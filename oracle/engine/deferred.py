@@ -1,60 +1,79 @@
-"""Findings that a shard prepares and only the whole run can confirm."""
+"""Prepares what a shard leaves to the merge, such as findings that only the whole run can confirm."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
+from oracle.core.results import Finding
 from oracle.engine.extension import Contribution
-from oracle.report.words import Json
-from oracle.support.json_records import as_json
+from oracle.engine.run import Run
+from oracle.engine.shard_format import VERSIONS, Doubt, Rank, Shard, stored
+from oracle.engine.summary import Summary
+from oracle.state.known_findings import Entry
+from oracle.support.json_records import to_text
 from oracle.triage.findings import FIXED, Draft
 from oracle.triage.known import Known, agreed_before
 from oracle.triage.present import presented
+from oracle.triage.symptoms import digest
 from oracle.triage.triage import Triage
 
 
-def ranks(triage: Triage) -> dict[str, Any]:
-    """By finding: the order in which one run would prefer its example, and its largest rounding error."""
+def shard_of(run: Run, subject: int, summary: Summary, added: Sequence[Contribution]) -> Shard:
+    """What a subject's entry carries for the merge. Showing an input may need a side, so the runner must be open."""
+    assert summary.floors
+    triage, complete = run.triages[subject], not (run.cut_short or run.options.sample)
+
+    def shown(draft: Draft) -> Finding:
+        label = run.comparison.labels[subject]
+        return presented(draft, label, lambda payload: triage.describe(payload, live=True), full=True)
+
+    return Shard(
+        version=VERSIONS[-1],
+        complete=complete,
+        inputs=run.inputs_digest,
+        known=digest(to_text(triage.collector.entries)),
+        hollow=tuple(summary.hollow),
+        floors=summary.floors,
+        seen=stored(summary.evidence),
+        measures={name: measure for name, [measure] in summary.measures.items()},
+        ranks=_ranks(triage),
+        if_same_inputs=tuple(
+            Doubt(entry.id, entry.inputs, entry.unlisted, shown(draft)) for entry, draft in _look_alikes(triage)
+        ),
+        if_everywhere=tuple(map(shown, _if_everywhere(run, subject, added))) if complete else (),
+    )
+
+
+def _ranks(triage: Triage) -> dict[str, Rank]:
     error = max((error for group in triage.collector.groups.values() for error in group.rounding.values()), default=0)
     return {
-        finding.id: {
-            "size": [finding.example.size[0], *(finding.original or finding.example).size],
-            "error": error if finding.example.trial.verdict.rounding else 0,
-        }
+        finding.id: Rank(
+            (finding.example.size[0], *(finding.original or finding.example).size),
+            error if finding.example.trial.verdict.rounding else 0,
+        )
         for finding in triage.findings or ()
         if finding.example
     }
 
 
-def if_same_inputs(triage: Triage, label: str) -> list[Json]:
+def _look_alikes(triage: Triage) -> Iterator[tuple[Entry, Draft]]:
     """Cases that pass only for looking like a known finding. On the inputs it was accepted from, they are new."""
-    doubts = []
     for entry in triage.collector.entries:
         for cause in triage.known.covered.get(entry.id, ()):
-            ids = [triage.known.unused_id(cause), *cause.ids[1:]]
-            finding = triage.finding_for(evolve(cause, ids=ids), "")
-            finding.hints.insert(0, agreed_before(entry))
-            terms = {"known": entry.id, "inputs": entry.inputs, "allowed": entry.unlisted}
-            doubts.append(terms | {"finding": _shown(triage, label, finding)})
-    return doubts
+            finding = triage.finding_for(evolve(cause, ids=[triage.known.unused_id(cause), *cause.ids[1:]]), "")
+            yield entry, evolve(finding, hints=[agreed_before(entry), *finding.hints])
 
 
-def if_everywhere(
-    triage: Triage, name: str, label: str, added: Sequence[Contribution], *, listed: bool, rerun: bool
-) -> list[Json]:
+def _if_everywhere(run: Run, subject: int, added: Sequence[Contribution]) -> list[Draft]:
     """The features' offers, and the known findings without an example to rerun that this shard did not meet."""
+    collector = run.tallies[subject].collector
     offered = [finding for each in added for finding in each.findings_if_everywhere]
-    known = Known(triage.collector, name)
-    known.check([], whole=listed)
-    replayed = {entry.id for entry in triage.collector.entries if rerun and entry.stored_example}
+    known = Known(collector, run.comparison.name_of(subject))
+    known.check([], whole=run.source.exhaustive)
+    replayed = {entry.id for entry in collector.entries if run.repeatable and entry.stored_example}
     failing, passing = known.with_others([], [], [*(finding for each in added for finding in each.findings), *offered])
     return [
-        _shown(triage, label, finding)
+        finding
         for finding in (*failing, *passing)
         if (finding.id not in replayed if finding.kind == FIXED else finding.kind in {each.kind for each in offered})
     ]
-
-
-def _shown(triage: Triage, label: str, finding: Draft) -> Json:
-    return dict(as_json(presented(finding, label, lambda case: triage.describe(case, live=True), full=True)))

@@ -1,13 +1,14 @@
 """The one way in which a feature takes part in a run: it is given what it needs, and returns what it adds."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar, Protocol, TypedDict
 
 from attrs import Factory, frozen
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Kind, Outcome
+from oracle.core.results import CoverageScore, Finding, MutationScore, SearchPoint
 from oracle.engine.census import Census
 from oracle.engine.vote import Pairing
 from oracle.inputs.source import Payload, Source, Supply
@@ -23,9 +24,6 @@ from oracle.triage.findings import Draft
 
 SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no answer to compare with")
 """Put in place of an answer, it makes the case count as disagreed, unjudged. The feature reports the finding."""
-
-Measure = Any
-"""JSON data, in a shape of a feature's own, that `Extension.add_up` can sum over shards."""
 
 
 @frozen
@@ -106,6 +104,25 @@ class Ended:
     has_findings: Callable[[], bool]
 
 
+class EntryFields(TypedDict, total=False):
+    """The fields of a `ComparisonResult` that features fill in."""
+
+    labels: dict[str, int]
+    faults: dict[str, int]
+    coverage: CoverageScore
+    mutation: MutationScore
+
+
+class TimingFields(TypedDict, total=False):
+    """The fields of a `ComparisonTiming` that features fill in."""
+
+    subject_seconds: float
+    reference_seconds: float
+    timed_cases: int
+    search: tuple[SearchPoint, ...]
+    search_inputs: int
+
+
 @frozen(kw_only=True)
 class Contribution:
     """What a feature adds to one subject's result."""
@@ -115,13 +132,12 @@ class Contribution:
     """In a shard: findings that hold for the whole run if every shard offers them."""
     hollow: Sequence[Hollow] = ()
     notes: Sequence[str] = ()
-    fields: Mapping[str, object] = Factory(dict)
-    """More keys for the comparison in the report."""
-    timing: Mapping[str, object] = Factory(dict)
+    fields: EntryFields = Factory(EntryFields)
+    timing: TimingFields = Factory(TimingFields)
     applied_rules: Collection[str] = ()
     """Rules that did their work outside any verdict, and so are not to be reported as unused."""
-    measure: Measure = None
-    """For what only the whole run can judge. It reaches `add_up`, beside those of any other shards."""
+    measure: object = None
+    """JSON data or records, for what only the whole run can judge. `add_up` gets it, with those of any other shards."""
     sound_share: float = 1.0
     """From `add_up`: the share of the cases that were not broken on purpose, to which --min-values applies."""
 
@@ -181,8 +197,12 @@ class Extension:
         """Say what the feature adds for one subject. This is not called after an error or an interrupt."""
         return Contribution()
 
+    def annotate(self, finding: Finding) -> Finding:
+        """Fill in fields of a finding, failing or known, on its way to the report. Its id and cases must stay."""
+        return finding
+
     @staticmethod
-    def add_up(measures: Sequence[Measure], options: Options, *, whole: bool) -> Contribution:
+    def add_up(measures: Sequence[object], options: Options, *, whole: bool) -> Contribution:
         """Give the fields and hollow reasons that follow from the measure of one run, or those of all its shards."""
         return Contribution()
 

@@ -1,7 +1,7 @@
 """Label coverage: every kind of output that should occur did, and no other."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Outcome
@@ -9,6 +9,7 @@ from oracle.engine.extension import Batch, Contribution, Ended, Extension, Runni
 from oracle.engine.summary import summed
 from oracle.errors import OracleError
 from oracle.plan.options.record import Options
+from oracle.support.json_records import from_json
 from oracle.triage.findings import plain_finding
 
 
@@ -42,8 +43,8 @@ class Labels(Extension):
         return Contribution(findings=findings, measure=self._counts[ended.subject])
 
     @staticmethod
-    def add_up(measures: Sequence[Mapping[str, int]], options: Options, *, whole: bool) -> Contribution:
-        counts, hollow = summed(measures), []
+    def add_up(measures: Sequence[object], options: Options, *, whole: bool) -> Contribution:
+        counts, hollow = summed(from_json(list[dict[str, int]], measures)), []
         if silent := [label for label in options.require_label if not counts.get(label)]:
             hint = "add a case for each, or declare it with --unreachable-label LABEL=REASON"
             hollow.append(Hollow("labels", f"no case gave the required label {', '.join(silent)}", hint))

@@ -14,12 +14,12 @@ from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.patches import with_patches
 from oracle.engine.pump import pump
-from oracle.engine.secrecy import is_named, mask_for
 from oracle.engine.tally import Tally
 from oracle.engine.vote import NO_MAJORITY, Matrix, Pairing, majority_for
 from oracle.inputs.source import Payload, Supply, stream
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
+from oracle.plan.secrecy import is_named, mask_for
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool

@@ -3,24 +3,31 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, TextIO
+from typing import TextIO
 
-from attrs import asdict
+from attrs import Factory, evolve, frozen
 
 from oracle.core.hollow import Hollow
-from oracle.core.results import Report
-from oracle.engine.entries import Ending, blank_entry
-from oracle.engine.result import Result, overall_status
+from oracle.core.results import AgreementMatrix, ComparisonResult, ComparisonTiming, Report, Timing
+from oracle.engine.conclusion import result_of
+from oracle.engine.entries import Ending
+from oracle.engine.heading import blank_entry
+from oracle.engine.result import Result
 from oracle.engine.run import OnProgress, Run
-from oracle.engine.secrecy import hide, hide_in_error
 from oracle.errors import Missing, OracleError
 from oracle.plan.comparison import Comparison
+from oracle.plan.secrecy import hidden, hide_in_error
 from oracle.state.known_findings import Entry, earlier_findings
-from oracle.support.json_records import as_json, from_json
 
-REPORT_VERSION = 1
-_SHOWN = ("notes", "hollow", "rerun")
-"""The parts of an entry that may quote a side's settings. Its answers were masked as they arrived."""
+
+@frozen
+class _Ran:
+    """What one comparison adds to the report."""
+
+    entries: list[ComparisonResult]
+    timing: dict[str, ComparisonTiming] = Factory(dict)
+    matrix: AgreementMatrix | None = None
+    interrupted: bool = False
 
 
 def run_all(
@@ -31,42 +38,34 @@ def run_all(
     keep_going: bool = False,
 ) -> Result:
     """`last` is the report of the run before. With `keep_going`, an error is reported and not raised."""
-    started = time.monotonic()
-    report: dict[str, Any] = {"oracle": REPORT_VERSION, "status": "", "timing": {"comparisons": {}}, "comparisons": []}
+    started, done = time.monotonic(), list[_Ran]()
     for comparison in comparisons:
-        secrets, before = comparison.secrets, len(report["comparisons"])
+        secrets = comparison.secrets
         try:
-            _add(report, comparison, earlier_findings(last) if last else [], progress)
+            ran = _run(comparison, earlier_findings(last) if last else [], progress)
         except OracleError as error:
             hide_in_error(error, secrets)
-            skip = isinstance(error, Missing) and comparison.options.optional and not comparison.options.no_skip
-            if not (skip or keep_going):
+            blanks = [blank_entry(comparison, subject) for subject in comparison.subjects]
+            if isinstance(error, Missing) and comparison.options.optional and not comparison.options.no_skip:
+                ran = _Ran([evolve(blank, status="skipped", skipped=str(error)) for blank in blanks])
+            elif keep_going:
+                ran = _Ran([evolve(blank, status="error", error=str(error)) for blank in blanks])
+            else:
                 raise
-            status = "skipped" if skip else "error"
-            report["comparisons"] += [
-                blank_entry(comparison, i, status, **{status: str(error)}) for i in comparison.subjects
-            ]
-        for entry in report["comparisons"][before:]:
-            entry |= {key: hide(entry[key], secrets) for key in _SHOWN if key in entry}
-            for side in (entry["subject"], entry["reference"]):
-                side |= {key: hide(side[key], secrets) for key in side.keys() - {"name"}}
-        if report.get("interrupted"):
+        done.append(evolve(ran, entries=[hidden(entry, secrets) for entry in ran.entries]))
+        if ran.interrupted:
             break
-    report["timing"]["seconds"] = round(time.monotonic() - started, 3)
-    return concluded(report)
+    times = {name: timing for ran in done for name, timing in ran.timing.items()}
+    return result_of(
+        [entry for ran in done for entry in ran.entries],
+        Timing(comparisons=times, seconds=round(time.monotonic() - started, 3)),
+        [ran.matrix for ran in done if ran.matrix],
+        interrupted=any(ran.interrupted for ran in done),
+    )
 
 
-def concluded(report: dict[str, Any]) -> Result:
-    """Give a report the status that its comparisons add up to."""
-    statuses = [entry["status"] for entry in report["comparisons"]]
-    report["status"] = overall_status(statuses)
-    if set(statuses) <= {"skipped"}:
-        report["hollow"] = [asdict(Hollow("skipped", "every comparison was skipped", "install what is missing"))]
-    return Result(from_json(Report, as_json(report)))
-
-
-def _add(report: dict[str, Any], comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> None:
-    started = time.monotonic()
+def _run(comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> _Ran:
+    started, interrupted = time.monotonic(), False
     endings: list[Ending] = []
     with _progress(comparison.name, file) as progress:
         run = Run(comparison, earlier=earlier, progress=progress)
@@ -79,21 +78,19 @@ def _add(report: dict[str, Any], comparison: Comparison, earlier: list[Entry], f
                 for ending in endings:
                     ending.finish()
         except KeyboardInterrupt:
-            report["interrupted"] = True
+            interrupted = True
         except Missing as error:
             if any(tally.collector.groups for tally in run.tallies):  # a skip would hide them
                 raise OracleError(f"{error.message} (after cases had disagreed)", hint=error.hint) from None
             raise
-    for subject in comparison.subjects:
-        if not endings:
-            stopped = asdict(Hollow("interrupted", "the run was interrupted before it began"))
-            report["comparisons"].append(blank_entry(comparison, subject, "hollow", hollow=[stopped]))
-            continue
-        report["comparisons"].append(endings[subject].entry(interrupted="interrupted" in report))
-        seconds = round(time.monotonic() - started, 3)
-        report["timing"]["comparisons"][comparison.name_of(subject)] = {"seconds": seconds, **endings[subject].timing}
-    if run.matrix:
-        report.setdefault("matrices", []).append(run.matrix.as_json(comparison.name, comparison.labels))
+    if not endings:
+        stopped = (Hollow("interrupted", "the run was interrupted before it began"),)
+        return _Ran([evolve(blank_entry(comparison, n), hollow=stopped) for n in comparison.subjects], interrupted=True)
+    entries = [ending.entry(interrupted=interrupted) for ending in endings]
+    seconds = round(time.monotonic() - started, 3)
+    timing = {entry.name: ending.timing(seconds) for entry, ending in zip(entries, endings, strict=True)}
+    matrix = run.matrix.record(comparison.name, comparison.labels) if run.matrix else None
+    return _Ran(entries, timing, matrix, interrupted)
 
 
 @contextmanager

@@ -1,22 +1,111 @@
-"""Writes a summary under "shard" in a shard's report, and reads it back for a merge."""
+"""What a shard's report carries under "shard", so that a merge can judge what no one shard can."""
 
-from typing import Any
+from collections.abc import Sequence
 
-from attrs import asdict
+from attrs import Factory, evolve, frozen
+from msgspec import UNSET
 
 from oracle.core.hollow import Evidence, Floors, Hollow, Variety
 from oracle.core.outcomes import Kind, Outcome
-from oracle.engine.extension import Measure
-from oracle.engine.summary import Summary
+from oracle.core.results import ComparisonResult, Finding
+from oracle.core.rules import Rules
 from oracle.plan.options.record import Options
-from oracle.report.words import Json
+from oracle.support.json_records import from_json
 from oracle.values.tagged import from_tagged, to_tagged
 from oracle.values.wire import dump_frozen, load_frozen
 
 VERSIONS = (1, 2)
 """Those that can be read. The last is written."""
 
-_JUDGED_AGAIN = {
+_TOTALS = ("cases", "values", "rejections", "unsupported")
+_FLAGS = ("any_output", "any_emptied", "any_left")
+
+
+@frozen(kw_only=True)
+class StoredOutcome:
+    """An outcome whose values are tagged JSON. A part that it lacks is UNSET."""
+
+    kind: Kind
+    error: str
+    message: str
+    raw: str | None
+    blob: object = UNSET
+    argument: object = UNSET
+    observed: dict[str, object] = Factory(dict)
+
+
+@frozen(kw_only=True)
+class StoredVariety:
+    """A `Variety`. Its first outcome matters only while no other has differed from it."""
+
+    count: int
+    varied: bool
+    varied_before_rules: bool
+    first: StoredOutcome | None = None
+
+
+@frozen(kw_only=True)
+class Seen:
+    """An `Evidence`: the shard's counts toward the floors of the whole run."""
+
+    cases: int
+    values: int
+    rejections: int
+    unsupported: int = 0
+    errors: dict[str, int]
+    any_output: bool
+    any_emptied: bool = False
+    any_left: bool = False
+    outputs: StoredVariety
+    generated: StoredVariety
+
+
+@frozen
+class Rank:
+    """The order in which one run would prefer a finding's example, and its largest rounding error."""
+
+    size: tuple[int, int, str]
+    error: float
+
+
+@frozen
+class Doubt:
+    """A finding that stands if the run had these `inputs` and the shards have more such cases than are `allowed`."""
+
+    known: str
+    inputs: str | None
+    allowed: int
+    finding: Finding
+
+
+@frozen(kw_only=True)
+class Shard:
+    """The parts of a shard's summary that its entry does not show, and what it takes to join its findings."""
+
+    version: int
+    complete: bool
+    """Whether all of the shard's cases ran."""
+    inputs: int
+    """Its part of the checksum of the inputs."""
+    known: str = ""
+    """A digest of the known findings."""
+    hollow: tuple[Hollow, ...] = ()
+    floors: Floors
+    seen: Seen
+    measures: dict[str, object] = Factory(dict)
+    ranks: dict[str, Rank]
+    if_same_inputs: tuple[Doubt, ...]
+    if_everywhere: tuple[Finding, ...]
+
+
+@frozen
+class _MeasuresOfVersion1:
+    run: dict[str, object]
+    regions: object = None
+    unmade: dict[str, str] = Factory(dict)
+
+
+_JUDGED_AGAIN = (
     "min-cases",
     "min-values",
     "unsupported",
@@ -26,99 +115,90 @@ _JUDGED_AGAIN = {
     "labels",
     "faults",
     "min-cov",
-}
-_TOTALS = ("cases", "values", "rejections", "unsupported")
-_VARIETIES = ("outputs", "generated")
-_FLAGS = ("any_output", "any_emptied", "any_left")
-_BLOBS = ("blob", "argument")
+)
 
 
-def stored(summary: Summary) -> Json:
-    """The parts of a summary that the rest of its entry does not show."""
-    return {
-        "version": VERSIONS[-1],
-        "hollow": list(map(asdict, summary.hollow)),
-        "floors": summary.floors and asdict(summary.floors),
-        "seen": _stored_evidence(summary.evidence),
-        "measures": {name: measure for name, [measure] in summary.measures.items()},
-    }
-
-
-def upgraded(entry: Json, options: Options) -> Json:
-    """A shard's entry as the newest version holds it."""
-    shard = entry["shard"]
-    if shard["version"] == VERSIONS[-1]:
-        return entry
-    floors = {**shard["floors"], "max_unsupported": options.max_unsupported}
-    measures: dict[str, Measure] = {"shard": shard["run"]}
-    if "faults" in entry:
+def shard_in(entry: ComparisonResult, options: Options) -> Shard:
+    """Read a shard of any version, as the newest holds it."""
+    shard = from_json(Shard, entry.shard)
+    if shard.version == VERSIONS[-1]:
+        return shard
+    old, floors = from_json(_MeasuresOfVersion1, entry.shard), shard.floors
+    measures: dict[str, object] = {"shard": old.run}
+    if entry.faults is not None:
         # Version 1 lowered the floor itself for the inputs that were broken on purpose.
-        share = floors["min_values"] / options.min_values if options.min_values else 1.0
-        floors["min_values"] = options.min_values or floors["min_values"]
-        measures["faults"] = {"ran": entry["faults"], "unmade": shard.get("unmade", {}), "sound_share": share}
-    if "labels" in entry:
-        measures["labels"] = entry["labels"]
+        share = floors.min_values / options.min_values if options.min_values else 1.0
+        floors = evolve(floors, min_values=options.min_values or floors.min_values)
+        measures["faults"] = {"ran": entry.faults, "unmade": old.unmade, "sound_share": share}
+    if entry.labels is not None:
+        measures["labels"] = entry.labels
     if options.cov:
-        measures["coverage"] = shard["regions"] or {}
-    hollow = [reason for reason in entry["hollow"] if reason["check"] not in _JUDGED_AGAIN]
-    seen = {**dict.fromkeys(_FLAGS, False), **shard["seen"], "unsupported": entry["counts"]["unsupported"]}
-    known = shard["run"]["the known findings"]
-    new = {"floors": floors, "measures": measures, "hollow": hollow, "seen": seen, "known": known}
-    return {**entry, "shard": {**shard, **new}}
-
-
-def summary_in(entry: Json, options: Options) -> Summary:
-    """The summary that a shard's entry was concluded from. `complete` is about its own slice of the cases."""
-    shard = entry["shard"]
-    return Summary(
-        **{name: entry[name] for name in ("counts", "findings", "known", "notes", "rules", "unsupported")},
-        error_pairs={(each["subject"], each["reference"]): each["count"] for each in entry.get("error_pairs", ())},
-        agreed_inputs=entry.get("agreed_inputs"),
-        hollow=[Hollow(**reason) for reason in shard["hollow"]],
-        evidence=_evidence(shard["seen"], options),
-        floors=Floors(**shard["floors"]),
-        measures={name: [measure] for name, measure in shard["measures"].items()},
-        complete=shard["complete"],
+        measures["coverage"] = old.regions or {}
+    return evolve(
+        shard,
+        hollow=tuple(reason for reason in entry.hollow if reason.check not in _JUDGED_AGAIN),
+        floors=evolve(floors, max_unsupported=options.max_unsupported),
+        seen=evolve(shard.seen, unsupported=entry.counts.unsupported),
+        measures=measures,
     )
 
 
-def _stored_evidence(evidence: Evidence) -> Json:
-    return {
+def stored(evidence: Evidence) -> Seen:
+    """One shard's evidence, as its report holds it."""
+    return Seen(
         **{name: getattr(evidence, name) for name in (*_TOTALS, *_FLAGS)},
-        "errors": dict(evidence.errors),
-        **{name: _stored_variety(getattr(evidence, name)) for name in _VARIETIES},
-    }
+        errors=dict(evidence.errors),
+        outputs=_stored_variety(evidence.outputs),
+        generated=_stored_variety(evidence.generated),
+    )
 
 
-def _stored_variety(variety: Variety) -> Json:
-    kept: dict[str, Any] = {name: getattr(variety, name) for name in ("count", "varied", "varied_before_rules")}
-    if (first := variety.first) and not variety.varied:
-        blobs = {name: to_tagged(load_frozen(blob)) for name in _BLOBS if (blob := getattr(first, name)) is not None}
-        raw = first.raw and first.raw.hex()
-        blobs["observed"] = {name: to_tagged(load_frozen(blob)) for name, blob in first.observed}
-        kept["first"] = {"kind": str(first.kind), "error": first.error, "message": first.message, "raw": raw, **blobs}
-    return kept
+def _stored_variety(variety: Variety) -> StoredVariety:
+    kept = StoredVariety(count=variety.count, varied=variety.varied, varied_before_rules=variety.varied_before_rules)
+    if variety.varied or not (first := variety.first):
+        return kept
+    outcome = StoredOutcome(
+        kind=first.kind,
+        error=first.error,
+        message=first.message,
+        raw=first.raw.hex() if first.raw else None,
+        blob=_tagged(first.blob),
+        argument=_tagged(first.argument),
+        observed={name: _tagged(blob) for name, blob in first.observed},
+    )
+    return evolve(kept, first=outcome)
 
 
-def _evidence(seen: Json, options: Options) -> Evidence:
-    evidence = Evidence(options.rules)
-    evidence.errors.update(seen["errors"])
-    for name in (*_TOTALS, *_FLAGS):
-        setattr(evidence, name, seen[name])
-    for name in _VARIETIES:
-        _restore_variety(getattr(evidence, name), seen[name])
-    return evidence
+def _tagged(blob: bytes | None) -> object:
+    return UNSET if blob is None else to_tagged(load_frozen(blob))
 
 
-def _restore_variety(variety: Variety, part: Json) -> None:
-    variety.count, variety.varied = part["count"], part["varied"]
-    variety.varied_before_rules = part["varied_before_rules"]
-    if first := part.get("first"):
-        blobs: dict[str, Any] = {name: dump_frozen(from_tagged(first[name])) for name in _BLOBS if name in first}
-        blobs["observed"] = tuple(
-            (name, dump_frozen(from_tagged(part))) for name, part in first.get("observed", {}).items()
-        )
-        raw = first["raw"] and bytes.fromhex(first["raw"])
-        variety.first = Outcome(Kind(first["kind"]), error=first["error"], message=first["message"], raw=raw, **blobs)
-    elif variety.varied:
-        variety.first = Outcome(Kind.RETURNED)
+def _blob(tagged: object) -> bytes | None:
+    return None if tagged is UNSET else dump_frozen(from_tagged(tagged))
+
+
+def evidence_of(shards: Sequence[Seen], rules: Rules) -> Evidence:
+    """The evidence that these shards add up to."""
+    whole = Evidence(rules)
+    for name in _TOTALS:
+        setattr(whole, name, sum(getattr(seen, name) for seen in shards))
+    for name in _FLAGS:
+        setattr(whole, name, any(getattr(seen, name) for seen in shards))
+    for seen in shards:
+        whole.errors.update(seen.errors)
+        _add_variety(whole.outputs, seen.outputs)
+        _add_variety(whole.generated, seen.generated)
+    return whole
+
+
+def _add_variety(whole: Variety, part: StoredVariety) -> None:
+    count = whole.count + part.count
+    if first := part.first:
+        outcome = Outcome(first.kind, _blob(first.blob), error=first.error, message=first.message)
+        observed = tuple((name, dump_frozen(from_tagged(tagged))) for name, tagged in first.observed.items())
+        raw = bytes.fromhex(first.raw) if first.raw else None
+        whole.see(evolve(outcome, argument=_blob(first.argument), observed=observed, raw=raw))
+    elif part.varied:
+        whole.first, whole.varied = whole.first or Outcome(Kind.RETURNED), True
+    whole.varied_before_rules |= part.varied_before_rules
+    whole.count = count

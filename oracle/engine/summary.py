@@ -1,38 +1,32 @@
 """What one subject's cases have shown, before it is judged. A run makes a summary, and those of shards add up."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from attrs import frozen
 
 from oracle.core.hollow import Evidence, Floors, Hollow
-from oracle.engine.extension import Measure
-from oracle.report.words import Json
+from oracle.core.results import ComparisonResult, ErrorPair
+from oracle.support.json_records import EMPTY
 
-_Key = TypeVar("_Key")
+_Key = TypeVar("_Key", bound=Hashable)
 
 
 @frozen(kw_only=True)
 class Summary:
     """All that `conclude` needs to give a subject its status."""
 
-    counts: Mapping[str, int]
-    findings: Sequence[Json]
-    known: Sequence[Json]
-    notes: Sequence[str]
-    rules: Sequence[Json]
-    unsupported: Sequence[Json]
-    error_pairs: Mapping[tuple[str, str], int]
-    agreed_inputs: str | None
+    entry: ComparisonResult
+    """The counts, findings and notes. Its status and hollow reasons are yet to be decided."""
     hollow: Sequence[Hollow]
     """Reasons that no further cases could remove, such as two sides being one."""
     evidence: Evidence
     floors: Floors | None
     """None for a replay or an interrupted run, which are not asked to have compared enough."""
-    measures: Mapping[str, Sequence[Measure]]
+    measures: Mapping[str, Sequence[object]]
     """By feature: what it measured, once for each shard."""
-    complete: bool
+    whole: bool
     """False where cases were sampled, the run was cut short, or this is one shard of it."""
 
 
@@ -42,3 +36,9 @@ def summed(tables: Iterable[Mapping[_Key, int]]) -> dict[_Key, int]:
     for table in tables:
         total.update(table)
     return dict(total)
+
+
+def error_pairs(counts: Mapping[tuple[str, str], int]) -> tuple[ErrorPair, ...]:
+    """The pairs of error classes, the commonest first."""
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return tuple(ErrorPair(*classes, count) for classes, count in ranked) or EMPTY

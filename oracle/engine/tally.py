@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from oracle.core.hollow import UNSUPPORTED, Evidence
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
+from oracle.core.results import UnsupportedCases
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing
 from oracle.engine.extension import SET_ASIDE
@@ -34,7 +34,8 @@ class Tally:
         self.evidence = Evidence(rules, parsed=parsed)
         self.excused: Counter[str] = Counter()
         self.applied: set[str] = set()
-        self.unsupported: dict[str, dict[str, Any]] = {}
+        self.unsupported: dict[str, UnsupportedCases] = {}
+        """By the reason, with its particulars masked."""
         self.double_timeouts = 0
         self.error_pairs: Counter[tuple[str, str]] = Counter()
         """How often two rejections agreed though their classes differ, by the subject's and the reference's class."""
@@ -69,10 +70,9 @@ class Tally:
         key = masked(reason)
         if key not in self.unsupported and len(self.unsupported) >= _MAX_REASONS:
             key = reason = "other reasons"
-        entry = self.unsupported.setdefault(key, {"reason": reason, "count": 0, "cases": []})
-        entry["count"] += 1
-        if entry["count"] <= NAMED_UNSUPPORTED:
-            entry["cases"].append(case)
+        before = self.unsupported.get(key) or UnsupportedCases(reason, 0, ())
+        cases = (*before.cases, case) if before.count < NAMED_UNSUPPORTED else before.cases
+        self.unsupported[key] = UnsupportedCases(before.reason, before.count + 1, cases)
 
     def _count_uncompared(self, standing: Standing, reason: str) -> None:
         self.counts[standing] += 1

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import Any
 
 from attrs import evolve
 
 from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.results import AgreementMatrix
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, judge
 from oracle.plan.comparison import Comparison
@@ -62,10 +62,13 @@ class Matrix:
                     self._compared[a][b] += 1
                     self._agreed[a][b] += standing is not Standing.DISAGREED
 
-    def as_json(self, name: str, sides: list[str]) -> dict[str, Any]:
-        tables = {"agreed": self._agreed, "compared": self._compared}
-        totals = {key: [[count + self._unanimous for count in row] for row in rows] for key, rows in tables.items()}
-        return {"name": name, "sides": sides, **totals}
+    def record(self, name: str, sides: Sequence[str]) -> AgreementMatrix:
+        """The counts, as the report holds them."""
+        agreed, compared = (
+            tuple(tuple(count + self._unanimous for count in row) for row in rows)
+            for rows in (self._agreed, self._compared)
+        )
+        return AgreementMatrix(name, tuple(sides), agreed, compared)
 
 
 def majority_for(subject: int, row: Sequence[Answer], rules: RulesBetween) -> tuple[int, bool]:

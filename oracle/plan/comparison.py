@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from attrs import Factory, frozen
 
-from oracle.engine.secrecy import secrets_of
 from oracle.errors import OracleError
 from oracle.inputs.pinned import Pinned
 from oracle.inputs.source import Source, chain
 from oracle.plan.options.record import Options
+from oracle.plan.secrecy import secrets_of
 from oracle.plan.sides import Side
 from oracle.triage.conditions import Condition
 from oracle.triage.criterion import Criterion

@@ -1,4 +1,4 @@
-"""Writing files so that no reader ever sees half of one."""
+"""Writes files so that no reader ever sees half of one, and shows their paths."""
 
 import os
 from contextlib import suppress
@@ -43,3 +43,8 @@ def can_write_in(folder: Path) -> bool:
     """Whether the folder takes new files, or could be made."""
     folder = folder.absolute()
     return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK | os.X_OK)
+
+
+def shortened(path: Path) -> str:
+    """A path as messages show it: from the current folder, where it lies below that."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -9,8 +9,8 @@ from pathlib import Path
 from attrs import asdict, evolve, frozen
 
 from oracle.core.results import ComparisonResult, Finding
-from oracle.engine.secrecy import is_named
 from oracle.errors import OracleError
+from oracle.plan.secrecy import is_named
 from oracle.state import last_run
 from oracle.state.known_findings import Entry, entry_from, load_baseline, save_baseline
 from oracle.triage.conditions import parse_condition

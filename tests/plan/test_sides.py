@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle import OracleError, Side, compare
-from oracle.engine.entries import blank_entry
+from oracle.engine.heading import blank_entry
 from oracle.plan.comparison import Comparison
 from oracle.worker.loading import load_side
 
@@ -72,7 +72,7 @@ assert deepdiff.helper.np is numpy
 
 def test_a_password_stays_out_of_the_report_where_the_side_has_a_name():
     comparison = Comparison(sides=(Side("http://me:hunter2@127.0.0.1/", name="new"), Side("json:loads")))
-    assert "hunter2" not in repr(blank_entry(comparison, 0, "error"))
+    assert "hunter2" not in repr(blank_entry(comparison, 0))
 
 
 def test_a_time_too_long_for_the_system_is_refused():

@@ -16,11 +16,12 @@ from oracle.engine.extension import Batch, Contribution, Ended, Extension, Runni
 from oracle.engine.pump import pump
 from oracle.engine.spool import Spool
 from oracle.errors import OracleError
-from oracle.features.coverage.summary import Regions, joined, regions_in, summarize
+from oracle.features.coverage.summary import Regions, regions_in, score_of
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
 from oracle.report.words import percent
 from oracle.runner.launch import Launch
+from oracle.support.json_records import from_json
 from oracle.worker.targets import parse_target
 
 _NOT_COMPARED = {*DEAD, Kind.UNSUPPORTED}
@@ -83,16 +84,16 @@ class Coverage(Extension):
         return Contribution(notes=notes, measure=regions_in(self._folders[subject]) if subject in self._folders else {})
 
     @staticmethod
-    def add_up(measures: Sequence[Regions], options: Options, *, whole: bool) -> Contribution:
-        coverage = summarize(joined(measures))
+    def add_up(measures: Sequence[object], options: Options, *, whole: bool) -> Contribution:
+        coverage = score_of(from_json(list[Regions], measures))
         if coverage is None:
             message = f"--cov {' '.join(options.cov)} has no function that could be measured"
             return Contribution(hollow=[Hollow("min-cov", message, "name the package that does the work")])
         hollow, notes = [], []
-        if options.min_cov is not None and coverage["percent"] < options.min_cov:
-            message = f"the cases ran {percent(coverage['percent'])} of the code, under --min-cov {options.min_cov:g}"
+        if options.min_cov is not None and coverage.percent < options.min_cov:
+            message = f"the cases ran {percent(coverage.percent)} of the code, under --min-cov {options.min_cov:g}"
             hollow.append(Hollow("min-cov", message, "add cases that reach the missing lines, or try --search"))
-        if not coverage["percent"]:
+        if not coverage.percent:
             notes.append("the subject ran none of the code that --cov names; is another copy of it imported?")
         return Contribution(fields={"coverage": coverage}, hollow=hollow, notes=notes)
 

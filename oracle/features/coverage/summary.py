@@ -5,61 +5,69 @@ import warnings
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
+from attrs import evolve, frozen
+
+from oracle.core.results import CoverageScore, FileCoverage
 from oracle.errors import OracleError
+from oracle.support.json_records import from_json
 from oracle.worker.coverage.meter import DATA, FILES
 
-Regions = dict[str, dict[str, dict[str, Any]]]
-"""By file and function: the lines and branches that ran and were missed."""
 
-_KINDS = ("lines", "branches")
+@frozen
+class Region:
+    """The lines and branches of one function that ran and were missed, named as in coverage.py's JSON report."""
+
+    executed_lines: tuple[int, ...]
+    executed_branches: tuple[tuple[int, int], ...]
+    missing_lines: tuple[int, ...]
+    missing_branches: tuple[tuple[int, int], ...]
+    excluded_lines: tuple[int, ...] = ()
+
+    def __add__(self, other: "Region") -> "Region":
+        """A line or branch is missed only where both runs missed it."""
+        return evolve(
+            self,
+            executed_lines=tuple({*self.executed_lines, *other.executed_lines}),
+            executed_branches=tuple({*self.executed_branches, *other.executed_branches}),
+            missing_lines=tuple({*self.missing_lines} & {*other.missing_lines}),
+            missing_branches=tuple({*self.missing_branches} & {*other.missing_branches}),
+        )
+
+    @property
+    def ran(self) -> set[int]:
+        """The lines that ran and count."""
+        return {*self.executed_lines} - {*self.excluded_lines}
+
+
+Regions = dict[str, dict[str, Region]]
+"""By file and function."""
 
 
 def regions_in(folder: Path) -> Regions:
     """Only the bodies of functions count. The rest runs on import, whatever the cases are, and would pad the figure."""
-
-    def region(measured: dict[str, Any]) -> dict[str, Any]:
-        kept = {f"{state}_{kind}": measured[f"{state}_{kind}"] for state in ("executed", "missing") for kind in _KINDS}
-        return kept | {"executed_lines": sorted({*measured["executed_lines"]} - {*measured["excluded_lines"]})}
-
     return {
-        path: {name: region(measured) for name, measured in file["functions"].items() if name}
-        for path, file in _measured(folder).items()
+        path: {name: from_json(Region, measured) for name, measured in file["functions"].items() if name}
+        for path, file in json.loads(_write_report(folder).read_bytes())["files"].items()
     }
 
 
-def joined(parts: Sequence[Regions]) -> Regions:
-    """Of several runs over one source. A line or branch is missed only where every run missed it."""
-
-    def region(path: str, name: str) -> dict[str, Any]:
-        def sets(key: str) -> list[set[Any]]:
-            return [{tuple(x) if isinstance(x, list) else x for x in part[path][name][key]} for part in parts]
-
-        ran = {f"executed_{kind}": set.union(*sets(f"executed_{kind}")) for kind in _KINDS}
-        return ran | {f"missing_{kind}": set.intersection(*sets(f"missing_{kind}")) for kind in _KINDS}
-
-    parts = [part for part in parts if part] or [{}]
-    return {path: {name: region(path, name) for name in functions} for path, functions in parts[0].items()}
-
-
-def summarize(regions: Regions) -> dict[str, Any] | None:
-    """None where the source has no function."""
+def score_of(runs: Sequence[Regions]) -> CoverageScore | None:
+    """What several runs over one source covered between them. None where the source has no function."""
+    first, *others = [regions for regions in runs if regions] or [{}]
     files, ran, total = [], 0, 0
-    for path, functions in regions.items():
-        done, missed = (
-            sum(len(region[f"{state}_{kind}"]) for region in functions.values() for kind in _KINDS)
-            for state in ("executed", "missing")
-        )
+    for path, functions in first.items():
+        regions = [sum((other[path][name] for other in others), region) for name, region in functions.items()]
+        done = sum(len(region.ran) + len(region.executed_branches) for region in regions)
+        missed = sum(len(region.missing_lines) + len(region.missing_branches) for region in regions)
         if done or missed:
-            missing = sorted(gap for region in functions.values() for gap in _gaps(region))
-            share = 100 * done / (done + missed)
-            files.append({"path": path, "percent": share, "missing": ", ".join(text for _, text in missing)})
+            missing = sorted(gap for region in regions for gap in _gaps(region))
+            files.append(FileCoverage(path, 100 * done / (done + missed), ", ".join(text for _, text in missing)))
             ran, total = ran + done, total + done + missed
-    return {"percent": 100 * ran / total, "files": files} if total else None
+    return CoverageScore(100 * ran / total, tuple(files)) if total else None
 
 
-def _measured(folder: Path) -> dict[str, Any]:
+def _write_report(folder: Path) -> Path:
     try:
         import coverage
     except ImportError:
@@ -74,17 +82,16 @@ def _measured(folder: Path) -> dict[str, Any]:
         raise OracleError(f"cannot measure coverage: {error}", hint="name only valid Python with --cov") from None
     finally:
         meter.get_data().close(force=True)
-    files: dict[str, Any] = json.loads(report.read_bytes())["files"]
-    return files
+    return report
 
 
-def _gaps(region: dict[str, Any]) -> Iterator[tuple[int, str]]:
+def _gaps(region: Region) -> Iterator[tuple[int, str]]:
     """Runs of lines that were missed, and the branches not taken between lines that were not."""
-    missing = set(region["missing_lines"])
-    for missed, run in groupby(sorted({*missing, *region["executed_lines"]}), missing.__contains__):
+    missing = set(region.missing_lines)
+    for missed, run in groupby(sorted(missing | region.ran), missing.__contains__):
         first, *rest = run
         if missed:
             yield first, f"{first}-{rest[-1]}" if rest else str(first)
-    for start, end in region["missing_branches"]:
+    for start, end in region.missing_branches:
         if not missing & {start, end}:
             yield start, f"{start}->{end if end > 0 else 'exit'}"

@@ -1,16 +1,15 @@
 """Faults of any bytes or text."""
 
 from operator import add, getitem
-from typing import Any
 
-from oracle.features.faults.good import Good, Variants
+from oracle.features.faults.good import Content, Good, Variants
 from oracle.worker.faults.archive import Inapplicable
 
 _FLIPS = 8
 _JUNK = 16
 
 
-def _something(good: Good) -> Any:
+def _something(good: Good) -> Content:
     if not good.content:
         raise Inapplicable("the input is empty")
     return good.content
@@ -34,10 +33,10 @@ def flip(good: Good) -> Variants:
         yield f"-{position}.{shift}", good.holding(_flipped, content, position, 1 << shift)
 
 
-def _flipped(content: Any, position: int, mask: int) -> Any:
-    old = content[position]
-    new = chr(ord(old) ^ mask) if isinstance(content, str) else bytes([old ^ mask])
-    return content[:position] + new + content[position + 1 :]
+def _flipped(content: Content, position: int, mask: int) -> Content:
+    if isinstance(content, str):
+        return content[:position] + chr(ord(content[position]) ^ mask) + content[position + 1 :]
+    return content[:position] + bytes([content[position] ^ mask]) + content[position + 1 :]
 
 
 def empty(good: Good) -> Variants:

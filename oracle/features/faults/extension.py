@@ -4,9 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from oracle.core import outcomes
 from oracle.core.hollow import Hollow
@@ -20,10 +19,12 @@ from oracle.inputs.source import Source
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
 from oracle.runner.launch import Launch
+from oracle.support.json_records import from_json
 from oracle.worker.intake import WHOLE_CASE
 
 
-class Met(TypedDict):
+@frozen
+class Met:
     """The faults that one subject met."""
 
     ran: dict[str, int]
@@ -86,15 +87,16 @@ class Faults(Extension):
         return Contribution(measure=Met(ran=ran, unmade=faulted.reasons, sound_share=share))
 
     @staticmethod
-    def add_up(measures: Sequence[Met], options: Options, *, whole: bool) -> Contribution:
-        ran, hollow = summed(each["ran"] for each in measures), []
+    def add_up(measures: Sequence[object], options: Options, *, whole: bool) -> Contribution:
+        met = from_json(list[Met], measures)
+        ran, hollow = summed(each.ran for each in met), []
         for word, kinds in parse(options.faults).items():
             # A slice of the cases may lack one kind by chance, but must hold some fault.
             if not any(ran.get(kind.name) for kind in kinds) and (whole or not ran):
-                reasons = filter(None, (each["unmade"].get(kind.name) for kind in kinds for each in measures))
+                reasons = filter(None, (each.unmade.get(kind.name) for kind in kinds for each in met))
                 hint = next(reasons, "check any --sample, --shard or --max-time")
                 hollow.append(Hollow("faults", f"no case was run with the fault {word}", hint))
-        share = max(each["sound_share"] for each in measures)
+        share = max(each.sound_share for each in met)
         return Contribution(fields={"faults": dict(sorted(ran.items()))}, hollow=hollow, sound_share=share)
 
     def close(self) -> None:

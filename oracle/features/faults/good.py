@@ -16,8 +16,12 @@ from oracle.worker.faults.staging import Staged
 Variants = Iterator[tuple[str, Callable[[], bytes]]]
 """For each case that a fault makes of one input: what its label adds to the kind's name, and a maker of its payload."""
 
+Content = str | bytes | bytearray
+
 
 class Good:
+    """One good input. Each property raises `Inapplicable` where the input is not of the sort that it reads."""
+
     def __init__(self, case: str, payload: bytes, position: int, supply: Supply, *, unpack: bool) -> None:
         self.position = position
         self._case, self._payload, self._supply, self._unpack = case, payload, supply, unpack
@@ -28,6 +32,7 @@ class Good:
 
     @cached_property
     def value(self) -> Any:
+        """The input itself."""
         try:
             return unpack_builtin(self._payload)
         except Foreign:
@@ -44,14 +49,14 @@ class Good:
         return max(texts, key=lambda key: len(value[key]), default=None)
 
     @cached_property
-    def content(self) -> Any:
+    def content(self) -> Content:
         """The text or bytes to break."""
         value = self.value if self._argument is None else self.value[self._argument]
         if type(value) is InputFile:
             return value.content or b""
-        if type(value) not in (str, bytes, bytearray):
-            raise _unbreakable(type(value).__name__)
-        return value
+        if type(value) is str or type(value) is bytes or type(value) is bytearray:
+            return value
+        raise _unbreakable(type(value).__name__)
 
     @cached_property
     def archive(self) -> Archive:
@@ -63,7 +68,7 @@ class Good:
             raise Inapplicable("the side must be given a path; use --corpus with --read path")
         return self.value
 
-    def replaced(self, content: Any) -> Any:
+    def replaced(self, content: Any) -> object:
         """The input, with other content."""
         value, key = self.value, self._argument
         if type(value) is InputFile:
@@ -75,11 +80,11 @@ class Good:
             {**value, key: content} if type(value) is dict else type(value)([*value[:key], content, *value[key + 1 :]])
         )
 
-    def holding(self, make: Callable[..., Any], *args: Any) -> Callable[[], bytes]:
+    def holding(self, make: Callable[..., Content], *args: object) -> Callable[[], bytes]:
         """The maker of a payload whose content is `make(*args)`."""
         return lambda: pack(self.replaced(make(*args)))
 
-    def staged(self, fault: str, input: Any = None, **details: Any) -> Callable[[], bytes]:
+    def staged(self, fault: str, input: object = None, **details: object) -> Callable[[], bytes]:
         """The maker of a payload for a fault that only the worker can set up, around this input or another."""
         return lambda: pack(Staged(fault, input or _AsPacked(self._payload), **details))
 
@@ -92,7 +97,7 @@ def _unbreakable(name: str) -> Inapplicable:
 class _FilesOnly(pickle.Unpickler):
     """The parent never imports the code under test, which any other class may belong to."""
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> type[InputFile]:
         if (module, name) != (InputFile.__module__, InputFile.__name__):
             raise _unbreakable(name)
         return InputFile
@@ -104,5 +109,5 @@ class _AsPacked:
     def __init__(self, payload: bytes) -> None:
         self._payload = payload
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[bytes], object], tuple[bytes]]:
         return pickle.loads, (self._payload,)

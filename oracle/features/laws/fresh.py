@@ -4,8 +4,8 @@ import sys
 
 from attrs import evolve
 
-from oracle.engine.secrecy import credentials_of
 from oracle.errors import OracleError
+from oracle.plan.secrecy import credentials_of
 from oracle.plan.sides import Side, importable
 from oracle.worker.identity import is_library, module_of
 

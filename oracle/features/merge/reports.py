@@ -1,46 +1,59 @@
-"""The report of the whole run."""
+"""Adds up the reports of a run's shards."""
 
 import shlex
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
-from oracle.engine.conclusion import conclude
+from attrs import evolve
+
+from oracle.core.results import (
+    NO_CASES,
+    AgreementMatrix,
+    ComparisonResult,
+    ComparisonTiming,
+    Report,
+    RuleUse,
+    Timing,
+    UnsupportedCases,
+)
+from oracle.engine.conclusion import conclude, result_of
 from oracle.engine.result import Result
-from oracle.engine.session import REPORT_VERSION, concluded
+from oracle.engine.shard_format import evidence_of
+from oracle.engine.summary import Summary, error_pairs, summed
+from oracle.engine.tally import NAMED_UNSUPPORTED
 from oracle.errors import OracleError
-from oracle.features.merge.shards import Named, by_comparison, options_of
-from oracle.features.merge.summaries import total
-from oracle.report.words import Json
+from oracle.features.merge.findings import joined_findings
+from oracle.features.merge.shards import Part, by_comparison
 from oracle.support import shell
+from oracle.triage.agreed import Agreed
+from oracle.triage.symptoms import masked
+
+_Item = TypeVar("_Item")
 
 
-def merge(reports: Sequence[Named]) -> Result:
-    """The result that one run of all the shards' cases would have had."""
+def merge(reports: Sequence[tuple[str, Report]]) -> Result:
+    """The result that one run of all the cases would have had, from files' names and their reports."""
     try:
-        comparisons = [_entry(shards) for shards in by_comparison(reports)]
+        entries = [
+            _heading(parts[0].entry)
+            if parts[0].entry.status == "skipped"
+            else conclude(_total(parts), parts[0].options)
+            for parts in by_comparison(reports)
+        ]
         whole = [report for _, report in reports]
-        report = {"oracle": REPORT_VERSION, "status": "", "timing": _timing(whole), "comparisons": comparisons}
-        matrices = _matrices(whole)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        # The schema leaves open what a shard carries for the merge, so damage there shows only when it is used.
-        message = f"a shard's report is damaged: {type(error).__name__}: {error}"
-        raise OracleError(
-            message, hint="give the files as `oracle compare --shard I/N --json FILE` wrote them"
-        ) from error
-    return concluded(report | ({"matrices": matrices} if matrices else {}))
+        return result_of(entries, _timing(whole), _matrices(whole))
+    except (LookupError, ValueError) as error:
+        # What a shard carries for the merge is checked only when it is read here.
+        hint = "give the files as `oracle compare --shard I/N --json FILE` wrote them"
+        raise OracleError(f"a shard's report is damaged: {error}", hint=hint) from error
 
 
-def _entry(shards: Sequence[Json]) -> dict[str, Any]:
-    entry = {key: value for key, value in shards[0].items() if key not in ("shard", "agreed_inputs")}
-    options = {name: value for name, value in entry["recipe"]["options"].items() if name != "shard"}
-    entry["recipe"] = {**entry["recipe"], "options": options}
-    if "rerun" in entry:
-        entry["rerun"] = _without_shard(entry["rerun"])
-    if entry["status"] == "skipped":
-        return entry
-    asked = options_of(entry)
-    return conclude(entry, total(shards, asked), asked)
+def _heading(entry: ComparisonResult) -> ComparisonResult:
+    """A shard's entry, without what says that it is one."""
+    options = {name: value for name, value in entry.recipe.options.items() if name != "shard"}
+    rerun = entry.rerun and _without_shard(entry.rerun)
+    return evolve(entry, shard=None, rerun=rerun, recipe=evolve(entry.recipe, options=options))
 
 
 def _without_shard(command: str) -> str:
@@ -49,26 +62,89 @@ def _without_shard(command: str) -> str:
     return shell.command(word for word in kept if not word.startswith("--shard="))
 
 
-def _matrices(reports: Sequence[Json]) -> list[Json]:
-    matrices: dict[str, list[Json]] = defaultdict(list)
-    for matrix in (matrix for report in reports for matrix in report.get("matrices", ())):
-        matrices[matrix["name"]].append(matrix)
+def _total(parts: Sequence[Part]) -> Summary:
+    entries, shards, joined = [part.entry for part in parts], [part.shard for part in parts], joined_findings(parts)
+    moved = evolve(NO_CASES, known=-joined.no_longer_known, disagreed=joined.no_longer_known)
+    pairs = summed({(pair.subject, pair.reference): pair.count} for entry in entries for pair in entry.error_pairs)
+    total = evolve(
+        _heading(entries[0]),
+        counts=sum((entry.counts for entry in entries), moved),
+        findings=joined.findings,
+        known=joined.known,
+        notes=_notes(entries),
+        rules=_rules(entries),
+        unsupported=_unsupported(entries),
+        error_pairs=error_pairs(pairs),
+        agreed_inputs=Agreed(*(entry.agreed_inputs or "" for entry in entries)).stored() if joined.findings else None,
+    )
+    features = dict.fromkeys(name for shard in shards for name in shard.measures)
+    return Summary(
+        entry=total,
+        hollow=[reason for shard in shards for reason in shard.hollow],
+        evidence=evidence_of([shard.seen for shard in shards], parts[0].options.rules),
+        floors=shards[0].floors,
+        measures={name: [shard.measures[name] for shard in shards if name in shard.measures] for name in features},
+        whole=all(shard.complete for shard in shards),
+    )
 
-    def added(tables: Iterable[list[list[int]]]) -> list[list[int]]:
-        return [list(map(sum, zip(*rows, strict=True))) for rows in zip(*tables, strict=True)]
 
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], str]) -> dict[str, list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _notes(entries: Sequence[ComparisonResult]) -> tuple[str, ...]:
+    """A note that not every shard has may be true of its own cases only."""
+    said = Counter(note for entry in entries for note in entry.notes)
+    return tuple(
+        note if said[note] == len(entries) else f"shard {number}: {note}"
+        for number, entry in enumerate(entries, 1)
+        for note in entry.notes
+    )
+
+
+def _rules(entries: Sequence[ComparisonResult]) -> tuple[RuleUse, ...]:
+    uses = _grouped((use for entry in entries for use in entry.rules), lambda use: use.rule)
+    return tuple(
+        RuleUse(rule, sum(use.cases for use in parts), any(use.matched for use in parts))
+        for rule, parts in uses.items()
+    )
+
+
+def _unsupported(entries: Sequence[ComparisonResult]) -> tuple[UnsupportedCases, ...]:
+    reasons = _grouped((each for entry in entries for each in entry.unsupported), lambda each: masked(each.reason))
+    return tuple(
+        UnsupportedCases(
+            parts[0].reason,
+            sum(each.count for each in parts),
+            tuple(case for each in parts for case in each.cases)[:NAMED_UNSUPPORTED],
+        )
+        for _, parts in sorted(reasons.items())
+    )
+
+
+def _matrices(reports: Sequence[Report]) -> list[AgreementMatrix]:
+    def added(tables: Iterable[Sequence[Sequence[int]]]) -> tuple[tuple[int, ...], ...]:
+        return tuple(tuple(map(sum, zip(*rows, strict=True))) for rows in zip(*tables, strict=True))
+
+    matrices = _grouped((matrix for report in reports for matrix in report.matrices), lambda matrix: matrix.name)
     return [
-        {**parts[0], **{key: added(part[key] for part in parts) for key in ("agreed", "compared")}}
+        evolve(parts[0], agreed=added(part.agreed for part in parts), compared=added(part.compared for part in parts))
         for parts in matrices.values()
     ]
 
 
-def _timing(reports: Sequence[Json]) -> Json:
+def _timing(reports: Sequence[Report]) -> Timing:
     """Shards run side by side, so the run took as long as the slowest. The sides' own times add up."""
-    comparisons: dict[str, dict[str, float]] = {}
-    for name, part in (pair for report in reports for pair in report["timing"].get("comparisons", {}).items()):
-        whole = comparisons.setdefault(name, {"seconds": 0, "subject_seconds": 0, "reference_seconds": 0})
-        whole["seconds"] = max(whole["seconds"], part.get("seconds", 0))
-        for key in ("subject_seconds", "reference_seconds"):
-            whole[key] = round(whole[key] + part.get(key, 0), 4)
-    return {"comparisons": comparisons, "seconds": max(report["timing"].get("seconds", 0) for report in reports)}
+    timings = _grouped((pair for report in reports for pair in report.timing.comparisons.items()), lambda pair: pair[0])
+    comparisons = {
+        name: ComparisonTiming(
+            seconds=max(part.seconds or 0 for _, part in parts),
+            subject_seconds=round(sum(part.subject_seconds or 0 for _, part in parts), 4),
+            reference_seconds=round(sum(part.reference_seconds or 0 for _, part in parts), 4),
+        )
+        for name, parts in timings.items()
+    }
+    return Timing(comparisons=comparisons, seconds=max(report.timing.seconds or 0 for report in reports))

@@ -13,6 +13,7 @@ from attrs import evolve
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import outcome_of
+from oracle.core.results import MutationScore, Survivor
 from oracle.core.verdict import Standing
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
@@ -154,8 +155,6 @@ class Mutation(Extension):
             if fate is not Fate.CAUGHT
         }
         total, caught = len(fates), len(fates) - len(survivors)
-        partial = {"partial": "; ".join(parts)} if parts else {}
-        score = {"total": total, "caught": caught, **partial, "survivors": list(survivors.values())}
         hollow, notes = [], []
         if floor is not None and 100 * caught < floor * total:
             message = (
@@ -168,4 +167,6 @@ class Mutation(Extension):
             hunt = Hunt(self._run, subject, self._sources[subject], planted_in)
             hunt.offer(survivors, self._search)
             notes = hunt.notes
+        left = tuple(Survivor(**entry) for entry in survivors.values())
+        score = MutationScore(total=total, caught=caught, partial="; ".join(parts) or None, survivors=left)
         return Contribution(fields={"mutation": score}, hollow=hollow, notes=notes)

@@ -8,7 +8,8 @@ from random import Random
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind, outcome_of
-from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.core.results import SearchPoint
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running, TimingFields
 from oracle.errors import OracleError
 from oracle.features.search.confirm import Confirmer
 from oracle.features.search.fillers import Fillers
@@ -47,11 +48,11 @@ class Search(Extension):
         self._fillers: Fillers | None = None
         self._hollow: list[Hollow] = []
         self._notes: list[str] = []
-        self._timing: dict[str, object] = {}
+        self._timing = TimingFields()
         self._seeds: list[tuple[str, bytes]] = []
         self._room = _SEED_BYTES
         self._searching = False
-        self._points: list[dict[str, float]] = []
+        self._points: list[SearchPoint] = []
 
     def source(self, source: Source) -> Source:
         self._source = Searched(source)
@@ -188,7 +189,7 @@ class Search(Extension):
     def _plot(self, seconds: float) -> None:
         findings = self._run.progress().symptoms
         branches = len(self._loop.guide.population.branches)
-        self._points.append({"seconds": round(seconds, 3), "branches": branches, "findings": findings})
+        self._points.append(SearchPoint(round(seconds, 3), branches, findings))
 
     def _summarize(self, seconds: float, resumed: int, kept: int) -> None:
         loop = self._loop
@@ -203,4 +204,4 @@ class Search(Extension):
                 hint = "a command's arguments stay as given: draw them from a strategy, or add --repeat-requests"
             self._fall_short("it made no new input", hint)
         self._notes += lines
-        self._timing = {"search": self._points, "search_inputs": loop.tried}
+        self._timing = {"search": tuple(self._points), "search_inputs": loop.tried}

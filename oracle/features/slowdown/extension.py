@@ -4,7 +4,7 @@ import time
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import RAISED, Answer, Kind
-from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running, TimingFields
 from oracle.errors import OracleError
 from oracle.features.slowdown.judge import Judge, Timed
 from oracle.features.slowdown.race import Race
@@ -88,7 +88,7 @@ class Slowdown(Extension):
                 hints.append(f"{judge.unconfirmed:,} more cases looked slow, and were not timed again")
             cases = [timed.case[0] for timed in slow]
             findings.append(plain_finding(SLOWDOWN, "inputs", f"{title} on some inputs", cases, *hints))
-        timing = {
+        timing: TimingFields = {
             "subject_seconds": float(f"{judge.subject:.4g}"),
             "reference_seconds": float(f"{judge.reference:.4g}"),
             "timed_cases": judge.cases,

@@ -62,6 +62,11 @@ def test_many_refused_faults_do_not_make_a_run_hollow():
     assert (entry["status"], entry["faults"]) == ("agree", {"empty": 1, "flip": 8, "junk": 3, "truncate": 9})
 
 
+def test_too_few_values_are_blamed_on_the_min_values_that_was_given():
+    [reason] = run(int, lambda text: int(text), ["1", "x", "y"], "empty", min_values=50)["hollow"]
+    assert reason["message"].endswith("and --min-values is 50% of those without a fault")
+
+
 def test_a_fault_that_never_happened_makes_the_run_hollow():
     entry = run(len, lambda data: len(data), [b"abc"], "truncate,bad-magic")
     assert [reason["message"] for reason in entry["hollow"]] == ["no case was run with the fault bad-magic"]

@@ -175,4 +175,4 @@ def test_under_xdist_changes_are_shown_and_only_real_orphans_removed(recorded, p
 def test_loading_the_plugin_imports_nothing_of_the_engine():
     code = "import sys, oracle.pytest_plugin.golden; print(*(m for m in sys.modules if m.startswith('oracle.')))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {name.split(".")[1] for name in loaded} == {"current_test", "pytest_plugin"}
+    assert {name.split(".")[1] for name in loaded} == {"support", "pytest_plugin"}

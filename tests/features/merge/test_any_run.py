@@ -102,4 +102,6 @@ def test_merged_shards_give_the_findings_and_status_of_the_whole_run(seed, folde
     count = chance.randint(2, 4)
     shards = [(f"{n}.json", run(shard=f"{n}/{count}")) for n in chance.sample(range(1, count + 1), count)]
     tangled = any(sum(x % step == rest for _, step, rest in bugs) > 1 for x in inputs)
-    assert gist(merge(shards).report, tangled=tangled) == gist(run(), tangled=tangled)
+    assert gist(merge([(file, from_json(Report, shard)) for file, shard in shards]).report, tangled=tangled) == gist(
+        run(), tangled=tangled
+    )

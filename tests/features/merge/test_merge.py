@@ -40,7 +40,7 @@ def shards_of(*sides, count=2, **options):
 
 
 def merged(reports):
-    return merge([(f"{n}.json", report) for n, report in enumerate(reports)]).report
+    return merge([(f"{n}.json", from_json(Report, report)) for n, report in enumerate(reports)]).report
 
 
 def gist(report):

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from oracle import OracleError, compare
+from oracle.core.results import Report
 from oracle.features.merge.reports import merge
+from oracle.support.json_records import from_json
 from tests.environments.projects import Project
 from tests.support import oracle
 
@@ -34,7 +36,7 @@ def project(request, tmp_path, monkeypatch):
 
 
 def shard(number, sides=("m:a", "m:b"), inputs=("a", "b", "c", "d")):
-    return f"{number}.json", json.loads(compare(*sides, inputs=inputs, shard=f"{number}/2", jobs=1).to_json())
+    return f"{number}.json", from_json(Report, compare(*sides, inputs=inputs, shard=f"{number}/2", jobs=1).report)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,12 @@
 import functools
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from attrs import evolve
+
+from oracle.core.hollow import Hollow
+from oracle.core.results import ComparisonResult, LoadedSide
 from oracle.errors import OracleError
 from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
@@ -49,20 +53,35 @@ def mask_for(side: Side, secrets: "Secrets") -> Mask:
     return Mask(secrets, has_marks=isinstance(side.side, str) and side.side.startswith(_MASK_THEMSELVES))
 
 
-def hide(data: Any, secrets: "Secrets | None") -> Any:
-    """JSON data that is only shown, with *** for each secret in its texts."""
-    if secrets and isinstance(data, str):
-        return secrets.hide(data)
-    if secrets and isinstance(data, list):
-        return [hide(item, secrets) for item in data]
-    if secrets and isinstance(data, dict):
-        return {key: hide(item, secrets) for key, item in data.items()}
-    return data
+def hidden(entry: ComparisonResult, secrets: "Secrets | None") -> ComparisonResult:
+    """The entry with *** for each secret in the parts that may quote a side's settings. Answers are masked earlier."""
+    if not secrets:
+        return entry
+
+    def hide(text: str | None) -> str | None:
+        return text and secrets.hide(text)
+
+    def side(loaded: LoadedSide | None) -> LoadedSide | None:
+        return loaded and evolve(loaded, version=hide(loaded.version), file=hide(loaded.file))
+
+    return evolve(
+        entry,
+        subject=side(entry.subject),
+        reference=side(entry.reference),
+        rerun=hide(entry.rerun),
+        notes=tuple(map(secrets.hide, entry.notes)),
+        hollow=tuple(
+            Hollow(each.check, secrets.hide(each.message), hide(each.hint), hide(each.commonest))
+            for each in entry.hollow
+        ),
+    )
 
 
 def hide_in_error(error: OracleError, secrets: "Secrets | None") -> None:
-    error.message, error.hint = hide(error.message, secrets), hide(error.hint, secrets)
-    error.args = (error.message,)
+    """Put *** for each secret in an error's message and hint."""
+    if secrets:
+        error.message, error.hint = secrets.hide(error.message), error.hint and secrets.hide(error.hint)
+        error.args = (error.message,)
 
 
 def is_named(entry: "Entry", name: str) -> bool:
