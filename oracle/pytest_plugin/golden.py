@@ -146,7 +146,8 @@ class _Ledger:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def _settle_orphans(self) -> None:
-        from oracle.features.goldens.changes import Changes, refuse_under_ci, shown
+        from oracle.features.goldens.changes import Changes, refuse_under_ci
+        from oracle.support.files import shortened
         from oracle.worker.golden.folder import file_name
 
         files = [file for file in (*self.collected, *self._deleted_files()) if _folder(Path(file)).is_dir()]
@@ -164,7 +165,7 @@ class _Ledger:
             folder = self._folder_of(file)
             changes = Changes(folder)
             for case in (case for case, test in tests.items() if self._is_done(file, test)):
-                line = f"orphan golden: {shown(folder.path / file_name(case))}"
+                line = f"orphan golden: {shortened(folder.path / file_name(case))}"
                 if not updating:
                     self._orphans.append(line)
                 elif heir and tests[case] not in self.passed[file]:

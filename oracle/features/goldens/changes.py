@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oracle.errors import OracleError
 from oracle.support import current_test
-from oracle.support.files import write_atomically
+from oracle.support.files import shortened, write_atomically
 from oracle.worker.golden.folder import Folder, file_name, picture_name
 from oracle.worker.golden.format import Golden, encode, with_owner
 
@@ -98,7 +98,7 @@ class Changes:
         if foreign := [name for name, recorder in recorders.items() if recorder not in (None, owner)]:
             other, more = recorders[foreign[0]], f" and {len(foreign) - 1:,} more" * (len(foreign) > 1)
             raise OracleError(
-                f"{shown(self.folder.path)} was left as it was: {owner!r} would change or remove {foreign[0]}{more}, "
+                f"{shortened(self.folder.path)} was left as it was: {owner!r} would change or remove {foreign[0]}{more}, "
                 f"recorded by {repr(other) if other else 'an unknown comparison'}",
                 hint="give each comparison its own folder; "
                 f"if this one replaces the other, update it alone with {flag('take-over')}",
@@ -115,7 +115,7 @@ class Changes:
 
     def describe(self) -> str:
         counts = ", ".join(f"{len(names):,} {verb}" for verb, names in self._names.items() if names)
-        lines = [f"updated {shown(self.folder.path)}: {counts or 'nothing changed'}"]
+        lines = [f"updated {shortened(self.folder.path)}: {counts or 'nothing changed'}"]
         for verb, names in self._names.items():
             for name in names[:_NAMES]:
                 lines += [f"  {verb} {name}", *(f"    {line}" for line in self._diffs.get(name, ()))]
@@ -148,7 +148,3 @@ def diff(old: bytes, new: bytes) -> Iterator[str]:
         yield "..." if line.startswith("@@") else line if len(line) <= _WIDTH else line[:_WIDTH] + "..."
     if len(lines) > _DIFF_LINES or a[end:] != b[end:]:
         yield "... and more"
-
-
-def shown(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

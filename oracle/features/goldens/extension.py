@@ -10,11 +10,12 @@ from oracle.core.outcomes import DEAD, Answer, Kind, Outcome, outcome_of
 from oracle.core.verdict import NORMALIZE, judge
 from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
-from oracle.features.goldens.changes import Changes, flag, refuse_under_ci, shown, unannounced
+from oracle.features.goldens.changes import Changes, flag, refuse_under_ci, unannounced
 from oracle.features.goldens.orphans import orphan_finding
 from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Launch
 from oracle.support import current_test
+from oracle.support.files import shortened
 from oracle.triage.findings import Draft, plain_finding
 from oracle.values.wire import load_frozen
 from oracle.worker.golden.adapter import MISSING, STALE
@@ -171,12 +172,12 @@ class Goldens(Extension):
         changes = self._changes
         if ended.hollow:
             # One wrong flag would otherwise replace every golden with the same error, or remove them all.
-            return f"{shown(changes.folder.path)} was left as it was: {ended.hollow[0].message}"
+            return f"{shortened(changes.folder.path)} was left as it was: {ended.hollow[0].message}"
         # Two calls in a script can have one subject, and so one owner. One stale golden is an edited input, though,
         # and a part of the cases may hold only edited ones.
         if not (self._recognized or self._taking_over) and (orphans or (ended.whole and self._stale > 1)):
             raise OracleError(
-                f"{shown(changes.folder.path)} was left as it was: no golden there was recorded for an input of "
+                f"{shortened(changes.folder.path)} was left as it was: no golden there was recorded for an input of "
                 "this run, so they may be another comparison's",
                 hint=f"give each comparison its own folder; if all the inputs have changed, add {flag('take-over')}",
             )
@@ -190,7 +191,7 @@ class Goldens(Extension):
         return changes.describe()
 
     def _problem_findings(self, index: int) -> Iterator[Draft]:
-        folder = shown(self._folders[index].path)
+        folder = shortened(self._folders[index].path)
         for problem, cases in self._problems[index].items():
             kind, *texts = _PROBLEMS[problem]
             title, hint = (text.format(folder=folder, update=flag("update")) for text in texts)

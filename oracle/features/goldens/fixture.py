@@ -8,10 +8,11 @@ from oracle.core.equality import compare_values
 from oracle.core.paths import show
 from oracle.core.rules import STRICT, Rules
 from oracle.errors import OracleError, nearest
-from oracle.features.goldens.changes import Changes, diff, refuse_under_ci, shown, unannounced
+from oracle.features.goldens.changes import Changes, diff, refuse_under_ci, unannounced
 from oracle.report.escape import one_line, visible
 from oracle.state import last_run
 from oracle.support.current_test import Test
+from oracle.support.files import shortened, write_atomically
 from oracle.values.node import IMAGE, Node
 from oracle.values.output import OutputFreezer
 from oracle.values.render import render
@@ -75,7 +76,7 @@ class GoldenCheck:
         return case
 
     def _complaint(self, old: Golden | None, new: Golden, differences: tuple[Difference, ...]) -> str:
-        path = shown(self._folder.path / file_name(new["case"]))
+        path = shortened(self._folder.path / file_name(new["case"]))
         if old is None:
             return f"there is no golden {path}\nto record it: pytest --oracle-update"
         places = ", ".join(show(each.path) for each in differences[:_PLACES])
@@ -84,14 +85,13 @@ class GoldenCheck:
         for each in differences:
             pictures = all(type(side) is Node and side.kind == IMAGE for side in (each.subject, each.reference))
             if pictures and last_run.writable(self._test.root):
-                lines.append(f"both pictures and their difference: {shown(self._draw(each))}")
+                lines.append(f"both pictures and their difference: {shortened(self._draw(each))}")
                 break
         return "\n".join([*lines, "if the new value is right: pytest --oracle-update"])
 
     def _draw(self, difference: Difference) -> Path:
         import base64
 
-        from oracle.support.files import write_atomically
         from oracle.triage.images import pictures
 
         folder = last_run.state_folder(self._test.root) / last_run.folder_name(self._test.next_call())

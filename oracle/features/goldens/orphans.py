@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from oracle.features.goldens.changes import flag, shown
+from oracle.features.goldens.changes import flag
+from oracle.support.files import shortened
 from oracle.triage.findings import Draft, plain_finding
 from oracle.worker.golden.folder import Folder, file_name
 
@@ -16,5 +17,5 @@ def orphan_finding(folder: Folder, cases: Collection[str], include: Sequence[str
         from oracle.inputs.listing import matcher
 
         orphans = list(filter(matcher(include), orphans))
-    title = f"has no case for an orphan golden in {shown(folder.path)}"
+    title = f"has no case for an orphan golden in {shortened(folder.path)}"
     return plain_finding(_KIND, _KIND, title, orphans, f"to remove it, add {flag('update')}") if orphans else None

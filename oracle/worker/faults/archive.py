@@ -50,9 +50,9 @@ def archive_form(data: object) -> str | None:
     return next((name for magic, name in _COMPRESSORS.items() if data.startswith(magic)), None)
 
 
-def read_archive(data: bytes, limit: int = sys.maxsize) -> Archive:
+def read_archive(data: object, limit: int = sys.maxsize) -> Archive:
     form = archive_form(data)
-    if form is None:
+    if form is None or not isinstance(data, (bytes, bytearray)):
         raise Inapplicable("the input is no zip or tar; --corpus opens an archive that it names, so name its folder")
     try:
         return Archive(form, (_zip_entries if form == "zip" else _tar_entries)(io.BytesIO(data), limit))
