@@ -98,8 +98,8 @@ class Changes:
         if foreign := [name for name, recorder in recorders.items() if recorder not in (None, owner)]:
             other, more = recorders[foreign[0]], f" and {len(foreign) - 1:,} more" * (len(foreign) > 1)
             raise OracleError(
-                f"{shortened(self.folder.path)} was left as it was: {owner!r} would change or remove {foreign[0]}{more}, "
-                f"recorded by {repr(other) if other else 'an unknown comparison'}",
+                f"{shortened(self.folder.path)} was left as it was: {owner!r} would change or remove "
+                f"{foreign[0]}{more}, recorded by {repr(other) if other else 'an unknown comparison'}",
                 hint="give each comparison its own folder; "
                 f"if this one replaces the other, update it alone with {flag('take-over')}",
             )

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.integration
 def merged(folder):
     shards = sorted(map(str, Path(__file__).with_name("version_1").glob("*.json")))
     assert len(shards) == 2
-    oracle("merge", *shards, "--json", "whole.json")
+    oracle("merge", *shards, "--json", "whole.json", cwd=folder)
     return {entry["name"]: entry for entry in json.loads((folder / "whole.json").read_text())["comparisons"]}
 
 
