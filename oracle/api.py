@@ -122,7 +122,6 @@ def _request(sides: Roles, inputs: Inputs | None, options: Mapping[str, Any], te
         way="keywords",
         sides={role: list(map(as_side, given)) for role, given in sides.items()},
         values=read_values(options, *records),
-        records=records,
         inputs=None if inputs is None else as_source(inputs),
         known=() if known is None else stated_conditions(known),
         profile=profile or (test and test.profile) or os.environ.get("ORACLE_PROFILE"),

@@ -67,7 +67,7 @@ def _rebuilt(recipe: Recipe) -> list[Comparison]:
     values = read_values(recipe.options | (recipe.laws or {}), Options, Laws)
     if "***" in str(values.get("build")):
         del values["build"]  # The report lacks its credential, which only the config can supply.
-    request = Request(way="report", values=values, records=(Options, Laws))
+    request = Request(way="report", values=values)
     if recipe.config and recipe.table:
         return plan(evolve(request, config=recipe.config, profile=recipe.profile, select=[recipe.table]))
     if recipe.check:

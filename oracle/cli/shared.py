@@ -31,7 +31,6 @@ def plan(sides: Mapping[str, Sequence[str]], flags: Mapping[str, Any], *records:
         way="flags",
         sides={role: [as_side(name) for name in names] for role, names in sides.items()},
         values=read_values(given, *records, where="{flag}"),
-        records=records,
         config=flags["config"],
         profile=flags["profile"],
         select=flags["select"],

@@ -11,6 +11,7 @@ from attrs import Factory, evolve, frozen
 
 from oracle.errors import OracleError, nearest
 from oracle.plan.options.declare import Role, read_values
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options, names_with
 from oracle.plan.sides import Side, from_table
 
@@ -171,10 +172,6 @@ class _Reader:
             hint = "a check has one side and laws; put the comparison in a table of its own"
             raise OracleError(f"{place} has both check and {min(sides.keys() - {'check'})}", hint=hint)
         settings = {key: value for key, value in table.items() if key not in sides}
-        records: list[type] = [Options]
-        if "check" in sides or where.startswith("profiles."):
-            from oracle.plan.options.laws import Laws
-
-            records.append(Laws)
+        records = (Options, Laws) if "check" in sides or where.startswith("profiles.") else (Options,)
         values = read_values(settings, *records, where=f"{place}: {{key}}", others=_SIDE_KEYS)
         return Table(sides, values, own=frozenset(values if where.startswith("comparisons.") else ()))

@@ -5,9 +5,9 @@ command line gives, and pytest's `--oracle-` flags.
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from attrs import Factory, evolve, frozen
 
@@ -16,10 +16,12 @@ from oracle.inputs.source import Source
 from oracle.plan import registry
 from oracle.plan.comparison import Comparison
 from oracle.plan.config import Config, Table, find_config
-from oracle.plan.options.declare import Role, as_flags, build, read_values, specs
+from oracle.plan.options.declare import Role, as_flags, build, flag_name, read_values, specs
+from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options, names_with, with_bearing
+from oracle.plan.scenarios import stepwise
 from oracle.plan.sides import Side
-from oracle.plan.unused import refuse_unused, refuse_unused_flags
+from oracle.plan.unused import refuse_unused
 from oracle.support import shell
 from oracle.support.current_test import Test
 from oracle.triage.conditions import Condition
@@ -35,8 +37,6 @@ class Request:
     """Under "subject", "reference" or "check". With none, the config file's comparisons run."""
     values: Mapping[str, object] = Factory(dict)
     """The options that were given, as `read_values` returns them."""
-    records: tuple[type, ...] = (Options,)
-    """The records that declare those options."""
     inputs: Source | None = None
     known: tuple[tuple[Condition, str], ...] = ()
     config: str | None = None
@@ -77,18 +77,13 @@ def _of_given_sides(request: Request, sides: dict[str, list[Side]], config: Conf
             root = config.root
         replaced = () if request.inputs is None else (*names_with(Role.INPUTS), *names_with(Role.CORPUS))
         values = {name: value for name, value in config.profile.values.items() if name not in replaced}
-        profile = Table(values=_anchored(values, config.root, root, request.records))
+        profile = Table(values=_anchored(values, config.root, root))
     values = _given_values(request, root)
     table = Table(sides, values, own=frozenset(values)).over(profile)
-    more: dict[str, Any] = {"inputs": request.inputs, "known": request.known}
-    if test := request.test:
-        table = _under_pytest(table, config, test)
-        rerun = test.rerun(build(Options, table.values).seed)
-        more |= {"rerun": rerun, "origin": {"test": test.id}, "variant": test.parameters}
-    comparisons = comparisons_for(table, config, root, **more)
-    if request.way != "report":
-        refuse_unused(comparisons, table.own, checks="check" in sides)
-    return comparisons
+    if not (test := request.test):
+        return _built(request, table, config, root, None, {})
+    table = _under_pytest(table, config, test)
+    return _built(request, table, config, root, test.rerun(build(Options, table.values).seed), {"test": test.id})
 
 
 def _under_pytest(table: Table, config: Config | None, test: Test) -> Table:
@@ -110,23 +105,21 @@ def _of_config(request: Request, config: Config) -> list[Comparison]:
     values, comparisons = _given_values(request, config.root), []
     for name, configured in tables.items():
         table = Table(values={"name": name, **values}).over(configured)
-        origin = {"config": os.path.relpath(config.path), "table": name, "profile": request.profile}
+        origin: dict[str, object] = {"config": os.path.relpath(config.path), "table": name, "profile": request.profile}
         rerun = shell.command(["oracle", "check" if "check" in table.sides else "compare", "-k", name, *flags])
-        planned = comparisons_for(table, config, config.root, rerun=rerun, origin=origin)
-        if request.way != "report":
-            refuse_unused(planned, table.own, checks="check" in table.sides)
-        comparisons += planned
+        comparisons += _built(request, table, config, config.root, rerun, origin)
     if request.way != "report":
-        refuse_unused_flags(comparisons, values.keys(), checks=any("check" in each.sides for each in tables.values()))
+        # A flag need not suit each comparison. --no-shrink counts wherever it was set.
+        refuse_unused(comparisons, {*values, "no_shrink"})
     return comparisons
 
 
 def _given_values(request: Request, root: Path) -> dict[str, object]:
     """A flag's path starts from the current folder, even where the comparison's other paths do not."""
-    return _anchored(request.values, Path.cwd() if request.way == "flags" else root, root, request.records)
+    return _anchored(request.values, Path.cwd() if request.way == "flags" else root, root)
 
 
-def _anchored(values: Mapping[str, object], start: Path, root: Path, records: Sequence[type]) -> dict[str, object]:
+def _anchored(values: Mapping[str, object], start: Path, root: Path) -> dict[str, object]:
     """The values, with the paths that begin at `start` made absolute if the comparison's root lies elsewhere."""
 
     def anchored(name: str, value: object) -> object:
@@ -138,23 +131,40 @@ def _anchored(values: Mapping[str, object], start: Path, root: Path, records: Se
         is_keyword = name == "corpus" and not os.path.exists(path) and "*" not in value and "/" not in value
         return value if is_keyword else path
 
-    paths = {name for name, spec in specs(*records).items() if spec.path and start != root}
+    paths = {name for name, spec in specs(Options, Laws).items() if spec.path and start != root}
     return {name: anchored(name, value) if name in paths else value for name, value in values.items()}
 
 
-def comparisons_for(table: Table, config: Config | None, root: Path, **more: Any) -> list[Comparison]:
-    """One comparison, or one for each law of a check. `more` is passed on to `Comparison`."""
+def _built(
+    request: Request, table: Table, config: Config | None, root: Path, rerun: str | None, origin: dict[str, object]
+) -> list[Comparison]:
+    """The table's comparison, or one for each law of a check."""
     sides = {role: [config.named(side) if config else side for side in given] for role, given in table.sides.items()}
-    options = build(Options, table.values)
-    if "check" in sides:
-        from oracle.plan.options.laws import Laws
+    options, is_check = build(Options, table.values), "check" in sides
+    _refuse_wrong_sides(sides, options)
+    whole = Comparison(
+        sides=tuple(sides["check"] * 2 if is_check else sides["subject"] + sides.get("reference", [])),
+        options=options,
+        inputs=request.inputs,
+        known=request.known,
+        root=root,
+        rerun=rerun,
+        origin=origin,
+        variant=request.test.parameters if request.test else "",
+    )
+    comparisons = registry.load("law planner")(whole, build(Laws, table.values)) if is_check else [stepwise(whole)]
+    if request.way != "report":
+        refuse_unused(comparisons, table.own)
+    return comparisons
 
-        for_laws: Callable[..., list[Comparison]] = registry.load("law planner")
-        return for_laws(sides["check"][0], build(Laws, table.values), options, root=root, **more)
+
+def _refuse_wrong_sides(sides: Mapping[str, Sequence[Side]], options: Options) -> None:
+    if "check" in sides:
+        for name, value in options.values_with(Role.NEEDS_REFERENCE).items():
+            if value:
+                raise OracleError(f"{flag_name(name)} needs a reference", hint="use it with oracle compare")
+        return
     for role in ("subject",) if options.vote else ("subject", "reference"):
         if not sides.get(role):
             what = f"comparison {options.name}" if options.name else "the comparison"
             raise OracleError(f"{what} has no {role}", hint="give a subject and a reference, or three sides and vote")
-    comparison = Comparison(sides=(*sides["subject"], *sides.get("reference", ())), options=options, root=root, **more)
-    has_scenario = any(side.kind == "scenario" for side in comparison.sides)
-    return [registry.load("scenario planner")(comparison) if has_scenario else comparison]

@@ -5,7 +5,6 @@ from typing import Any
 
 FEATURES = {
     "law planner": "oracle.features.laws.plan:comparisons_for_laws",
-    "scenario planner": "oracle.plan.scenarios:stepwise",
     "written files": "oracle.engine.written:WrittenFiles",
     "scenario inputs": "oracle.features.scenarios.extension:ScenarioInputs",
     "untried steps": "oracle.features.scenarios.extension:UntriedSteps",

@@ -10,8 +10,8 @@ from oracle.plan.options.record import Options
 _BUILD = "build today's code yourself before the run, and drop the setting"
 
 
-def refuse_unused(comparisons: Sequence[Comparison], stated: Set[str], *, checks: bool) -> None:
-    """Raise if none of the comparisons uses one of the `stated` options. `checks` says whether any tests laws."""
+def refuse_unused(comparisons: Sequence[Comparison], stated: Set[str]) -> None:
+    """Raise if none of the comparisons uses one of the `stated` options."""
     if not comparisons or comparisons[0].replaying:
         return
     sides = [side for comparison in comparisons for side in comparison.sides]
@@ -19,7 +19,7 @@ def refuse_unused(comparisons: Sequence[Comparison], stated: Set[str], *, checks
     for side in sides:
         if side.build and "git" not in side.environment:
             raise OracleError(f"{side.label} has a build command, which only a side at @git=REV runs", hint=_BUILD)
-    if not checks and (laws := stated - specs(Options).keys()):
+    if not any(comparison.law for comparison in comparisons) and (laws := stated - specs(Options).keys()):
         hint = "a law takes one subject, and no reference"
         raise OracleError(f"{flag_name(min(laws))} is a law, and no check of laws is run", hint=hint)
     if "build" in stated and not any("git" in side.environment and not side.build for side in sides):
@@ -33,11 +33,6 @@ def refuse_unused(comparisons: Sequence[Comparison], stated: Set[str], *, checks
             raise OracleError(f"{flag_name(name)} goes with --update and a golden:DIR", hint="drop it")
     if {"shrink_time", "no_shrink"} <= stated and all(each.no_shrink for each in options):
         raise OracleError("--shrink-time does not go with --no-shrink", hint="drop one of the two")
-
-
-def refuse_unused_flags(comparisons: Sequence[Comparison], flags: Set[str], *, checks: bool) -> None:
-    """Raise if a flag does nothing in any of the configured comparisons. It need not suit each of them."""
-    refuse_unused(comparisons, {*flags, "no_shrink"}, checks=checks)
 
 
 def _may_generate(comparison: Comparison) -> bool:

@@ -1,7 +1,6 @@
 """Turns a check into comparisons, one for each law."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -10,40 +9,40 @@ from oracle.errors import OracleError
 from oracle.features.laws.catalogue import Check, Setup, setups
 from oracle.features.laws.sources import rereadable
 from oracle.plan.comparison import Comparison
-from oracle.plan.options.declare import Role, as_flags, changed, flag_name, specs
+from oracle.plan.options.declare import as_flags, changed, flag_name, specs
 from oracle.plan.options.laws import Laws
-from oracle.plan.options.record import Options, names_with, with_bearing
+from oracle.plan.options.record import Options, with_bearing
 from oracle.plan.scenarios import is_scenario
 from oracle.plan.sides import Side, as_side, importable
 from oracle.support import shell
 
 
-def comparisons_for_laws(side: Side, laws: Laws, options: Options, *, root: Path, **more: Any) -> list[Comparison]:
-    """`more` is passed on to each `Comparison`."""
+def comparisons_for_laws(whole: Comparison, laws: Laws) -> list[Comparison]:
+    """A comparison for each law. `whole` has the check's side twice, with its options and inputs."""
+    side, options, inputs = whole.sides[0], whole.options, whole.inputs
     _refuse_misuse(laws, options)
-    whole = Comparison(sides=(side, side), options=options, root=root, inputs=more.get("inputs"))
-    chosen = list(setups(Check(side, laws, options, root, whole.source)))
+    chosen = list(setups(Check(side, laws, options, whole.root, whole.source)))
     if options.faults and all(setup.changes.get("faults") == () for setup in chosen):
         hint = "add a law that holds for any input, such as --fails-cleanly"
         raise OracleError("a corpus's answers say nothing of the inputs that --faults makes", hint=hint)
-    if len(chosen) > 1 and more.get("inputs") is not None:
-        more["inputs"] = rereadable(more["inputs"])
+    if len(chosen) > 1 and inputs is not None:
+        inputs = rereadable(inputs)
     shared = evolve(options, max_time=options.max_time and options.max_time / len(chosen))
     table, values = _public(side), _as_json(laws)
     recipe = {"sides": None, "check": table if values else None, "laws": values or {}}
-    more["origin"] = recipe | more.get("origin", {})
-    if not more.get("rerun") and table and values and more.get("inputs") is None:
-        more["rerun"] = _command(side, values, options)
+    rerun = whole.rerun or (_command(side, values, options) if table and values and inputs is None else None)
     steps: dict[str, dict[str, object]] = {"scenario inputs": {}} if is_scenario(side) else {}
     return [
-        Comparison(
+        evolve(
+            whole,
             sides=(setup.subject, setup.reference),
             options=evolve(shared, **setup.changes),
             criterion=setup.law,
             law=name,
-            root=root,
+            inputs=inputs,
+            rerun=rerun,
             features={**steps, **setup.features, "law inputs": {"wanted": setup.wanted, "lacks": setup.lacks}},
-            **more,
+            origin={**recipe, **whole.origin},
         )
         for name, setup in zip(_distinct_names(chosen), chosen, strict=True)
     ]
@@ -53,9 +52,6 @@ def _refuse_misuse(laws: Laws, options: Options) -> None:
     if not changed(laws):
         what = f"the check {options.name}" if options.name else "the check"
         raise OracleError(f"{what} has no law", hint=f"choose from: {', '.join(map(flag_name, specs(Laws)))}")
-    for name in names_with(Role.NEEDS_REFERENCE):
-        if getattr(options, name):
-            raise OracleError(f"{flag_name(name)} needs a reference", hint="use it with oracle compare")
     for name in ("deterministic", "silent") if options.in_process else ():
         if getattr(laws, name):
             raise OracleError(f"{flag_name(name)} needs worker processes", hint="drop --in-process")

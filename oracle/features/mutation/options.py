@@ -8,11 +8,13 @@ from oracle.plan.options.declare import option
 
 @frozen(kw_only=True)
 class Mutating:
+    """Where `oracle mutate` plants bugs, and how many must be caught."""
+
     source: tuple[str, ...] = option(
-        "Where to plant bugs: a file, folder or package, FILE:10-40 or FILE:function. Default: the subject's file.",
+        "Plant bugs in this file, folder, package, FILE:10-40 or FILE:function. Default: the subject's file.",
         v.text,
         "PATH",
         many=True,
     )
-    min_score: float | None = option("A smaller share of caught mutants makes the run hollow.", v.percent, "PERCENT")
-    max_mutants: int | None = option("Try a seeded sample of the mutants.", v.integer(1), "N")
+    min_score: float | None = option("Fail if under this share of the mutants is caught.", v.percent, "PERCENT")
+    max_mutants: int | None = option("Try only this many mutants, chosen by the seed.", v.integer(1), "N")

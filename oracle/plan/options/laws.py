@@ -3,17 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from attrs import frozen
 
 from oracle.errors import OracleError
 from oracle.plan.options import values as v
 from oracle.plan.options.declare import option
+from oracle.plan.options.keywords import Function, SideLike
 from oracle.plan.sides import Side, from_table
 
 
-def _side(value: Any) -> Any:
+def _side(value: object) -> object:
     if isinstance(value, Mapping):
         try:
             return from_table(dict(value), "it")
@@ -24,13 +24,13 @@ def _side(value: Any) -> Any:
     return v.text(value)
 
 
-def _schema(value: Any) -> Any:
+def _schema(value: object) -> object:
     if not isinstance(value, str | os.PathLike | Mapping):
         raise ValueError("expected the path of a JSON Schema file, or the schema itself")
     return dict(value) if isinstance(value, Mapping) else v.text(value)
 
 
-def _exit_codes(value: Any) -> str:
+def _exit_codes(value: object) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple | range) else str(value).replace(" ", "")
     if not re.fullmatch(r"\d{1,3}(,\d{1,3})*", text, re.ASCII):
         raise ValueError("expected exit statuses with commas between them, such as 0,1,2")
@@ -39,28 +39,36 @@ def _exit_codes(value: Any) -> str:
 
 @frozen(kw_only=True)
 class Laws:
+    """Each field asks for a law. It is a flag, a config key and a keyword of `check`."""
+
     deterministic: bool = option("Law: processes with different hash seeds give the same outcome.")
-    round_trip: Any = option("Law: this side turns each output back into the input.", _side, "INVERSE")
+    round_trip: SideLike | None = option(
+        "Law: the side INVERSE turns each output back into the input.", _side, "INVERSE"
+    )
     idempotent: bool = option("Law: running the side on its own output changes nothing.")
-    invariant: tuple[Any, ...] = option("Law: FUNC(input, output) is true.", v.function, "FUNC", many=True)
-    same_under: tuple[Any, ...] = option(
+    invariant: tuple[Function, ...] = option("Law: FUNC(input, output) is true.", v.function, "FUNC", many=True)
+    same_under: tuple[Function, ...] = option(
         "Law: passing the input through FUNC first does not change the outcome.", v.function, "FUNC", many=True
     )
-    relation: tuple[Any, ...] = option(
+    relation: tuple[Function, ...] = option(
         "Law: an oracle.relation(...) holds, or FUNC(call, input) is true.", v.function, "FUNC", many=True
     )
-    schema: Any = option("Law: each output fits this JSON Schema.", _schema, "FILE", path=True)
+    schema: str | dict[str, object] | None = option(
+        "Law: each output fits this JSON Schema.", _schema, "FILE", path=True
+    )
     exit_codes: str | None = option("Law: the side exits only with these statuses.", _exit_codes, "0,1,2")
-    silent: bool = option("Law: no stray output, warning or log line.")
-    text_in_json: Any = option("Law: all that the side says is in this side's JSON too.", _side, "JSON_SIDE")
-    must_accept: tuple[str, ...] = option("Law: cases with such an id give a value.", v.text, "GLOB", many=True)
-    must_reject: tuple[str, ...] = option("Law: cases with such an id are rejected.", v.text, "GLOB", many=True)
+    silent: bool = option("Law: the side gives no stray output, warning or log line.")
+    text_in_json: SideLike | None = option(
+        "Law: each word and number of the side's text is in the JSON that JSON_SIDE gives.", _side, "JSON_SIDE"
+    )
+    must_accept: tuple[str, ...] = option("Law: the cases whose ids match give a value.", v.text, "GLOB", many=True)
+    must_reject: tuple[str, ...] = option("Law: the cases whose ids match are rejected.", v.text, "GLOB", many=True)
     expected: str | None = option(
         "Law: each output matches the file with this suffix beside its input.", v.text, "SUFFIX"
     )
     fails_cleanly: bool = option(
-        "Law: a value or a rejection with a message; no failure, crash, hang, stack trace or stray file."
+        "Law: each case gives a value or a rejection with a message, and no crash, hang, stack trace or stray file."
     )
-    restore: Any = option(
+    restore: Function | None = option(
         "Law: replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function, "FUNC"
     )
