@@ -1,6 +1,7 @@
 """Judges two runs of a scenario by the first step at which they part."""
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from attrs import evolve
 
@@ -86,7 +87,7 @@ def _whatever_the_values(difference: Difference) -> Difference:
     return Difference(difference.path, _RESULT, *texts) if max(map(len, texts)) <= _SHORT else difference
 
 
-def _raised(result: Frozen) -> bool:
+def _raised(result: Frozen) -> TypeGuard[Node]:
     return type(result) is Node and result.type == "Raised"
 
 

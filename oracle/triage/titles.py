@@ -9,6 +9,7 @@ from oracle.core import differences
 from oracle.core.differences import Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ANY, Path, show, without_indexes
+from oracle.core.results import Severity
 from oracle.support.shell import quoted
 from oracle.triage.criterion import Breach, Criterion, Other, Trial
 from oracle.triage.symptoms import Symptom, without_places
@@ -27,7 +28,7 @@ _OTHER_PARTS = {
 }
 
 
-def severity(trial: Trial, symptom: Symptom) -> str:
+def severity(trial: Trial, symptom: Symptom) -> Severity:
     kinds = {trial.subject.kind, trial.reference.kind}
     if kinds & DEAD or trial.subject.kind is Kind.FAILED:
         return "crash"

@@ -43,8 +43,8 @@ def remark(topic: Literal["breaches", "shown", "warned", "logged"], first: str, 
 
 def forget_extras() -> None:
     """Drop what was observed and remarked on since the last answer."""
-    for extras in (remarks, observed):
-        extras.clear()  # type: ignore[attr-defined]  # every key is optional, which mypy does not consider
+    remarks.clear()  # type: ignore[attr-defined]  # every key is optional, which mypy does not consider
+    observed.clear()
 
 
 class Recorded:

@@ -57,8 +57,8 @@ class Law(Criterion):
             return Verdict(Standing.UNSUPPORTED)
         if Kind.FAILED in kinds:
             return Verdict(Standing.DISAGREED)
-        if found := list(self.breaches(subject, reference, rules)):
-            return Verdict(Standing.DISAGREED, tuple(found))
+        if seen := tuple(self.breaches(subject, reference, rules)):
+            return Verdict(Standing.DISAGREED, seen)
         return self.otherwise(subject, reference, rules)
 
     def otherwise(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
