@@ -136,6 +136,7 @@ def shard_in(entry: ComparisonResult, options: Options) -> Shard:
         measures["coverage"] = old.regions or {}
     return evolve(
         shard,
+        known=str(old.run["the known findings"]),
         hollow=tuple(reason for reason in entry.hollow if reason.check not in _JUDGED_AGAIN),
         floors=evolve(floors, max_unsupported=options.max_unsupported),
         seen=evolve(shard.seen, unsupported=entry.counts.unsupported),

@@ -153,7 +153,7 @@ def _evidence(finding: Finding, parts: Sequence[Finding], inputs: str) -> Findin
         evidence,
         causes=tuple(dict.fromkeys(cause for part in parts for cause in _causes(part))),
         inputs=inputs,
-        covers=tuple(sorted({witness for each in all_of_it for witness in each.covers})),
+        covers=tuple(sorted({witness for each in all_of_it for witness in each.covers})) or EMPTY,
     )
 
 

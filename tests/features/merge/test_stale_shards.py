@@ -1,6 +1,5 @@
 """A merge refuses shards that ran on different code or inputs, and takes those that differ in nothing that counts."""
 
-import json
 import shutil
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from oracle import OracleError, compare
 from oracle.core.results import Report
 from oracle.features.merge.reports import merge
-from oracle.support.json_records import from_json
+from oracle.support.json_records import from_json, to_text
 from tests.environments.projects import Project
 from tests.support import oracle
 
@@ -71,7 +70,7 @@ def test_inputs_with_the_same_ids_and_other_content_are_refused(project):
 
 def test_another_checkout_with_other_prose_and_an_earlier_report_merges(project, tmp_path, monkeypatch):
     first = shard(1)
-    project.write({"README.md": "More words.", "1.json": json.dumps(first[1])})
+    project.write({"README.md": "More words.", "1.json": to_text(first[1])})
     monkeypatch.chdir(shutil.copytree(project.path, tmp_path / "elsewhere"))
     assert merge([first, shard(2)]).status == "agree"
 
