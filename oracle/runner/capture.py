@@ -16,6 +16,8 @@ class Capture:
     def __init__(self, fd: int, limit: int) -> None:
         os.set_blocking(fd, False)
         self.fd = fd
+        self.received = 0
+        """How many bytes have come so far."""
         self._half = max(limit // 2, 1)
         self._kept = b""
         self._dropped = 0
@@ -30,6 +32,7 @@ class Capture:
             if not chunk:
                 return False
             self._kept += chunk
+            self.received += len(chunk)
             if (excess := len(self._kept) - 2 * self._half) > 0:
                 self._kept = self._kept[: self._half] + self._kept[-self._half :]
                 self._dropped += excess

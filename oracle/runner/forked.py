@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from oracle.errors import OracleError
 from oracle.runner import fork_safety
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool, Worker
@@ -21,6 +22,8 @@ _STUCK = "its worker was stuck, and a worker lacks the threads that this process
 
 
 class ForkedPool(Pool):
+    """A pool of forks of this process, which moves its side into this process where a fork cannot run it."""
+
     def __init__(self, runner: "Runner", launch: Launch, *, timeout: float | None, workers: int | None) -> None:
         super().__init__(runner, launch, timeout=timeout, workers=workers)
         self._side = evolve(launch, fresh=False)
@@ -29,6 +32,8 @@ class ForkedPool(Pool):
         self._resident: Resident | None = None
         self._lacks_threads = False
         self._stuck: dict[Worker, float] = {}
+        self._last_print: dict[Worker, tuple[int, float]] = {}
+        """How many bytes each worker has printed, and how long it had been in its case when the last came."""
         self._reached = [value for value, _ in reachable(launch, _MOST_OBJECTS)] if self._first is self else []
         # Where written files are compared, the workers take turns at the disk by themselves.
         self._resources: set[int] = fork_safety.outside_resources(self._first._reached, paths=launch.files is None)
@@ -97,10 +102,23 @@ class ForkedPool(Pool):
         span, started = self._queue.popleft(), time.perf_counter()
         answers = resident.run(span.part(0, _MOST_CASES), self.timeout)
         self.seconds += time.perf_counter() - started
+        self._refuse_shared_state()
         span.feed.deliver(span.start, answers)
         self._requeue(span.part(len(answers)))
         self.notes.update(resident.session.adapter.notes)
         self.repeatable &= resident.session.adapter.repeatable
+
+    def _refuse_shared_state(self) -> None:
+        """One side could answer with what the other has just stored, and agree by that alone."""
+        residents = [pool._resident for pool in (self, *self._siblings()) if pool._resident]
+        for resident in residents if len(residents) > 1 else ():
+            if store := resident.libraries.filled:
+                names = " and ".join(each.launch.name for each in residents)
+                raise OracleError(
+                    f"cannot keep {names} apart: both must run in the test's own process, "
+                    f"and {resident.launch.name} adds to {store}, which they share",
+                    hint="give one side as 'module:name', and have it start its own threads and connections",
+                )
 
     def on_tick(self, elapsed: float, *, weigh: bool) -> None:
         # The case that is stuck will run again here, which a side that is not repeatable forbids.
@@ -111,7 +129,13 @@ class ForkedPool(Pool):
 
     def _is_stuck(self, worker: Worker, elapsed: float) -> bool:
         process, late = worker.process, worker.span is not None and worker.waited + elapsed > self.timeout
-        waiting = worker.waited and not worker.leaving and process.position == worker.position
+        printed = process.stdout.received + process.stderr.received
+        seen, when = self._last_print.get(worker, (0, 0.0))
+        when = worker.waited if printed != seen else when if when <= worker.waited else 0.0
+        self._last_print[worker] = printed, when
+        # One that goes on printing is at work, though it often waits for room in its pipe.
+        silent = when <= worker.waited / 2
+        waiting = worker.waited and silent and not worker.leaving and process.position == worker.position
         locked = waiting and fork_safety.waits_on_locks(process.pid)
         self._stuck[worker] = self._stuck.get(worker, 0.0) + min(elapsed, _STUCK_SECONDS / 4) if locked else 0.0
         return self._stuck[worker] > _STUCK_SECONDS or bool(

@@ -1,17 +1,18 @@
 """A side that cannot work in a fork, loaded in this process. It keeps its time limit and its own plain state."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
-from oracle.adapter import Crashed, context
+from oracle.adapter import context
 from oracle.core.outcomes import Answer, Kind, Outcome
+from oracle.runner.exits import exits_refused
 from oracle.runner.feed import Span
 from oracle.runner.launch import Hello, Launch, worker_settings
+from oracle.runner.library_state import LibraryState
 from oracle.runner.own_state import OwnState
 from oracle.runner.pool import answers_from, refusal
 from oracle.runner.watchdog import Watchdog
@@ -23,11 +24,14 @@ if TYPE_CHECKING:
 
 
 class Resident:
+    """A side that runs in this process. `others` are the run's other sides, and `reason` says why it is here."""
+
     def __init__(self, runner: "Runner", launch: Launch, others: Sequence[Launch], reason: str) -> None:
         self.launch = launch
         self.note = f"{launch.name} ran in the test's own process, without crash isolation, because {reason}"
         self._runner = runner
         self._state = OwnState(launch, others)
+        self.libraries = LibraryState(launch, others)
         self._settings = worker_settings(launch, runner.limits, Path(tempfile.mkdtemp(dir=runner.scratch)))
         self._counter = [0]
         try:
@@ -67,24 +71,14 @@ class Resident:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        pid, real_exit = os.getpid(), os._exit
-
-        def refuse_exit(status: int) -> NoReturn:
-            # With status 0, it would end the whole test run as a success.
-            if os.getpid() == pid and sys._getframe(1).f_globals.get("__name__") != Watchdog.__module__:
-                raise Crashed(f"exited with status {status}")
-            real_exit(status)
-
         with ExitStack() as stack:
+            stack.enter_context(exits_refused(self.launch.name))
+            stack.enter_context(self.libraries.watched())
             stack.enter_context(self._state.in_place())
             stack.callback(vars(context).clear)
             vars(context).update(self._settings["context"])
-            stack.callback(setattr, os, "_exit", real_exit)
-            os._exit = refuse_exit
             if asyncio := sys.modules.get("asyncio"):
                 # The loop of an async test is blocked in this call, and would keep an async side from running its own.
                 stack.callback(asyncio._set_running_loop, asyncio._get_running_loop())
                 asyncio._set_running_loop(None)
             yield
-        if os.getpid() != pid:
-            real_exit(0)  # the side forked and this is its child, which must not go on with the tests

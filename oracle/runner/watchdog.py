@@ -1,14 +1,12 @@
 """The time limit for a side that runs in this process."""
 
-import faulthandler
-import os
 import signal
-import sys
 import threading
 import time
 from types import TracebackType
 from typing import Self
 
+from oracle.runner.exits import end_process
 from oracle.worker.serve import LAST_WORDS
 from oracle.worker.session import BETWEEN_CASES
 
@@ -60,9 +58,4 @@ class Watchdog:
                 if self._can_interrupt:
                     signal.pthread_kill(threading.main_thread().ident or 0, LAST_WORDS)
                 if waited > self._timeout + _GRACE_SECONDS:
-                    self._end_process()
-
-    def _end_process(self) -> None:
-        print(f"oracle: {self._name} hangs and cannot be interrupted, so this process ends", file=sys.__stderr__)
-        faulthandler.dump_traceback(2)
-        os._exit(1)
+                    end_process(f"{self._name} hangs and cannot be interrupted")

@@ -1,6 +1,7 @@
 """Code that works in a plain test works as a side. Each test's threads are its own, or in a process of its own."""
 
 import asyncio
+import functools
 import logging
 import os
 import signal
@@ -11,11 +12,12 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import ModuleType
 from unittest import mock
 
 import pytest
 
-from oracle import assert_agree, compare
+from oracle import OracleError, assert_agree, compare
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
@@ -87,6 +89,53 @@ def test_a_hang_without_isolation_is_red_even_if_the_side_swallows_the_interrupt
 def test_an_exit_without_isolation_is_red(pool):
     result = compare(lambda n: os._exit(pool.submit(int).result()), abs, inputs=[1])
     assert "exited with status 0" in str(result)
+
+
+def test_an_exit_in_native_code_without_isolation_fails_the_test_run(pytester):
+    pytester.makepyfile("""
+        import ctypes, oracle
+        from concurrent.futures import ThreadPoolExecutor
+        def test_it():
+            pool = ThreadPoolExecutor(1)
+            pool.submit(int).result()
+            oracle.assert_agree(lambda n: ctypes.CDLL(None).exit(pool.submit(int).result()), abs, inputs=[1])
+    """)
+    result = pytester.runpytest_subprocess()
+    assert (result.ret, "called exit() in native code" in result.stderr.str()) == (1, True)
+
+
+def test_a_flood_stays_isolated_while_other_threads_run(pool):
+    def floods(n):
+        while True:
+            os.write(2, b"x" * 10_000_000)
+
+    result = compare(floods, abs, inputs=[1], timeout=0.3, no_shrink=True)
+    assert (titles(result), unisolated(result)) == ("times out", [])
+
+
+@pytest.fixture
+def library(folder):
+    """An installed library that remembers answers in two ways."""
+    module = sys.modules["memo"] = ModuleType("memo")
+    module.__file__, module.answers = str(folder / "site-packages" / "memo.py"), {}
+    module.slot = functools.cache(lambda n: [])
+    yield module
+    del sys.modules["memo"]
+
+
+def test_sides_without_isolation_cannot_agree_through_a_librarys_dict(pool, library):
+    def cached(function):
+        return lambda n: library.answers.setdefault(n, pool.submit(function, n).result())
+
+    with pytest.raises(OracleError, match="adds to answers in memo"):
+        compare(cached(abs), cached(int), inputs=[1, -2])
+
+
+def test_sides_without_isolation_do_not_share_a_librarys_cached_function(pool, library):
+    def cached(function):
+        return lambda n: library.slot(n).append(pool.submit(function, n).result()) or library.slot(n)[0]
+
+    assert not compare(cached(abs), cached(int), inputs=[1, -2])
 
 
 def test_sides_without_isolation_do_not_share_a_cache(pool):
@@ -217,7 +266,7 @@ def test_pytest_cov_sees_the_lines_that_run_in_workers(pytester, flags):
             "lib/code": "def forked(n):\n    return n\ndef fresh(n):\n    return +n\ndef never(n):\n    return -n",
             "test_it": """
                 from lib.code import forked
-                from oracle import assert_agree
+                from oracle import OracleError, assert_agree
                 def test_it(monkeypatch, tmp_path):
                     monkeypatch.chdir(tmp_path)
                     assert_agree(forked, "lib.code:fresh", inputs=[1])
