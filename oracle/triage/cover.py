@@ -71,6 +71,8 @@ class Cover:
     def rulings(self, trial: Trial) -> list[Ruling]:
         symptoms = symptoms_of(trial)
         witnesses = witnesses_of(trial, symptoms, self._rules, self.criterion)
+        if not self.entries:
+            return [Ruling(*pair, None, None) for pair in zip(symptoms, witnesses, strict=True)]
         return [
             self._by_condition(trial, self._by_input(trial, *pair)) for pair in zip(symptoms, witnesses, strict=True)
         ]
@@ -85,17 +87,34 @@ class Cover:
         accepted = self._accepted.get(witness.input, [])
         older = self._of_version_1.get(payload_digest(trial.payload), []) if self._of_version_1 else []
         covering = [entry for entry, text in accepted if Witness(*text.split("-")).covers(witness)]
-        shown = [particulars(trial, symptom), *self.as_format_1(trial, symptom)] if older else []
-        covering += [entry for entry, recorded in older if any(shown_in(each, recorded) for each in shown)]
+        covering += self._covering_in_format_1(trial, symptom, older) if older else []
         if covering:
             return Ruling(symptom, witness, min(covering, key=lambda entry: entry.id in self._expired), EXACT)
         return Ruling(symptom, witness, next((entry for entry, _ in (*accepted, *older)), None), None)
 
+    def _covering_in_format_1(
+        self, trial: Trial, symptom: Symptom, older: list[tuple[Entry, list[str]]]
+    ) -> list[Entry]:
+        def recording(*shown: str) -> list[Entry]:
+            return [entry for entry, recorded in older if any(shown_in(each, recorded) for each in shown)]
+
+        shown = self.as_format_1(trial, symptom)
+        if (covering := recording(particulars(trial, symptom), *shown)) or shown:
+            return covering
+        # Format 1 could not see this difference. It may be a property that follows an accepted field, so it is covered
+        # while that part of the answer differs, as far as format 1 saw, exactly as was accepted.
+        then = self._seen_by_format_1(trial)
+        seen = [recording(particulars(then, each)) for each in symptoms_of(then) if each.part == symptom.part]
+        return seen[0] if seen and all(seen) else []
+
     def as_format_1(self, trial: Trial, symptom: Symptom) -> list[str]:
         """How format 1, which saw less of an object, recorded this symptom. Empty where it could not see it."""
-        ours, theirs = in_version_1(trial.subject), in_version_1(trial.reference)
-        then = Trial(trial.case, trial.payload, ours, theirs, self.criterion.judge(ours, theirs, self._rules))
+        then = self._seen_by_format_1(trial)
         return [particulars(then, each) for each in symptoms_of(then) if each.loose == symptom.loose]
+
+    def _seen_by_format_1(self, trial: Trial) -> Trial:
+        ours, theirs = in_version_1(trial.subject), in_version_1(trial.reference)
+        return Trial(trial.case, trial.payload, ours, theirs, self.criterion.judge(ours, theirs, self._rules))
 
     def holds(self, entry: Entry, trial: Trial, symptom: Symptom) -> bool:
         """Whether the entry's condition holds. One that raises does not."""

@@ -1,6 +1,5 @@
 """Explains a disagreement that does not come again as it was: a flaky side, or one that remembers earlier cases."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
@@ -18,7 +17,8 @@ from oracle.triage.titles import is_clock, rule, title
 
 # A coin falls the same way twenty times running about once in a million, and each label below needs as much.
 _WARM_ROUNDS = (1, 1, 2, 4, 8, 8)
-_WARM_SECONDS = 2.0
+_QUICK_SECONDS, _MOST_SECONDS = 0.1, 2.0
+"""How long the sides may spend on those rounds: once they have shown themselves steady, and until then."""
 _FRESH_ROUNDS = (2, 4, 6)
 _MORE_FRESH = 8
 _HISTORY_RERUNS = 7
@@ -40,11 +40,16 @@ def shown_again(member: Member, trial: Trial) -> Symptom | None:
 
 
 def not_repeating(rerunner: Rerunner, groups: Sequence[Group]) -> list[Group]:
-    """The groups whose first case does not come again as it was. Each is rerun once, and more while that is quick."""
+    """The groups whose first case does not come again as it was. Each is rerun once, and more while that is quick.
+
+    Only the sides' own time counts, so that a busy machine or a worker's slow start does not cut the rounds short.
+    """
     steady, odd = [group for group in groups if not group.first.trial.hung], list[Group]()
-    started, done = time.monotonic(), 0
+    started, done = rerunner.seconds, 0
     for times in _WARM_ROUNDS:
-        if done and (time.monotonic() - started) * (done + times) / done > _WARM_SECONDS:
+        shown_steady = not odd and done * len(steady) >= sum(_WARM_ROUNDS)
+        allowed = _QUICK_SECONDS if shown_steady else _MOST_SECONDS
+        if done and (rerunner.seconds - started) * (done + times) / done > allowed:
             break
         trials = rerunner.warm([(group.first.trial.case, group.first.trial.payload) for group in steady] * times)
         shown = [
@@ -69,7 +74,7 @@ def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -
         if all(shown_again(member, trial) for trial in reruns):
             return None
     if not _unstable(rerunner, reruns) and (before := _shortest_history(rerunner, group.before_first(), member)):
-        text = f"only after earlier cases, {title(member.trial, member.symptom)}"
+        text = f"only after earlier cases, {title(member.trial, member.symptom, rerunner.criterion)}"
         hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
         identity, after = digest(name, ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
         return Draft(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)

@@ -32,8 +32,7 @@ _SAMPLE = 100
 
 def kind_of(trial: Trial, symptom: Symptom) -> str:
     """The kinds of both outcomes, and the part that differs if it is not the value, as in "returned/returned files"."""
-    part = symptom.differences[0].path[0][1] if symptom.differences else "root"
-    return f"{trial.subject.kind}/{trial.reference.kind}" + ("" if part == "root" else f" {part}")
+    return f"{trial.subject.kind}/{trial.reference.kind}" + ("" if symptom.part == "root" else f" {symptom.part}")
 
 
 def traits_of(trial: Trial, symptom: Symptom) -> Traits:

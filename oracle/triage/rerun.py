@@ -20,6 +20,8 @@ from oracle.worker.inputs import describe
 
 @frozen
 class Rerunner:
+    """Runs cases again for triage, and judges them as the run did."""
+
     runner: Runner
     launches: Sequence[Launch]
     pools: Sequence[Pool]
@@ -35,6 +37,11 @@ class Rerunner:
         """The sides that a verdict on this subject needs."""
         voting = self.against(len(self.pools) - 1, [b""] * len(self.pools)) != len(self.pools) - 1
         return list(range(len(self.pools))) if voting else [self.subject, len(self.pools) - 1]
+
+    @property
+    def seconds(self) -> float:
+        """How long those sides have spent on cases in the workers that `warm` uses."""
+        return sum(self.pools[side].seconds for side in self.sides)
 
     def warm(self, cases: Sequence[Case]) -> list[Trial]:
         """On the workers that are running already."""

@@ -39,6 +39,11 @@ class Symptom:
     """With those that look like names: they may be a record's fields, and not data."""
     differences: tuple[Difference, ...] = ()
 
+    @property
+    def part(self) -> str:
+        """The part of the answer that differs: "root" for the value or the error, or another, such as "files"."""
+        return str(self.differences[0].path[0][1]) if self.differences else "root"
+
     def persists_in(self, others: Iterable["Symptom"], payload: bytes) -> "Symptom | None":
         """This symptom as a smaller input shows it. A name may change only by leaving the input."""
         alike = [other for other in others if other.loose == self.loose or other.tight == self.tight]

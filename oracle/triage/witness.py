@@ -48,22 +48,25 @@ def witnesses_of(trial: Trial, symptoms: list[Symptom], rules: Rules, criterion:
     if not criterion.reruns:  # the finding is that the outcomes vary, so they cannot be held
         return [Witness(key, digest(symptom.loose), digest(), count) for symptom in symptoms]
     rel_tol = max(rules.rel_tol, _LAST_DIGITS * any(symptom.loose == LAST_DIGITS for symptom in symptoms))
-    ours, theirs = (_whole(outcome, rules, rel_tol) for outcome in (trial.subject, trial.reference))
+    with headroom():
+        ours, theirs = _whole(trial.subject, rules, rel_tol), _whole(trial.reference, rules, rel_tol)
     return [Witness(key, digest(particulars(trial, symptom), theirs), ours, count) for symptom in symptoms]
 
 
 def _whole(outcome: Outcome, rules: Rules, rel_tol: float) -> str:
-    """A digest of an outcome, without what the rules leave out."""
+    """A digest of an outcome, without what the rules leave out. Call it under `headroom`."""
     message = without_addresses(outcome.message) if rules.errors == "message" and outcome.blob is None else ""
     keys = [str(outcome.kind), outcome.error, message]
     for name, blob in (("root", outcome.blob), ("argument", outcome.argument), *sorted(outcome.observed)):
-        live = advance(rules.live, ("start", name))
-        if blob is not None and not applying(live, "ignore"):
+        if blob is None:
+            continue
+        live = rules.live and advance(rules.live, ("start", name))
+        if not applying(live, "ignore"):
             floats: list[Any] | None = [] if rel_tol or rules.abs_tol else None
-            with headroom():
-                keys += [name, key_under(rules, live, load_frozen(blob), floats)]
-            rounded = [_rounded(number, rel_tol, rules.abs_tol) for number in floats or ()]
-            keys += sorted(rounded) if rules.unordered else rounded
+            keys += [name, key_under(rules, live, load_frozen(blob), floats)]
+            if floats:
+                rounded = [_rounded(number, rel_tol, rules.abs_tol) for number in floats]
+                keys += sorted(rounded) if rules.unordered else rounded
     return digest(keys)
 
 

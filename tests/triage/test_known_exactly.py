@@ -1,6 +1,7 @@
 """By default an entry covers the accepted inputs with the outcomes that they had: all of those, and nothing else."""
 
 import itertools
+import json
 import os
 from dataclasses import dataclass
 
@@ -102,3 +103,37 @@ def test_equal_inputs_have_one_digest_however_they_were_pickled():
 def test_different_inputs_have_different_digests():
     inputs = [1, 1.0, True, "1", b"1", [1], (1,), {1}, Order(1), Order(2), Order, itertools.count, len, abs]
     assert len({input_digest(pack(each)) for each in inputs}) == len(inputs)
+
+
+class Bill:
+    def __init__(self, net):
+        self.net = net
+
+    @property
+    def total(self):
+        return self.net * 2
+
+
+FORMAT_1 = {
+    "id": "b0ae1f25",
+    "comparison": "n",
+    "title": "returns 4 where the reference returns 3 at root.net",
+    "reason": "fine",
+    "example": {"case": "2", "stored": 3, "shows": ["405a5b9b"]},
+    "causes": ["b0ae1f25"],
+    "count": 1,
+    "cases": {"2": "b0d2e12c67de 405a5b9b"},
+}
+
+
+@pytest.mark.parametrize(("net", "status"), [(4, "agree"), (5, "disagree")])
+def test_format_1_covers_a_property_only_while_the_field_that_it_saw_is_as_accepted(folder, net, status):
+    (folder / "oracle-known.json").write_text(json.dumps({"oracle-known": 1, "findings": [FORMAT_1]}))
+    assert run(lambda n: Bill(net if n == 3 else n), Bill, inputs=[1, 2, 3]).status == status
+
+
+def test_format_1_does_not_cover_a_property_that_differs_by_itself(folder, monkeypatch):
+    (folder / "oracle-known.json").write_text(json.dumps({"oracle-known": 1, "findings": [FORMAT_1]}))
+    totals = itertools.cycle([0, 6])
+    monkeypatch.setattr(Bill, "total", property(lambda _: next(totals)))
+    assert run(lambda n: Bill(n), Bill, inputs=[3]).counts.known == 0

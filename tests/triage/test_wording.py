@@ -1,11 +1,13 @@
 """A finding says what happened."""
 
+import itertools
 import random
 import time
 
 import pytest
 
 from oracle import compare
+from oracle.triage.rerun import Rerunner
 
 
 def titles(result):
@@ -25,6 +27,20 @@ def test_an_item_that_was_only_added_is_called_so():
 @pytest.mark.parametrize("attempt", range(8))
 def test_a_side_that_is_right_half_the_time_is_called_flaky(attempt):
     result = compare(lambda _: random.SystemRandom().random() < 0.5, lambda _: True, inputs=range(40))
+    assert [finding.kind for finding in result.findings] == ["flaky"]
+
+
+def test_a_busy_machine_does_not_cut_short_the_reruns_that_tell_a_flaky_side(monkeypatch):
+    warm, calls = Rerunner.warm, itertools.count()
+
+    def stalled_once(self, cases):
+        if cases:
+            monkeypatch.setattr(Rerunner, "warm", warm)
+            time.sleep(1.1)
+        return warm(self, cases)
+
+    monkeypatch.setattr(Rerunner, "warm", stalled_once)
+    result = compare(lambda _: next(calls) % 9 == 8, lambda _: True, inputs=[1], in_process=True, no_shrink=True)
     assert [finding.kind for finding in result.findings] == ["flaky"]
 
 
