@@ -100,6 +100,7 @@ def _of_config(request: Request, config: Config) -> list[Comparison]:
     if request.only_checks and not (tables := {name: each for name, each in tables.items() if "check" in each.sides}):
         hint = 'add check = "SIDE" and a law to a table [comparisons.NAME], or run oracle compare'
         raise OracleError("none of the configured comparisons is a check", hint=hint)
+    stored = request.way == "report"
     choice = {name: value for name, value in {"config": request.config, "profile": request.profile}.items() if value}
     flags = as_flags(choice | with_bearing(request.values))
     values, comparisons = _given_values(request, config.root), []
@@ -107,8 +108,8 @@ def _of_config(request: Request, config: Config) -> list[Comparison]:
         table = Table(values={"name": name, **values}).over(configured)
         origin: dict[str, object] = {"config": os.path.relpath(config.path), "table": name, "profile": request.profile}
         rerun = shell.command(["oracle", "check" if "check" in table.sides else "compare", "-k", name, *flags])
-        comparisons += _built(request, table, config, config.root, rerun, origin)
-    if request.way != "report":
+        comparisons += _built(request, table, config, config.root, None if stored else rerun, origin)
+    if not stored:
         # A flag need not suit each comparison. --no-shrink counts wherever it was set.
         refuse_unused(comparisons, {*values, "no_shrink"})
     return comparisons

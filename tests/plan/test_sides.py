@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from oracle import OracleError, Side, compare
 from oracle.engine.heading import blank_entry
 from oracle.plan.comparison import Comparison
-from oracle.worker.loading import load_side
+from oracle.worker.loading import load_side, resolve
+from oracle.worker.targets import BUNDLED
 
 PIECES = [
     "json",
@@ -78,3 +79,24 @@ def test_a_password_stays_out_of_the_report_where_the_side_has_a_name():
 def test_a_time_too_long_for_the_system_is_refused():
     with pytest.raises(OracleError, match="start_timeout cannot be"):
         compare(abs, "operator:neg", inputs=[1], start_timeout=1e12)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "argument", "environment"),
+    [
+        ("json:loads", "python", "json:loads", {}),
+        ("javap", "javap", "", {}),
+        ("cmd:jq -c .@git=main", "cmd", "jq -c .", {"git": ["main"]}),
+        ("https://localhost/a", "http", "https://localhost/a", {}),
+        ("scenario:worker:node a.js", "scenario", "worker:node a.js", {}),
+        ("a.py:f@pip=x==1@pip=y@python=3.9", "python", "a.py:f", {"pip": ["x==1", "y"], "python": ["3.9"]}),
+    ],
+)
+def test_a_side_string_is_parsed_into_its_kind_argument_and_environment(text, kind, argument, environment):
+    side = Side(text)
+    assert (side.kind, side.argument, side.environment) == (kind, argument, environment)
+
+
+@pytest.mark.parametrize("prefix", BUNDLED)
+def test_each_bundled_adapter_says_the_kind_that_its_strings_have(prefix):
+    assert vars(resolve(BUNDLED[prefix]))["side_kind"] == Side(prefix).kind
