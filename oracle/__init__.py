@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from oracle.inputs.seeds import seeds as seeds
     from oracle.inputs.source import chain as chain
     from oracle.plan.sides import Side as Side
-    from oracle.state.cache import Cache as Cache
-    from oracle.state.cache import cache_dir as cache_dir
     from oracle.tools.smoke.api import assert_imports as assert_imports
+    from oracle.worker.cache import Cache as Cache
+    from oracle.worker.cache import cache_dir as cache_dir
     from oracle.worker.laws.relations import premise as premise
     from oracle.worker.laws.relations import relation as relation
     from oracle.worker.scenarios.side import scenario as scenario
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
     "oracle.api": ("assert_agree", "assert_holds", "check", "compare"),
-    "oracle.state.cache": ("Cache", "cache_dir"),
+    "oracle.worker.cache": ("Cache", "cache_dir"),
     "oracle.inputs.pinned": ("pinned",),
     "oracle.core.results": ("Counts", "Example", "Finding"),
     "oracle.engine.result": ("Result",),

@@ -7,9 +7,9 @@ import click
 
 from oracle.errors import OracleError
 from oracle.report.escape import one_line
-from oracle.state.known_findings import Entry
 from oracle.tools import accept
 from oracle.triage.findings import FIXED
+from oracle.triage.known_entry import Entry
 
 
 @click.command("accept")

@@ -9,10 +9,10 @@ from oracle.engine.extension import Contribution
 from oracle.engine.run import Run
 from oracle.engine.shard_format import VERSIONS, Doubt, Rank, Shard, stored
 from oracle.engine.summary import Summary
-from oracle.state.known_findings import Entry
 from oracle.support.json_records import to_text
 from oracle.triage.findings import FIXED, Draft
 from oracle.triage.known import Known, agreed_before
+from oracle.triage.known_entry import Entry
 from oracle.triage.present import presented
 from oracle.triage.symptoms import digest
 from oracle.triage.triage import Triage

@@ -23,11 +23,12 @@ from oracle.plan.secrecy import is_named, mask_for
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
-from oracle.state.known_findings import Entry, load_baseline
+from oracle.state.known_findings import load_baseline
 from oracle.triage.agreed import checksums_of
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, History
 from oracle.triage.cover import Cover
+from oracle.triage.known_entry import Entry
 from oracle.triage.rerun import Rerunner
 from oracle.triage.triage import Effort, Triage
 

@@ -17,7 +17,7 @@ from oracle.engine.run import OnProgress, Run
 from oracle.errors import Missing, OracleError
 from oracle.plan.comparison import Comparison
 from oracle.plan.secrecy import hidden, hide_in_error
-from oracle.state.known_findings import Entry, earlier_findings
+from oracle.triage.known_entry import Entry, earlier_findings
 
 
 @frozen

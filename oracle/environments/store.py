@@ -15,8 +15,8 @@ from pathlib import Path
 
 from oracle.errors import OracleError
 from oracle.report.escape import one_line
-from oracle.state.cache import cache_dir
 from oracle.support.files import can_write_in
+from oracle.worker.cache import cache_dir
 
 _LAYOUT = "environments-v1"
 _LAST_LINES = 15

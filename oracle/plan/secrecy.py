@@ -14,8 +14,8 @@ from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
 
 if TYPE_CHECKING:
-    from oracle.state.known_findings import Entry
     from oracle.support.secrets import Secrets
+    from oracle.triage.known_entry import Entry
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""

@@ -1,1 +1,1 @@
-"""What is kept between runs: the last run, known findings and caches."""
+"""What is kept between runs: the last run and the known findings."""

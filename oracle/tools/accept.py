@@ -12,9 +12,10 @@ from oracle.core.results import ComparisonResult, Finding
 from oracle.errors import OracleError
 from oracle.plan.secrecy import is_named
 from oracle.state import last_run
-from oracle.state.known_findings import Entry, entry_from, load_baseline, save_baseline
+from oracle.state.known_findings import load_baseline, save_baseline
 from oracle.triage.conditions import parse_condition
 from oracle.triage.findings import DISAGREEMENT, FIXED
+from oracle.triage.known_entry import Entry, entry_from
 from oracle.triage.present import NOT_ACCEPTABLE
 
 Key = tuple[str, str]

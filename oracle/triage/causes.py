@@ -7,9 +7,9 @@ from itertools import chain, zip_longest
 from attrs import Factory, define
 
 from oracle.core.differences import LAST_DIGITS
-from oracle.state.known_findings import Entry
 from oracle.triage.collect import Collector, Group, Member
 from oracle.triage.input_shapes import without_words
+from oracle.triage.known_entry import Entry
 from oracle.triage.shrink import Shrinking, Small
 from oracle.triage.symptoms import digest, symptoms_of
 from oracle.values.payload import Foreign, unpack_builtin

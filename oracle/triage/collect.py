@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from attrs import Factory, define, frozen
 
-from oracle.state.known_findings import Entry
 from oracle.triage.agreed import Agreed
 from oracle.triage.cover import Cover
 from oracle.triage.criterion import Trial
 from oracle.triage.input_shapes import outline
+from oracle.triage.known_entry import Entry
 from oracle.triage.suspects import Suspects
 from oracle.triage.symptoms import Symptom
 

@@ -7,9 +7,9 @@ from attrs import frozen
 
 from oracle.core.outcomes import in_version_1
 from oracle.core.rules import Rules
-from oracle.state.known_findings import Entry
 from oracle.triage.conditions import Condition, parse_condition
 from oracle.triage.criterion import Criterion, Trial
+from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import kind_of, traits_of
 from oracle.triage.natural import natural, natural_outcome
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of

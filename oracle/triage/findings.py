@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from attrs import Factory, define
 
 from oracle.core.results import FindingEvidence, Severity
-from oracle.state.known_findings import Entry
 from oracle.triage.collect import Member
+from oracle.triage.known_entry import Entry
 from oracle.triage.symptoms import digest
 
 DISAGREEMENT = "disagreement"

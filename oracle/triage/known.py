@@ -12,13 +12,13 @@ from attrs import evolve
 
 from oracle.core.results import FindingEvidence
 from oracle.core.verdict import Standing
-from oracle.state.known_findings import Entry
 from oracle.triage import titles
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, Member
 from oracle.triage.cover import ALIKE, WHEN
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import DISAGREEMENT, FIXED, Draft
+from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import traits_of
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
 

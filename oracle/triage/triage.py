@@ -7,7 +7,6 @@ from attrs import Factory, evolve, frozen
 
 from oracle.core.results import ExampleEvidence, Finding, FindingEvidence
 from oracle.inputs.source import Source, Supply
-from oracle.state.known_findings import Entry
 from oracle.triage import flaky as unsteady
 from oracle.triage import titles
 from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
@@ -15,6 +14,7 @@ from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Draft
 from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.known import Known
+from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import sampled, traits_of
 from oracle.triage.present import presented
 from oracle.triage.rerun import Rerunner

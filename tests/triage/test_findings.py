@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle import Adapter, compare
-from oracle.state.known_findings import entry_from, save_baseline
+from oracle.state.known_findings import save_baseline
+from oracle.triage.known_entry import entry_from
 from oracle.triage.shrink_values import shrink_value
 
 pytestmark = pytest.mark.integration

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import pytest
 
 from oracle import check, compare
-from oracle.state.known_findings import entry_from, save_baseline
+from oracle.state.known_findings import save_baseline
+from oracle.triage.known_entry import entry_from
 from oracle.triage.witness import input_digest
 from oracle.values.payload import pack
 

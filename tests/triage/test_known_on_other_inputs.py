@@ -5,7 +5,8 @@ from attrs import evolve
 from hypothesis import strategies as st
 
 from oracle import compare
-from oracle.state.known_findings import entry_from, load_baseline, save_baseline
+from oracle.state.known_findings import load_baseline, save_baseline
+from oracle.triage.known_entry import entry_from
 
 
 def same(value):

@@ -9,8 +9,9 @@ from attrs import evolve
 from oracle import Unsupported, compare
 from oracle.core.results import Report
 from oracle.features.merge.reports import merge
-from oracle.state.known_findings import entry_from, save_baseline
+from oracle.state.known_findings import save_baseline
 from oracle.support.json_records import from_json
+from oracle.triage.known_entry import entry_from
 
 pytestmark = pytest.mark.usefixtures("folder")
 

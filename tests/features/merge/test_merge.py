@@ -13,8 +13,9 @@ from oracle.core.results import Report
 from oracle.errors import OracleError
 from oracle.features.merge.reports import merge
 from oracle.report.validation import check_consistency
-from oracle.state.known_findings import entry_from, save_baseline
+from oracle.state.known_findings import save_baseline
 from oracle.support.json_records import from_json
+from oracle.triage.known_entry import entry_from
 from tests.support import last_report, oracle, write
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]

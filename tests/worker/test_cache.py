@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 import oracle
-from oracle.state.cache import Cache, cache_dir
+from oracle.worker.cache import Cache, cache_dir
 
 
 @pytest.fixture(autouse=True)
