@@ -1,7 +1,5 @@
 """What the SQL side asks of any database: a query's rows, which of them tie, and what a case changed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager

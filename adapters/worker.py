@@ -130,7 +130,7 @@ class Worker(Adapter):
 
 
 class _Link:
-    """One life of the process."""
+    """The connection to one worker process, from its start until it dies."""
 
     def __init__(self, argv: list[str], name: str, start_timeout: float) -> None:
         self._name = name

@@ -1,7 +1,5 @@
 """The JDK's javap as an oracle for class files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path

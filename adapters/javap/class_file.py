@@ -22,6 +22,8 @@ _KINDS |= {15: "MethodHandle", 16: "MethodType", 17: "Dynamic"}
 
 
 class ClassFile:
+    """A class file's bytes, read only as far as is needed to confirm what javap printed."""
+
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.members: list[tuple[int, int, int, int]] = []

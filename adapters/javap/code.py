@@ -33,6 +33,7 @@ _SIZES = {
 
 
 def code(listing: Listing) -> dict[str, dict[str, object]]:
+    """The body of each method that has one, by name and descriptor."""
     constants = _Constants(listing)
     bodies = {key: attributes.get("Code") for key, attributes in listing.member_attributes.items()}
     return {key: _body(*body, constants) for key, body in bodies.items() if body}

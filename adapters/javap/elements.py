@@ -1,7 +1,5 @@
 """Annotations. javap prints each twice, by constant-pool index and then spelt out; this reads the second."""
 
-from __future__ import annotations
-
 import re
 
 from oracle.adapters.javap.class_file import Cursor

@@ -1,7 +1,5 @@
 """The outline of what `javap -p -v` prints: the class's header, its members, and the text of their attributes."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 from typing import NamedTuple
@@ -31,6 +29,8 @@ SYNTHETIC = 0x1000
 
 
 class Member(NamedTuple):
+    """A field or a method."""
+
     name: str
     descriptor: str
     flags: int

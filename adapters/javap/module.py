@@ -1,7 +1,5 @@
 """What a module-info.class declares."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +12,7 @@ _ROW = (
 
 
 def module(listing: Listing) -> dict[str, Any] | None:
+    """The module's name, flags, version and directives, or None for any other class."""
     attribute = listing.attributes.get("Module")
     if attribute is None:
         return None

@@ -1,7 +1,5 @@
 """Pieces of javap's output. Whatever does not read for certain raises `NotUnderstood`."""
 
-from __future__ import annotations
-
 import re
 import struct
 
@@ -15,6 +13,7 @@ class NotUnderstood(Exception):
 
 
 def whole(pattern: str, text: str, *, prefix: bool = False) -> re.Match[str]:
+    """The match of `pattern` with all of `text`, or with its start."""
     found = re.match(pattern, text) if prefix else re.fullmatch(pattern, text)
     if found is None:
         raise NotUnderstood(f"unexpected text: {text[:200]!r}")
@@ -60,11 +59,13 @@ def confirmed_name(printed: str, name: str) -> str:
 
 
 def confirmed_string(printed: str, string: str) -> str:
+    """`string`, after checking that it is what javap printed."""
     confirm(printed, escaped(string))
     return string
 
 
 def joined_surrogates(text: str) -> str:
+    """The text with each pair of surrogates as the one character that it stands for."""
     return text.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
 
 

@@ -3,8 +3,6 @@
 A view of attributes is a dict with a key for each thing that has one: "class", or a member's `name:descriptor`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -29,6 +27,7 @@ _PARAMETER_FLAGS = {"final": 0x0010, "mandated": 0x8000, "synthetic": 0x1000}
 
 
 def members(listing: Listing) -> set[tuple[str, str, int]]:
+    """The name, descriptor and access flags of each field and method."""
     return {member[:3] for member in listing.members}
 
 
@@ -42,6 +41,7 @@ def declared(listing: Listing) -> set[tuple[str, str, int]]:
 
 
 def header(listing: Listing) -> dict[str, object]:
+    """The class's name, flags, supertypes and format version."""
     return {
         "name": listing.name,
         "flags": listing.flags,
@@ -112,6 +112,7 @@ def _parameters(attributes: Attributes) -> list[dict[str, object]] | None:
 
 
 def inner_classes(listing: Listing) -> dict[str, dict[str, object]]:
+    """The entries of the InnerClasses attribute, by class name."""
     found: dict[str, dict[str, object]] = {}
     for row, cursor in listing.attributes.table("InnerClasses", r"  ((?:[a-z]+ )*)#[^;]+; +// (.*)\n"):
         inner, outer, name = cursor.name(), cursor.optional_name(), cursor.optional_text()
@@ -129,6 +130,7 @@ def inner_classes(listing: Listing) -> dict[str, dict[str, object]]:
 
 
 def record_components(listing: Listing) -> list[dict[str, object]] | None:
+    """A record's components, or None for any other class."""
     if listing.attributes.get("Record") is None:
         return None
     return [
@@ -142,10 +144,12 @@ def _classes(listing: Listing, attribute: str) -> list[str]:
 
 
 def permitted_subclasses(listing: Listing) -> list[str]:
+    """The classes that may extend a sealed class."""
     return _classes(listing, "PermittedSubclasses")
 
 
 def nesting(listing: Listing) -> dict[str, object]:
+    """The class's nest host and nest members, and the method that encloses it."""
     host = enclosing = None
     if found := listing.attributes.get("NestHost"):
         host = confirmed_name(whole(r" class (.+)\n", found[0])[1], found[1].name())
@@ -158,6 +162,7 @@ def nesting(listing: Listing) -> dict[str, object]:
 
 
 def source_file(listing: Listing) -> str | None:
+    """The name of the file that the class was compiled from, if it says."""
     if (found := listing.attributes.get("SourceFile")) is None:
         return None
     name = found[1].text()

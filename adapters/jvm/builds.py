@@ -1,7 +1,5 @@
 """Things that are compiled on first use and then kept in the user's cache folder."""
 
-from __future__ import annotations
-
 import atexit
 import hashlib
 import os
@@ -58,6 +56,7 @@ def built(name: str, key: str, build: Callable[[Path], object]) -> Path:
 
 
 def run_tool(jdk: Jdk, command: Sequence[str | Path]) -> None:
+    """Run a build tool under this JDK. If it fails, raise with what it printed."""
     done = subprocess.run(command, env=jdk.environment(), stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         printed = (done.stderr + done.stdout).decode(errors="replace").strip()
@@ -66,6 +65,7 @@ def run_tool(jdk: Jdk, command: Sequence[str | Path]) -> None:
 
 
 def javac(jdk: Jdk, *arguments: str | Path) -> None:
+    """Run javac in a process of its own."""
     quick_start = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData"]
     run_tool(jdk, [jdk.tool("javac"), *quick_start, "-proc:none", "-encoding", "UTF-8", *arguments])
 

@@ -1,7 +1,5 @@
 """`compile-back:COMMAND`: decompile a class, compile the result, and see whether it is still the same class."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import sys
@@ -88,9 +86,8 @@ class CompileBack(OnJavap):
                 path = Path(scratch, f"{name}.class")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
-            child = Child(self._template.fill(None, os.path.join(scratch, f"{top}.class")), scratch)
+            child = Child(self._template.fill(None, os.path.join(scratch, f"{top}.class")), scratch, b"")
             try:
-                child.send(b"", last=True)
                 status = child.wait()
             finally:
                 child.kill()

@@ -1,7 +1,5 @@
 """`expected-members`: the members that a fixture says it has, as a second oracle beside javap."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Finding a JDK."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -21,6 +19,8 @@ _AMBIENT = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "JDK_JAVAC
 
 
 class Jdk(NamedTuple):
+    """An installed JDK."""
+
     home: Path
     version: str
     release: str

@@ -1,7 +1,5 @@
 """The classes of one of the JDK's own modules, as a jar."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 from functools import partial

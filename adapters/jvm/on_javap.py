@@ -1,7 +1,5 @@
 """What the adapters share that first ask javap which class they were given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 

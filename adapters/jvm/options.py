@@ -1,7 +1,5 @@
 """Options inside a side string, for those who have no config file."""
 
-from __future__ import annotations
-
 from oracle import OracleError
 from oracle.errors import nearest
 

@@ -1,7 +1,5 @@
 """`java-sources:PATH`: the members that a class's source declares, as javac reads it."""
 
-from __future__ import annotations
-
 import os
 
 from oracle import Unavailable, Unsupported
@@ -9,7 +7,7 @@ from oracle.adapters.javap import Javap
 from oracle.adapters.jvm.classpath import Entries, SearchPath
 from oracle.adapters.jvm.on_javap import Facts, OnJavap, java_path
 from oracle.adapters.jvm.options import split_options
-from oracle.adapters.jvm.warm import WarmJvm, encoded, text
+from oracle.adapters.jvm.warm import WarmJvm, text
 
 
 class Sources(OnJavap):
@@ -57,10 +55,7 @@ class Sources(OnJavap):
         package, slash, _ = top.rpartition("/")
         # A class that is not public may live in a file named after another.
         file = package + slash + facts["source-file"].removesuffix(".java") if facts["source-file"] else top
-        request = [encoded(part.replace("/", ".")) for part in (file, top, *inner)]
-        (reply,) = self._jvm.ask([request])
-        if isinstance(reply, Exception):
-            raise reply
+        reply = self._jvm.ask_one(part.replace("/", ".") for part in (file, top, *inner))
         unknown, *parts = map(text, reply)
         if unknown:
             raise Unsupported(f"javac cannot find the type {unknown}; add classpath=JAR for the library that has it")

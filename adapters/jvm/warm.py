@@ -1,10 +1,8 @@
 """One long-lived JVM that answers many requests, on several threads. java/Server.java is its other half."""
 
-from __future__ import annotations
-
 import struct
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -81,6 +79,13 @@ class WarmJvm:
             self.close()
             raise Crashed(f"the JVM ended with status {status}") from None
 
+    def ask_one(self, parts: Iterable[str]) -> list[bytes]:
+        """The reply to one request of texts. A refusal or a failure is raised."""
+        (reply,) = self.ask([[part.encode("utf-16-be", "surrogatepass") for part in parts]])
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
     def close(self) -> None:
         process, self._process, self._unread = self._process, None, 0
         if process:
@@ -91,10 +96,6 @@ class WarmJvm:
 def text(part: bytes) -> str:
     """A Java string from a reply. It may hold lone surrogates, which UTF-8 could not carry."""
     return part.decode("utf-16-be", "surrogatepass")
-
-
-def encoded(string: str) -> bytes:
-    return string.encode("utf-16-be", "surrogatepass")
 
 
 def _read_reply(stream: IO[bytes]) -> list[bytes] | Rejected | Failed:

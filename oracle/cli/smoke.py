@@ -18,5 +18,5 @@ def command(paths: tuple[str, ...], loader: str | None, **flags: object) -> None
     Each PATH is a folder, a file or a quoted glob. Exits 1 where a file does not load, and 3 where too few did.
     """
     verdict = smoke(paths, build(SmokeOptions, read_values(flags, SmokeOptions, where="{flag}")), loader)
-    click.echo(verdict.text)
+    click.echo("\n".join(verdict.lines))
     raise SystemExit(verdict.exit_code)

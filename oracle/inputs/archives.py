@@ -22,6 +22,7 @@ _TAR = (".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 
 
 def is_archive(path: Path) -> bool:
+    """Whether the file's name is that of a zip or tar archive."""
     return path.name.lower().endswith(_ZIP + _TAR)
 
 

@@ -28,6 +28,8 @@ def cases(path: str | os.PathLike[str]) -> CaseFile:
 
 
 class CaseFile(Source):
+    """The records of one file, whose extension says how to read it."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self._name = Path(path).name

@@ -1,14 +1,12 @@
 """Several sources as one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 
 from oracle.inputs.source import Offer, Source, Supply
 
 
 class Chain(Source):
-    """Names keep their spelling. Positions, and the later of two equal names, get their source's number in front."""
+    """Several sources in turn. An id that is a position, or is taken, gets its source's number in front."""
 
     def __init__(self, sources: Iterable[Source]) -> None:
         self.leaves: list[Source] = []

@@ -15,7 +15,7 @@ from oracle.inputs.archives import is_archive, members, members_of_many
 from oracle.inputs.jvm import classes_in_jars, named_corpus
 from oracle.inputs.listing import Entry, expand, file_entry, is_glob, matcher, walk
 from oracle.inputs.recognize import refuse_pointer
-from oracle.inputs.source import Offer, Payload, Source, Supply, Unusable, too_large, unique
+from oracle.inputs.source import OWN_COPY, Offer, Payload, Source, Supply, Unusable, too_large, unique
 from oracle.values.payload import pack
 from oracle.worker.copies import InputFile
 
@@ -37,11 +37,13 @@ def corpus(*paths: str | os.PathLike[str], include: str | Iterable[str] | None =
 
 
 class Corpus(Source):
+    """The files of some folders, globs and archives, each as one case."""
+
     def __init__(self, paths: tuple[str, ...], include: tuple[str, ...], read: str) -> None:
         self.paths = paths
         self.include = include
         self.read = read
-        self.wrap = (("oracle.worker.copies:OwnCopy", ()),) if read == "path" else ()
+        self.wrap = OWN_COPY if read == "path" else ()
         self._listed: tuple[Supply, list[Entry]] | None = None
         self._renamed: dict[str, str] = {}
 

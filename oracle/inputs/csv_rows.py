@@ -1,7 +1,5 @@
 """The rows of a CSV file, as spreadsheets and people save them."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Iterator
@@ -83,23 +81,18 @@ def _rows(lines: Iterator[str], separator: str, spaced: bool, name: str) -> Iter
 
 def _separator(head: list[str], name: str) -> str:
     """The one separator that splits the header. Where several do, the rows below it decide."""
-    tables, titled = {}, None
+    tables, below_a_title = {}, []
     for separator in _SEPARATORS:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
         rows = [row for row in reader if any(map(str.strip, row))]
         if rows and len(rows[0]) > 1:
             tables[separator] = rows
         elif len(rows) > 2 and len(rows[-1]) == len(rows[-2]) > 1 and all(rows[-1]):
-            titled = separator
+            below_a_title.append(separator)  # The header then has too few cells, which is an error.
     even = [separator for separator, rows in tables.items() if all(len(row) == len(rows[0]) for row in rows)]
     if len(even) > 1:
         raise OracleError(
             f"{name}: cannot tell whether {even[0]!r} or {even[1]!r} separates the columns",
             hint=f"say which in a first line of its own, such as: sep={even[0]}",
         )
-    if titled and not tables:
-        raise OracleError(
-            f"{name}: the first row has one cell, but {titled!r} separates several in the rows below",
-            hint=f"{_HEADER_HINT}; or, if there is only one column, put quotes around its cells",
-        )
-    return next(chain(even, tables), ",")
+    return next(chain(even, tables, below_a_title), ",")

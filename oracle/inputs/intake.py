@@ -4,8 +4,6 @@ A bundled adapter's `case_check()` gives the name of one of `_CHECKS`, followed 
 A scenario puts "steps" in front of the check for one step. An empty check stands for a side that takes all of a case.
 """
 
-from __future__ import annotations
-
 import pickle
 import time
 from collections import deque

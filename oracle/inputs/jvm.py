@@ -1,19 +1,16 @@
 """Corpora of class files: the JDK's modules, our fixtures, folders of jars, and the names of a jar's classes."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from hashlib import blake2b
 from pathlib import Path
 
 from oracle.adapter import Unavailable
 from oracle.errors import Missing, OracleError
 from oracle.inputs.archives import members, members_of_many
 from oracle.inputs.listing import Entry, walk
-from oracle.inputs.source import Supply
+from oracle.inputs.source import Supply, sample
 
 Keep = Callable[[str], bool]
 Files = list[tuple[str, Path]]
@@ -120,10 +117,6 @@ def _only_jars(files: Files) -> Files:
 
 def _jar_classes(jars: Files, supply: Supply, keep: Keep | None, per_jar: int | None, more: str = "") -> list[Entry]:
     inside = members_of_many(supply.max_archive)
-
-    def rank(entry: Entry) -> bytes:
-        return blake2b(os.fsencode(f"{supply.seed}:{entry.id}"), digest_size=8).digest()
-
     chosen: list[Entry] = []
     total = 0
     for jar_name, jar in jars:
@@ -135,7 +128,9 @@ def _jar_classes(jars: Files, supply: Supply, keep: Keep | None, per_jar: int | 
         entries = [Entry(f"{jar_name}/{name}", entry.size, entry.read) for name, entry in classes.items()]
         entries = [entry for entry in entries if keep is None or keep(entry.id)]
         total += len(entries)
-        chosen += sorted(sorted(entries, key=rank)[:per_jar], key=lambda entry: entry.id) if per_jar else entries
+        if per_jar:
+            entries = [entry for _, entry in sample(((entry.id, entry) for entry in entries), per_jar, supply.seed)]
+        chosen += entries
     if len(chosen) < total:
         supply.note(
             f"took {len(chosen):,} of the {total:,} classes in {len(jars):,} jars, at most {per_jar} from each; "

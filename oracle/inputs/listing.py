@@ -1,7 +1,5 @@
 """The files of a folder or a glob, listed without being read."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re
@@ -30,6 +28,8 @@ class Entry:
 
 
 def file_entry(case_id: str, path: Path) -> Entry:
+    """The entry for a file on disk."""
+
     def read() -> bytes:
         try:
             return path.read_bytes()
@@ -43,6 +43,7 @@ def file_entry(case_id: str, path: Path) -> Entry:
 
 
 def unreadable(path: Path, error: OSError) -> OracleError:
+    """The error for an input file that cannot be read."""
     return OracleError(
         f"cannot read {path}: {error.strerror or error}", hint="restore it, or leave it out of the inputs"
     )
@@ -67,6 +68,7 @@ def walk(folder: Path, prefix: str = "", above: frozenset[str] = frozenset()) ->
 
 
 def is_glob(spec: str) -> bool:
+    """Whether the text holds a wildcard."""
     return any(character in spec for character in "*?[")
 
 

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 
-from oracle.inputs.source import Offer, Source, Supply
+from oracle.inputs.source import OWN_COPY, Offer, Source, Supply
 from oracle.values.payload import pack, payload_of
 from oracle.values.tagged import from_tagged
 
 
 class Pinned(Source):
-    """It runs as it is. No known finding excuses it, and it is enough by itself, even where both sides reject it."""
+    """The one case of a regression test. No known finding excuses it, and it may be rejected by both sides."""
 
     def __init__(self, case: str, payload: bytes, *, file: bool) -> None:
         self._offer = case, payload
         if file:
-            from oracle.inputs.corpus import corpus
-
-            self.wrap = corpus(".", read="path").wrap
+            self.wrap = OWN_COPY
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         yield self._offer

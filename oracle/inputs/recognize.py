@@ -1,6 +1,4 @@
-"""Knows the files that do not hold what a user takes them for. Both sides would answer such a file's lines alike."""
-
-from __future__ import annotations
+"""Refuses files that are no list of cases, such as a YAML document. Both sides would answer their lines alike."""
 
 import json
 import re

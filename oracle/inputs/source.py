@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Si
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import Factory, frozen
 
@@ -21,8 +21,11 @@ if TYPE_CHECKING:
     from oracle.runner.launch import Launch
     from oracle.runner.loop import Runner
 
+_T = TypeVar("_T")
 MAX_INPUT = 256 << 20
 MAX_ARCHIVE = 4 << 30
+OWN_COPY = (("oracle.worker.copies:OwnCopy", ()),)
+"""The wrapper that gives each side its own copy of an input file, by path."""
 
 
 @frozen(kw_only=True)
@@ -133,7 +136,7 @@ def stream(source: Source, supply: Supply) -> Iterator[tuple[str, Payload]]:
     chosen: Iterable[Offer] = offers
     try:
         if supply.sample is not None:
-            chosen = _sample(chosen, supply.sample, supply.seed)
+            chosen = sample(chosen, supply.sample, supply.seed)
         if supply.shard is not None:
             chosen = islice(chosen, supply.shard[0] - 1, None, supply.shard[1])
         limit = supply.max_input
@@ -149,15 +152,18 @@ def stream(source: Source, supply: Supply) -> Iterator[tuple[str, Payload]]:
         getattr(offers, "close", lambda: None)()
 
 
-def _sample(offers: Iterable[Offer], size: int, seed: int) -> list[Offer]:
+def sample(offers: Iterable[tuple[str, _T]], size: int, seed: int) -> list[tuple[str, _T]]:
+    """A seeded choice among things with ids, in their own order."""
+
     # Ranking by a hash of the id needs no count, and keeps most of a sample when the corpus grows.
-    def rank(placed: tuple[int, Offer]) -> bytes:
+    def rank(placed: tuple[int, tuple[str, _T]]) -> bytes:
         return blake2b(f"{seed}:{placed[1][0]}".encode(errors="surrogatepass"), digest_size=8).digest()
 
     return [offer for _, offer in sorted(heapq.nsmallest(size, enumerate(offers), key=rank))]
 
 
 def too_large(size: int, supply: Supply) -> Unusable:
+    """What stands for an input that is past --max-input."""
     return Unusable(f"the input has {size:,} bytes, past the limit of {supply.max_input:,}; raise --max-input")
 
 

@@ -1,7 +1,5 @@
 """The cases of a `.sql` file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

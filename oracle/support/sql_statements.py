@@ -15,6 +15,8 @@ _COMMENT_EDGE = re.compile(r"/\*|\*/")
 
 
 class Statement(NamedTuple):
+    """One SQL statement, without its closing semicolon."""
+
     text: str
     words: list[str]
     """Its keywords and names in upper case, without those inside subqueries and other brackets."""
@@ -100,6 +102,7 @@ def also_ordered_by(query: Statement, keys: str, dialect: str) -> str:
 
 
 def split(script: str, dialect: str) -> list[Statement]:
+    """The statements of a script, by the quoting rules of this database."""
     statements: list[Statement] = []
     words: list[str] = []
     start = depth = outer = 0

@@ -6,22 +6,15 @@ from collections.abc import Iterator, Sequence
 from glob import glob
 from pathlib import Path
 
-from attrs import frozen
-
 from oracle.errors import OracleError
 from oracle.report.escape import one_line
 from oracle.report.words import duration, plural
 from oracle.tools.gate.manifest import is_glob, not_run
 from oracle.tools.gate.results import NotJUnit, Results, Test, read
+from oracle.tools.verdict import Verdict
 
 _SLOWEST = 10
 _LISTED = 30
-
-
-@frozen
-class Verdict:
-    exit_code: int
-    lines: list[str]
 
 
 def gate(

@@ -14,6 +14,7 @@ Name = tuple[str, ...]
 
 
 def is_glob(text: str) -> bool:
+    """Whether the text holds a wildcard, and is not the name of a file."""
     return not os.path.exists(text) and any(character in text for character in "*?[")
 
 

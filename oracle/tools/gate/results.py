@@ -27,6 +27,8 @@ class NotJUnit(OracleError):
 
 @frozen
 class Test:
+    """One test case, and what became of it."""
+
     name: str
     status: Status
     time: str = ""
@@ -59,6 +61,7 @@ class Results:
 
 
 def read(path: Path) -> Results:
+    """The tests in one JUnit XML file."""
     try:
         # A runner that was killed before it wrote anything leaves a blank file: hollow, and not damaged.
         with path.open("rb") as file:

@@ -12,10 +12,12 @@ from oracle.environments.git import git
 from oracle.errors import OracleError
 from oracle.tools.red_first.checkout import Checkout, files_in
 from oracle.tools.red_first.suite import Suite
-from oracle.tools.red_first.verdict import Verdict, failure, judge
+from oracle.tools.red_first.verdict import failure, judge
+from oracle.tools.verdict import Verdict
 
 
 def red_first(suite: Suite, *, rev: str | None, patch: Path | None) -> Verdict:
+    """Check that new tests pass today, and fail on the source at `rev` or with `patch` applied."""
     checkout, place = suite.checkout, f"at {rev}" if rev else "with the patch"
     with tempfile.TemporaryDirectory(prefix="oracle-") as scratch:
         today, other, past = (Path(scratch).resolve() / str(n) / checkout.root.name for n in range(3))

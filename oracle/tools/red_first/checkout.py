@@ -21,6 +21,8 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 
 
 class Checkout:
+    """The git work tree around `start`. `sources` and `tests` override which files count as tests."""
+
     def __init__(self, start: Path, *, sources: Sequence[str] = (), tests: Sequence[str] = ()) -> None:
         self.root = work_tree_of(start, "red-first")
         self._sources, self._tests = ([self._inside(start, name) for name in names] for names in (sources, tests))
@@ -133,4 +135,5 @@ def _is_pointer(path: Path) -> bool:
 
 
 def files_in(folder: Path) -> list[str]:
+    """The relative path of each file and link below `folder`."""
     return [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or path.is_file()]

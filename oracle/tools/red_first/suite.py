@@ -28,6 +28,8 @@ _TAIL_BYTES = 1 << 20
 
 @frozen
 class Ran:
+    """What one run of the test command gave."""
+
     status: int | None
     """None where it ran out of time."""
     output: str
@@ -41,6 +43,8 @@ class Ran:
 
 @frozen
 class Suite:
+    """The user's test command, and where it writes its JUnit XML."""
+
     checkout: Checkout
     command: Sequence[str]
     junit: str | None

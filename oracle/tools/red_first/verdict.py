@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from oracle.report.escape import one_line
 from oracle.report.words import plural
 from oracle.tools.gate.results import Test
 from oracle.tools.red_first.suite import NOT_IMPORTED, PLACEHOLDER, Ran
+from oracle.tools.verdict import Verdict
 
 _WHOLE = "the test command"
 _LISTED = 30
@@ -22,13 +21,8 @@ _HEADINGS = {
 }
 
 
-@frozen
-class Verdict:
-    exit_code: int
-    lines: list[str]
-
-
 def failure(code: int, message: str, hint: str, ran: Ran | None = None) -> Verdict:
+    """A failing verdict, with the end of what `ran` printed above the message."""
     printed = [f"  | {one_line(line)}" for line in ran.tail] if ran and ran.output else []
     return Verdict(code, [*printed, f"error: {message}", f"  hint: {hint}"])
 

@@ -22,4 +22,4 @@ def assert_imports(*paths: str | os.PathLike[str], command: str | None = None, *
         [os.fspath(path) for path in paths], build(SmokeOptions, read_values(options, SmokeOptions)), command
     )
     if verdict.exit_code:
-        raise AssertionError(verdict.text)
+        raise AssertionError("\n".join(verdict.lines))

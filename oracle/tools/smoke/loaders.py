@@ -1,7 +1,5 @@
 """The two ways to load a file, as adapters. A case is the file's absolute path."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import os
@@ -14,7 +12,7 @@ _SKIPS = ("Skipped", "SkipTest")
 
 
 class Importer(Adapter):
-    """Each file needs a process of its own, or a module could lean on what an earlier one imported."""
+    """Imports a Python file. Each needs a new process, or it could lean on what an earlier one imported."""
 
     def run(self, path: str, /) -> None:
         try:

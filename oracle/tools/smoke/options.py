@@ -8,6 +8,8 @@ from oracle.plan.options.declare import option
 
 @frozen(kw_only=True)
 class SmokeOptions:
+    """The flags of `oracle smoke`."""
+
     include: tuple[str, ...] = option("Load only the files that match this glob.", v.text, "GLOB", many=True)
     exclude: tuple[str, ...] = option("Leave out the files that match this glob.", v.text, "GLOB", many=True)
     min_modules: int = option("Fail if fewer files than this loaded.", v.integer(1), "N", default=1)

@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from attrs import frozen
-
 from oracle.core.outcomes import Kind, Outcome
 from oracle.engine.launching import limits_for
 from oracle.errors import OracleError
@@ -16,19 +14,15 @@ from oracle.runner.launch import Launch
 from oracle.runner.loop import Runner
 from oracle.tools.smoke.files import find_files
 from oracle.tools.smoke.options import SmokeOptions
+from oracle.tools.verdict import Verdict
 from oracle.values.payload import pack
 
 _DETAIL_LINES = 6
 _OURS = f"{Path(__file__).parents[2]}{os.sep}"
 
 
-@frozen
-class Verdict:
-    exit_code: int
-    text: str
-
-
 def smoke(paths: Sequence[str], options: SmokeOptions, command: str | None = None) -> Verdict:
+    """Import each module under `paths`, or run `command` on each file, and say which did not load."""
     if command is not None and "{}" not in command:
         raise OracleError(f"the command {command!r} has no {{}} for the file", hint="as in: node --check {}")
     files = find_files(paths, options.include, options.exclude, command)
@@ -58,10 +52,8 @@ def _verdict(outcomes: dict[str, Outcome], floor: int, noun: str, barren: Sequen
     for (headline, *details), files in troubles.items():
         lines += [f"{file}: {headline}" for file in files] + [f"    {line}" for line in details]
     if troubles:
-        exit_code, summary = (
-            1,
-            f"failed: {sum(map(len, troubles.values())):,} of {plural(len(outcomes), noun)} did not load",
-        )
+        failed = sum(map(len, troubles.values()))
+        exit_code, summary = 1, f"failed: {failed:,} of {plural(len(outcomes), noun)} did not load"
     elif loaded < floor:
         exit_code, summary = 3, f"hollow: {plural(loaded, noun)} loaded, and --min-modules is {floor:,}"
     elif barren:
@@ -72,7 +64,7 @@ def _verdict(outcomes: dict[str, Outcome], floor: int, noun: str, barren: Sequen
         exit_code, summary = 0, f"passed: {plural(loaded, noun)} loaded"
     here = os.getcwd().rstrip(os.sep) + os.sep
     shown = (line.replace(here, "") if here != os.sep else line for line in (*lines, summary))
-    return Verdict(exit_code, "\n".join(one_line(line, 400) for line in shown))
+    return Verdict(exit_code, [one_line(line, 400) for line in shown])
 
 
 def _explain(outcome: Outcome) -> Iterator[str]:
