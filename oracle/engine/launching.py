@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from attrs import evolve
+
 from oracle.environments.today import on_source
 from oracle.plan.options.record import Options
 from oracle.plan.sides import Side
@@ -13,7 +15,7 @@ UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
 
 def limits_for(options: Options, root: Path) -> Limits:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    shared = options.shared_with(Limits) | {"jobs": options.jobs or cores}
+    shared = evolve(options, jobs=options.jobs or cores).shared_with(Limits)
     return Limits(root=root, cache=not options.no_cache, **shared)
 
 

@@ -12,6 +12,7 @@ from oracle.core.results import ComparisonResult, LoadedSide
 from oracle.errors import OracleError
 from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
+from oracle.worker.targets import parse_target
 
 if TYPE_CHECKING:
     from oracle.support.secrets import Secrets
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
-_MASK_THEMSELVES = ("golden:", "http://", "https://", "sql:", "scenario:http")
 
 
 def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
@@ -50,7 +50,9 @@ def credentials_of(side: Side, build: str | None = None) -> Iterator[str]:
 
 
 def mask_for(side: Side, secrets: "Secrets") -> Mask:
-    return Mask(secrets, has_marks=isinstance(side.side, str) and side.side.startswith(_MASK_THEMSELVES))
+    """The mask for a side's answers. Goldens, services and databases have marked their own secrets already."""
+    plays_on_http = side.kind == "scenario" and parse_target(side.argument).kind == "http"
+    return Mask(secrets, has_marks=plays_on_http or side.kind in ("golden", "http", "sql"))
 
 
 def hidden(entry: ComparisonResult, secrets: "Secrets | None") -> ComparisonResult:

@@ -109,7 +109,7 @@ def as_side(given: object) -> Side:
 
 def from_table(given: object, where: str) -> Side:
     """A side from a config file: a string, or a table with `side` and its settings."""
-    table = given if isinstance(given, dict) else {"side": given}
+    table: dict[str, Any] = given if isinstance(given, dict) else {"side": given}
     for key, value in table.items():
         if key not in _TYPES:
             raise OracleError(f"{where} has no setting {key!r}", hint=nearest(key, _TYPES))

@@ -16,6 +16,8 @@ from oracle.features.mutation.sides import hosts_for, trials_for
 from oracle.features.mutation.sources import Sources, shown
 from oracle.features.mutation.trials import Case, Fate, Unscorable
 from oracle.plan.comparison import Comparison
+from oracle.plan.options.declare import Role
+from oracle.plan.options.record import Options
 from oracle.report.words import plural
 from oracle.runner.launch import Launch
 from oracle.state import last_run
@@ -84,8 +86,6 @@ class Hunt:
     def _comparison(self, seconds: float) -> Comparison:
         """Against the unchanged subject where it can be, so that a real bug does not end the search."""
         comparison, options = self._run.comparison, self._run.comparison.options
-        plain: dict[str, Any] = dict.fromkeys(("labels", "min_cov", "max_slowdown", "dask", "max_time"))
-        plain |= {"cov": (), "require_label": (), "unreachable_label": (), "vote": False}
         own = not (self._both or comparison.criterion.same_sides or comparison.sides[self._subject].wrap)
         options = evolve(
             options,
@@ -93,7 +93,10 @@ class Hunt:
             search=seconds,
             shrink_time=min(options.shrink_time, _PATIENCE),
             timeout=min(options.timeout, _PATIENCE),
-            **plain,
+            vote=False,
+            dask=None,
+            max_time=None,
+            **Options().values_with(Role.MEASURE),
         )
         sides = comparison.sides[self._subject], comparison.sides[self._subject if own else -1]
         return evolve(comparison, sides=sides, options=options, origin={})

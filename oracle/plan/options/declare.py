@@ -26,6 +26,8 @@ class Role(Flag):
     """It says how a corpus is read."""
     RULE = auto()
     """It says when two values match. `Rules` has a field of its name, and the `golden` fixture takes it."""
+    MEASURE = auto()
+    """It measures labels, coverage or speed beside the comparison, which a search for mutants does without."""
     REPORT = auto()
     """It is the path of a report, in the format that the option is named after."""
     NEEDS_REFERENCE = auto()

@@ -120,7 +120,7 @@ class Options:
         "Report a finding if the subject is this many times slower than the reference.",
         v.number(1),
         "X",
-        role=Role.NEEDS_REFERENCE,
+        role=Role.NEEDS_REFERENCE | Role.MEASURE,
     )
 
     min_cases: int = option("Fail if fewer cases than this were compared.", v.integer(0), "N", default=1)
@@ -131,17 +131,26 @@ class Options:
         "Fail if over this share of the cases could not be compared.", v.percent, "PERCENT", default=50.0
     )
     labels: object = option(
-        "Count the outputs by the label or labels that this function gives each.", v.function, "FUNC"
+        "Count the outputs by the label or labels that this function gives each.", v.function, "FUNC", role=Role.MEASURE
     )
     require_label: tuple[str, ...] = option(
-        "Fail unless some output has this label, or if one has a label that is not listed.", v.text, "LABEL", many=True
+        "Fail unless some output has this label, or if one has a label that is not listed.",
+        v.text,
+        "LABEL",
+        many=True,
+        role=Role.MEASURE,
     )
     unreachable_label: tuple[str, ...] = option(
-        "Fail if any output has this label.", v.label_with_reason, "LABEL=REASON", many=True
+        "Fail if any output has this label.", v.label_with_reason, "LABEL=REASON", many=True, role=Role.MEASURE
     )
-    cov: tuple[str, ...] = option("Measure which of this package's code the cases run.", v.text, "PACKAGE", many=True)
+    cov: tuple[str, ...] = option(
+        "Measure which of this package's code the cases run.", v.text, "PACKAGE", many=True, role=Role.MEASURE
+    )
     min_cov: float | None = option(
-        "Fail if the cases run under this share of the code that --cov measures.", v.percent, "PERCENT"
+        "Fail if the cases run under this share of the code that --cov measures.",
+        v.percent,
+        "PERCENT",
+        role=Role.MEASURE,
     )
     optional: bool = option("Skip this comparison, visibly, where a tool or corpus is missing.")
     no_skip: bool = option(
