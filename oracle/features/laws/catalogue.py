@@ -1,16 +1,19 @@
 """Each law as a comparison: what stands on its two sides, and what judges them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import Factory, evolve, frozen
 
+from oracle.core.equality import differ
 from oracle.core.outcomes import Kind
 from oracle.errors import Missing, OracleError
 from oracle.features.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
 from oracle.features.laws.fresh import in_fresh_interpreter
 from oracle.features.laws.law import Deterministic, Equality, Law, RoundTrips
+from oracle.features.laws.restore import SurvivesRestore, require_scenario
 from oracle.features.laws.sources import AnswerFiles
 from oracle.inputs.listing import matcher
 from oracle.inputs.source import Source, Supply
@@ -27,6 +30,8 @@ _NO_LABELS = {"labels": None, "require_label": (), "unreachable_label": ()}
 
 @frozen
 class Setup:
+    """One law as a comparison: its criterion, and its two sides."""
+
     law: Law
     subject: Side
     reference: Side
@@ -39,13 +44,15 @@ class Setup:
 
 @frozen
 class Check:
+    """What the user asked for: a side, the laws to hold it to, and the options."""
+
     side: Side
     laws: Laws
     options: Options
     root: Path
     source: Callable[[], Source]
 
-    def wrapped(self, wrapper: str, *args: Any) -> Side:
+    def wrapped(self, wrapper: str, *args: object) -> Side:
         return _wrapped(parsing_steps(self.side, self.options.parse), wrapper, *args)
 
     def alone(self, law: Law, subject: Side, wanted: str, **changes: Any) -> Setup:
@@ -53,11 +60,12 @@ class Check:
         return Setup(law, subject, evolve(self.wrapped("wrappers:Idle", wanted), fresh=False), changes)
 
 
-def _wrapped(side: Side, wrapper: str, *args: Any) -> Side:
+def _wrapped(side: Side, wrapper: str, *args: object) -> Side:
     return evolve(side, wrap=(*side.wrap, (f"oracle.worker.laws.{wrapper}", args)))
 
 
 def setups(check: Check) -> Iterator[Setup]:
+    """A setup for each law that the check asks for."""
     for name, value in changed(check.laws).items():
         for each in value if isinstance(value, tuple) else [value]:
             setup = _LAWS[name](check, each)
@@ -74,7 +82,7 @@ def _suffix(given: str) -> str:
     return f".{given}" if given[0].isalnum() else given
 
 
-def _name(function: Any) -> str:
+def _name(function: object) -> str:
     if isinstance(function, str):
         return function.rpartition(":")[2]
     return str(getattr(function, "__name__", None) or as_side(function).label)
@@ -89,7 +97,7 @@ def _deterministic(check: Check, _: bool) -> Setup:
     return Setup(Deterministic("deterministic"), first, second, {"errors": errors})
 
 
-def _round_trip(check: Check, given: Any) -> Setup:
+def _round_trip(check: Check, given: object) -> Setup:
     inverse = as_side(given)
     if inverse.environment or evolve(inverse, name=None, options={}) != Side(inverse.side):
         hint = "give env, cwd, @pip= and the like to the side itself"
@@ -106,13 +114,13 @@ def _idempotent(check: Check, _: bool) -> Setup:
     return Setup(law, check.wrapped("wrappers:Passes", 2), check.wrapped("wrappers:Passes", 1))
 
 
-def _invariant(check: Check, function: Any) -> Setup:
+def _invariant(check: Check, function: object) -> Setup:
     name = f"invariant {_name(function)}"
     subject = check.wrapped("relations:Invariant", check.options.parse, function, name)
     return check.alone(Law(name), subject, f"the {name} holds")
 
 
-def _relation(check: Check, function: Any, *, is_transform: bool = False) -> Setup:
+def _relation(check: Check, function: object, *, is_transform: bool = False) -> Setup:
     name = f"relation {_name(function)}"
     law = Equality(name, ("after", "before"), f"breaks the {name}: the transformed input ", "the original")
     # The parts of a relation are named too, so that a lambda among them goes to the worker by value.
@@ -156,7 +164,7 @@ def _fails_cleanly(check: Check, _: bool) -> Setup:
     return evolve(setup, features={"outside writes": {}}) if is_command else setup
 
 
-def _text_in_json(check: Check, other: Any) -> Setup:
+def _text_in_json(check: Check, other: object) -> Setup:
     from oracle.features.laws.text_in_json import TextInJson
 
     sides = check.wrapped("wrappers:AsText"), _wrapped(as_side(other), "wrappers:AsText")
@@ -181,13 +189,11 @@ def _expected(check: Check, given: str) -> Setup:
     return Setup(law, subject, answers, {**_AS_GIVEN, "parse": parse}, rejected and (lambda case: not rejected(case)))
 
 
-def _restore(check: Check, function: Any) -> Setup:
-    from oracle.features.laws.restore import SurvivesRestore, require_scenario
-
+def _restore(check: Check, function: object) -> Setup:
     require_scenario(check.side)
     side = parsing_steps(check.side, check.options.parse)
-    rules = check.options.rules if check.options.rules.names else None
-    subject = evolve(side, wrap=(*side.wrap, ("oracle.worker.scenarios.side:Restoring", (function, rules))))
+    rules = check.options.rules
+    subject = _wrapped(side, "restoring:Restoring", function, partial(differ, rules=rules) if rules.names else None)
     return Setup(SurvivesRestore("restore"), subject, side)
 
 

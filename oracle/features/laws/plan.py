@@ -65,14 +65,14 @@ def _distinct_names(chosen: list[Setup]) -> list[str]:
     return names
 
 
-def _public(side: Side) -> dict[str, Any] | None:
+def _public(side: Side) -> dict[str, object] | None:
     """The side for a report, unless it lives only in this process or may hold a secret."""
     return None if side.may_hold_secrets else side.as_table()
 
 
-def _as_json(laws: Laws) -> dict[str, Any] | None:
+def _as_json(laws: Laws) -> dict[str, object] | None:
     """None where a part of them lives only in this process."""
-    values: dict[str, Any] = {}
+    values: dict[str, object] = {}
     for name, value in changed(laws).items():
         if name in ("round_trip", "text_in_json"):
             table = _public(as_side(value))
@@ -85,7 +85,7 @@ def _as_json(laws: Laws) -> dict[str, Any] | None:
     return None if None in values.values() else values
 
 
-def _command(side: Side, laws: dict[str, Any], options: Options) -> str | None:
+def _command(side: Side, laws: dict[str, object], options: Options) -> str | None:
     flags = laws | with_bearing(changed(options))
     words = [item for value in flags.values() for item in (value if isinstance(value, tuple | list) else [value])]
     if not all(isinstance(word, str | int | float) for word in words):

@@ -90,7 +90,7 @@ class AnswerFiles(Adapter):
         self._files: dict[str, Entry] = {each.id: each for each in self._corpora[0].all_files(self._supply)}
         self._cases = {each.id: each for each in self._corpora[0].listing(self._supply)}
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         content = self._read(context.case_id or "")
         return content.removeprefix(b"\xef\xbb\xbf") if self._as_bytes else as_text(content)
 

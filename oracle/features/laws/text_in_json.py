@@ -16,7 +16,7 @@ from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
 from oracle.features.laws.law import Law, broken
 from oracle.triage.criterion import Breach, Trial
-from oracle.values.node import Node, children, type_name
+from oracle.values.node import Frozen, Node, children, type_name
 from oracle.worker.json_text import parse_json
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -80,7 +80,7 @@ def _tokens(text: str) -> list[str]:
     return [token.casefold().replace(",", "") for token in _TOKEN.findall(_HUMP.sub(" ", _COLOUR.sub("", text)))]
 
 
-def _missing(text: str, document: Any) -> Iterator[str]:
+def _missing(text: str, document: Frozen) -> Iterator[str]:
     have = set[str]()
     for leaf in _leaves(document):
         words = leaf if isinstance(leaf, str) else "null none" if leaf is None else json.dumps(leaf, default=str)
@@ -101,7 +101,7 @@ def _missing(text: str, document: Any) -> Iterator[str]:
         yield token
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def _leaves(value: Frozen) -> Iterator[Frozen]:
     pending = [value]
     while pending:
         item = pending.pop()

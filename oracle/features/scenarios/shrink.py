@@ -25,7 +25,7 @@ class Scenarios(Relay):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self._seen: defaultdict[Place, dict[str, Any]] = defaultdict(dict)
+        self._seen: defaultdict[Place, dict[str, object]] = defaultdict(dict)
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         for number, offer in enumerate(self.source.offers(supply)):
@@ -75,16 +75,16 @@ def _arguments(steps: Steps) -> Iterator[tuple[int, int]]:
             yield from ((index, position) for position in range(1, len(step)))
 
 
-def _size(value: Any) -> tuple[int, str]:
+def _size(value: object) -> tuple[int, str]:
     return len(repr(value)), repr(value)
 
 
-def _candidates(steps: Steps, simplest: dict[Place, list[Any]]) -> Iterator[Steps]:
+def _candidates(steps: Steps, simplest: dict[Place, list[object]]) -> Iterator[Steps]:
     """Each is shorter than `steps`, or as long and simpler at the first argument that differs."""
     head = int(bool(steps) and type(steps[0]) in (list, tuple) and CONSTRUCT in steps[0][:1])
     arguments = list(_arguments(steps))
 
-    def simpler(index: int, position: int) -> list[Any]:
+    def simpler(index: int, position: int) -> list[object]:
         choices = simplest.get((steps[index][0], position), ())
         return [value for value in choices if _size(value) < _size(steps[index][position])]
 
@@ -107,7 +107,7 @@ def _candidates(steps: Steps, simplest: dict[Place, list[Any]]) -> Iterator[Step
                 yield _with(steps, {at: value for at, value in changes.items() if value is new})
 
 
-def _allowed(value: Any, method: str, position: int, simplest: dict[Place, list[Any]]) -> bool:
+def _allowed(value: object, method: str, position: int, simplest: dict[Place, list[object]]) -> bool:
     return repr(value) in map(repr, simplest.get((method, position), ()))
 
 
@@ -122,7 +122,7 @@ def _shorter(steps: Steps, head: int) -> Iterator[Steps]:
         yield [step for index, step in enumerate(steps) if index not in pair]
 
 
-def _with(steps: Steps, changes: dict[tuple[int, int], Any]) -> Steps:
+def _with(steps: Steps, changes: dict[tuple[int, int], object]) -> Steps:
     touched = {index for index, _ in changes}
     return [
         type(step)(changes.get((index, position), part) for position, part in enumerate(step))

@@ -14,11 +14,11 @@ from oracle.errors import OracleError
 from oracle.worker.scenarios.members import PROPERTIES, class_of, members
 from oracle.worker.scenarios.side import CONSTRUCT
 
-Strategy = st.SearchStrategy[Any]
+Strategy = st.SearchStrategy[object]
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 # State shows only where calls meet, as when a key is read after it was written, so most arguments come from a few.
-_FEW: dict[Any, Strategy] = {
+_FEW: dict[object, Strategy] = {
     int: st.integers(0, 3),
     str: st.sampled_from("abcd"),
     bytes: st.sampled_from([b"a", b"b", b"c", b"d"]),
@@ -28,7 +28,7 @@ _SIZES = st.integers(1, 4)
 _NAME_IT = "annotate it, or give its arguments: oracle.steps(Class, method=(strategy, ...))"
 
 
-def steps(source: Any = None, /, *, max_steps: int = 50, **methods: Any) -> Strategy:
+def steps(source: object = None, /, *, max_steps: int = 50, **methods: object) -> Strategy:
     """A strategy for scenarios.
 
     `source` is a class, whose public methods and properties become steps by their type hints, or a strategy for one
@@ -62,7 +62,7 @@ def hint_for(maker: Any) -> Any:
     return Annotated[list, st.deferred(build)]
 
 
-def _given(name: str, arguments: Any) -> Strategy:
+def _given(name: str, arguments: object) -> Strategy:
     arguments = arguments if isinstance(arguments, tuple | list) else (arguments,)
     if not all(isinstance(argument, st.SearchStrategy) for argument in arguments):
         raise OracleError(f"the arguments of {name} are not all strategies", hint="for a constant, use st.just(value)")
@@ -117,7 +117,7 @@ def _hint(function: Any, parameter: inspect.Parameter, owner: str) -> Any:
 
 
 def _values(hint: Any) -> Strategy:
-    if hint in (Any, object, Hashable, typing.Hashable) or (isinstance(hint, typing.TypeVar) and _unbounded(hint)):
+    if hint in (object, object, Hashable, typing.Hashable) or (isinstance(hint, typing.TypeVar) and _unbounded(hint)):
         return _FEW[int] | _FEW[str]
     anything = st.from_type(hint)
     few = _FEW.get(hint) if isinstance(hint, type) else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from oracle.core.outcomes import Outcome
 from oracle.triage.symptoms import masked
-from oracle.values.node import children, type_name
+from oracle.values.node import Frozen, children, type_name
 
 _MOST_PARTS = 40
 _WORDS = 4
@@ -30,7 +30,7 @@ def _gist(message: str) -> str:
     return " ".join(masked(message).split()[:_WORDS])
 
 
-def _outline(value: Any, payload: bytes) -> frozenset[Hashable]:
+def _outline(value: Frozen, payload: bytes) -> frozenset[Hashable]:
     found: set[Hashable] = set()
     parts = [(value, 0)]
     for part, depth in parts:

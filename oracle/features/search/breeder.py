@@ -31,13 +31,14 @@ _SECONDS = 0.25
 _ROOM = 600
 """How much larger than its parent an input may be. Growth past that must earn its keep, one step at a time."""
 _NEW_PATTERNS = 2
+_ASCII = [chr(code) for code in range(128)]
 _LONGEST_PATTERN = 1500
 
 
 class Breeder(Drawer):
     def setup(self) -> None:
         super().setup()
-        self._samples: dict[tuple[Any, int], list[Any]] = {}
+        self._samples: dict[tuple[str | bytes, int], list[str | bytes]] = {}
         self._literals = self._recipe.literals()
 
     def fresh(self, seed: int, count: int) -> list[Child]:
@@ -89,7 +90,7 @@ class Breeder(Drawer):
         return self._space.replay(pickle.loads(series), random.Random(0))
 
     def _mutator(
-        self, chance: random.Random, genomes: Sequence[bytes], words: Sequence[Any], hints: Sequence[Hint]
+        self, chance: random.Random, genomes: Sequence[bytes], words: Sequence[object], hints: Sequence[Hint]
     ) -> tuple[Mutator, list[Any]]:
         donors = [unpack(genome) for genome in genomes]
         words, concrete, unsampled = [*words, *chance.sample(self._literals, min(len(self._literals), 16))], [], 0
@@ -106,7 +107,7 @@ class Breeder(Drawer):
         return Mutator(chance, words, donors, concrete), donors
 
 
-def _attempt(draw: Callable[..., Drawn | None], *args: Any) -> Child | None:
+def _attempt(draw: Callable[..., Drawn | None], *args: object) -> Child | None:
     try:
         drawn = draw(*args)
     except Exception:
@@ -126,14 +127,7 @@ def _timely(count: int) -> Iterator[int]:
             return
 
 
-@functools.cache
-def _ascii() -> Any:
-    from hypothesis import strategies
-
-    return strategies.sampled_from([chr(code) for code in range(128)])
-
-
-def _matching(pattern: Any, flags: int) -> list[Any]:
+def _matching(pattern: str | bytes, flags: int) -> list[str | bytes]:
     """Some strings that a side's regular expression matches."""
     from hypothesis import strategies
 
@@ -145,7 +139,7 @@ def _matching(pattern: Any, flags: int) -> list[Any]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            alphabet = _ascii() if isinstance(pattern, str) else None
+            alphabet = strategies.sampled_from(_ASCII) if isinstance(pattern, str) else None
             space = Space(strategies.from_regex(re.compile(pattern, flags), fullmatch=True, alphabet=alphabet))
             return [drawn.value for _ in _timely(24) if (drawn := space.draw(chance)) and len(drawn.value) < 80]
     except Exception:

@@ -25,7 +25,7 @@ Slot = tuple[str, type, str, str]
 
 
 class Fillers:
-    def __init__(self, sides: Sides, grounds: Sequence[Ground], words: Sequence[Any], budget: int) -> None:
+    def __init__(self, sides: Sides, grounds: Sequence[Ground], words: Sequence[str | bytes], budget: int) -> None:
         self._sides, self._grounds = sides, grounds
         self._words = list(dict.fromkeys([*_PLAIN_WORDS, *map(_text, words)]))
         self._budget = budget

@@ -33,9 +33,9 @@ class Guide:
         self._smallest: dict[int, int] = {}
         self._errors: set[Hashable] = set()
         self._behaviours: set[Hashable] = set()
-        self.words: list[Any] = []
+        self.words: list[str | bytes] = []
         """What the sides have looked for in their inputs."""
-        self._known_words: set[tuple[type, Any]] = set()
+        self._known_words: set[tuple[type, object]] = set()
 
     def learn(self, input: Input, row: Sequence[Outcome], *, given: bool = False) -> int:
         """Take in one input's outcomes. Returns what it should cost its parent."""
@@ -98,11 +98,11 @@ class Guide:
                 self.words.append(word[1])
         return hints
 
-    def some_words(self, count: int) -> list[Any]:
+    def some_words(self, count: int) -> list[str | bytes]:
         return self._random.sample(self.words, min(count, len(self.words)))
 
 
-def _is_word(operand: Any, payload: bytes) -> bool:
+def _is_word(operand: object, payload: bytes) -> bool:
     if isinstance(operand, str):
         operand = operand.encode(errors="surrogatepass")
     return isinstance(operand, bytes) and 0 < len(operand) <= _LONGEST_WORD and operand.lower() not in payload.lower()

@@ -161,7 +161,7 @@ class Loop:
         children = yield from self._order(ground, method, self._seed(), wanted, input.genome, mending, *material, hints)
         return (yield from self._try([Input(ground, genome, payload, input.ancestor) for genome, payload in children]))
 
-    def _order(self, ground: Ground, *request: Any) -> Turn:
+    def _order(self, ground: Ground, *request: object) -> Turn:
         feed = ground.order(*request)
         try:
             yield lambda: bool(feed.ready)

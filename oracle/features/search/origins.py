@@ -29,7 +29,7 @@ class Ground(Drawing):
         self.name = source.describe() if source else LISTED
         super().__init__(source.given if source else "st.none()", lambda: self.name, supply)
 
-    def order(self, *request: Any) -> Feed:
+    def order(self, *request: object) -> Feed:
         """Ask without waiting. `reply` reads what arrives in the feed."""
         feed = Feed()
         self._pool.submit(feed, [""], [pack(request)])

@@ -65,7 +65,7 @@ class Store:
             raise OracleError(message, hint="delete the file to search from the start") from None
 
 
-def _stored(genome: bytes) -> dict[str, Any] | None:
+def _stored(genome: bytes) -> dict[str, object] | None:
     try:
         frozen, storable = describe(lambda: unpack_builtin(genome))
     except Foreign as foreign:

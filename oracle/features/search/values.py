@@ -13,7 +13,7 @@ from oracle.features.search.text import TextMutator
 from oracle.worker.copies import InputFile
 from oracle.worker.search.recorder import Hint
 
-Place = tuple[Any, Callable[[Any], Any]]
+Place = tuple[Any, Callable[[object], object]]
 """A part of a value, and the way to build the whole again with something else there."""
 
 _LEAVES = (str, bytes, int, float)
@@ -25,7 +25,7 @@ _EDGES = [
 _FLOATS = (0.0, -0.0, 0.1, 0.5, 1e16, 1e308, 5e-324, math.inf, -math.inf, math.nan)
 
 
-def places(value: Any) -> list[Place]:
+def places(value: object) -> list[Place]:
     """The whole comes first."""
     return list(islice(_places(value, lambda whole: whole, 0), _MOST_PLACES))
 
@@ -56,7 +56,7 @@ def _with(holder: Any, key: Any, part: Any) -> Any:
 
 
 class Mutator:
-    def __init__(self, random: Random, words: Sequence[Any], donors: Sequence[Any], hints: Sequence[Hint]) -> None:
+    def __init__(self, random: Random, words: Sequence[object], donors: Sequence[object], hints: Sequence[Hint]) -> None:
         self._random = random
         self._hints = hints
         self._numbers = [word for word in words if isinstance(word, int | float)]
@@ -74,7 +74,7 @@ class Mutator:
             for kind, binary in ((str, False), (bytes, True))
         }
 
-    def hinted(self, parts: Sequence[Place]) -> Any:
+    def hinted(self, parts: Sequence[Place]) -> object:
         """The value changed by one hint, or None where none that was tried applies."""
         random = self._random
         for _ in range(4 if self._hints else 0):
@@ -93,7 +93,7 @@ class Mutator:
                 return build(changed)
         return None
 
-    def edited(self, parts: Sequence[Place]) -> Any:
+    def edited(self, parts: Sequence[Place]) -> object:
         """The value with one of these parts changed."""
         random = self._random
         part, build = random.choice(parts)
@@ -125,7 +125,7 @@ class Mutator:
             return type(old)(random.choice((old + step, old + step, notable, notable, -old, old * 2, old // 2, other)))
         return old
 
-    def _list(self, old: list[Any]) -> list[Any]:
+    def _list(self, old: list[object]) -> list[object]:
         random, items = self._random, list(old)
         at, roll = random.randint(0, len(items)), random.random()
         # An item of another list is most likely at home where its siblings have its type.
@@ -138,7 +138,7 @@ class Mutator:
             items[at:at] = [copy.deepcopy(random.choice(source)) for _ in range(random.choice((1, 1, 2, 8)))]
         return items
 
-    def _dict(self, old: dict[Any, Any]) -> dict[Any, Any]:
+    def _dict(self, old: dict[object, object]) -> dict[object, object]:
         random, items = self._random, dict(old)
         donor, roll = random.choice((old, *self._parts.get(dict, ()))), random.random()
         if roll < 0.3 and items:

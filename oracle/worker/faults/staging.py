@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    Scene = tuple[Any, str]
+    Scene = tuple[object, str]
     """What the side is given, and the folder to leave out of any path in its output."""
 
 _CLIMB = "../" * 64
@@ -28,7 +28,7 @@ _CLIMB = "../" * 64
 class Staged:
     """The case as it is sent, shown and stored."""
 
-    def __init__(self, fault: str, input: Any, **details: Any) -> None:
+    def __init__(self, fault: str, input: object, **details: object) -> None:
         self.fault = fault
         self.input = input
         vars(self).update(details)
@@ -40,7 +40,7 @@ class Staging(Wrapper):
         assert context.scratch
         self._home = Path(context.scratch)  # a law may give the side another scratch folder later
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         if not isinstance(input, Staged):
             return run_one(self.inner, input)
         if not self.calls_side:  # so nothing would meet the fault
@@ -50,7 +50,7 @@ class Staging(Wrapper):
             argument, folder = stack.enter_context(scene(self._home, **vars(input)))
             output = run_one(self.inner, argument)
 
-            def tidy(value: Any) -> Any:
+            def tidy(value: object) -> object:
                 return without_folder(folder + os.sep, value, {}) if folder else value
 
             # A coroutine or generator has done nothing yet, so the fault must last until it has.
@@ -122,7 +122,7 @@ def _traversal(home: Path, fault: str, input: Any, entry: str) -> Iterator[Scene
 
 
 @contextmanager
-def _tool(home: Path, fault: str, input: Any) -> Iterator[Scene]:
+def _tool(home: Path, fault: str, input: object) -> Iterator[Scene]:
     with tools.broken(home, *fault.split("=")):
         yield input, ""
 

@@ -37,7 +37,7 @@ class Golden(Adapter):
     def identity(self) -> str:
         return f"golden:{self._folder.path.resolve()}"
 
-    def run(self, /, *args: Any, **kwargs: Any) -> Recorded:
+    def run(self, /, *args: object, **kwargs: object) -> Recorded:
         """Under --unpack, the input comes in pieces."""
         frozen = _identifying(kwargs or (args[0] if len(args) == 1 else list(args)))
         case, input_hash = context.case_id or "", hash_of(frozen)[:16]
@@ -50,8 +50,8 @@ class Golden(Adapter):
         return Recorded({"kind": "failed", "error": STALE if golden else MISSING, "message": message})
 
 
-def outcome_fields(golden: goldens.Golden) -> dict[str, Any]:
-    fields: dict[str, Any] = {
+def outcome_fields(golden: goldens.Golden) -> dict[str, object]:
+    fields: dict[str, object] = {
         key: golden[key] for key in ("error", "message", "answers_in", "partial") if key in golden
     }
     if "observed" in golden:
@@ -62,7 +62,7 @@ def outcome_fields(golden: goldens.Golden) -> dict[str, Any]:
     return {"kind": golden["outcome"], **fields}
 
 
-def _identifying(input: Any) -> Any:
+def _identifying(input: object) -> object:
     """The input, frozen. A file is known by its content, since its path differs from machine to machine."""
     if type(input) in SCALARS:
         return input

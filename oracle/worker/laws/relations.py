@@ -9,19 +9,8 @@ from oracle.adapter import Unsupported, context
 from oracle.errors import OracleError, nearest
 from oracle.values.payload import pack
 from oracle.worker.answers import remark, remarks
-from oracle.worker.laws.wrappers import (
-    NEVER_CALLED,
-    NO_PREMISE,
-    NOT_A_VERDICT,
-    UNCHANGED,
-    Trying,
-    breach,
-    copied,
-    described,
-    mention,
-    placeholder,
-    shown,
-)
+from oracle.worker.laws.wrappers import NEVER_CALLED, NO_PREMISE, UNCHANGED, Trying, breach, mention, placeholder, shown
+from oracle.worker.outputs import NOT_A_VERDICT, copied, described
 from oracle.worker.loading import resolve
 
 TYPE_CHECKING = False
@@ -42,7 +31,7 @@ class Relation:
         self.transform, self.holds, self.when = transform, holds, when
         self.__name__ = getattr(transform, "__name__", "transform")
 
-    def __call__(self, input: Any) -> Any:
+    def __call__(self, input: object) -> object:
         """The transformed input. One that is the same as before would prove nothing."""
         premise(self.when is None or self.when(copied(input)))
         transformed = self.transform(copied(input))
@@ -53,7 +42,7 @@ class Relation:
 
 def relation(
     transform: Callable[[Any], Any],
-    holds: str | Callable[[Any, Any], Any] = "equal",
+    holds: str | Callable[[object, object], object] = "equal",
     *,
     when: Callable[[Any], Any] | None = None,
 ) -> Relation:
@@ -109,7 +98,7 @@ class _UsersLaw(Trying):
         return None if result is None or result else breach(title)
 
 
-def _only_asserts(function: Any) -> bool:
+def _only_asserts(function: object) -> bool:
     """Whether None means "holds". From a failed re.match, or a forgotten return, it does not."""
     code = getattr(getattr(function, "func", function), "__code__", None)
     if code is None:
@@ -123,7 +112,7 @@ def _only_asserts(function: Any) -> bool:
 
 
 class Invariant(_UsersLaw):
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         given = copied(input)
         output = self.answer(input)
         self.require(self.law, given, output)
@@ -139,7 +128,7 @@ class Related(_UsersLaw):
             self.law = relation(self.law)
         self.by_equality = isinstance(self.law, Relation) and self.law.holds == "equal"
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         if not isinstance(self.law, Relation):
             return self._across_calls(input)
         try:
@@ -189,10 +178,10 @@ class Related(_UsersLaw):
             raise OracleError(message, hint="give a function of the two outputs in its place")
         return list(output.items() if isinstance(output, Mapping) else output)
 
-    def _across_calls(self, input: Any) -> Any:
-        outputs: list[Any] = []
+    def _across_calls(self, input: object) -> object:
+        outputs: list[object] = []
 
-        def call(*args: Any) -> Any:
+        def call(*args: object) -> object:
             case = args[0] if len(args) == 1 else args
             try:
                 outputs.append(self.answer(copied(case)))
@@ -214,5 +203,5 @@ class Related(_UsersLaw):
 class Untransformed(Related):
     """The reference of a relation."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         return self.answer(copied(input)) if self.by_equality else placeholder(f"the {self.law_name} holds")

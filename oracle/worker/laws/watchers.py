@@ -38,7 +38,7 @@ class _ReadingStderr(Trying):
 class Listening(_ReadingStderr):
     """Notes warnings and log records, which a filter or a handler may keep off stderr on this machine alone."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         make_record = logging.getLogRecordFactory()
         records: list[logging.LogRecord] = []
 
@@ -71,7 +71,7 @@ def _text_of(record: logging.LogRecord) -> str:
 class Exiting(Trying):
     """Gives a Python `main` the outcomes of a command: it may return its status, or call sys.exit."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         try:
             status = self.output(input)
         except SystemExit as stop:
@@ -112,7 +112,7 @@ class Fenced(_ReadingStderr):
         super().teardown()
         tempfile.tempdir = self._before
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         self._watching = not self._is_command
         try:
             return self.output(input)

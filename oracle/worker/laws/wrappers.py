@@ -18,6 +18,7 @@ from oracle.values.render import render
 from oracle.values.wire import dump_frozen
 from oracle.worker.answers import Answers, Recorded, remark
 from oracle.worker.loading import load_side
+from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described, error_name
 from oracle.worker.wrappers import Wrapper, overrides, run_one
 
 TYPE_CHECKING = False
@@ -31,8 +32,6 @@ UNCHANGED = "the transform left the input as it was"
 NEVER_CALLED = "the relation never called the side"
 """The reasons why a user's law says nothing of a case."""
 
-NOT_A_VERDICT = (Crashed, Unsupported, OracleError, Unavailable, MemoryError)
-"""What passes through a law's code untouched."""
 
 
 def breach(title: str, detail: str = "") -> None:
@@ -40,59 +39,19 @@ def breach(title: str, detail: str = "") -> None:
     remark("breaches", title, detail)
 
 
-def mention(topic: str, value: Any) -> None:
+def mention(topic: str, value: object) -> None:
     """Show a value with the finding. Findings are rerun, so the first pass need not pay for it."""
     if context.repeating:
         remark("shown", topic, shown(value))
 
 
-def shown(value: Any, limit: int = 200) -> str:
+def shown(value: object, limit: int = 200) -> str:
     return render(Freezer(consume=False).whole(value), limit)
-
-
-def error_name(error: BaseException) -> str:
-    return (getattr(error, "kind", None) if isinstance(error, Rejected) else None) or type(error).__name__
-
-
-def described(error: BaseException) -> str:
-    """An error's name, and the first line of its message."""
-    return ": ".join(filter(None, (error_name(error), message_of(error).strip().partition("\n")[0])))
-
-
-def copied(value: Any) -> Any:
-    """The law's own copy of an input, since a side may change what it is given."""
-    return value if type(value) in SCALARS else unpack(pack(value))
 
 
 def placeholder(wanted: str) -> Recorded:
     """The reference's answer where the law needs none."""
     return Recorded({"kind": "returned", "blob": dump_frozen(wanted), "remarks": {"placeholder": True}})
-
-
-class Outputs(Answers):
-    """The steps that make a value of an output, for code that must see the value before it is frozen."""
-
-    def __init__(self, adapter: Adapter, parse: str | None, *, text: bool = True) -> None:
-        """Without `text`, only bytes are parsed."""
-        limits = {"max_depth": MAX_DEPTH, "max_items": MAX_ITEMS, "max_output": context.max_output}
-        super().__init__(adapter, {**limits, "parse": parse, "normalize": (), "labels": None, "messages": False})
-        self._parse_text = text
-
-    def finished(self, output: Any) -> Any:
-        """Awaited, and with an iterator's items in a list, so that it can be read twice."""
-        if type(output) in SCALARS:
-            return output
-        output = self._finished(output)
-        if not isinstance(output, Iterator) or hasattr(output, "read"):
-            return output
-        items = list(islice(output, MAX_ITEMS + 1))
-        return items if len(items) <= MAX_ITEMS else chain(items, output)
-
-    def parsed(self, output: Any) -> Any:
-        """An output that does not parse stays as it is, and the run reports it as such."""
-        with suppress(ValueError):
-            return self._parsed(output, lenient=False)
-        return output
 
 
 class Trying(Wrapper):
@@ -103,10 +62,10 @@ class Trying(Wrapper):
         self.outputs = Outputs(inner, parse, text=text)
         self.parses |= bool(parse)
 
-    def output(self, input: Any) -> Any:
+    def output(self, input: object) -> object:
         return self.outputs.finished(run_one(self.inner, input))
 
-    def answer(self, input: Any) -> Any:
+    def answer(self, input: object) -> object:
         """The parsed output. A command that prints something has answered, whatever its status: linters exit 1."""
         try:
             output = self.output(input)
@@ -118,7 +77,7 @@ class Trying(Wrapper):
 
 
 class _Finishing(Trying):
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         return self.output(input)
 
 
@@ -134,18 +93,18 @@ def uncached(adapter: Adapter) -> Adapter:
 
 
 class Answering(Trying):
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         return self.answer(copied(input))
 
 
 class AsText(Trying):
     """Text reads better in a diff than bytes do, and a file's content can then equal a string."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         return as_text(self.answer(copied(input)))
 
 
-def as_text(value: Any) -> Any:
+def as_text(value: object) -> object:
     with suppress(UnicodeDecodeError):
         return value.decode() if type(value) is bytes else value
     return value
@@ -174,19 +133,19 @@ class Idle(Wrapper):
     def identity(self) -> str:
         return "idle"
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         return self._answer
 
 
 class Echo(Idle):
     """Gives the input, or a corpus file's content."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         if type(input).__module__.startswith("pathlib") and str(input).startswith(context.scratch or "\0"):
             return input.read_bytes()
         return input
 
-    def normalize(self, output: Any, /) -> Any:
+    def normalize(self, output: object, /) -> object:
         return output
 
 
@@ -203,10 +162,10 @@ class RoundTrip(Trying):
         self._inverse.teardown()
         super().teardown()
 
-    def normalize(self, output: Any, /) -> Any:
+    def normalize(self, output: object, /) -> object:
         return output  # the side's own normalizer is for its output, not for what comes back
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         output = self.output(copied(input))
         mention("by way of", output)
         try:
@@ -225,7 +184,7 @@ class Passes(Trying):
         super().__init__(inner)
         self._count = count
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         output = self._pass(copied(input))
         for _ in range(1, self._count):
             if isinstance(input, os.PathLike) and isinstance(output, (str, bytes)) and os.path.isfile(input):
@@ -234,7 +193,7 @@ class Passes(Trying):
                 output = self._pass(output)
         return output
 
-    def _pass(self, input: Any) -> Any:
+    def _pass(self, input: object) -> object:
         output = self.output(input)
         if "{}" not in (self.inner.name or ""):
             return output
@@ -246,7 +205,7 @@ class Passes(Trying):
                 return file.read()
         return (input.encode() if type(input) is str else input) if output == b"" else output
 
-    def _pass_as_file(self, content: str | bytes, name: str) -> Any:
+    def _pass_as_file(self, content: str | bytes, name: str) -> object:
         from pathlib import Path
 
         with tempfile.TemporaryDirectory(dir=context.scratch) as folder:

@@ -13,12 +13,12 @@ PROPERTIES = (property, functools.cached_property)
 _PROTOCOL = ("__getitem__", "__setitem__", "__delitem__", "__contains__", "__len__", "__iter__")
 
 
-def class_of(maker: Any) -> type | None:
+def class_of(maker: object) -> type | None:
     cls = maker.func if isinstance(maker, functools.partial) else maker
     return cls if isinstance(cls, type) else None
 
 
-def members(cls: type) -> dict[str, Any]:
+def members(cls: type) -> dict[str, object]:
     """Properties and methods, in the order of their definition. Those of a standard base class are not under test."""
     own = [
         base for base in cls.__mro__ if base.__module__.partition(".")[0] not in ("builtins", "collections", "typing")
@@ -27,7 +27,7 @@ def members(cls: type) -> dict[str, Any]:
     return {name: member for name in names if _is_step(member := inspect.getattr_static(cls, name))}
 
 
-def _is_step(member: Any) -> bool:
+def _is_step(member: object) -> bool:
     if isinstance(member, (staticmethod, classmethod)):
         return False
     # A decorator such as functools.cache leaves no plain function.
@@ -37,7 +37,7 @@ def _is_step(member: Any) -> bool:
 class Listing(Wrapper):
     """Answers any case with the names of the scenario's steps."""
 
-    def run(self, input: Any, /) -> list[str]:
+    def run(self, input: object, /) -> list[str]:
         scenario: Any = innermost(self.inner)
         cls = class_of(scenario.maker)
         return list(members(cls)) if cls else []

@@ -20,7 +20,7 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.answers import remark
 from oracle.worker.identity import identity_of
 from oracle.worker.intake import WHOLE_CASE, intake_of
-from oracle.worker.laws.wrappers import NOT_A_VERDICT, Outputs, breach, copied, described
+from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described
 from oracle.worker.loading import Function, load_side, resolve
 from oracle.worker.wrappers import Wrapper, innermost, run_one
 
@@ -35,7 +35,7 @@ CONSTRUCT = "__init__"
 class Raised:
     """What a step raised. The scenario goes on, since what an error leaves behind is behaviour too."""
 
-    def __init__(self, error: BaseException, output: Any, *, message: bool) -> None:
+    def __init__(self, error: BaseException, output: object, *, message: bool) -> None:
         kind = getattr(error, "kind", None) if isinstance(error, (Rejected, Failed)) else None
         self.error = kind or type(error).__name__
         if message:
@@ -115,7 +115,7 @@ class Scenario(Adapter):
     def argument_keys(self) -> tuple[str, ...]:
         return (WHOLE_CASE,) if getattr(self.inner, "argument_keys", ()) else ()
 
-    def play(self, steps: Any, restore: Callable[[Any], Any] | None = None, at: int = -1) -> list[dict[str, Any]]:
+    def play(self, steps: object, restore: Callable[[object], object] | None = None, at: int = -1) -> list[dict[str, object]]:
         """With `restore`, the object is replaced before step number `at`."""
         if not isinstance(steps, (list, tuple)):
             raise Failed(f"a scenario is a list of steps, not {type(steps).__name__}", kind="NotAScenario")
@@ -139,15 +139,15 @@ class Scenario(Adapter):
             raise Failed("a step is the name of a method, and then its arguments", kind="NotAScenario")
         given = bool(calls) and calls[0][0] == CONSTRUCT
         mutable = {index: _frozen(call) for index, call in enumerate(calls) if not SCALARS.issuperset(map(type, call))}
-        states: dict[int, dict[str, Any]] = {}
+        states: dict[int, dict[str, object]] = {}
         thing = self._outputs.finished(_call(self.maker, calls[0][1:] if given else ()))
-        trace: list[dict[str, Any]] = [{CONSTRUCT: None}] * given
+        trace: list[dict[str, object]] = [{CONSTRUCT: None}] * given
         for index, (name, *args) in list(enumerate(calls))[given:]:
             if restore and index == at:
                 thing = restore(thing)
             if inspect.getattr_static(thing, name, None) is None and not hasattr(thing, name):
                 raise Failed(f"it has no method {name!r}", kind="NoSuchStep")
-            state: dict[str, Any] = {}
+            state: dict[str, object] = {}
             trace.append({name: self._result(functools.partial(_use, thing, name, args), state)})
             if state:
                 states[index] = {"error": state}
@@ -158,7 +158,7 @@ class Scenario(Adapter):
             context.observe("steps", states)
         return trace
 
-    def _result(self, step: Callable[[], Any], error_state: dict[str, Any] | None = None) -> Any:
+    def _result(self, step: Callable[[], object], error_state: dict[str, object] | None = None) -> object:
         """What the step gave. If it raises, `error_state` is filled with what a caller could read from the error."""
         try:
             result = self._outputs.parsed(self._outputs.finished(step()))
@@ -178,7 +178,7 @@ class Scenario(Adapter):
         return result
 
     @contextmanager
-    def _session(self) -> Iterator[Callable[[Any], Any]]:
+    def _session(self) -> Iterator[Callable[[object], object]]:
         inner: Any = self.inner
         if self._reset is not None:
             try:
@@ -209,7 +209,7 @@ class _Play:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
 
-    def __call__(self, steps: Any, /) -> list[dict[str, Any]]:
+    def __call__(self, steps: object, /) -> list[dict[str, object]]:
         return self._scenario.play(steps)
 
     @property
@@ -237,17 +237,17 @@ def _call(function: Any, args: Any) -> Any:
         raise
 
 
-def _use(thing: Any, name: str, args: list[Any]) -> Any:
+def _use(thing: object, name: str, args: list[object]) -> object:
     member = getattr(thing, name)
     result = _call(member, args) if callable(member) or args else member
     return "self" if result is thing and name != "__iter__" else result
 
 
-def _frozen(value: Any) -> bytes:
+def _frozen(value: object) -> bytes:
     return dump_frozen(Freezer(consume=False).whole(value))
 
 
-def _name(step: Any) -> str:
+def _name(step: object) -> str:
     return step[0] if isinstance(step, (list, tuple)) and step and isinstance(step[0], str) else "step"
 
 
@@ -258,57 +258,7 @@ def reading(adapter: Adapter, parse: str | None, messages: bool) -> Adapter:
     return adapter
 
 
-class Restoring(Wrapper):
-    """Plays a scenario once for each step, saving and restoring there, and gives the first run that turns out wrong."""
-
-    def __init__(self, inner: Adapter, restore: Any, rules: Any) -> None:
-        super().__init__(inner)
-        self._scenario = cast("Scenario", innermost(inner))
-        self._function, self._rules = resolve(restore), rules
-        if not self._scenario.maker:
-            raise OracleError("--restore is for a scenario of a class", hint="for a service, make restoring a step")
-
-    def run(self, input: Any, /) -> Any:
-        plain = chosen = self._scenario.play(input)
-        wanted = OutputFreezer().whole(plain)
-        for at in range(len(input)):
-            try:
-                trace = self._scenario.play(input, self._restore, at)
-            except _Unrestorable as error:
-                breach(
-                    f"cannot be saved and restored: {str(error).partition(':')[0]}", f"before step {at + 1}: {error}"
-                )
-                break
-            found = OutputFreezer().whole(trace)
-            if dump_frozen(found) != dump_frozen(wanted):
-                chosen = trace
-                if self._differ(found, wanted):
-                    remark("shown", "saved", f"before step {at + 1}")
-                    break
-        return chosen
-
-    def _restore(self, thing: Any) -> Any:
-        try:
-            restored = self._function(thing)
-        except Exception as error:
-            raise _Unrestorable(described(error)) from None
-        if restored is None:
-            raise OracleError("the function of --restore returned None", hint="return the restored object")
-        return restored
-
-    def _differ(self, found: Any, wanted: Any) -> bool:
-        if self._rules is None:
-            return True
-        from oracle.core.equality import differ
-
-        return differ(found, wanted, self._rules)
-
-
-class _Unrestorable(Exception):
-    pass
-
-
-def pickled(thing: Any) -> Any:
+def pickled(thing: object) -> object:
     """The object after a trip through pickle, for --restore."""
     import pickle
 

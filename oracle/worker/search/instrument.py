@@ -107,7 +107,7 @@ class _Probes(ast.NodeTransformer):
             node.value, node.slice = self._operands(node.value, node.slice)
         return node
 
-    def visit_Match(self, node: Any) -> Any:
+    def visit_Match(self, node: ast.Match) -> ast.AST:
         patterns = [part for case in node.cases for part in ast.walk(case.pattern)]
         literals: Any = tuple(part.value for part in patterns if isinstance(part, ast.Constant))
         self.generic_visit(node)
@@ -120,7 +120,7 @@ class _Probes(ast.NodeTransformer):
         self._sites += 1
         return (self._seed + self._sites << COUNT_BITS) & 0xFFFFFFFF
 
-    def _hit(self, place: Any) -> ast.stmt:
+    def _hit(self, place: ast.AST) -> ast.stmt:
         count = ast.Subscript(ast.Name(HITS, ast.Load()), ast.Constant(self._site()), ast.Store())
         return ast.copy_location(ast.AugAssign(count, ast.Add(), ast.Constant(1)), place)
 

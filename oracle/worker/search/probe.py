@@ -7,7 +7,7 @@ import linecache
 import os
 import sys
 from contextlib import suppress
-from types import FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import oracle
@@ -56,7 +56,7 @@ class Probe(Wrapper):
             self._files = set(map(os.fsdecode, roster.read().split(b"\0")[:-1]))
         self._instrument(sorted(self._files))
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         inspecting = (context.case_id or "").startswith(INSPECT)
         self._cases += 1
         watching = inspecting or self._cases < _WATCHED or not self._cases % _WATCHED
@@ -81,7 +81,7 @@ class Probe(Wrapper):
             self._instrument(found)
         return Recorded(fields)
 
-    def _watch(self, frame: FrameType, event: str, _: Any) -> None:
+    def _watch(self, frame: FrameType, event: str, _: object) -> None:
         if event == "call" and (file := frame.f_code.co_filename) not in self._files:
             self._files.add(file)
             module = str(frame.f_globals.get("__name__"))
@@ -107,7 +107,7 @@ class Probe(Wrapper):
             if code.co_filename in codes:
                 function.__code__ = codes[code.co_filename].get(code, code)
 
-    def _probed(self, file: str) -> dict[Any, Any]:
+    def _probed(self, file: str) -> dict[CodeType, CodeType]:
         source = "".join(linecache.getlines(file))
         try:
             return probed(source, file, self._salt) if len(source) <= _LARGEST_FILE else {}

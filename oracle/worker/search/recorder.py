@@ -33,11 +33,11 @@ class Recorder:
         closest: dict[int, float] = {}
 
         # These run for every comparison that a side makes, so they are closures, and never call the side's code.
-        def took(site: int, value: Any) -> Any:
+        def took(site: int, value: object) -> object:
             hits[site] += 1
             return value
 
-        def first(site: int, value: Any) -> Any:
+        def first(site: int, value: object) -> object:
             held[site] = value
             return value
 
@@ -50,7 +50,7 @@ class Recorder:
                     closest[site] = closer[site] = distance
             return value
 
-        def log(site: int, value: Any) -> Any:
+        def log(site: int, value: object) -> object:
             pairs = compared.pop(site, None) or deque(maxlen=_PAIRS_A_SITE)
             compared[site] = pairs
             pairs.append((held.get(site), value))
@@ -100,5 +100,5 @@ def _hints(site: int, one: Any, other: Any) -> list[Hint]:
     ]
 
 
-def _short(value: Any) -> Any:
-    return value[:_LONGEST] if type(value) in (str, bytes) else value
+def _short(value: object) -> object:
+    return value[:_LONGEST] if isinstance(value, (str, bytes)) and type(value) in _PLAIN else value
