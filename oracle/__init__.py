@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from oracle.core.results import Finding as Finding
     from oracle.engine.result import Result as Result
     from oracle.errors import OracleError as OracleError
-    from oracle.features.scenarios.steps import steps as steps
     from oracle.inputs.case_files import cases as cases
     from oracle.inputs.corpus import corpus as corpus
     from oracle.inputs.pinned import pinned as pinned
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from oracle.worker.laws.relations import premise as premise
     from oracle.worker.laws.relations import relation as relation
     from oracle.worker.scenarios.side import scenario as scenario
+    from oracle.worker.scenarios.steps import steps as steps
 
 _HOMES = {
     "oracle.adapter": ("Adapter", "Crashed", "Failed", "Parts", "Rejected", "Unavailable", "Unsupported", "context"),
@@ -55,7 +55,7 @@ _HOMES = {
     "oracle.inputs.source": ("chain",),
     "oracle.worker.laws.relations": ("premise", "relation"),
     "oracle.worker.scenarios.side": ("scenario",),
-    "oracle.features.scenarios.steps": ("steps",),
+    "oracle.worker.scenarios.steps": ("steps",),
     "oracle.tools.smoke.api": ("assert_imports",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -267,3 +267,13 @@ def test_a_mutant_is_caught_by_what_it_writes_and_by_nothing_else(tmp_path):
         (tmp_path / f"{name}.py").write_text("def f(x):\n    x += 0\n    print(x, file=open('out', 'w'), flush=True)\n")
     done = oracle("mutate", "impl:f", "ref:f", "--cases", "cases.json", "--source", "impl.py:2", cwd=tmp_path)
     assert "caught 1 of 2 mutants" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_search_gives_a_side_that_writes_no_invented_paths(tmp_path):
+    _project(tmp_path)
+    (tmp_path / "cases.txt").write_text("report\n")
+    _functions(tmp_path, old="Path('out', name.replace('/', '')).touch()", new="pass")
+    done = oracle("compare", "new:f", "old:f", "--cases", "cases.txt", "--search", "0.5s", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "the search could not be done: a side writes files" in done.stdout
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["mine", "report"]

@@ -1,7 +1,6 @@
 """Turns a check into comparisons, one for each law."""
 
 from collections import Counter
-from typing import Any
 
 from attrs import evolve
 

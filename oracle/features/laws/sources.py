@@ -5,7 +5,6 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from oracle.adapter import Adapter, Unsupported, context
 from oracle.errors import OracleError

@@ -6,14 +6,13 @@ a value of the strategy or none. For a listed input it is the payload itself.
 
 from __future__ import annotations
 
-import functools
 import pickle
 import random
 import re
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, AnyStr
 
 from oracle.features.search.values import Mutator, Place, places
 from oracle.values.payload import pack, unpack
@@ -127,7 +126,7 @@ def _timely(count: int) -> Iterator[int]:
             return
 
 
-def _matching(pattern: str | bytes, flags: int) -> list[str | bytes]:
+def _matching(pattern: AnyStr, flags: int) -> list[str | bytes]:
     """Some strings that a side's regular expression matches."""
     from hypothesis import strategies
 

@@ -96,7 +96,12 @@ class Search(Extension):
 
     def after_inputs(self) -> None:
         run = self._run
-        if self.comparison.replaying or self._done() or not self._may_repeat():
+        if self.comparison.replaying or self._done():
+            return
+        if self._grounds and self._seeds and (reason := run.why_not_vary()):
+            self._seeds = []
+            self._notes.append(f"the search left the given cases as they are, since {reason}; see --repeat-requests")
+        if not self._may_go_on():
             return
         run.set_phase("searching")
         given = []
@@ -120,7 +125,7 @@ class Search(Extension):
             # A search too short to try all that was stored has not shown any of it to be useless.
             kept = 0 if self._first_only else self._store.save(useful if loop.opened else [*useful, *stored])
         seconds = time.monotonic() - self._started
-        if self._may_repeat() and not self._done():
+        if self._may_go_on() and not self._done():
             self._conclude(witnesses, [each for each in members if not each.rank[0]])
             if not run.supply.argument_keys:
                 budget = max(_LEAST_FILLERS, int(loop.tried * _FILLER_SHARE))
@@ -132,7 +137,7 @@ class Search(Extension):
         loop, budget = self._loop, self.options.search or 0
         confirmed = plotted = reviewed = 0.0
         while (now := time.monotonic() - self._started) < budget + self._grace() and loop.step():
-            if not all(pool.repeatable for pool in self._sides.pools):
+            if self._obstacle():
                 return
             if loop.guide.news and (self._first_only or now - confirmed > _CONFIRM_EVERY):
                 # A real hang takes the whole of --timeout to confirm, so that waits until the budget is spent.
@@ -176,11 +181,17 @@ class Search(Extension):
         progress = self._run.progress()
         return progress.gave_up or (self._first_only and progress.symptoms > 0)
 
-    def _may_repeat(self) -> bool:
-        if all(pool.repeatable for pool in (*self._run.pools, *self._sides.pools)):
-            return True
-        self._fall_short("a side's cases change state, and a search runs them again", "allow it with --repeat-requests")
-        return False
+    def _obstacle(self) -> str | None:
+        """Why it would not be safe to try more inputs."""
+        if not all(pool.repeatable for pool in (*self._run.pools, *self._sides.pools)):
+            return "a side's cases change state, and a search runs them again"
+        reason = self._run.why_not_vary() if self._seeds else None
+        return reason and f"{reason}, and a changed case could name another place to write"
+
+    def _may_go_on(self) -> bool:
+        if obstacle := self._obstacle():
+            self._fall_short(obstacle, "allow it with --repeat-requests")
+        return not obstacle
 
     def _fall_short(self, why: str, hint: str) -> None:
         self._hollow.append(Hollow("search", f"the search could not be done: {why}", hint))

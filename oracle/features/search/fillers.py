@@ -8,7 +8,6 @@ words the sides look for, so it can try them all in that place: where none makes
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from oracle.core.outcomes import DEAD
 from oracle.features.search.origins import Ground

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from random import Random
-from typing import Any
 
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.features.search.behaviour import behaviour

@@ -35,7 +35,7 @@ class Sides:
         # process, which must not be the caller's.
         if run.hellos[index].file and not run.comparison.options.in_process:
             settings = worker_settings(launch, run.runner.limits, run.runner.scratch)
-            answering = {name: settings[name] for name in _ANSWER_SETTINGS} | {"labels": None}
+            answering = {name: value for name, value in settings.items() if name in _ANSWER_SETTINGS} | {"labels": None}
             roster = str(run.runner.scratch / f"probed-{index}")
             launch = evolve(
                 launch, wrap=(*launch.wrap, ("oracle.worker.search.probe:Probe", (answering, index, roster)))

@@ -56,7 +56,9 @@ def _with(holder: Any, key: Any, part: Any) -> Any:
 
 
 class Mutator:
-    def __init__(self, random: Random, words: Sequence[object], donors: Sequence[object], hints: Sequence[Hint]) -> None:
+    def __init__(
+        self, random: Random, words: Sequence[object], donors: Sequence[object], hints: Sequence[Hint]
+    ) -> None:
         self._random = random
         self._hints = hints
         self._numbers = [word for word in words if isinstance(word, int | float)]

@@ -2,14 +2,17 @@
 
 import time
 
+from attrs import evolve
+
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import RAISED, Answer, Kind
+from oracle.core.results import FindingEvidence
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running, TimingFields
 from oracle.errors import OracleError
 from oracle.features.slowdown.judge import Judge, Timed
 from oracle.features.slowdown.race import Race
 from oracle.triage.collect import Case
-from oracle.triage.findings import plain_finding
+from oracle.triage.findings import Draft, plain_finding
 from oracle.values.payload import Foreign, unpack_builtin
 from oracle.values.render import render
 from oracle.worker.inputs import describe
@@ -79,7 +82,8 @@ class Slowdown(Extension):
         title = f"is over {self._limit:g}x slower than the reference"
         if judge.slower_overall():
             times = _compared(judge.subject / judge.cases, judge.reference / judge.cases)
-            findings.append(plain_finding(SLOWDOWN, "overall", f"{title} overall", (), f"per case: {times}"))
+            finding = plain_finding(SLOWDOWN, "overall", f"{title} overall", (), f"per case: {times}")
+            findings.append(_measured(finding, judge.subject / judge.reference))
         elif hellos[subject].batched or hellos[-1].batched:
             notes.append("a side runs its cases in batches, so only the overall time was compared")
         elif slow := judge.slow_cases():
@@ -87,7 +91,8 @@ class Slowdown(Extension):
             if judge.unconfirmed:
                 hints.append(f"{judge.unconfirmed:,} more cases looked slow, and were not timed again")
             cases = [timed.case[0] for timed in slow]
-            findings.append(plain_finding(SLOWDOWN, "inputs", f"{title} on some inputs", cases, *hints))
+            finding = plain_finding(SLOWDOWN, "inputs", f"{title} on some inputs", cases, *hints)
+            findings.append(_measured(finding, max(timed.subject / timed.reference for timed in slow)))
         timing: TimingFields = {
             "subject_seconds": float(f"{judge.subject:.4g}"),
             "reference_seconds": float(f"{judge.reference:.4g}"),
@@ -102,6 +107,11 @@ class Slowdown(Extension):
         except Foreign:
             shown = ""
         return f"case {case}{shown}: {_compared(timed.subject, timed.reference)}"
+
+
+def _measured(finding: Draft, ratio: float) -> Draft:
+    """With how many times slower the subject is, so that accepting the finding does not accept a far worse one."""
+    return evolve(finding, evidence=FindingEvidence(magnitude=round(ratio, 1)))
 
 
 def _ending(answer: Answer) -> str:

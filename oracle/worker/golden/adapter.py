@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 from pathlib import Path, PurePath
-from typing import Any
 
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.golden import digest, hash_of
 from oracle.values.freeze import Freezer
-from oracle.values.node import OBJECT, SCALARS, Node
+from oracle.values.node import OBJECT, Frozen, Node
 from oracle.values.render import render
 from oracle.values.wire import dump_frozen
 from oracle.worker.answers import Recorded, remarks
@@ -62,9 +61,9 @@ def outcome_fields(golden: goldens.Golden) -> dict[str, object]:
     return {"kind": golden["outcome"], **fields}
 
 
-def _identifying(input: object) -> object:
+def _identifying(input: object) -> Frozen:
     """The input, frozen. A file is known by its content, since its path differs from machine to machine."""
-    if type(input) in SCALARS:
+    if type(input) is str or type(input) is bytes:
         return input
     if isinstance(input, list) and any(isinstance(item, PurePath) for item in input):
         return [_identifying(item) for item in input]

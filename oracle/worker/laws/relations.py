@@ -10,8 +10,8 @@ from oracle.errors import OracleError, nearest
 from oracle.values.payload import pack
 from oracle.worker.answers import remark, remarks
 from oracle.worker.laws.wrappers import NEVER_CALLED, NO_PREMISE, UNCHANGED, Trying, breach, mention, placeholder, shown
-from oracle.worker.outputs import NOT_A_VERDICT, copied, described
 from oracle.worker.loading import resolve
+from oracle.worker.outputs import NOT_A_VERDICT, copied, described
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from oracle.errors import OracleError
 from oracle.values.output import OutputFreezer
 from oracle.values.wire import dump_frozen
@@ -14,10 +16,10 @@ from oracle.worker.wrappers import Wrapper, innermost
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any
 
     from oracle.adapter import Adapter
     from oracle.values.node import Frozen
+    from oracle.worker.scenarios.side import Scenario
 
 
 class _Unrestorable(Exception):
@@ -30,7 +32,7 @@ class Restoring(Wrapper):
     def __init__(self, inner: Adapter, restore: object, differ: Callable[[Frozen, Frozen], bool] | None) -> None:
         """`differ` applies the run's rules, if it has any."""
         super().__init__(inner)
-        self._scenario: Any = innermost(inner)
+        self._scenario = cast("Scenario", innermost(inner))
         self._function, self._differ = resolve(restore), differ
         if not self._scenario.maker:
             raise OracleError("--restore is for a scenario of a class", hint="for a service, make restoring a step")
@@ -43,7 +45,9 @@ class Restoring(Wrapper):
                 trace = self._scenario.play(input, self._restore, at)
             except _Unrestorable as carrier:
                 [error] = carrier.args
-                breach(f"cannot be saved and restored: {error_name(error)}", f"before step {at + 1}: {described(error)}")
+                breach(
+                    f"cannot be saved and restored: {error_name(error)}", f"before step {at + 1}: {described(error)}"
+                )
                 break
             found = OutputFreezer().whole(trace)
             if dump_frozen(found) != dump_frozen(wanted):

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
 
-from oracle.adapter import Crashed, Parts, Rejected, Unavailable, Unsupported, context
-from oracle.errors import OracleError
-from oracle.values.freeze import MAX_ITEMS, Freezer
-from oracle.values.messages import message_of
-from oracle.values.node import MAX_DEPTH, SCALARS
-from oracle.values.payload import pack, unpack
+from oracle.adapter import Parts, Rejected, context
+from oracle.values.freeze import Freezer
+from oracle.values.payload import unpack
 from oracle.values.render import render
 from oracle.values.wire import dump_frozen
-from oracle.worker.answers import Answers, Recorded, remark
+from oracle.worker.answers import Recorded, remark
 from oracle.worker.loading import load_side
 from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described, error_name
 from oracle.worker.wrappers import Wrapper, overrides, run_one
@@ -31,7 +26,6 @@ NO_PREMISE = "the premise does not hold"
 UNCHANGED = "the transform left the input as it was"
 NEVER_CALLED = "the relation never called the side"
 """The reasons why a user's law says nothing of a case."""
-
 
 
 def breach(title: str, detail: str = "") -> None:
@@ -141,8 +135,9 @@ class Echo(Idle):
     """Gives the input, or a corpus file's content."""
 
     def run(self, input: object, /) -> object:
-        if type(input).__module__.startswith("pathlib") and str(input).startswith(context.scratch or "\0"):
-            return input.read_bytes()
+        if isinstance(input, os.PathLike) and str(input).startswith(context.scratch or "\0"):
+            with open(input, "rb") as file:
+                return file.read()
         return input
 
     def normalize(self, output: object, /) -> object:

@@ -18,7 +18,7 @@ def class_of(maker: object) -> type | None:
     return cls if isinstance(cls, type) else None
 
 
-def members(cls: type) -> dict[str, object]:
+def members(cls: type) -> dict[str, Any]:
     """Properties and methods, in the order of their definition. Those of a standard base class are not under test."""
     own = [
         base for base in cls.__mro__ if base.__module__.partition(".")[0] not in ("builtins", "collections", "typing")

@@ -7,7 +7,6 @@ import functools
 import inspect
 from collections.abc import ItemsView, KeysView, ValuesView
 from contextlib import contextmanager, suppress
-from typing import cast
 
 from oracle.adapter import Adapter, Failed, Rejected, context, observed
 from oracle.errors import OracleError
@@ -15,14 +14,12 @@ from oracle.values.error_state import state_of
 from oracle.values.freeze import Freezer
 from oracle.values.messages import message_of, without_addresses
 from oracle.values.node import SCALARS
-from oracle.values.output import OutputFreezer
 from oracle.values.wire import dump_frozen
-from oracle.worker.answers import remark
 from oracle.worker.identity import identity_of
 from oracle.worker.intake import WHOLE_CASE, intake_of
+from oracle.worker.loading import Function, load_side
 from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described
-from oracle.worker.loading import Function, load_side, resolve
-from oracle.worker.wrappers import Wrapper, innermost, run_one
+from oracle.worker.wrappers import innermost, run_one
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,7 +112,9 @@ class Scenario(Adapter):
     def argument_keys(self) -> tuple[str, ...]:
         return (WHOLE_CASE,) if getattr(self.inner, "argument_keys", ()) else ()
 
-    def play(self, steps: object, restore: Callable[[object], object] | None = None, at: int = -1) -> list[dict[str, object]]:
+    def play(
+        self, steps: object, restore: Callable[[object], object] | None = None, at: int = -1
+    ) -> list[dict[str, object]]:
         """With `restore`, the object is replaced before step number `at`."""
         if not isinstance(steps, (list, tuple)):
             raise Failed(f"a scenario is a list of steps, not {type(steps).__name__}", kind="NotAScenario")
@@ -214,7 +213,7 @@ class _Play:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        from oracle.features.scenarios.steps import hint_for
+        from oracle.worker.scenarios.steps import hint_for
 
         hint = hint_for(self._scenario.maker)
         return inspect.Signature([inspect.Parameter("steps", inspect.Parameter.POSITIONAL_ONLY, annotation=hint)])

@@ -158,3 +158,15 @@ def test_beside_a_busy_core_twice_the_work_is_caught_and_equal_work_never_is(siz
 
     assert [entry(again, once, range(100), 1.5)["status"] for _ in range(20)] == ["agree"] * 20
     assert [entry(twice, once, range(100), 1.5)["status"] for _ in range(5)] == ["disagree"] * 5
+
+
+def test_an_accepted_slowdown_fails_again_once_it_has_grown(tmp_path):
+    sides = "import time\nf = lambda n: time.sleep({}) or n\ng = lambda n: sum(range(2000)) * 0 + n"
+    write(tmp_path, s_py=sides.format(0.0005), n_json="[1,2]")
+    command = ("compare", "s.py:f", "s.py:g", "--cases", "n.json", "--max-slowdown", "2")
+    oracle(*command, cwd=tmp_path)
+    assert oracle("accept", "--all", "--reason", "checks more", cwd=tmp_path).returncode == 0
+    write(tmp_path, s_py=sides.format(0.02))
+    grown = oracle(*command, cwd=tmp_path)
+    assert grown.returncode == 1
+    assert "and has grown to" in grown.stdout

@@ -1,5 +1,7 @@
 """Strategies for sequences of calls."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 import typing
@@ -63,7 +65,7 @@ def hint_for(maker: Any) -> Any:
 
 
 def _given(name: str, arguments: object) -> Strategy:
-    arguments = arguments if isinstance(arguments, tuple | list) else (arguments,)
+    arguments = arguments if isinstance(arguments, (tuple, list)) else (arguments,)
     if not all(isinstance(argument, st.SearchStrategy) for argument in arguments):
         raise OracleError(f"the arguments of {name} are not all strategies", hint="for a constant, use st.just(value)")
     return st.tuples(st.just(name), *arguments)
@@ -111,9 +113,8 @@ def _hint(function: Any, parameter: inspect.Parameter, owner: str) -> Any:
     if parameter.annotation is parameter.empty:
         raise OracleError(f"parameter {parameter.name!r} of {owner} has no type hint", hint=_NAME_IT)
     holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
-    return typing.get_type_hints(holder, getattr(inspect.unwrap(function), "__globals__", {}), include_extras=True)[
-        "hint"
-    ]
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    return typing.get_type_hints(holder, names, include_extras=True)["hint"]
 
 
 def _values(hint: Any) -> Strategy:
