@@ -6,6 +6,8 @@ it could come out differently next time, as with a random seed. Nor is it once a
 
 from __future__ import annotations
 
+import builtins
+import gc
 import os
 import signal
 import stat
@@ -18,7 +20,8 @@ from oracle.worker.identity import is_library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
+    from collections.abc import Callable
+    from types import CodeType, FrameType, ModuleType
     from typing import Any
 
 CURRENT_TEST = "PYTEST_CURRENT_TEST"
@@ -38,6 +41,8 @@ _MOMENTARY = {
 _PRINTING = {"write", "print"}
 _WATCHED_CALLS = frozenset(_RANDOM | _MOMENTARY | _PRINTING)
 _STANDARD_FOLDER = os.path.dirname(os.__file__)
+_GENERATOR_FILES = {f"{_STANDARD_FOLDER}/random.py": "random", "/numpy/random/__init__.py": "numpy.random"}
+"""The modules with a global generator. It seeds itself on import, and each fork seeds it anew."""
 
 
 class Effects:
@@ -53,12 +58,14 @@ class Effects:
         self._appended: set[str] = set()
         self._listed: set[str] = set()
         self._imported: set[str] = set()
-        self._numpy_state: object = None
+        self._generators = {name: _state_of(name) for name in _GENERATOR_FILES.values()}
 
     def __enter__(self) -> Effects:
         self._began, self._handles = time.time_ns(), _handles()
         self._encode_key, self._profile = os.environ.encodekey, sys.getprofile()
         self._watching = True
+        self._import: Callable[..., ModuleType] = builtins.__import__
+        self._replace_import(self._import, self._on_import)
         os.environ.encodekey = self._on_variable
         context.__class__ = type("Context", (Context,), {"__getattribute__": self._on_context})
         sys.addaudithook(self._on_event)
@@ -71,6 +78,7 @@ class Effects:
         else:
             self._unique = True  # the side has a profiler of its own, so some calls went unseen
         self._watching = False
+        self._replace_import(self._on_import, self._import)
         context.__class__, os.environ.encodekey = Context, self._encode_key
 
     def allow_forks(self) -> bool:
@@ -79,7 +87,10 @@ class Effects:
             return False
         if "threading" in sys.modules and sys.modules["threading"].active_count() > 1:
             return False
-        return self._numpy_state in (None, _numpy_state())
+        # A generator that a library has made for itself would give every fork the same numbers.
+        if (kind := getattr(sys.modules.get("random"), "Random", None)) and _instances(kind) > 1:
+            return False
+        return all(_state_of(name) == state for name, state in self._generators.items())
 
     def remember_files(self) -> bool:
         """Note the state of all that loading looked at. False where some of it changed during the load."""
@@ -110,11 +121,46 @@ class Effects:
             return
         if event == "import":
             self._imported.add(args[0].rpartition(".")[2])
+        elif event == "exec" and hasattr(args[0], "co_filename"):
+            self._on_module(args[0])
         elif event in ("open", "os.mkdir", "os.listdir", "os.scandir", "os.rename"):
             if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
                 self._on_path(event, args)
         elif event.startswith(_OUTSIDE_EVENTS):
             self._unique = True
+
+    def _on_import(self, *args: object, **keywords: object) -> ModuleType:
+        """Leave calls unwatched in what an installed library imports, since watching makes them much slower."""
+        caller = sys._getframe(1)
+        if not self._watching or caller.f_code.co_name != "<module>" or self._is_users(caller):
+            return self._import(*args, **keywords)
+        profile = sys.getprofile()
+        sys.setprofile(None)
+        self._replace_import(self._on_import, self._import)
+        try:
+            return self._import(*args, **keywords)
+        finally:
+            self._replace_import(self._import, self._on_import)
+            sys.setprofile(profile)
+
+    @staticmethod
+    def _replace_import(old: Callable[..., ModuleType], new: Callable[..., ModuleType]) -> None:
+        if builtins.__import__ == old:  # the side may have put its own there
+            builtins.__import__ = new
+
+    def _on_module(self, code: CodeType) -> None:
+        file, profile = code.co_filename, sys.getprofile()
+        generator = next((name for ending, name in _GENERATOR_FILES.items() if file.endswith(ending)), None)
+
+        def until_seeded(frame: FrameType, event: str, _: object) -> None:
+            if generator and frame.f_code is code and event == "return":
+                self._generators[generator] = _state_of(generator)
+                sys.setprofile(profile)
+
+        if generator:
+            sys.setprofile(until_seeded)
+        elif profile is None and not (file.startswith(("<", _STANDARD_FOLDER)) or "-packages" in file):
+            sys.setprofile(self._on_call)  # a library imports the user's code
 
     def _on_path(self, event: str, args: tuple[Any, ...]) -> None:
         if isinstance(args[0], int):
@@ -147,26 +193,11 @@ class Effects:
                 self._read.add(os.path.abspath(os.fsdecode(frame.f_locals[frame.f_code.co_varnames[0]])))
 
     def _on_randomness(self, frame: FrameType) -> None:
-        """The global generators of `random` and numpy seed themselves on import, and each fork seeds them anew."""
-        if str(frame.f_globals.get("__name__")).startswith("oracle."):
-            return
-        while frame.f_code.co_name != "<module>" and frame.f_back:
-            frame = frame.f_back
-        module = str(frame.f_globals.get("__name__"))
-        if module.startswith("numpy.random"):
-            self._watch_numpy(frame)
-        elif self._is_users(frame) or not _is_standard(frame.f_code.co_filename):
-            self._unique = True
-
-    def _watch_numpy(self, importing: FrameType) -> None:
-        """Calls into numpy's generator are not seen, so its state is noted as soon as its import ends."""
-
-        def until_imported(frame: FrameType, event: str, _: object) -> None:
-            if frame is importing and event == "return":
-                self._numpy_state = _numpy_state()
-                sys.setprofile(self._on_call)
-
-        sys.setprofile(until_imported)
+        """It counts where the user's code asks for it, even through a library."""
+        if not str(frame.f_globals.get("__name__")).startswith("oracle."):
+            while frame.f_code.co_name != "<module>" and frame.f_back:
+                frame = frame.f_back
+            self._unique |= self._is_users(frame)
 
     def _on_variable(self, name: str) -> str:
         self._unique |= name == CURRENT_TEST
@@ -195,9 +226,14 @@ def reseed_numpy() -> None:
         generator.seed()
 
 
-def _numpy_state() -> object:
-    generator = sys.modules.get("numpy.random.mtrand")
-    return generator and [bytes(part) if hasattr(part, "shape") else part for part in generator.get_state()]
+def _state_of(generator: str) -> object:
+    module = sys.modules.get(generator)
+    read = getattr(module, "getstate", None) or getattr(module, "get_state", None)
+    return read and [bytes(part) if hasattr(part, "shape") else part for part in read()]
+
+
+def _instances(kind: type) -> int:
+    return sum(type(each) is kind for each in gc.get_referrers(kind))
 
 
 def _is_standard(file: str) -> bool:

@@ -129,6 +129,17 @@ def test_what_an_import_sets_up_is_new_in_each_comparison(folder, source):
         assert compare("side:f", lambda _: expected, inputs=[0], timeout=5)
 
 
+@pytest.mark.parametrize(
+    ("source", "answers"), [("import random; own = random.Random()", 2), ("import random as own; own.seed(1)", 1)]
+)
+def test_a_generator_in_an_installed_library_behaves_as_in_a_new_interpreter(folder, source, answers):
+    (folder / "site-packages").mkdir()
+    write(folder / "site-packages", outer_py="from inner import own", inner_py=source)
+    write(folder, side_py="import outer\ndef f(n): return outer.own.random()")
+    side = Side("side:f", env={"PYTHONPATH": "site-packages"})
+    assert len({answer(side), answer(side)}) == answers
+
+
 def test_a_side_that_reads_the_context_on_import_sees_each_runs_own(folder):
     write(folder, side_py="from oracle import context\nX = context.timeout\ndef f(n): return X")
     for timeout in (5.0, 6.0):
