@@ -39,6 +39,8 @@ class Remarks(TypedDict, total=False):
     """The level and the message of each log record."""
     placeholder: bool
     """The outcome only says what a law wants, and no side gave it."""
+    unreadable: str
+    """What --parse, a normalizer or the label function raised on the output."""
     unread: bool
     """A command did not read the case."""
     unrecorded: tuple[str, str]

@@ -24,8 +24,8 @@ def shard_of(run: Run, subject: int, summary: Summary, added: Sequence[Contribut
     triage, complete = run.triages[subject], not (run.cut_short or run.options.sample)
 
     def shown(draft: Draft) -> Finding:
-        label = run.comparison.labels[subject]
-        return presented(draft, label, lambda payload: triage.describe(payload, live=True), full=True)
+        label, criterion = run.comparison.labels[subject], run.comparison.criterion
+        return presented(draft, label, lambda payload: triage.describe(payload, live=True), criterion, full=True)
 
     return Shard(
         version=VERSIONS[-1],

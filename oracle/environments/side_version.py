@@ -35,8 +35,10 @@ class Build:
 
 def build_of(runner: Runner, launch: Launch, hello: Hello) -> Build:
     before, wrap = ((f"{_PROBE}:begin", ()), *launch.before), (*launch.wrap, (f"{_PROBE}:Probe", ()))
-    probe = runner.pool(evolve(launch, before=before, wrap=wrap))
-    found = json.loads(probe.ready().version or "")
+    probe = runner.pool(
+        evolve(launch, before=before, wrap=wrap, parse=None, normalize=(), labels=None, mask=None, files=None)
+    )
+    found = json.loads(probe.call(None).value)
     probe.abort()
     parts = {"its version": str(hello.version), "Python": str(hello.python)}
     parts["its source file"] = file_digest(hello.file) if hello.file and hello.file.endswith(".py") else "none"

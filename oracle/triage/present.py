@@ -8,14 +8,11 @@ from oracle.triage.criterion import Criterion
 from oracle.triage.examples import Describe, brief_example, full_example
 from oracle.triage.findings import FIXED, FLAKY, ORDER_DEPENDENT, Draft
 
-_AGREEING = Criterion()
 NOT_ACCEPTABLE = (FLAKY, ORDER_DEPENDENT, FIXED)
 """No stored example can tell when one of these is fixed."""
 
 
-def presented(
-    draft: Draft, subject: str, describe: Describe, criterion: Criterion = _AGREEING, *, full: bool
-) -> Finding:
+def presented(draft: Draft, subject: str, describe: Describe, criterion: Criterion, *, full: bool) -> Finding:
     """Only a `full` finding has further examples and DeepDiff's account, which take time."""
     example = None
     if draft.example:

@@ -305,7 +305,7 @@ def _with_part(fields: dict[str, Any], name: str, blob: bytes, faithful: bool) -
 
 def _broken(kind: str, output: Any, step: str, error: Exception) -> dict[str, Any]:
     why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
-    return {"kind": kind, "blob": _opaque(output, why), "faithful": False}
+    return {"kind": kind, "blob": _opaque(output, why), "faithful": False, "remarks": {"unreadable": why}}
 
 
 def _opaque(value: Any, why: str) -> bytes:

@@ -44,12 +44,15 @@ def joint_digest(paths: Iterable[Path]) -> str:
 
 
 class Probe(Adapter):
-    """Takes the place of the side once that is imported, so the side is never set up. Its version is its answer."""
+    """Takes the place of the side once that is imported, so the side is never set up. It lists what was loaded."""
 
     def __init__(self, side: Any) -> None:
         pass
 
-    def version(self) -> str:
+    def run(self, input: object, /) -> str:
+        return self._loaded
+
+    def setup(self) -> None:
         files: dict[str, set[Path]] = {}
         versions = {}
         for name, module in list(sys.modules.items()):
@@ -70,4 +73,4 @@ class Probe(Adapter):
         modules = {package: (versions.get(package), joint_digest(paths)) for package, paths in files.items()}
         own = [str(path) for package, paths in files.items() if package not in versions for path in paths]
         preloaded = sorted({name.partition(".")[0] for name in _before})
-        return json.dumps({"modules": modules, "preloaded": preloaded, "own": own})
+        self._loaded = json.dumps({"modules": modules, "preloaded": preloaded, "own": own})

@@ -63,8 +63,8 @@ class Law(Criterion):
 
     def otherwise(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         """The verdict on a case that showed no breach."""
-        if subject.kind is Kind.RETURNED and subject.blob and not subject.faithful and _broke_a_step(subject):
-            return Verdict(Standing.DISAGREED, (broken("gives an output that cannot be read", subject.value.content),))
+        if subject.kind is Kind.RETURNED and (why := subject.remarks.get("unreadable")):
+            return Verdict(Standing.DISAGREED, (broken("gives an output that cannot be read", why),))
         return Verdict(Standing.BOTH_RAISED if subject.kind is Kind.REJECTED and self.needs_values else Standing.AGREED)
 
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
@@ -103,12 +103,6 @@ class Law(Criterion):
         return evolve(usual, message=message, hint=hint)
 
 
-def _broke_a_step(outcome: Outcome) -> bool:
-    """Whether --parse, a normalizer or the label function raised on the output."""
-    why = getattr(outcome.value, "content", None)
-    return isinstance(why, str) and why.startswith(("--parse", "normalize raised", "the label function"))
-
-
 def _fails(outcome: Outcome) -> str:
     return f"fails with {': '.join(filter(None, (outcome.error, without_places(outcome.message))))}"[:_LONGEST]
 
@@ -143,6 +137,8 @@ class Equality(Law):
 
 
 class RoundTrips(Equality):
+    """The inverse must turn each output back into the input."""
+
     def __init__(self, name: str, inverse: str) -> None:
         super().__init__(name, ("round trip", "expected"), f"does not round-trip: {inverse} ", "the input")
 
@@ -158,6 +154,8 @@ class RoundTrips(Equality):
 
 
 class Deterministic(Equality):
+    """Two processes with different hash seeds must give the same outcome."""
+
     reruns = False
     compares_files = True
 
