@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, Protocol, TypedDict
+from typing import TYPE_CHECKING, ClassVar, Protocol, TypedDict
 
 from attrs import Factory, frozen
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Kind, Outcome
 from oracle.core.results import CoverageScore, Finding, MutationScore, SearchPoint
-from oracle.engine.census import Census
 from oracle.engine.vote import Pairing
 from oracle.inputs.source import Payload, Source, Supply
 from oracle.plan import registry
@@ -21,6 +20,9 @@ from oracle.runner.pool import Pool
 from oracle.triage.causes import Cause
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import Draft
+
+if TYPE_CHECKING:
+    from oracle.engine.census import Census
 
 SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no answer to compare with")
 """Put in place of an answer, it makes the case count as disagreed, unjudged. The feature reports the finding."""
@@ -52,6 +54,8 @@ class Progress:
 
 
 class Compare(Protocol):
+    """The signature of `Running.compare`."""
+
     def __call__(self, cases: Iterable[tuple[str, Payload]], *, apart: Collection[str] = ()) -> object:
         """Run, judge and count more cases. Each case in `apart` is shrunk by itself, whatever shares its symptom."""
 
@@ -97,7 +101,7 @@ class Ended:
     cut_short: bool
     whole: bool
     """Whether every case that the inputs hold was run."""
-    census: Census | None
+    census: "Census | None"
     """In a shard: the cases of all the shards."""
     hollow: Sequence[Hollow]
     """Why the run would be hollow if it had no findings."""

@@ -10,7 +10,6 @@ from oracle.plan.options.declare import as_flags, changed
 from oracle.plan.options.record import with_bearing
 from oracle.plan.sides import importable, without_secrets
 from oracle.support import shell
-from oracle.support.json_records import from_json
 
 
 def blank_entry(comparison: Comparison, subject: int) -> ComparisonResult:
@@ -46,7 +45,7 @@ def _recipe(comparison: Comparison, subject: int) -> Recipe:
     if given.build and without_secrets(given.build) != given.build:
         secret, options["build"] = True, without_secrets(given.build)
     return evolve(
-        from_json(Recipe, comparison.origin),
+        comparison.origin,
         sides=None if secret or local or comparison.law else sides,
         subject=subject,
         options={name: list(value) if isinstance(value, tuple) else value for name, value in options.items()},

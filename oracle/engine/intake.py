@@ -1,4 +1,4 @@
-"""Suits a run's inputs to what its loaded sides say of themselves."""
+"""Fits a run's inputs to what its loaded sides take, and refuses a case that would not reach them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ Cases = Iterator[tuple[str, Payload]]
 
 
 def suited(supply: Supply, hellos: Sequence[Hello]) -> Supply:
-    """The same supply where nothing changes, since a source starts afresh for another."""
+    """The supply, told what the sides take. It stays the same object if it can, since a new one restarts a source."""
     checks = [hello.case_check for hello in hellos]
     wanted = evolve(
         supply,

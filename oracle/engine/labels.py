@@ -1,4 +1,4 @@
-"""Label coverage: every kind of output that should occur did, and no other."""
+"""`--labels`: checks that every required kind of output occurred, and no other."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -14,13 +14,14 @@ UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
 
 
 def limits_for(options: Options, root: Path) -> Limits:
+    """The runner's limits, from the options."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     shared = evolve(options, jobs=options.jobs or cores).shared_with(Limits)
     return Limits(root=root, cache=not options.no_cache, **shared)
 
 
 def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
-    """This builds the side's environment, where it names one."""
+    """How to start a side. Where it names an environment, that is built now."""
     cwd = (root / side.cwd).resolve() if side.cwd else None
     mapped: list[Hook] = [("oracle.worker.wrappers:Mapped", (side.map,))] if side.map else []
     launch = Launch(

@@ -26,6 +26,7 @@ def pump(
     *,
     detailed: bool = False,
 ) -> Iterator[Lot]:
+    """Run the cases on every pool, and yield them in order with their answers. `unusable` is told of the rest."""
     feeds = [Feed(detailed=detailed) for _ in pools]
     window = _BLOCK * (2 + 2 * max(pool.capacity for pool in pools))
     ids: list[str] = []

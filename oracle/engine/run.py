@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
-from oracle.engine.census import Census
 from oracle.engine.extension import Batch, Extension, Progress, Running, extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
@@ -31,6 +31,9 @@ from oracle.triage.cover import Cover
 from oracle.triage.known_entry import Entry
 from oracle.triage.rerun import Rerunner
 from oracle.triage.triage import Effort, Triage
+
+if TYPE_CHECKING:
+    from oracle.engine.census import Census
 
 OnProgress = Callable[[int | None, int, int, str], None]
 """Told the total of cases, how many are done, the findings so far and the phase."""
@@ -88,6 +91,9 @@ class Run:
             stack.callback(extension.close)
             self.source = extension.source(self.source)
         self.launches = [self._launch(side) for side in range(len(comparison.sides))]
+        if secrets := comparison.secrets:
+            masks = [mask_for(side, secrets) for side in comparison.sides]
+            self.launches = [evolve(launch, mask=mask) for launch, mask in zip(self.launches, masks, strict=True)]
         if plain:
             self.launches, unpatched = with_patches(self.launches)
             self.notes += filter(None, [unpatched])
@@ -111,8 +117,6 @@ class Run:
     def _launch(self, index: int) -> Launch:
         comparison, side = self.comparison, self.comparison.sides[index]
         launch = launch_for(side, comparison.labels[index], self.options, comparison.root)
-        if secrets := comparison.secrets:
-            launch = evolve(launch, mask=mask_for(side, secrets))
         for extension in self.extensions.values():
             launch = extension.launch(index, launch)
         return evolve(launch, wrap=(*launch.wrap, *self.source.wrap))
@@ -207,6 +211,8 @@ class Run:
                 triage.run_earlier(self._earlier)
         deadline = time.monotonic() + self.options.max_time if self.options.max_time else None
         if self.options.shard:
+            from oracle.engine.census import Census
+
             self.census = Census(self.source, keep_ids=any(side.golden for side in self.comparison.sides))
         with closing(stream(self.census or self.source, self.supply)) as cases:  # type: ignore[type-var]
             checked = reaching_sides(cases, self.comparison, self.hellos, listed=self.source.exhaustive)

@@ -37,7 +37,10 @@ def run_all(
     progress: TextIO | None = None,
     keep_going: bool = False,
 ) -> Result:
-    """`last` is the report of the run before. With `keep_going`, an error is reported and not raised."""
+    """Run the comparisons in turn, and give their joint result.
+
+    `last` is the report of the run before. With `keep_going`, an error is reported and not raised.
+    """
     started, done = time.monotonic(), list[_Ran]()
     for comparison in comparisons:
         secrets = comparison.secrets

@@ -8,7 +8,7 @@ _EMPTY = (pack(""), pack(b""))
 
 
 class UnreadInput(Extension):
-    """One case may only serve to start two commands. Several were surely meant to reach them."""
+    """Checks that a command read some case. A single case is let off, since it may only serve to start the commands."""
 
     _cases = 0
     _read = False

@@ -28,7 +28,7 @@ _LEFTOVERS = "0"
 
 
 class WrittenFiles(Extension):
-    """Has each side watched for the files that it writes, unless --ignore leaves them all out."""
+    """Sets up the watch on the files that the sides write, unless --ignore leaves them all out."""
 
     def __init__(self, comparison: Comparison, scratch: Path) -> None:
         super().__init__(comparison, scratch)

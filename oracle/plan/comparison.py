@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from attrs import Factory, frozen
 
+from oracle.core.results import Recipe
 from oracle.errors import OracleError
 from oracle.inputs.pinned import Pinned
 from oracle.inputs.source import Source, chain
@@ -31,7 +32,7 @@ class Comparison:
     criterion: Criterion = Factory(Criterion)
     rerun: str | None = None
     """The command that runs it again, where that is not plain `oracle compare` with its sides and options."""
-    origin: dict[str, object] = Factory(dict)
+    origin: Recipe = Factory(Recipe)
     """What else `replay` needs to build it again, such as the test that it belongs to."""
     variant: str = ""
     """Sets it apart from others with the same sides, as a test's parameters do."""

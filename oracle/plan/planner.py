@@ -11,6 +11,7 @@ from typing import Literal
 
 from attrs import Factory, evolve, frozen
 
+from oracle.core.results import Recipe
 from oracle.errors import OracleError
 from oracle.inputs.source import Source
 from oracle.plan import registry
@@ -81,9 +82,9 @@ def _of_given_sides(request: Request, sides: dict[str, list[Side]], config: Conf
     values = _given_values(request, root)
     table = Table(sides, values, own=frozenset(values)).over(profile)
     if not (test := request.test):
-        return _built(request, table, config, root, None, {})
+        return _built(request, table, config, root, None, Recipe())
     table = _under_pytest(table, config, test)
-    return _built(request, table, config, root, test.rerun(build(Options, table.values).seed), {"test": test.id})
+    return _built(request, table, config, root, test.rerun(build(Options, table.values).seed), Recipe(test=test.id))
 
 
 def _under_pytest(table: Table, config: Config | None, test: Test) -> Table:
@@ -106,7 +107,7 @@ def _of_config(request: Request, config: Config) -> list[Comparison]:
     values, comparisons = _given_values(request, config.root), []
     for name, configured in tables.items():
         table = Table(values={"name": name, **values}).over(configured)
-        origin: dict[str, object] = {"config": os.path.relpath(config.path), "table": name, "profile": request.profile}
+        origin = Recipe(config=os.path.relpath(config.path), table=name, profile=request.profile)
         rerun = shell.command(["oracle", "check" if "check" in table.sides else "compare", "-k", name, *flags])
         comparisons += _built(request, table, config, config.root, None if stored else rerun, origin)
     if not stored:
@@ -137,7 +138,7 @@ def _anchored(values: Mapping[str, object], start: Path, root: Path) -> dict[str
 
 
 def _built(
-    request: Request, table: Table, config: Config | None, root: Path, rerun: str | None, origin: dict[str, object]
+    request: Request, table: Table, config: Config | None, root: Path, rerun: str | None, origin: Recipe
 ) -> list[Comparison]:
     """The table's comparison, or one for each law of a check."""
     sides = {role: [config.named(side) if config else side for side in given] for role, given in table.sides.items()}

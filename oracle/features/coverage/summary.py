@@ -45,7 +45,7 @@ Regions = dict[str, dict[str, Region]]
 
 
 def regions_in(folder: Path) -> Regions:
-    """Only the bodies of functions count. The rest runs on import, whatever the cases are, and would pad the figure."""
+    """Read the workers' data, for the bodies of functions only. The rest runs on import, and would pad the figure."""
     return {
         path: {name: from_json(Region, measured) for name, measured in file["functions"].items() if name}
         for path, file in json.loads(_write_report(folder).read_bytes())["files"].items()

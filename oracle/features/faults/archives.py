@@ -19,6 +19,7 @@ def _a_file(good: Good, purpose: str) -> tuple[str, bytes]:
 
 
 def traversal(good: Good) -> Variants:
+    """The archive with one more entry, whose name climbs out of its folder."""
     name, _ = _a_file(good, "traversal")
     if isinstance(good.value, list | tuple | dict):
         raise Inapplicable("the archive must be the side's only argument")
@@ -26,6 +27,7 @@ def traversal(good: Good) -> Variants:
 
 
 def huge_size(good: Good) -> Variants:
+    """The archive with an entry that declares a huge size."""
     archive, liar = good.archive, _a_file(good, "huge-size")
     entries = [*(entry for entry in archive.entries if entry is not liar), liar]
     for label, size in _HUGE.items():
@@ -33,12 +35,14 @@ def huge_size(good: Good) -> Variants:
 
 
 def no_entries(good: Good) -> Variants:
+    """An archive of the same form with no entries."""
     if not good.archive.entries:
         raise Inapplicable("the archive is empty")
     yield "", good.holding(good.archive.write, [])
 
 
 def duplicate(good: Good) -> Variants:
+    """The archive with one entry twice, with different contents."""
     name, content = _a_file(good, "duplicate")
     other = other_version(name, "duplicate") if name.endswith(".class") else content + b"\n"
     yield "", good.holding(good.archive.write, [*good.archive.entries, (name, other)])

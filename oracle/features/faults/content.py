@@ -16,6 +16,7 @@ def _something(good: Good) -> Content:
 
 
 def truncate(good: Good) -> Variants:
+    """The first 10%, 20% and so on of the content."""
     content = _something(good)
     # A short input gives each of its cuts once.
     cuts = {len(content) * percent // 100: percent for percent in range(90, 0, -10)}
@@ -24,6 +25,7 @@ def truncate(good: Good) -> Variants:
 
 
 def flip(good: Good) -> Variants:
+    """The content with one bit flipped, in several places."""
     content = _something(good)
     # Changing only a character's low bits never makes it a surrogate, or no character at all.
     width = 7 if isinstance(content, str) else 8
@@ -40,10 +42,12 @@ def _flipped(content: Content, position: int, mask: int) -> Content:
 
 
 def empty(good: Good) -> Variants:
+    """No content at all."""
     yield "", good.holding(getitem, _something(good), slice(0))
 
 
 def junk(good: Good) -> Variants:
+    """The content with random bytes, zeros or text after it."""
     content = good.content
     tails = {"random": good.random("junk").randbytes(_JUNK), "zeros": bytes(_JUNK), "text": b"\njunk\n"}
     for name, tail in tails.items():

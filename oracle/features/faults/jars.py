@@ -44,26 +44,31 @@ def _patched_class(good: Good, offset: int, patch: bytes) -> Callable[[], bytes]
 
 
 def future_version(good: Good) -> Variants:
+    """A class file of a Java version that does not exist yet."""
     yield "", _patched_class(good, 4, struct.pack(">HH", 0, _FUTURE))
 
 
 def bad_magic(good: Good) -> Variants:
+    """A class file with a wrong magic number."""
     yield "", _patched_class(good, 0, b"\xde\xad\xbe\xef")
 
 
 def only_resources(good: Good) -> Variants:
+    """The jar without its classes."""
     _classes(good)
     resources = [entry for entry in good.archive.entries if not entry[0].endswith(".class")]
     yield "", good.holding(good.archive.write, [*resources, ("resource.properties", b"key=value\n")])
 
 
 def class_folder(good: Good) -> Variants:
+    """The jar with a folder whose name ends in .class."""
     _classes(good)
     folder = [("X.class/", b""), ("X.class/resource.properties", b"key=value\n")]
     yield "", good.holding(good.archive.write, [*good.archive.entries, *folder])
 
 
 def multi_release(good: Good) -> Variants:
+    """The jar with other versions of one class for Java 9 and 11."""
     name, _ = _a_class(good)
     versions = {f"META-INF/versions/{n}/{name}": other_version(name, f"onlyInJava{n}") for n in (9, 11)}
     entries = [entry for entry in _with_attribute(good, "Multi-Release", "true") if entry[0] not in versions]
@@ -71,6 +76,7 @@ def multi_release(good: Good) -> Variants:
 
 
 def duplicate_across(good: Good) -> Variants:
+    """The jar with a second one on its class path that holds one of its classes again."""
     name, _ = _a_class(good)
     second = "second-copy.jar" if PurePosixPath(good.file.name).name == "second.jar" else "second.jar"
     neighbours = {second: good.archive.write([(name, other_version(name, "duplicate"))])}
@@ -83,11 +89,13 @@ def duplicate_across(good: Good) -> Variants:
 
 
 def stale_sources(good: Good) -> Variants:
+    """The jar beside a sources jar whose classes have other members."""
     names = [name.removesuffix(".class") for name, _ in _classes(good) if "$" not in name]
     yield "", _with_sources(good, "stale-sources", names)
 
 
 def unrelated_sources(good: Good) -> Variants:
+    """The jar beside a sources jar of other classes."""
     _classes(good)
     yield "", _with_sources(good, "unrelated-sources", ["org/example/unrelated/Other"])
 

@@ -49,6 +49,8 @@ STAGED = frozenset({"traversal", "duplicate-across", "stale-sources", "unrelated
 
 @frozen
 class Kind:
+    """A kind of fault, and the function that makes its cases. `tool` is the program that it breaks, if any."""
+
     name: str
     make: Callable[[Good], Variants]
     tool: str | None = None

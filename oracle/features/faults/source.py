@@ -13,7 +13,7 @@ INTACT = "intact"
 
 
 class Faulted(Source):
-    """A broken input's id is `LABEL:ID`, which keeps a file's extension last."""
+    """Offers each good input and its broken copies. A copy's id is `LABEL:ID`, which keeps a file's extension last."""
 
     def __init__(self, good: Source, asked: Mapping[str, Sequence[Kind]]) -> None:
         self.good = good

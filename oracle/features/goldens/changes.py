@@ -26,10 +26,12 @@ unannounced: list[str] = []
 
 
 def flag(name: str) -> str:
+    """An option as the user would type it: for pytest in a test, and else for oracle."""
     return f"--oracle-{name}" if current_test.running() else f"--{name}"
 
 
 def refuse_under_ci(update: str, force: str) -> None:
+    """Raise if this is a CI job. `update` and `force` are the flags to name in the error."""
     for name in _CI_VARIABLES:
         if os.environ.get(name, "").lower() not in ("", "0", "false"):
             hint = f"update on your own machine and commit the result, or add {force}"
@@ -37,7 +39,10 @@ def refuse_under_ci(update: str, force: str) -> None:
 
 
 class Changes:
-    """New files wait in `staging` until `apply`, so a run that ends early changes nothing. Without one, in memory."""
+    """Collects the changes to a folder of goldens, and makes them all at once.
+
+    New files wait in `staging` until `apply`, so a run that ends early changes nothing. Without one, in memory.
+    """
 
     def __init__(self, folder: Folder, staging: Path | None = None) -> None:
         self.folder = folder

@@ -21,7 +21,10 @@ _taken: WeakKeyDictionary[object, set[Path]] = WeakKeyDictionary()
 
 
 def owner_of(comparison: Comparison, folder: Path, subject: str) -> str:
-    """Such as "shlex:split on ../cases.json". Paths start at the folder, so every checkout gives the same words."""
+    """The words by which a golden names this comparison.
+
+    Such as "shlex:split on ../cases.json". Paths start at the folder, so every checkout gives the same words.
+    """
     test, folder = current_test.running(), folder.resolve()
     roots = [comparison.root, *([test.root] if test else [])]
 
@@ -41,7 +44,7 @@ def owner_of(comparison: Comparison, folder: Path, subject: str) -> str:
             calls = _updates.setdefault(test, Counter())
             calls[folder] += 1
             words = [f"call {calls[folder]}", words[-1]]
-    if profile := comparison.origin.get("profile") or (test and (test.profile or os.environ.get("ORACLE_PROFILE"))):
+    if profile := comparison.origin.profile or (test and (test.profile or os.environ.get("ORACLE_PROFILE"))):
         words.append(f"with profile {profile}")
     return " ".join(words)
 

@@ -28,7 +28,7 @@ def comparisons_for_laws(whole: Comparison, laws: Laws) -> list[Comparison]:
         inputs = rereadable(inputs)
     shared = evolve(options, max_time=options.max_time and options.max_time / len(chosen))
     table, values = _public(side), _as_json(laws)
-    recipe = {"sides": None, "check": table if values else None, "laws": values or {}}
+    origin = evolve(whole.origin, check=table if values else None, laws=values or {})
     rerun = whole.rerun or (_command(side, values, options) if table and values and inputs is None else None)
     steps: dict[str, dict[str, object]] = {"scenario inputs": {}} if is_scenario(side) else {}
     return [
@@ -41,7 +41,7 @@ def comparisons_for_laws(whole: Comparison, laws: Laws) -> list[Comparison]:
             inputs=inputs,
             rerun=rerun,
             features={**steps, **setup.features, "law inputs": {"wanted": setup.wanted, "lacks": setup.lacks}},
-            origin={**recipe, **whole.origin},
+            origin=origin,
         )
         for name, setup in zip(_distinct_names(chosen), chosen, strict=True)
     ]

@@ -99,7 +99,7 @@ class Hunt:
             **Options().values_with(Role.MEASURE),
         )
         sides = comparison.sides[self._subject], comparison.sides[self._subject if own else -1]
-        return evolve(comparison, sides=sides, options=options, origin={})
+        return evolve(comparison, sides=sides, options=options)
 
     def _caught_by(self, case: str, payload: bytes, mutants: list[Mutant]) -> list[Mutant]:
         """An input is worth offering only where the real comparison passes it today and fails it with the bug."""

@@ -25,7 +25,7 @@ _SHOWN = 3
 
 
 class Slowdown(Extension):
-    """Cases are timed a block at a time as they pass, so memory stays flat and --max-time covers the timing too."""
+    """Times the cases a block at a time as they pass, so memory stays flat and --max-time covers the timing too."""
 
     needs_own_workers = True
 

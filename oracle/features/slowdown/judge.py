@@ -20,6 +20,8 @@ _MOST_CALLS = 1000
 
 @frozen
 class Timed:
+    """A case, with the seconds that each side usually takes over it."""
+
     case: Case
     subject: float
     reference: float
@@ -30,6 +32,8 @@ class Timed:
 
 
 class Judge:
+    """Screens the cases of one subject, and times the slow-looking ones again."""
+
     def __init__(self, race: Race, limit: float) -> None:
         self.cases = 0
         self.subject = self.reference = 0.0

@@ -1,4 +1,4 @@
-"""A subject and the reference, timed in turns on the same cases, so that the machine's moods fall on both."""
+"""Times a subject and the reference in turns on the same cases, so that a busy machine slows both alike."""
 
 import math
 from collections.abc import Sequence
@@ -45,11 +45,14 @@ class Times:
 
 
 def total(times: Sequence[Times]) -> Times:
+    """The times of several cases, added up round by round."""
     ours, theirs = zip(*[each.subject for each in times], strict=True), zip(*[t.reference for t in times], strict=True)
     return Times(list(map(sum, ours)), list(map(sum, theirs)))
 
 
 class Race:
+    """Times a subject and the reference, in one worker each."""
+
     def __init__(self, runner: Runner, sides: Sequence[tuple[Launch, Hello]]) -> None:
         self.batched = any(hello.batched for _, hello in sides)
         self.primers: tuple[Case, Case] | None = None
