@@ -37,16 +37,16 @@ def exits_refused(name: str) -> Iterator[None]:
             raise Crashed(f"exited with status {status}")
         _real_exit(status)
 
-    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
     def on_c_exit(_: object) -> None:
         if running and os.getpid() == pid:
             end_process(f"{name} called exit() in native code while it ran without crash isolation")
 
     # Running a handler takes it off the list. musl cannot do that, and would call it after Python has ended.
     libc, handle = ctypes.CDLL(None), ctypes.byref(ctypes.c_int())
+    handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(on_c_exit)
     removable = sys.platform == "darwin" or hasattr(libc, "gnu_get_libc_version")
     if removable:
-        libc["__cxa_atexit"](on_c_exit, None, handle)
+        libc["__cxa_atexit"](handler, None, handle)
     earlier, os._exit = os._exit, refuse
     try:
         yield

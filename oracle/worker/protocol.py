@@ -9,6 +9,10 @@ Hook = tuple[object, tuple[object, ...]]
 """Something to call in the worker, or its "module:name", with arguments."""
 
 
+RawAnswer = Union[bytes, dict[str, Any]]
+"""A plain value that was returned, or else the fields of an `Outcome`."""
+
+
 class Counter(Protocol):
     """One number that the parent can read: which case of its batch a worker is in."""
 
@@ -78,7 +82,7 @@ class Batch(TypedDict):
 class Lot(TypedDict):
     """The answers to the next cases of a batch."""
 
-    answers: list[Any]
+    answers: list[RawAnswer]
     last: bool
     seconds: float
     repeatable: bool

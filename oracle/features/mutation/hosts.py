@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from attrs import evolve, frozen
 
@@ -14,36 +14,40 @@ from oracle.runner.launch import Launch, worker_settings
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.values.payload import pack
-from oracle.worker.mutation.child import LOADING
-from oracle.worker.mutation.host import records
+from oracle.worker.mutation.jobs import LOADING, Broke, Entry, Job, MutatedSide, entries_in
 
 BROKEN = "broken"
 """The host itself failed, which says nothing of the mutant."""
 
 _names = count()
+E = TypeVar("E", bound=Entry)
 
 
 @frozen
 class Reply:
+    """How a job ended, and what its child logged."""
+
     ending: str
     position: int
     why: str
-    log: list[Any]
+    log: list[Entry]
 
-    def logged(self, tag: str) -> list[Any]:
-        return [record[1:] for record in self.log if record[0] == tag]
+    def logged(self, kind: type[E]) -> list[E]:
+        return [entry for entry in self.log if isinstance(entry, kind)]
 
     @property
     def problem(self) -> str:
-        return str(next(iter(self.logged("error")), [self.why])[0])
+        return next((entry.message for entry in self.logged(Broke)), self.why)
 
 
 T = TypeVar("T")
-Task = Generator[tuple[int, dict[str, Any]], Reply, T]
+Task = Generator[tuple[int, Job], Reply, T]
 """It yields a side's number and a job, and is sent the reply."""
 
 
 class Hosts:
+    """For each side, `slots` workers that run jobs."""
+
     def __init__(
         self, runner: Runner, launches: Sequence[Launch], sources: Mapping[str, bytes], *, detailed: bool, slots: int
     ) -> None:
@@ -51,7 +55,7 @@ class Hosts:
         self._slots = slots
         self._pools: dict[tuple[int, int], Pool] = {}
 
-    def store(self, value: Any) -> str:
+    def store(self, value: object) -> str:
         """Put a value where every host can read it."""
         path = self._new_path()
         path.write_bytes(pickle.dumps(value, 5))
@@ -69,16 +73,16 @@ class Hosts:
         pending = iter(tasks)
         busy: dict[int, tuple[Task[T], Feed, Path]] = {}
 
-        def advance(slot: int, task: Task[T] | None, reply: Any) -> None:
+        def advance(slot: int, task: Task[T] | None, reply: Reply | None) -> None:
             while task := task or next(pending, None):
                 try:
-                    side, job = task.send(reply)
+                    side, job = task.send(reply) if reply else next(task)
                 except StopIteration as stop:
                     done(stop.value)
                     task = reply = None
                 else:
                     _, feed, log = busy[slot] = task, Feed(), self._new_path()
-                    self._pool(slot, side).submit(feed, [""], [pack({**job, "log": str(log)})])
+                    self._pool(slot, side).submit(feed, [""], [pack(job._replace(log=str(log)))])
                     return
 
         for slot in range(self._slots):
@@ -95,23 +99,23 @@ class Hosts:
     def _pool(self, slot: int, side: int) -> Pool:
         if (slot, side) not in self._pools:
             launch, limits = self._launches[side], self._runner.limits
-            described = {
-                "settings": worker_settings(launch, limits, self._runner.scratch),
-                "fresh": launch.fresh,
-                "detailed": self._detailed,
-                "start_timeout": limits.start_timeout,
+            side_settings = MutatedSide(
+                settings=worker_settings(launch, limits, self._runner.scratch),
+                fresh=launch.fresh,
+                detailed=self._detailed,
+                start_timeout=limits.start_timeout,
                 # The child must meet its own limit before the pool ends the host for their sum.
-                "max_memory": limits.max_memory * 3 // 4,
-            }
-            bare: dict[str, Any] = {"options": {}, "before": (), "wrap": (), "normalize": (), "parse": None}
-            target, args = "oracle.worker.mutation.host:Host", (described, self._sources)
-            host = evolve(launch, target=target, args=args, fresh=False, labels=None, mask=None, files=None, **bare)
+                max_memory=limits.max_memory * 3 // 4,
+            )
+            bare = evolve(launch, options={}, before=(), wrap=(), normalize=(), parse=None, labels=None)
+            target, args = "oracle.worker.mutation.host:Host", (side_settings, self._sources)
+            host = evolve(bare, target=target, args=args, fresh=False, mask=None, files=None)
             self._pools[slot, side] = self._runner.pool(host, timeout=float("inf"), workers=1)
         return self._pools[slot, side]
 
 
 def _reply(feed: Feed, log: Path) -> Reply:
-    outcome, logged = outcome_of(feed.take(1)[0]), list(records(str(log)))
+    outcome, logged = outcome_of(feed.take(1)[0]), list(entries_in(str(log)))
     log.unlink(missing_ok=True)
     ending, position, why = outcome.value if outcome.kind is Kind.RETURNED else (BROKEN, LOADING, outcome.summary)
     return Reply(ending, position, why, logged)

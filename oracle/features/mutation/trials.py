@@ -7,15 +7,15 @@ the same way. Once anything has failed to repeat, every catch must happen many m
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum, auto
-from typing import Any
 
 from attrs import Factory, define, frozen
 
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.features.mutation.hosts import BROKEN, Hosts, Reply, Task
 from oracle.features.mutation.mutants import Mutant
-from oracle.worker.mutation.child import DIED, DONE, ENOUGH, HUNG, INVALID, LOADING
+from oracle.worker.mutation.jobs import DIED, DONE, ENOUGH, HUNG, INVALID, LOADING, Answered, Job, Loaded, Reached
 from oracle.worker.mutation.program import Site
+from oracle.worker.protocol import RawAnswer
 
 _LEAST_PATIENCE = 0.25
 _SLOWDOWN = 20
@@ -24,6 +24,8 @@ _REPEATS_IF_SHAKY = 8
 
 
 class Fate(Enum):
+    """What became of a mutant."""
+
     CAUGHT = auto()
     UNNOTICED = auto()
     UNREACHED = auto()
@@ -43,7 +45,7 @@ class _Unusable(Exception):
 
 @frozen
 class Case:
-    """One on which the unchanged sides agreed."""
+    """A case on which the unchanged sides agreed."""
 
     id: str
     payload: bytes
@@ -61,9 +63,9 @@ class Survey:
     imported: set[str] = Factory(set)
     libraries: list[str] = Factory(list)
     files: set[str] = Factory(set)
-    job: dict[str, Any] = Factory(dict)
+    job: Job = Factory(lambda: Job("", ()))
     """What all its later jobs have in common."""
-    expected: dict[int, Any] = Factory(dict)
+    expected: dict[int, RawAnswer] = Factory(dict)
     inert: bool = False
     """Whether loading sets up nothing that a mutant could spoil for the next, so that one load can serve many."""
 
@@ -72,7 +74,7 @@ class Survey:
 
 
 class Trials:
-    """`sides` is the subject, and then the reference where that may run the same files."""
+    """Tries mutants on the cases. `sides` is the subject, and then the reference where that may run the same files."""
 
     def __init__(
         self,
@@ -81,7 +83,7 @@ class Trials:
         cases: Sequence[Case],
         mutants: Sequence[Mutant],
         disagree: Callable[[Outcome, Outcome], bool],
-        outcome: Callable[[Any], Outcome],
+        outcome: Callable[[RawAnswer], Outcome],
     ) -> None:
         self._hosts, self._sides, self._cases, self._disagree, self._outcome = hosts, sides, cases, disagree, outcome
         self._all = range(len(cases))
@@ -167,7 +169,7 @@ class Trials:
 
         With `anew`, the side is always imported for this run alone.
         """
-        limit, planted = 1, mutant and (mutant.path, mutant.edit)
+        limit, planted = 1, (mutant.path, mutant.edit) if mutant else None
         while True:
             changes: list[dict[int, Outcome]] = []
             known = len(cases)
@@ -175,8 +177,8 @@ class Trials:
                 if mutant and not survey.reaches(self._site(mutant)):
                     changes.append({})
                     continue
-                job = {"mutant": planted, "cases": cases[:known], "limit": limit}
-                reply = yield side, {**survey.job, **job, "preloaded": survey.inert and not anew}
+                job = survey.job._replace(mutant=planted, cases=cases[:known], limit=limit)
+                reply = yield side, job._replace(preloaded=survey.inert and not anew)
                 if reply.ending in (BROKEN, INVALID):
                     raise _Unusable(Fate.INVALID if reply.ending == INVALID else Fate.DOUBTED)
                 changes.append(changed := self._changes(reply))
@@ -195,7 +197,7 @@ class Trials:
             limit *= 16
 
     def _changes(self, reply: Reply) -> dict[int, Outcome]:
-        changed = {position: self._outcome(answer) for position, answer, _ in reply.logged("answer")}
+        changed = {position: self._outcome(answer) for position, answer, _ in reply.logged(Answered)}
         if reply.ending in (HUNG, DIED):
             kind = Kind.TIMED_OUT if reply.ending == HUNG else Kind.CRASHED
             changed[reply.position] = Outcome(kind, message=reply.problem)
@@ -211,13 +213,11 @@ class Trials:
     def _site(self, mutant: Mutant) -> int:
         return self._numbers[mutant.path, mutant.site]
 
-    def _table(self, expected: Mapping[int, Any]) -> str:
+    def _table(self, expected: Mapping[int, RawAnswer]) -> str:
         return self._hosts.store(([case.id for case in self._cases], [case.payload for case in self._cases], expected))
 
-    def _unchanged(self, side: int, job: dict[str, Any]) -> Task[Reply]:
-        plain = {"mutant": None, "sites": None, "ahead": None, "load_limit": 0, "case_limit": 0, "limit": -1}
-        plain |= {"preloaded": False, "watch": False}
-        reply = yield side, {**plain, "cases": self._all, "table": self._table({}), **job}
+    def _unchanged(self, side: int, job: Job) -> Task[Reply]:
+        reply = yield side, job
         if reply.ending not in (DONE, ENOUGH):
             doing = "loading" if reply.position == LOADING else f"on case {self._cases[reply.position].id}"
             raise Unscorable(f"run again with no change, the side failed {doing}: {reply.problem}")
@@ -228,11 +228,11 @@ class Trials:
         for (path, site), number in self._numbers.items():
             sites[path][site] = number
         survey = Survey()
-        reply = yield from self._unchanged(side, {"sites": dict(sites)})
-        for shared, seen, imported, survey.libraries, files in reply.logged("reach"):
+        reply = yield from self._unchanged(side, Job(self._table({}), self._all, sites=dict(sites)))
+        for shared, seen, imported, survey.libraries, files in reply.logged(Reached):
             survey.shared |= shared
             survey.imported.update(imported)
-            survey.files.update(filter(None, files))
+            survey.files.update(files)
             for case, reached in seen:
                 for number in reached:
                     survey.reach[number].append(case)
@@ -252,15 +252,15 @@ class Trials:
             raise Unscorable("run again with no change, the sides disagreed on every case")
 
     def _rehearsal(self, side: int, survey: Survey, ahead: bool) -> Task[None]:
-        job = {"ahead": self._hosts.store((sorted(survey.imported), survey.libraries if ahead else []))}
-        reply = yield from self._unchanged(side, job | {"watch": ahead})
-        answers, loads = reply.logged("answer"), reply.logged("loaded")
+        prepared = self._hosts.store((sorted(survey.imported), survey.libraries if ahead else []))
+        reply = yield from self._unchanged(side, Job(self._table({}), self._all, ahead=prepared, watch=ahead))
+        answers, loads = reply.logged(Answered), reply.logged(Loaded)
         survey.expected = {case: answer for case, answer, _ in answers}
         survey.inert = all(inert for _, inert in loads)
-        survey.job = job | {
-            "sites": None,
-            "watch": False,
-            "table": self._table(survey.expected),
-            "load_limit": _LEAST_PATIENCE + _SLOWDOWN * max(seconds for seconds, _ in loads),
-            "case_limit": _LEAST_PATIENCE + _SLOWDOWN * max(seconds for _, _, seconds in answers),
-        }
+        survey.job = Job(
+            self._table(survey.expected),
+            self._all,
+            ahead=prepared,
+            load_limit=_LEAST_PATIENCE + _SLOWDOWN * max(load.seconds for load in loads),
+            case_limit=_LEAST_PATIENCE + _SLOWDOWN * max(answer.seconds for answer in answers),
+        )

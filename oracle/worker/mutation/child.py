@@ -1,8 +1,4 @@
-"""One job, in a fork of the host. This needs only the standard library of Python 3.9.
-
-A job is a dict. It names the `cases` to run, by number, and the `log` file where the child writes what it has seen:
-("loaded", seconds, inert), ("answer", position, answer, seconds), ("reach", ...) or ("error", message).
-"""
+"""Runs one job in a fork of the host, and logs what it sees."""
 
 from __future__ import annotations
 
@@ -17,6 +13,7 @@ from oracle.adapter import Adapter, context
 from oracle.worker.answers import fields_of
 from oracle.worker.effects import Effects
 from oracle.worker.identity import is_library
+from oracle.worker.mutation.jobs import DONE, ENOUGH, Answered, Broke, Entry, Job, Loaded, Reached
 from oracle.worker.mutation.program import packages_of, record_reach, substitute
 from oracle.worker.serve import fatal
 from oracle.worker.session import Session
@@ -25,74 +22,75 @@ from oracle.worker.wrappers import Wrapper
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
     from oracle.worker.mutation.host import Host
-    from oracle.worker.protocol import Settings
+    from oracle.worker.protocol import RawAnswer
 
-LOADING = -1
-"""The position of a child that has not begun its cases."""
-DONE, ENOUGH, HUNG, DIED, INVALID = "done", "enough", "hung", "died", "invalid"
 ENDED = {-2: DONE, -3: ENOUGH}
 POLL = 0.05
 """Seconds between looks at a child's position."""
 
 
 def load(host: Host) -> Session:
-    settings: Settings = host.side["settings"]
+    """Load the host's side in this process."""
+    settings = host.side.settings
     session = Session({**settings, "context": {**settings["context"], "scratch": host.scratch}}, [0])
-    session.answers.detailed, context.repeating = host.side["detailed"], True
+    session.answers.detailed, context.repeating = host.side.detailed, True
     return session
 
 
-def send(fd: int, message: Any) -> None:
+def send(fd: int, message: object) -> None:
+    """Write a whole pickle, without a buffer that a fork would copy."""
     data = memoryview(pickle.dumps(message, 5))
     while data:
         data = data[os.write(fd, data) :]
 
 
 class Child:
-    def __init__(self, host: Host, job: dict[str, Any], codes: dict[str, CodeType], positions: range) -> None:
+    """The process that runs one job's cases at these `positions`."""
+
+    def __init__(self, host: Host, job: Job, codes: dict[str, CodeType], positions: range) -> None:
         self._host, self._job, self._codes, self._positions = host, job, codes, positions
-        self._ids, self._payloads, self._expected = host.stored(job["table"])
+        self._ids, self._payloads, self._expected = host.stored(job.table)
         self._imported: list[str] = []
         self._reached: set[int] = set()
 
     def live(self, preloaded: Session | None = None) -> NoReturn:
         try:
-            self._log = os.open(self._job["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+            self._log = os.open(self._job.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             try:
                 self._work(preloaded or self._load())
             except BaseException as error:
-                self._write("error", fatal(error)["message"])
+                self._write(Broke(fatal(error)["message"]))
         finally:
             os._exit(70)
 
     def _load(self) -> Session:
         substitute(self._host.programs, self._code_for)
         record_reach(self._reached)
-        effects, started = Effects() if self._job["watch"] else None, monotonic()
-        signal.setitimer(signal.ITIMER_PROF, self._job["load_limit"])
+        effects, started = Effects() if self._job.watch else None, monotonic()
+        signal.setitimer(signal.ITIMER_PROF, self._job.load_limit)
         with effects or nullcontext():
             session = load(self._host)
-        self._write("loaded", monotonic() - started, effects and _is_inert(effects, session.adapter))
+        self._write(Loaded(monotonic() - started, bool(effects and _is_inert(effects, session.adapter))))
         return session
 
     def _work(self, session: Session) -> None:
         os.register_at_fork(after_in_child=lambda: setattr(session, "forked", True))
-        ending = self._survey(session) if self._job["sites"] is not None else self._compare(session)
+        ending = self._survey(session) if self._job.sites is not None else self._compare(session)
         self._host.position[0] = next(code for code, name in ENDED.items() if name == ending)
         session.adapter.teardown()
 
     def _code_for(self, path: str) -> CodeType:
         self._imported.append(path)
-        program, sites = self._host.programs[path], self._job["sites"]
+        program, sites = self._host.programs[path], self._job.sites
         return self._codes.get(path) or (program.code if sites is None else program.probed(sites.get(path, {})))
 
-    def _answer(self, session: Session, position: int) -> Any:
-        case = self._job["cases"][position]
+    def _answer(self, session: Session, position: int) -> RawAnswer:
+        case = self._job.cases[position]
         self._host.position[0] = position
-        signal.setitimer(signal.ITIMER_PROF, self._job["case_limit"])
+        signal.setitimer(signal.ITIMER_PROF, self._job.case_limit)
         detailed = session.answers.detailed
         if detailed:
             _printed()
@@ -103,12 +101,12 @@ class Child:
 
     def _compare(self, session: Session) -> str:
         """Log the answers that differ from the unchanged code's, up to the job's limit. Only the parent can judge."""
-        cases, room, expected = self._job["cases"], self._job["limit"], self._expected
+        cases, room, expected = self._job.cases, self._job.limit, self._expected
         for position in self._positions:
             started = monotonic()
             answer = self._answer(session, position)
             if answer != expected.get(cases[position]):
-                self._write("answer", position, answer, monotonic() - started)
+                self._write(Answered(position, answer, monotonic() - started))
                 room -= 1
                 if not room:
                     return ENOUGH
@@ -130,11 +128,11 @@ class Child:
         modules = {name: module for name, module in list(sys.modules.items()) if type(module) is type(sys)}
         libraries = [name for name in modules if name.partition(".")[0] not in own and is_library(modules[name])]
         files = [vars(modules[name]).get("__file__") for name in modules.keys() - libraries]
-        self._write("reach", shared, seen, self._imported, libraries, files)
+        self._write(Reached(shared, seen, self._imported, libraries, list(filter(None, files))))
         return DONE
 
-    def _write(self, *record: Any) -> None:
-        send(self._log, record)
+    def _write(self, entry: Entry) -> None:
+        send(self._log, entry)
 
 
 def _is_inert(effects: Effects, adapter: Adapter) -> bool:

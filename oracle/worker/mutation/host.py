@@ -21,25 +21,21 @@ from importlib import import_module
 from time import monotonic
 
 from oracle.adapter import Adapter, context
-from oracle.worker.mutation.child import DIED, DONE, ENDED, HUNG, INVALID, LOADING, POLL, Child
+from oracle.worker.mutation.child import ENDED, POLL, Child
+from oracle.worker.mutation.jobs import DIED, DONE, HUNG, INVALID, LOADING, Ending, Job, MutatedSide
 from oracle.worker.mutation.preloaded import Preloader
 from oracle.worker.mutation.program import Program, forget, packages_of, substitute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from types import CodeType
     from typing import Any, NoReturn
 
-Ending = tuple[str, int, str]
-"""How a child ended, at which of the job's cases, and by what."""
 
-
-def records(log: str) -> Iterator[Any]:
-    """A child that is killed may leave half a record, or no file."""
-    with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(log, "rb") as file:
-        while True:
-            yield pickle.load(file)
+def _read(path: str) -> Any:
+    with open(path, "rb") as file:
+        return pickle.load(file)
 
 
 class _Untouchable(BaseException):
@@ -47,14 +43,16 @@ class _Untouchable(BaseException):
 
 
 class Host(Adapter):
-    def __init__(self, side: dict[str, Any], sources: dict[str, bytes]) -> None:
+    """An adapter whose cases are jobs. It runs each in a fork, with the job's mutant in place of its source file."""
+
+    def __init__(self, side: MutatedSide, sources: dict[str, bytes]) -> None:
         self.side = side
         self.programs = {path: Program(path, source) for path, source in sources.items()}
         self.position = memoryview(mmap.mmap(-1, 8)).cast("q")
         self.pid = memoryview(mmap.mmap(-1, 8)).cast("q")
         """Of the process that runs the job. Like `position`, all forks share it."""
         self._mutated = lru_cache(1)(lambda path, edit: self.programs[path].mutated(edit))
-        self.stored = lru_cache(2)(lambda log: next(records(log)))
+        self.stored = lru_cache(2)(_read)
         self._warm = lru_cache(1)(self._warm_up)
         self._preloader: Preloader | None = None
 
@@ -62,41 +60,42 @@ class Host(Adapter):
         return "a host of mutants"
 
     def setup(self) -> None:
-        """Children inherit all this."""
+        """Set the limits and the output files, which every child inherits."""
         forget(packages_of(self.programs))
         self.scratch = os.path.join(context.scratch or "", "child")
         os.mkdir(self.scratch)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)  # this ends even a loop in C, and a busy machine cannot trip it
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_DATA, (self.side["max_memory"],) * 2)
+            resource.setrlimit(resource.RLIMIT_DATA, (self.side.max_memory,) * 2)
         for fd in (1, 2):
-            sink = f"{self.scratch}.{fd}" if self.side["detailed"] else os.devnull
+            sink = f"{self.scratch}.{fd}" if self.side.detailed else os.devnull
             os.dup2(os.open(sink, os.O_RDWR | os.O_CREAT | os.O_APPEND), fd)
 
     def teardown(self) -> None:
         if self._preloader:
             self._preloader.close()
 
-    def run(self, job: dict[str, Any], /) -> Ending:
-        if job["ahead"]:
-            self._warm(job["ahead"])
+    def run(self, job: Job, /) -> Ending:
+        if job.ahead:
+            self._warm(job.ahead)
         try:
             codes = self.codes_for(job)
         except SyntaxError as error:
             return INVALID, LOADING, str(error)
-        if job["preloaded"] and not self.side["fresh"]:
+        if job.preloaded and not self.side.fresh:
             self._preloader = self._preloader or Preloader(self, job)
             if quick := self._preloader.run(job, codes):
                 return quick
-        every = range(len(job["cases"]))
-        for positions in [every[n : n + 1] for n in every] if self.side["fresh"] and every else [every]:
+        every = range(len(job.cases))
+        for positions in [every[n : n + 1] for n in every] if self.side.fresh and every else [every]:
             ending = self._forked(Child(self, job, codes, positions))
             if ending[0] != DONE:
                 break
         return ending
 
-    def codes_for(self, job: dict[str, Any]) -> dict[str, CodeType]:
-        return {job["mutant"][0]: self._mutated(*job["mutant"])} if job["mutant"] else {}
+    def codes_for(self, job: Job) -> dict[str, CodeType]:
+        """The code of the file that the job changes, by its path."""
+        return {job.mutant[0]: self._mutated(*job.mutant)} if job.mutant else {}
 
     def _warm_up(self, ahead: str) -> None:
         """Do once what every child would: compile the source, and import the libraries that it uses."""
@@ -152,7 +151,7 @@ class Host(Adapter):
             while (status := exit_status()) is None:
                 if position != self.position[0]:
                     position, since = self.position[0], monotonic()
-                if monotonic() - since > (self.side["start_timeout"] if position == LOADING else context.timeout):
+                if monotonic() - since > (self.side.start_timeout if position == LOADING else context.timeout):
                     with suppress(ProcessLookupError):
                         os.kill(self.pid[0], signal.SIGKILL)
                     since, killed = float("inf"), True

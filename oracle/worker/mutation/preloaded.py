@@ -16,15 +16,15 @@ import sys
 from contextlib import suppress
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
-from oracle.worker.mutation.child import DONE, LOADING, POLL, Child, load, send
+from oracle.worker.mutation.child import POLL, Child, load, send
+from oracle.worker.mutation.jobs import DONE, LOADING, Ending, Job
 from oracle.worker.mutation.program import substitute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
-    from oracle.worker.mutation.host import Ending, Host
+    from oracle.worker.mutation.host import Host
 
 _RUNNING = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED in inspect, which is slow to import
@@ -33,12 +33,12 @@ _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class Preloader:
-    """The host's end of it. The host does all it can: each page that a forking process touches costs a fault."""
+    """Starts the fork and sends it jobs. The work is done here, since each page that the fork touches costs a fault."""
 
-    def __init__(self, host: Host, job: dict[str, Any]) -> None:
+    def __init__(self, host: Host, job: Job) -> None:
         self._host = host
         (their_jobs, self._jobs), (self._statuses, their_statuses) = os.pipe(), os.pipe()
-        every = range(len(host.stored(job["table"])[0]))  # read now, so that the fork inherits the cases
+        every = range(len(host.stored(job.table)[0]))  # read now, so that the fork inherits the cases
         self._pid = os.fork()
         if not self._pid:
             try:
@@ -51,15 +51,15 @@ class Preloader:
         os.close(their_statuses)
         # A fork must answer every case as a new import did. One that lacks a thread or a seed may not.
         self._usable = True
-        self._usable = self.run({**job, "mutant": None, "cases": every, "limit": 1, "log": os.devnull}, {}) == _SAME
+        self._usable = self.run(job._replace(mutant=None, cases=every, limit=1, log=os.devnull), {}) == _SAME
 
     def close(self) -> None:
         with suppress(BrokenPipeError):
             send(self._jobs, None)
         os.waitpid(self._pid, 0)
 
-    def run(self, job: dict[str, Any], codes: dict[str, CodeType]) -> Ending | None:
-        """None where the job needs a new import after all."""
+    def run(self, job: Job, codes: dict[str, CodeType]) -> Ending | None:
+        """Run the job in a child of the fork. Returns None where it needs a new import after all."""
         host = self._host
         if not self._usable:
             return None
@@ -75,8 +75,8 @@ class Preloader:
             return host.supervise(self._status)
         except (BrokenPipeError, EOFError):  # the fork has given up, or was killed
             self._usable = False
-            if os.path.isfile(job["log"]):
-                os.unlink(job["log"])
+            if os.path.isfile(job.log):
+                os.unlink(job.log)
             return None
 
     def _status(self) -> int | None:
@@ -90,7 +90,7 @@ class Preloader:
 class _Preloaded:
     def __init__(self, host: Host) -> None:
         self._host, self._programs = host, host.programs
-        self._job: dict[str, Any] = {"mutant": None}
+        self._job = Job("", ())
         # A file that only a case imports gets its bug then.
         substitute(host.programs, lambda path: host.codes_for(self._job).get(path) or host.programs[path].code)
         self._session = load(host)
@@ -100,7 +100,7 @@ class _Preloaded:
         """Keep one child waiting for a job, until one ends without having had any."""
         host = self._host
         # The pool adds up the memory of a host and all its forks, and this one doubles that of the side.
-        small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT < host.side["max_memory"] // 8
+        small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT < host.side.max_memory // 8
         if not (small and self._find_functions()):
             return
         gc.freeze()
@@ -118,7 +118,7 @@ class _Preloaded:
             for function in self._functions.get(old, ()):
                 function.__code__ = new
         host.pid[0] = os.getpid()
-        Child(host, self._job, {}, range(len(self._job["cases"]))).live(self._session)
+        Child(host, self._job, {}, range(len(self._job.cases))).live(self._session)
 
     def _find_functions(self) -> bool:
         """False where some of the source's code is held in a way that a swap would miss."""
