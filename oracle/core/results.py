@@ -35,7 +35,7 @@ class ShownOutcome(Record):
     """One short line: the value's repr, the error, or how the side died."""
     text: str | None = None
     """The value laid out one member a line."""
-    value: Any = UNSET
+    value: object = UNSET
     """The value as tagged JSON, where the report holds it."""
     argument: str | None = None
     """The repr of the argument afterwards, where the side changed it."""
@@ -194,12 +194,12 @@ NO_CASES = Counts(cases=0, **dict.fromkeys(COUNTED, 0))
 
 @frozen
 class LoadedSide(Record):
-    """A side's name and, once it has loaded, what tells one copy of it from another."""
+    """A side's name and what tells one copy of it from another: empty before it loads, and None if it has none."""
 
     name: str
-    version: str | None = written(None, beside="python")
-    file: str | None = written(None, beside="python")
-    python: str | None = None
+    version: str | None = ""
+    file: str | None = ""
+    python: str | None = ""
 
 
 @frozen

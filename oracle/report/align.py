@@ -1,8 +1,7 @@
 """Lining up two sequences, in bounded time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import Match, SequenceMatcher
-from typing import Any
 
 Block = tuple[slice, slice]
 
@@ -17,7 +16,7 @@ class Aligner:
     def __init__(self, steps: int = 3_000_000) -> None:
         self._steps = steps
 
-    def blocks(self, left: Sequence[Any], right: Sequence[Any], steps: int) -> Iterator[Block]:
+    def blocks(self, left: Sequence[Hashable], right: Sequence[Hashable], steps: int) -> Iterator[Block]:
         """Slices that cover both sequences, by turns shared and not. This call may spend `steps`."""
         start, end = shared_ends(left, right)
         yield slice(0, start), slice(0, start)
@@ -34,13 +33,14 @@ class Aligner:
         yield slice(len(left) - end, len(left)), slice(len(right) - end, len(right))
 
 
-def shared_ends(left: Sequence[Any], right: Sequence[Any]) -> tuple[int, int]:
+def shared_ends(left: Sequence[Hashable], right: Sequence[Hashable]) -> tuple[int, int]:
     """How many items the two share at their start, and how many more at their end."""
-    start = _shared_start(left, right)
-    return start, _shared_start(left[start:][::-1], right[start:][::-1])
+    start = shared_start(left, right)
+    return start, shared_start(left[start:][::-1], right[start:][::-1])
 
 
-def _shared_start(left: Sequence[Any], right: Sequence[Any]) -> int:
+def shared_start(left: Sequence[Hashable], right: Sequence[Hashable]) -> int:
+    """How many items the two share at their start."""
     # Bisecting on slices does the comparing in C.
     low, high = 0, min(len(left), len(right))
     while low < high:
@@ -49,11 +49,11 @@ def _shared_start(left: Sequence[Any], right: Sequence[Any]) -> int:
     return low
 
 
-class _Matcher(SequenceMatcher[Any]):
-    a: Sequence[Any]
-    b2j: dict[Any, list[int]]
+class _Matcher(SequenceMatcher[Hashable]):
+    a: Sequence[Hashable]
+    b2j: dict[Hashable, list[int]]
 
-    def __init__(self, left: Sequence[Any], right: Sequence[Any], steps: int) -> None:
+    def __init__(self, left: Sequence[Hashable], right: Sequence[Hashable], steps: int) -> None:
         # With autojunk, a long sequence's commonest items, such as `},`, extend a match but do not start one.
         super().__init__(None, left, right, autojunk=len(left) * len(right) > steps)
         self.steps = steps

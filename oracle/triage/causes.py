@@ -22,6 +22,8 @@ _MAX_SHRUNK = 400
 
 @define(eq=False)
 class Cause:
+    """The cases that shrink to the same kind of input. Each cause becomes one finding."""
+
     key: tuple[str, ...]
     lead: Member
     """The case with the smallest example."""
@@ -105,6 +107,7 @@ def _spread(group: Group) -> list[Member]:
 
 
 def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, name: str) -> list[Cause]:
+    """Divide each group's cases among causes, by what is left of those that were shrunk."""
     causes: dict[tuple[tuple[str, ...], frozenset[str] | None], Cause] = {}
     for group in groups:
         smallest = min(group.members, key=lambda member: member.size)

@@ -54,6 +54,8 @@ class History:
 
 @frozen
 class Member:
+    """One case with one of its symptoms."""
+
     trial: Trial
     symptom: Symptom
 
@@ -90,6 +92,8 @@ class Group:
 
 
 class Collector:
+    """Sorts one subject's disagreements into groups, and sets apart those that a known finding covers."""
+
     def __init__(self, cover: Cover, history: History) -> None:
         self.cover = cover
         self.entries = entries = cover.entries

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from types import SimpleNamespace
-from typing import Any
 
 from attrs import frozen
 
@@ -22,7 +21,7 @@ _FUNCTIONS = (
     "abs all any bin bool bytearray bytes chr complex dict divmod enumerate filter float frozenset hasattr hex int "
     "isinstance len list map max min ord pow range repr reversed round set sorted str sum tuple type zip"
 )
-_SCOPE: dict[str, Any] = {
+_SCOPE: dict[str, object] = {
     **{name: getattr(builtins, name) for name in _FUNCTIONS.split()},
     **{name: each for name, each in vars(builtins).items() if isinstance(each, type) and issubclass(each, Exception)},
     **{each.__name__: each for each in (Decimal, Fraction, datetime.date, datetime.datetime, datetime.timedelta)},
@@ -35,14 +34,16 @@ _CLOSED = re.compile(r"(?!__name__$)(_|gi_|cr_|ag_).*|tofile|dump|ctypes")
 
 @frozen
 class Condition:
+    """A condition as its user wrote it, and as a function."""
+
     text: str
-    function: Callable[..., Any]
+    function: Callable[..., object]
     reads: tuple[str, ...] = NAMES
     """The names that `function` takes, in order."""
     from_python: bool = False
     """A function of the user's, which gets the input itself and not a stand-in."""
 
-    def holds(self, values: Mapping[str, Callable[[], Any]]) -> bool:
+    def holds(self, values: Mapping[str, Callable[[], object]]) -> bool:
         answer = self.function(*(values[name]() for name in self.reads))
         if callable(answer) or isinstance(answer, Iterator) or inspect.isawaitable(answer):
             raise TypeError(f"it gave a {type(answer).__name__}, not True or False")
@@ -53,6 +54,7 @@ def parse_condition(text: str) -> Condition:
     """Raises ValueError. The text comes from a file that is reviewed as data, so it may only compute."""
     try:
         tree = ast.parse(text.strip(), mode="eval")
+        code = compile(tree, "<condition>", "eval")
     except SyntaxError as error:
         raise ValueError(f"the condition {text!r} is not a Python expression: {error.msg}") from None
     nodes = list(ast.walk(tree))
@@ -67,16 +69,12 @@ def parse_condition(text: str) -> Condition:
     reads = tuple(name for name in NAMES if any(node.id == name for node in names))
     if not reads and text.strip() != "True":
         raise ValueError(f"the condition {text!r} says nothing about input, subject or reference")
-    try:
-        code = compile(tree, "<condition>", "eval")
-    except SyntaxError as error:
-        raise ValueError(f"the condition {text!r} is not a Python expression: {error.msg}") from None
     # Methods such as strftime import a module of their own through the caller's builtins.
     scope = {"__builtins__": _SCOPE | {"__import__": __import__}}
     return Condition(text, lambda *values: eval(code, scope | dict(zip(reads, values, strict=True))), reads)
 
 
-def stated_conditions(known: Any) -> tuple[tuple[Condition, str], ...]:
+def stated_conditions(known: object) -> tuple[tuple[Condition, str], ...]:
     """What `known=` was given, as conditions with their reasons."""
     hint = 'write known={"input < 0": "why this may stay"}; a condition may also be a function'
     if isinstance(known, Mapping):
@@ -96,7 +94,7 @@ def stated_conditions(known: Any) -> tuple[tuple[Condition, str], ...]:
     return tuple(stated)
 
 
-def _of(function: Callable[..., Any]) -> Condition:
+def _of(function: Callable[..., object]) -> Condition:
     """A function takes any of the three values by their names, or else all three in order."""
     signature, text = inspect.signature(function), getattr(function, "__name__", type(function).__name__)
     reads = tuple(name for name in NAMES if name in signature.parameters)

@@ -1,14 +1,13 @@
 """Says, case by case, which known finding covers a difference for certain, and which ones it resembles."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from attrs import frozen
 
 from oracle.core.outcomes import in_version_1
 from oracle.core.rules import Rules
 from oracle.triage.conditions import Condition, parse_condition
-from oracle.triage.criterion import Criterion, Trial
+from oracle.triage.criterion import Criterion, Describe, Trial
 from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import kind_of, traits_of
 from oracle.triage.natural import natural, natural_outcome
@@ -32,13 +31,15 @@ class Ruling:
 
 
 class Cover:
+    """Holds each case against the known findings of one comparison."""
+
     def __init__(
         self,
         entries: Sequence[Entry],
         stated: Sequence[tuple[Condition, str]],
         rules: Rules,
         criterion: Criterion,
-        describe: Callable[[bytes], tuple[Any, bool]],
+        describe: Describe,
     ) -> None:
         """`entries` are from the file, and `stated` is what `known=` gave."""
         self._rules, self.criterion, self._describe = rules, criterion, describe
@@ -122,7 +123,7 @@ class Cover:
         if not condition or (entry.kinds and kind_of(trial, symptom) not in entry.kinds):
             return False
         payload = trial.payload
-        values: dict[str, Callable[[], Any]] = {
+        values: dict[str, Callable[[], object]] = {
             "input": lambda: unpack(payload) if condition.from_python else natural(self._describe(payload)[0]),
             "subject": lambda: natural_outcome(trial.subject),
             "reference": lambda: natural_outcome(trial.reference),

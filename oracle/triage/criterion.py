@@ -1,6 +1,6 @@
 """What a case is held to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
@@ -11,6 +11,10 @@ from oracle.core.outcomes import Kind, Outcome
 from oracle.core.results import Counts, Example
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
+from oracle.values.node import Frozen
+
+Describe = Callable[[bytes], tuple[Frozen, bool]]
+"""Gives a payload's frozen form, and whether the input can be rebuilt from that."""
 
 
 @frozen

@@ -1,7 +1,6 @@
 """An example as the report holds it: the input, both outcomes, and where they differ."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import AnyStr
 
 from attrs import evolve
 
@@ -10,13 +9,11 @@ from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
 from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome
 from oracle.triage.collect import Member
-from oracle.triage.criterion import Criterion
-from oracle.values.node import IMAGE, Node
+from oracle.triage.criterion import Criterion, Describe
+from oracle.values.node import IMAGE, Frozen, Node
 from oracle.values.render import lay_out, render
 from oracle.values.tagged import to_tagged
 from oracle.values.wire import load_frozen
-
-Describe = Callable[[bytes], tuple[Any, bool]]
 
 _DIFFERENCES = 10
 _WHOLE_VALUE = 200_000  # bytes of a frozen value, above which only the part that differs is shown
@@ -70,7 +67,7 @@ def brief_example(member: Member, describe: Describe, criterion: Criterion) -> E
     return criterion.example(example, trial, member.symptom.differences)
 
 
-def _difference(difference: Difference, input: Any) -> ShownDifference:
+def _difference(difference: Difference, input: Frozen) -> ShownDifference:
     ours, theirs = difference.subject, difference.reference
     if difference.path == (("start", "argument"),):
         # A side reports its argument only where it changed it.
@@ -80,16 +77,18 @@ def _difference(difference: Difference, input: Any) -> ShownDifference:
     return ShownDifference(show(difference.path), difference.change, subject, reference)
 
 
-def _from_first_change(a: Any, b: Any, lead: int, longest: int) -> tuple[Any, Any]:
+def _from_first_change(a: Frozen, b: Frozen, lead: int, longest: int) -> tuple[Frozen, Frozen]:
     """Two long texts from a little before where they part."""
-    if type(a) is not type(b) or type(a) not in (str, bytes) or max(len(a), len(b)) <= longest:
-        return a, b
-    low, high = 0, min(len(a), len(b))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
-    start = max(low - lead, 0)
-    dots = ("..." if type(a) is str else b"...") if start else a[:0]
+    if type(a) is str and type(b) is str:
+        return _windows(a, b, "...", lead, longest)
+    if type(a) is bytes and type(b) is bytes:
+        return _windows(a, b, b"...", lead, longest)
+    return a, b
+
+
+def _windows(a: AnyStr, b: AnyStr, dots: AnyStr, lead: int, longest: int) -> tuple[AnyStr, AnyStr]:
+    start = max(shared_start(a, b) - lead, 0) if max(len(a), len(b)) > longest else 0
+    dots = dots if start else dots[:0]
     return dots + a[start : start + longest], dots + b[start : start + longest]
 
 

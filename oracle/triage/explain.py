@@ -2,12 +2,15 @@
 
 import sys
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oracle.core.differences import ABSENT, Difference
 from oracle.core.paths import show
-from oracle.values.node import ARRAY, ATOM, Node, children, elements
+from oracle.values.node import ARRAY, ATOM, Frozen, Node, children, elements
 from oracle.values.render import render
+
+if TYPE_CHECKING:
+    from deepdiff import DeepDiff
 
 _MAX_PARTS = 300
 _MAX_TEXT = 2_000
@@ -15,7 +18,8 @@ _LINES = 10
 _ARRAY_LIBRARIES = ("numpy", "pandas", "polars", "pydantic")
 
 
-def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
+def explanation(subject: Frozen, reference: Frozen, first: Difference) -> list[str]:
+    """DeepDiff's lines about both values or, where they are large, about their first difference."""
     place = "root"
     if first.path[0][1] != "root" or not (_small(subject) and _small(reference)):
         subject, reference, place = first.subject, first.reference, show(first.path)
@@ -40,7 +44,7 @@ def explanation(subject: Any, reference: Any, first: Difference) -> list[str]:
 
 
 @cache
-def _deep_diff() -> Any:
+def _deep_diff() -> "type[DeepDiff]":
     """DeepDiff imports every array library that is installed, which can take longer than the run, and we give it none.
 
     So it is loaded without them, as a copy that the user's own `import deepdiff` never gets.
@@ -55,16 +59,16 @@ def _deep_diff() -> Any:
     return DeepDiff
 
 
-def _small(value: Any) -> bool:
+def _small(value: Frozen) -> bool:
     pending, parts = [value], 0
     while pending and parts <= _MAX_PARTS:
         item = pending.pop()
-        parts += 1 + (_MAX_PARTS if type(item) in (str, bytes) and len(item) > _MAX_TEXT else 0)
+        parts += 1 + (_MAX_PARTS if isinstance(item, (str, bytes)) and len(item) > _MAX_TEXT else 0)
         pending += children(item)[: _MAX_PARTS + 1]
     return parts <= _MAX_PARTS
 
 
-def _live(value: Any, classes: dict[str, type]) -> Any:
+def _live(value: Any, classes: dict[str, type]) -> object:
     """An object of a class with the same name and attributes, for each node."""
     kind = type(value)
     if kind is str and not value.isprintable():

@@ -2,14 +2,18 @@
 
 import base64
 import io
-from typing import Any
+from typing import TYPE_CHECKING
 
 from oracle.values.node import Node
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 _LARGEST = (800, 800)
 
 
 def pictures(subject: Node, reference: Node) -> dict[str, str]:
+    """Base64 PNGs named subject, reference and difference. Empty where Pillow is missing."""
     try:
         from PIL import Image, ImageChops
     except ImportError:  # the sides may have Pillow in an environment of their own
@@ -28,7 +32,7 @@ def pictures(subject: Node, reference: Node) -> dict[str, str]:
     return {role: _png(image) for role, image in {**shown, "difference": faded}.items() if min(image.size)}
 
 
-def _png(image: Any) -> str:
+def _png(image: "Picture") -> str:
     image.thumbnail(_LARGEST)
     buffer = io.BytesIO()
     image.save(buffer, "PNG")

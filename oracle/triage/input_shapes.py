@@ -10,9 +10,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
-from oracle.values.node import ATOM, Node, children
+from oracle.values.node import ATOM, Frozen, Node, children
 from oracle.values.payload import Foreign, unpack_builtin
 
 _WORD = re.compile(r"[A-Za-z]{3,}")
@@ -25,21 +24,26 @@ _SUSPECTS = 12
 _SHORT_BINARY = 24
 _MOST_KINDS = 12
 
+Repair = Callable[[Frozen], Frozen]
 
-def shape(value: Any, *, words: bool = True) -> frozenset[str]:
-    """Without `words`, it suits an input that has not been shrunk, most of whose words mean nothing."""
+
+def shape(value: Frozen, *, words: bool = True) -> frozenset[str]:
+    """The kinds of character and value that an input holds.
+
+    Without `words`, it suits an input that has not been shrunk, most of whose words mean nothing.
+    """
     found: set[str] = set()
     pending = [value]
     while pending:
         item = pending.pop()
-        if type(item) in (str, bytes, bytearray):
+        if isinstance(item, (str, bytes, bytearray)):
             text = _text(item)
             found.update(map(_kind, set(text)), _ESCAPE.findall(text), (2 * mark for mark in _DOUBLED.findall(text)))
             if _CAPITAL.search(_CODE.sub("", text)):
                 found.add("capital")
             if words:
                 found |= {f"word {word.lower()}" for word in _WORD.findall(_CODE.sub(" ", text)) if len(set(word)) > 1}
-        elif type(item) in (int, float):
+        elif type(item) is int or type(item) is float:
             found |= _of_number(item)
         elif item is None:
             found.add("None")
@@ -58,10 +62,10 @@ def outline(payload: bytes, limit: int) -> frozenset[str] | None:
         return None
 
 
-def essence(value: Any) -> frozenset[str] | None:
+def essence(value: Frozen) -> frozenset[str] | None:
     """A shrunk input's shape, or None where most of what is left must be there for the format and not for the bug."""
     kinds = shape(value)
-    binary = type(value) in (bytes, bytearray) and len(value) > _SHORT_BINARY and {"Cc", "Cs"} <= kinds
+    binary = isinstance(value, (bytes, bytearray)) and len(value) > _SHORT_BINARY and {"Cc", "Cs"} <= kinds
     return None if binary or len(kinds) > _MOST_KINDS else kinds
 
 
@@ -69,9 +73,9 @@ def without_words(kinds: frozenset[str]) -> frozenset[str]:
     return frozenset(kind for kind in kinds if not kind.startswith("word "))
 
 
-def repairs(value: Any) -> list[Callable[[Any], Any]]:
+def repairs(value: Frozen) -> list[Repair]:
     """Edits that each rid a text of one kind of thing, the rarest kind first. One may be what the bug needs."""
-    if type(value) not in (str, bytes):
+    if not isinstance(value, (str, bytes)):
         return []
     kinds = Counter(filter(None, map(_kind, _text(value))))
     edits: list[Callable[[str], str]] = [partial(_DOUBLED.sub, r"\1"), str.lower]
@@ -84,12 +88,13 @@ def _replaced(kind: str, stand_in: str, text: str) -> str:
     return "".join(stand_in if _kind(character) == kind else character for character in text)
 
 
-def _edited(edit: Callable[[str], str], value: Any) -> Any:
+def _edited(edit: Callable[[str], str], value: Frozen) -> Frozen:
+    assert isinstance(value, (str, bytes))
     text = edit(_text(value))
     return text if type(value) is str else text.encode(errors="surrogateescape")
 
 
-def _text(value: str | bytes) -> str:
+def _text(value: str | bytes | bytearray) -> str:
     return value if isinstance(value, str) else value.decode(errors="surrogateescape")
 
 

@@ -49,6 +49,8 @@ def _not_accepted(entry: Entry) -> str:
 
 
 class Known:
+    """Sorts causes into known and new, and checks that each known finding still shows."""
+
     def __init__(self, collector: Collector, name: str) -> None:
         self.replays = 0
         self.notes: list[str] = []

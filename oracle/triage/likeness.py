@@ -19,6 +19,7 @@ from oracle.core.results import Traits
 from oracle.triage.criterion import Trial
 from oracle.triage.input_shapes import outline
 from oracle.triage.symptoms import Symptom, digest
+from oracle.values.node import Frozen
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _ANY_NUMBER = "any number"
@@ -36,6 +37,7 @@ def kind_of(trial: Trial, symptom: Symptom) -> str:
 
 
 def traits_of(trial: Trial, symptom: Symptom) -> Traits:
+    """What a case's input holds, and in what manner it shows this symptom."""
     kinds = outline(trial.payload, _LONGEST)
     holds = None if kinds is None else tuple(sorted(kinds))
     differences = () if symptom.loose == LAST_DIGITS else symptom.differences
@@ -43,9 +45,10 @@ def traits_of(trial: Trial, symptom: Symptom) -> Traits:
     return Traits(digest(symptom.loose), kind_of(trial, symptom), holds, tuple(sorted(changes)))
 
 
-def _changes(ours: Any, theirs: Any) -> Iterator[list[str]]:
-    if type(ours) is type(theirs) and type(ours) in (str, bytes) and len(ours) + len(theirs) <= _LONGEST:
-        a, b = (text if type(text) is str else text.decode(errors="surrogateescape") for text in (ours, theirs))
+def _changes(ours: Frozen, theirs: Frozen) -> Iterator[list[str]]:
+    texts = [each for each in (ours, theirs) if isinstance(each, (str, bytes))]
+    if texts and type(ours) is type(theirs) and sum(map(len, texts)) <= _LONGEST:
+        a, b = (text if isinstance(text, str) else text.decode(errors="surrogateescape") for text in texts)
         if _NUMBER.sub("0", a) == _NUMBER.sub("0", b):
             pairs = zip(_NUMBER.findall(a), _NUMBER.findall(b), strict=True)
             yield from (_of_numbers(float(x), float(y)) for x, y in pairs if x != y)

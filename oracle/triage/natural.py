@@ -3,12 +3,13 @@
 import builtins
 import datetime
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePosixPath
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Never
 from uuid import UUID
 
 from oracle.core.outcomes import Kind, Outcome
@@ -16,7 +17,7 @@ from oracle.values.node import ARRAY, ATOM, OPAQUE, ORDERED, Node
 from oracle.values.thaw import thaw
 from oracle.values.wire import load_frozen
 
-_FROM_TEXT: dict[str, Any] = {
+_FROM_TEXT: dict[str, Callable[[str], object]] = {
     "Decimal": Decimal,
     "UUID": UUID,
     "PosixPath": PurePosixPath,
@@ -25,7 +26,11 @@ _FROM_TEXT: dict[str, Any] = {
     "datetime": datetime.datetime.fromisoformat,
     "time": datetime.time.fromisoformat,
 }
-_FROM_FIELDS: dict[str, Any] = {"complex": complex, "Fraction": Fraction, "timedelta": datetime.timedelta}
+_FROM_FIELDS: dict[str, Callable[..., object]] = {
+    "complex": complex,
+    "Fraction": Fraction,
+    "timedelta": datetime.timedelta,
+}
 _BASES = (int, float, str, bytes, bytearray, tuple, list, set, frozenset, dict, deque)
 
 
@@ -37,7 +42,7 @@ class _Record(SimpleNamespace):
 class _Unreadable:
     """Stands for a value that could not be frozen, about which no condition can hold."""
 
-    def _refuse(self, *_: object) -> Any:
+    def _refuse(self, *_: object) -> Never:
         raise ValueError("this value could not be read")
 
     __eq__ = __ne__ = __bool__ = __repr__ = _refuse
@@ -72,7 +77,7 @@ def natural(frozen: Any) -> Any:
     return made
 
 
-def natural_outcome(outcome: Outcome) -> Any:
+def natural_outcome(outcome: Outcome) -> object:
     """The value that a side returned, or else an exception that says what it did."""
     if outcome.kind is Kind.RETURNED:
         return natural(outcome.value)

@@ -4,8 +4,8 @@ from attrs import evolve
 
 from oracle.core.results import Accepted, Commands, Example, Finding
 from oracle.support.json_records import EMPTY
-from oracle.triage.criterion import Criterion
-from oracle.triage.examples import Describe, brief_example, full_example
+from oracle.triage.criterion import Criterion, Describe
+from oracle.triage.examples import brief_example, full_example
 from oracle.triage.findings import FIXED, FLAKY, ORDER_DEPENDENT, Draft
 
 NOT_ACCEPTABLE = (FLAKY, ORDER_DEPENDENT, FIXED)

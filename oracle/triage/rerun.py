@@ -13,6 +13,7 @@ from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.triage.collect import Case
 from oracle.triage.criterion import Criterion, Trial
+from oracle.values.node import Frozen
 from oracle.values.payload import Foreign, unpack, unpack_builtin
 from oracle.values.wire import load_frozen
 from oracle.worker.inputs import describe
@@ -63,7 +64,7 @@ class Rerunner:
     def impatient(self, timeout: float) -> "Rerunner":
         return evolve(self, pools=[self.runner.pool(launch, timeout=timeout) for launch in self.launches])
 
-    def describe(self, payload: bytes) -> tuple[Any, bool]:
+    def describe(self, payload: bytes) -> tuple[Frozen, bool]:
         """An input's frozen form, and whether the input can be rebuilt from it."""
         try:
             return describe(lambda: unpack_builtin(payload))

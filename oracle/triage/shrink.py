@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import define, evolve, frozen
 
@@ -13,10 +13,11 @@ from oracle.inputs.intake import arguments_in
 from oracle.inputs.source import Source, Supply
 from oracle.triage.collect import Member
 from oracle.triage.criterion import Trial
-from oracle.triage.input_shapes import essence, repairs
+from oracle.triage.input_shapes import Repair, essence, repairs
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_values import shrink_value
 from oracle.triage.symptoms import Symptom, symptoms_of
+from oracle.values.node import Frozen
 from oracle.values.payload import payload_of
 from oracle.values.stored_names import stable
 
@@ -29,7 +30,8 @@ _CACHED_BYTES = 2_000
 Result = tuple[Trial, list[Symptom]]
 Resembled = Callable[[Trial, Symptom], frozenset[str] | None]
 """Gives the ids of the known findings that a case resembles."""
-Steps = Generator[bytes, Result, Any]
+T = TypeVar("T")
+Steps = Generator[bytes, Result, T]
 """Yields payloads to try, and is told how each went."""
 
 
@@ -77,7 +79,10 @@ class _Job:
 
 
 class Shrinking:
-    """The budgets count calls, so that a run's result does not depend on the machine. The deadline is a last resort."""
+    """Shrinks many cases at once, within budgets.
+
+    The budgets count calls, so that a run's result does not depend on the machine. The deadline is a last resort.
+    """
 
     def __init__(
         self, rerunner: Rerunner, source: Source, supply: Supply, deadline: float, resembled: Resembled
@@ -132,7 +137,7 @@ class Shrinking:
             job.finished = not (job.spent or job.calls >= _GENERATED_CALLS - 1 or self.out_of_time)
         return final is not None
 
-    def _steps(self, job: _Job) -> Steps:
+    def _steps(self, job: _Job) -> Steps[None]:
         value, storable = self._rerunner.describe(job.member.trial.payload)
         if not storable:
             return
@@ -157,7 +162,7 @@ class Shrinking:
         job.finished = True
 
     @staticmethod
-    def _repair(job: _Job, value: Any) -> Steps:
+    def _repair(job: _Job, value: Frozen) -> Steps[Repair | None]:
         """An edit after which the sides agree. A wrong True or False has no other mark of its cause."""
         if all(type(difference.subject) is not bool for difference in job.member.symptom.differences):
             return None
@@ -168,7 +173,7 @@ class Shrinking:
                 return repair
         return None
 
-    def _advance(self, job: _Job, steps: Steps, result: Any) -> bytes | None:
+    def _advance(self, job: _Job, steps: Steps[None], result: Any) -> bytes | None:
         """The job's next payload that has not been tried before."""
         with suppress(StopIteration):
             while not job.spent:

@@ -6,10 +6,12 @@ That shape lets the candidates of many shrinkers travel to the workers in one ba
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import combinations
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
-Shrinker = Generator[Any, bool, T]
+Whole = TypeVar("Whole")
+Shrinker = Generator[Whole, bool, T]
+"""Yields whole inputs to try, and returns the smallest form of the part that it shrinks."""
 
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 _TOKENS = re.compile(r"\w+|[^\S\n]+|.", re.DOTALL)
@@ -18,7 +20,7 @@ _FINE = 400  # passes that try each position start only once the text is this sh
 _PAIRS = 20
 
 
-def without_chunks(items: Sequence[T], build: Callable[[list[T]], Any]) -> Shrinker[list[T]]:
+def without_chunks(items: Sequence[T], build: Callable[[list[T]], Whole]) -> Shrinker[Whole, list[T]]:
     """Delete halves, then quarters, and so on down to single items."""
     kept, size = list(items), len(items)
     while size:
@@ -33,7 +35,8 @@ def without_chunks(items: Sequence[T], build: Callable[[list[T]], Any]) -> Shrin
     return kept
 
 
-def shrink_text(text: str, build: Callable[[str], Any]) -> Shrinker[str]:
+def shrink_text(text: str, build: Callable[[str], Whole]) -> Shrinker[Whole, str]:
+    """Drop lines, tokens and characters, and simplify the rest, until nothing more helps."""
     if text and (yield build("")):
         return ""
     while True:
@@ -53,8 +56,8 @@ def shrink_text(text: str, build: Callable[[str], Any]) -> Shrinker[str]:
 
 
 def _greedily(
-    text: str, edits: Callable[[str], Iterator[tuple[int, str]]], build: Callable[[str], Any]
-) -> Shrinker[str]:
+    text: str, edits: Callable[[str], Iterator[tuple[int, str]]], build: Callable[[str], Whole]
+) -> Shrinker[Whole, str]:
     """Keep each edit that still fails, going on from where it was made."""
     reached = 0
     while True:

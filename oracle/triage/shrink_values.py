@@ -6,16 +6,16 @@ from typing import Any
 
 from oracle.triage.shrink_text import Shrinker, shrink_text, without_chunks
 from oracle.values.fingerprint import fingerprint
-from oracle.values.node import OBJECT, SUBCLASS, Node, children
+from oracle.values.node import OBJECT, SUBCLASS, Frozen, Node, children
 
-Build = Callable[[Any], Any]
+Build = Callable[[Frozen], Frozen]
 """Puts a part back into the whole input."""
 
 _MAX_DEPTH = 40
 
 
-def shrink_value(value: Any, *, fixed_top: bool = False) -> Shrinker[Any]:
-    """With `fixed_top` the input is a call's arguments, which must all stay."""
+def shrink_value(value: Frozen, *, fixed_top: bool = False) -> Shrinker[Frozen, Frozen]:
+    """Shrink an input until nothing more helps. With `fixed_top` it is a call's arguments, which must all stay."""
     while True:
         smaller = yield from _shrink(value, lambda whole: whole, 0, fixed_top)
         if type(value) in (str, bytes) or smaller is value:
@@ -23,34 +23,35 @@ def shrink_value(value: Any, *, fixed_top: bool = False) -> Shrinker[Any]:
         value = smaller
 
 
-def _shrink(value: Any, build: Build, depth: int, fixed: bool = False) -> Shrinker[Any]:
+def _shrink(value: Frozen, build: Build, depth: int, fixed: bool = False) -> Shrinker[Frozen, Frozen]:
     """Returns `value` itself where nothing smaller fails."""
-    kind = type(value)
-    if kind is str:
-        smaller: Any = yield from shrink_text(value, build)
-    elif kind in (bytes, bytearray):
-        text = yield from shrink_text(value.decode(errors="surrogateescape"), lambda t: build(_encode(t, kind)))
-        smaller = _encode(text, kind)
-    elif kind is bool:
+    smaller: Frozen
+    if isinstance(value, str):
+        smaller = yield from shrink_text(value, build)
+    elif isinstance(value, (bytes, bytearray)):
+        kind = type(value)
+        text = yield from shrink_text(value.decode(errors="surrogateescape"), lambda t: build(kind(_encode(t))))
+        smaller = kind(_encode(text))
+    elif isinstance(value, bool):
         smaller = False if value and (yield build(False)) else value
-    elif kind is int:
+    elif isinstance(value, int):
         smaller = yield from _integer(value, build)
-    elif kind is float:
+    elif isinstance(value, float):
         return (yield from _float(value, build))
     elif depth > _MAX_DEPTH:
         return value
-    elif kind is Node:
+    elif isinstance(value, Node):
         return (yield from _node(value, build, depth))
     else:
         return value if value is None else (yield from _container(value, build, depth, fixed))
     return value if smaller == value else smaller
 
 
-def _encode(text: str, kind: Any) -> Any:
-    return kind(text.encode(errors="surrogateescape"))
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
-def _integer(value: int, build: Build) -> Shrinker[int]:
+def _integer(value: int, build: Build) -> Shrinker[Frozen, int]:
     for small in range(min(abs(value), 4)):
         if (yield build(small)):
             return small
@@ -64,7 +65,7 @@ def _integer(value: int, build: Build) -> Shrinker[int]:
     return sign * high
 
 
-def _float(value: float, build: Build) -> Shrinker[float]:
+def _float(value: float, build: Build) -> Shrinker[Frozen, float]:
     rounded = [float(f"{value:.{digits}g}") for digits in (1, 2, 4, 8)] if math.isfinite(value) else []
     for candidate in (0.0, 1.0, -1.0, 0.5, 0.1, *rounded):
         if repr(candidate) == repr(value):
@@ -74,7 +75,7 @@ def _float(value: float, build: Build) -> Shrinker[float]:
     return value
 
 
-def _container(value: Any, build: Build, depth: int, fixed: bool) -> Shrinker[Any]:
+def _container(value: Any, build: Build, depth: int, fixed: bool) -> Shrinker[Frozen, Frozen]:
     kind = type(value)
     if not fixed and (inner := (yield from _hoisted(value, build))) is not value:
         return inner
@@ -89,7 +90,7 @@ def _container(value: Any, build: Build, depth: int, fixed: bool) -> Shrinker[An
     if items and not fixed and kind is not tuple:
         items = [] if (yield build(kind())) else (yield from without_chunks(items, lambda kept: build(kind(kept))))
 
-    def put(index: int, item: Any) -> Any:
+    def put(index: int, item: Frozen) -> Frozen:
         return build(kind([*items[:index], item, *items[index + 1 :]]))
 
     for index, item in enumerate(items):
@@ -108,10 +109,11 @@ def _container(value: Any, build: Build, depth: int, fixed: bool) -> Shrinker[An
         part = yield from _shrink(item[1], lambda part, i=index, k=key: put(i, (k, part)), depth + 1)  # type: ignore[misc]
         items[index] = item if key is item[0] and part is item[1] else (key, part)
     unchanged = len(items) == len(original) and all(new is old for new, old in zip(items, original, strict=True))
-    return value if unchanged else kind(items)
+    smaller: Frozen = value if unchanged else kind(items)
+    return smaller
 
 
-def _hoisted(value: Any, build: Build) -> Shrinker[Any]:
+def _hoisted(value: Frozen, build: Build) -> Shrinker[Frozen, Frozen]:
     """A part of the value in place of the whole, where both are of one type or both JSON containers."""
     family = (list, dict) if type(value) in (list, dict) else (type(value),)
     for child in [child for child in children(value) if type(child) in family and child][:8]:
@@ -120,7 +122,7 @@ def _hoisted(value: Any, build: Build) -> Shrinker[Any]:
     return value
 
 
-def _node(node: Node, build: Build, depth: int) -> Shrinker[Any]:
+def _node(node: Node, build: Build, depth: int) -> Shrinker[Frozen, Frozen]:
     if node.kind not in (OBJECT, SUBCLASS) or node.attrs.keys() & {"name", "value"} == {"name", "value"}:
         return node
     if node.content is not None and (node.attrs or node.kind == OBJECT):

@@ -6,7 +6,6 @@ A case has one symptom for each kind of difference that it shows, so that a know
 import re
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any
 
 from attrs import frozen
 
@@ -15,7 +14,7 @@ from oracle.core.matching import key_under
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.rules import advance
 from oracle.triage.criterion import Trial
-from oracle.values.node import Node, headroom
+from oracle.values.node import Frozen, Node, headroom
 from oracle.values.stored_names import stable
 
 _MASK = "…"
@@ -33,6 +32,8 @@ _PARTICULAR = re.compile(
 
 @frozen
 class Symptom:
+    """One kind of difference that a case shows, as two keys to group cases by."""
+
     loose: str
     """Without any word that the input supplied."""
     tight: str
@@ -172,8 +173,10 @@ def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
     return "\0".join(loose), "\0".join(tight)
 
 
-def _one_of_a_few(ours: Any, theirs: Any, payload: bytes) -> bool:
+def _one_of_a_few(ours: Frozen, theirs: Frozen, payload: bytes) -> bool:
     """Whether a wrong answer looks like a fixed word, such as "unknown", and not like text made from the input."""
-    if type(ours) is not str or not _CATEGORY.fullmatch(ours) or ours[:2] == theirs[:2] or len(ours) == len(theirs):
+    if not (isinstance(ours, str) and isinstance(theirs, str)):
+        return False
+    if not _CATEGORY.fullmatch(ours) or ours[:2] == theirs[:2] or len(ours) == len(theirs):
         return False
     return any(letter.isalpha() and not _echoes(letter, payload) for letter in set(ours.lower()))

@@ -1,14 +1,12 @@
 """Takes one subject's disagreements to its findings."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from attrs import Factory, evolve, frozen
 
 from oracle.core.results import ExampleEvidence, Finding, FindingEvidence
 from oracle.inputs.source import Source, Supply
-from oracle.triage import flaky as unsteady
-from oracle.triage import titles
+from oracle.triage import flaky, titles
 from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Draft
@@ -20,17 +18,20 @@ from oracle.triage.present import presented
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink import Shrinking
 from oracle.triage.symptoms import particulars
+from oracle.values.node import Frozen
 from oracle.values.payload import Foreign, payload_of, unpack_builtin
 from oracle.values.tagged import from_tagged
 from oracle.worker.inputs import describe
 
 _MAX_FRESH = 150
-_MAX_UNSTEADY = 12
+_MAX_EXPLAINED = 12
 _MORE = 3
 
 
 @frozen
 class Effort:
+    """Whether triage may rerun and shrink cases, and until when."""
+
     rerun: bool
     shrink: bool
     deadline: float
@@ -38,6 +39,8 @@ class Effort:
 
 @frozen
 class Triaged:
+    """One subject's findings, and how many of its disagreeing cases turned out to be known or flaky."""
+
     findings: list[Finding]
     known: list[Finding]
     known_cases: int
@@ -47,6 +50,8 @@ class Triaged:
 
 
 class Triage:
+    """Reruns, shrinks and groups one subject's disagreements."""
+
     def __init__(self, rerunner: Rerunner, collector: Collector, source: Source, supply: Supply, name: str) -> None:
         self.earlier_rerun = 0
         self._rerunner, self.collector, self._name = rerunner, collector, name
@@ -54,9 +59,9 @@ class Triage:
         self.known = Known(collector, name)
         self.findings: list[Draft] | None = None
         self._carried: list[Draft] = []
-        self._unsteady: dict[str, Draft] = {}
+        self._unrepeatable: dict[str, Draft] = {}
         self._explained = 0
-        self._described: dict[bytes, tuple[Any, bool]] = {}
+        self._described: dict[bytes, tuple[Frozen, bool]] = {}
         self._notes: list[str] = []
 
     def run_earlier(self, earlier: Sequence[Entry]) -> None:
@@ -80,7 +85,7 @@ class Triage:
         hurried = False
         rerun = effort.rerun and rerunner.criterion.reruns
         if rerun:
-            odd = unsteady.not_repeating(rerunner, groups)
+            odd = flaky.not_repeating(rerunner, groups)
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
         if effort.rerun and effort.shrink and groups:
             shrinking = Shrinking(rerunner, self._source, self._supply, effort.deadline, self.collector.cover.resembled)
@@ -112,7 +117,7 @@ class Triage:
             for finding in self._carried
             if not seen & {finding.id, *finding.evidence.causes} and not self.known.answers_for(finding)
         ]
-        findings += [*self._unsteady.values(), *carried]
+        findings += [*self._unrepeatable.values(), *carried]
         for finding in (*findings, *self.known.findings()):
             for member in filter(None, (finding.example, finding.original, *finding.more)):
                 self.describe(member.trial.payload, live=True)
@@ -124,12 +129,12 @@ class Triage:
         if findings is None:
             causes = find_causes(list(self.collector.groups.values()), {}, self.collector, self._name)
             findings = [self.finding_for(cause, "") for cause in merged(causes)]
-        flaky = {case for finding in findings if finding.kind == FLAKY for case in finding.cases}
+        flaky_cases = {case for finding in findings if finding.kind == FLAKY for case in finding.cases}
         failing = {
             case for finding in findings if finding.kind in (DISAGREEMENT, ORDER_DEPENDENT) for case in finding.cases
         }
         known = self.known.findings()
-        known_cases = {case for finding in known for case in finding.cases} - failing - flaky
+        known_cases = {case for finding in known for case in finding.cases} - failing - flaky_cases
         findings, known = self.known.with_others(findings, known, others)
 
         def in_order(chosen: list[Draft]) -> list[Finding]:
@@ -141,7 +146,7 @@ class Triage:
 
         notes = self._notes + self.known.notes + self.collector.cover.notes()
         return Triaged(
-            in_order(findings), in_order(known), len(known_cases), len(flaky - failing), self.known.replays, notes
+            in_order(findings), in_order(known), len(known_cases), len(flaky_cases - failing), self.known.replays, notes
         )
 
     def _stored_case(self, entry: Entry) -> Case:
@@ -151,7 +156,7 @@ class Triage:
         self._described[payload] = frozen, True
         return entry.example.case, payload
 
-    def describe(self, payload: bytes, *, live: bool = False) -> tuple[Any, bool]:
+    def describe(self, payload: bytes, *, live: bool = False) -> tuple[Frozen, bool]:
         if payload not in self._described:
             try:
                 found = self._rerunner.describe(payload) if live else describe(lambda: unpack_builtin(payload))
@@ -163,11 +168,11 @@ class Triage:
     def _set_aside(self, group: Group, cases: Sequence[str]) -> bool:
         """Make a finding of a group that is flaky or order-dependent. False where it turns out to be neither."""
         self._explained += 1
-        if self._explained > _MAX_UNSTEADY and self._unsteady:
-            finding: Draft | None = evolve(next(iter(self._unsteady.values())), cases=list(cases))
+        if self._explained > _MAX_EXPLAINED and self._unrepeatable:
+            finding: Draft | None = evolve(next(iter(self._unrepeatable.values())), cases=list(cases))
         else:
-            finding = unsteady.explain(self._rerunner, group, cases, self._name)
-        if finding and (same := self._unsteady.setdefault(finding.id, finding)) is not finding:
+            finding = flaky.explain(self._rerunner, group, cases, self._name)
+        if finding and (same := self._unrepeatable.setdefault(finding.id, finding)) is not finding:
             same.cases = list(dict.fromkeys([*same.cases, *cases]))
         return finding is not None
 
@@ -178,12 +183,9 @@ class Triage:
         for cause, trial in zip(
             checked, self._rerunner.fresh([_case(cause.example) for cause in checked]), strict=True
         ):
-            if (
-                not unsteady.shown_again(cause.example, trial)
-                and cause.example.trial.payload != cause.lead.trial.payload
-            ):
+            if not flaky.shown_again(cause.example, trial) and cause.example.trial.payload != cause.lead.trial.payload:
                 cause.example, [trial] = cause.lead, self._rerunner.fresh([_case(cause.lead)])
-            if symptom := unsteady.shown_again(cause.example, trial):
+            if symptom := flaky.shown_again(cause.example, trial):
                 cause.example = Member(trial, symptom)
             elif self._set_aside(cause.groups[0], list(cause.cases)):
                 continue

@@ -14,7 +14,7 @@ from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.symptoms import Symptom, digest, particulars
 from oracle.values.fingerprint import fingerprint
 from oracle.values.messages import without_addresses
-from oracle.values.node import headroom
+from oracle.values.node import Frozen, headroom
 from oracle.values.payload import heirlooms, inherit
 from oracle.values.stored_names import stable
 from oracle.values.wire import load_frozen
@@ -26,6 +26,8 @@ _LAST_DIGITS = 1e-6
 
 
 class Witness(NamedTuple):
+    """The digests by which one symptom of one accepted case is known again."""
+
     input: str
     difference: str
     """One symptom with its values, and the reference's whole outcome."""
@@ -96,14 +98,14 @@ def input_digest(payload: bytes) -> str:
 class _StandIn:
     """Takes the place of an object in a pickle, and notes what would have been done to build it."""
 
-    _steps: list[Any]
+    _steps: list[Frozen]
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+    def __new__(cls, *args: Frozen, **kwargs: Frozen) -> Self:
         made = super().__new__(cls)
         made._steps = [args, kwargs]
         return made
 
-    def _note(self, *args: Any) -> None:
+    def _note(self, *args: Frozen) -> None:
         self._steps.append(args)
 
     __setstate__ = __setitem__ = append = add = _note
@@ -115,7 +117,7 @@ class _StandIn:
 class _InertUnpickler(pickle.Unpickler):
     """Imports nothing and runs none of the input's code."""
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if module.startswith("oracle.") and name == inherit.__name__:
             return lambda key: getattr(heirlooms.get(key), "__qualname__", type(heirlooms.get(key)).__qualname__)
         if name not in _STAND_INS:
