@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from oracle.report.align import Aligner, shared_ends
 from oracle.report.words import plural
+from oracle.support.align import Aligner, shared_ends
 
 # A piece of a line and its role: "" (the same on both sides), "changed", or "gap" (a word on what is left out).
 Span = tuple[str, str]

@@ -12,9 +12,9 @@ from markupsafe import Markup
 
 from oracle.core.results import ComparisonResult, Example, Finding, Report, ShownOutcome
 from oracle.report import diff, markup, words
-from oracle.report.align import Aligner
 from oracle.report.escape import clip, defuse
 from oracle.report.plot import search_plot
+from oracle.support.align import Aligner
 
 # A caption, a CSS class and the rows.
 Diff = tuple[str, str, list[diff.Part]]

@@ -20,7 +20,7 @@ from oracle.core.results import (
     ShownOutcome,
     Survivor,
 )
-from oracle.report.align import shared_ends
+from oracle.support.align import shared_ends
 
 Json = dict[str, Any]
 

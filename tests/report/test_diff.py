@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle.report import diff
-from oracle.report.align import Aligner
+from oracle.support.align import Aligner
 
 quickly = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 
