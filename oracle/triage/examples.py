@@ -8,6 +8,7 @@ from oracle.core.differences import ABSENT, Difference
 from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
 from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome
+from oracle.support.align import shared_start
 from oracle.triage.collect import Member
 from oracle.triage.criterion import Criterion, Describe
 from oracle.values.node import IMAGE, Frozen, Node
