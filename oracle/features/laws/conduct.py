@@ -43,6 +43,8 @@ def _said_with_refusal(outcome: Outcome) -> str:
 
 
 class FailsCleanly(Law):
+    """Each case must give a value or a rejection with a message, with no stack trace and no stray file."""
+
     needs_values = False
     detailed = True
 
@@ -69,6 +71,8 @@ class FailsCleanly(Law):
 
 
 class Silent(Law):
+    """No case may print, warn or log."""
+
     needs_values = False
     detailed = True
 
@@ -94,6 +98,8 @@ def _gist(message: str) -> str:
 
 
 class ExitCodes(Law):
+    """Each case must end with one of the allowed exit statuses."""
+
     needs_values = False
 
     def __init__(self, name: str, allowed: str) -> None:

@@ -11,6 +11,7 @@ from oracle.worker.identity import is_library, module_of
 
 
 def in_fresh_interpreter(side: Side) -> Side:
+    """The side in a form that a new interpreter can load: by its name if it has one, and else pickled."""
     if isinstance(side.side, str):
         return side
     # Importing is best, since what the module computes as it loads is computed again. A script would run again.

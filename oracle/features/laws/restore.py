@@ -17,12 +17,15 @@ from oracle.triage.stepwise import Stepwise, step_title
 
 
 def require_scenario(side: Side) -> None:
+    """Raise an error unless the side is a scenario."""
     if not is_scenario(side):
         hint = "write scenario:module:Class, or oracle.scenario(Class); for a function, see --round-trip"
         raise OracleError(f"--restore is a law of scenarios, and {side.label} is not one", hint=hint)
 
 
 class SurvivesRestore(Equality):
+    """A scenario must give the same at every step, wherever its object is saved and restored."""
+
     _steps = Stepwise()
 
     def __init__(self, name: str) -> None:

@@ -24,6 +24,8 @@ _REMARKS = {"$schema", "$id", "$comment", "$defs", "definitions", "title", "desc
 
 
 class Fits(Law):
+    """Each output must fit a JSON Schema."""
+
     def __init__(self, name: str, schema: str | dict[str, Any], root: Path) -> None:
         super().__init__(name)
         self._validator = _validator(schema, root)

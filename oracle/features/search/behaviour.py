@@ -1,4 +1,4 @@
-"""What a side did with an input, coarse enough that a new combination of the sides' behaviour is worth a look."""
+"""Sorts what a side did with an input into a few classes. An input that gives a new mix of them is kept."""
 
 import functools
 from collections.abc import Hashable

@@ -12,7 +12,7 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, AnyStr
+from typing import TYPE_CHECKING, Any
 
 from oracle.features.search.values import Mutator, Place, places
 from oracle.values.payload import pack, unpack
@@ -35,6 +35,8 @@ _LONGEST_PATTERN = 1500
 
 
 class Breeder(Drawer):
+    """Draws new inputs from a strategy, and makes variants of the inputs that the search has kept."""
+
     def setup(self) -> None:
         super().setup()
         self._samples: dict[tuple[str | bytes, int], list[str | bytes]] = {}
@@ -126,7 +128,7 @@ def _timely(count: int) -> Iterator[int]:
             return
 
 
-def _matching(pattern: AnyStr, flags: int) -> list[str | bytes]:
+def _matching(pattern: Any, flags: int) -> list[str | bytes]:
     """Some strings that a side's regular expression matches."""
     from hypothesis import strategies
 

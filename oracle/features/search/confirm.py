@@ -13,6 +13,8 @@ _MOST_RETRIES = 8
 
 
 class Confirmer:
+    """Runs the search's finds on the real sides, and keeps track of those that did not disagree there."""
+
     def __init__(self, run: Running, source: Searched, sides: Sides, witnesses: Witnesses) -> None:
         self._run, self._source, self._sides, self._witnesses = run, source, sides, witnesses
         self._judged: set[bytes] = set()

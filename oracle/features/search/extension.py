@@ -14,7 +14,7 @@ from oracle.errors import OracleError
 from oracle.features.search.confirm import Confirmer
 from oracle.features.search.fillers import Fillers
 from oracle.features.search.loop import Loop
-from oracle.features.search.origins import Ground, strategies_in
+from oracle.features.search.makers import InputMaker, strategies_in
 from oracle.features.search.population import Input, Kept
 from oracle.features.search.sides import Sides
 from oracle.features.search.source import Searched
@@ -71,11 +71,11 @@ class Search(Extension):
             raise OracleError(message, hint="drop --search, or search against a reference")
         self._store = Store(self.comparison.root, f"{self.comparison.name} {self._source.describe()}")
         # These load while the given inputs run.
-        self._grounds = [Ground(strategy, run.supply) for strategy in strategies_in(self._source.inner)]
+        self._makers = [InputMaker(strategy, run.supply) for strategy in strategies_in(self._source.source)]
         self._sides = Sides(run)
         # The next search must not make the same tries again, nor one shard those of another.
         random = Random(f"{self.options.seed} {self.options.shard} {self._store.searches}")
-        self._loop = Loop(run.runner, self._sides, self._grounds, random)
+        self._loop = Loop(run.runner, self._sides, self._makers, random)
         self._confirmer = Confirmer(run, self._source, self._sides, self._loop.guide.witnesses)
         self._source.hold = self._confirmer.hold
 
@@ -88,7 +88,7 @@ class Search(Extension):
                 self._confirmer.see(payload, row)
             elif len(self._seeds) < _MOST_SEEDS and len(payload) <= min(self._room, _LARGEST_SEED):
                 dead = any(outcome_of(answer).kind in (Kind.CRASHED, Kind.TIMED_OUT) for answer in row)
-                drawn = any(ground.source is source.origin(case) for ground in self._grounds)
+                drawn = any(maker.source is source.origin(case) for maker in self._makers)
                 if not (dead or drawn or any(module in payload for module in _UNBREEDABLE)):
                     self._seeds.append((case, payload))
                     self._confirmer.see(payload, row)
@@ -98,7 +98,7 @@ class Search(Extension):
         run = self._run
         if self.comparison.replaying or self._done():
             return
-        if self._grounds and self._seeds and (reason := run.why_not_vary()):
+        if self._makers and self._seeds and (reason := run.why_not_vary()):
             self._seeds = []
             self._notes.append(f"the search left the given cases as they are, since {reason}; see --repeat-requests")
         if not self._may_go_on():
@@ -106,11 +106,11 @@ class Search(Extension):
         run.set_phase("searching")
         given = []
         if self._seeds:
-            self._grounds.append(listed := Ground(None, run.supply))
+            self._makers.append(listed := InputMaker(None, run.supply))
             given = [Input(listed, payload, payload, case) for case, payload in self._seeds]
         self._sides.limit_patience()
         loop, self._searching = self._loop, True
-        stored = self._store.inputs(self._grounds)
+        stored = self._store.inputs(self._makers)
         for pool in self._sides.pools:
             pool.ready()
         self._started = time.monotonic()
@@ -129,7 +129,7 @@ class Search(Extension):
             self._conclude(witnesses, [each for each in members if not each.rank[0]])
             if not run.supply.argument_keys:
                 budget = max(_LEAST_FILLERS, int(loop.tried * _FILLER_SHARE))
-                self._fillers = Fillers(self._sides, self._grounds, loop.guide.words, budget)
+                self._fillers = Fillers(self._sides, self._makers, loop.guide.words, budget)
         self._plot(seconds)
         self._summarize(seconds, len(stored), kept)
 
@@ -209,7 +209,7 @@ class Search(Extension):
         lines = [f"the search tried {loop.tried:,} inputs in {seconds:.1f} s and {guided}"]
         if kept:
             lines[0] += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
-        if loop.tried <= len(self._seeds) and not (self._done() or any(ground.source for ground in self._grounds)):
+        if loop.tried <= len(self._seeds) and not (self._done() or any(maker.source for maker in self._makers)):
             hint = "give it more time, a strategy, or inputs that hold text or numbers"
             if self._run.supply.argument_keys:
                 hint = "a command's arguments stay as given: draw them from a strategy, or add --repeat-requests"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from oracle.core.outcomes import DEAD
-from oracle.features.search.origins import Ground
+from oracle.features.search.makers import InputMaker
 from oracle.features.search.sides import Sides, branches_of
 from oracle.triage.causes import Cause
 from oracle.values.payload import Foreign, pack, unpack_builtin
@@ -24,8 +24,10 @@ Slot = tuple[str, type, str, str]
 
 
 class Fillers:
-    def __init__(self, sides: Sides, grounds: Sequence[Ground], words: Sequence[str | bytes], budget: int) -> None:
-        self._sides, self._grounds = sides, grounds
+    """Tries other words in the one place where two examples differ, to tell whether they show one bug."""
+
+    def __init__(self, sides: Sides, makers: Sequence[InputMaker], words: Sequence[str | bytes], budget: int) -> None:
+        self._sides, self._makers = sides, makers
         self._words = list(dict.fromkeys([*_PLAIN_WORDS, *map(_text, words)]))
         self._budget = budget
         """How many inputs may still be tried."""
@@ -71,10 +73,10 @@ class Fillers:
     def _allowed(self, values: Sequence[str | bytes]) -> list[bytes]:
         """The payloads of those that the run's inputs could hold."""
         payloads = [pack(value) for value in values]
-        if not all(ground.source for ground in self._grounds):
+        if not all(maker.source for maker in self._makers):
             return payloads
         genomes = [pack([value]) for value in values]
-        drawn = {child[1] for ground in self._grounds for child in ground.ask("revive", genomes) if child}
+        drawn = {child[1] for maker in self._makers for child in maker.ask("revive", genomes) if child}
         return [payload for payload in payloads if payload in drawn]
 
 

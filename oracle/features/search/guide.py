@@ -21,6 +21,8 @@ _STALE, _CRASH, _HANG = 8, 100, 2_000
 
 
 class Guide:
+    """Decides from the outcomes of each input whether to keep it, report it, or learn words from it."""
+
     def __init__(self, sides: Sides, random: Random) -> None:
         self.population = Population(random)
         self.witnesses = Witnesses()

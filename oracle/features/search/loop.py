@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from oracle.core.outcomes import Outcome, outcome_of
 from oracle.features.search.guide import Guide
-from oracle.features.search.origins import Ground
+from oracle.features.search.makers import InputMaker
 from oracle.features.search.population import Input, Kept
 from oracle.features.search.sides import Sides, trace_of
 from oracle.inputs.intake import arguments_in
@@ -38,6 +38,8 @@ _DEPTH = attrgetter("depth")
 
 
 class Result(NamedTuple):
+    """An input that was tried, with the path that it took."""
+
     input: Input
     depth: int
     """How many branches it took."""
@@ -46,7 +48,9 @@ class Result(NamedTuple):
 
 
 class Loop:
-    def __init__(self, runner: Runner, sides: Sides, grounds: Sequence[Ground], random: Random) -> None:
+    """Runs several turns of the search at once, each as a generator that yields what it waits for."""
+
+    def __init__(self, runner: Runner, sides: Sides, makers: Sequence[InputMaker], random: Random) -> None:
         self.guide = Guide(sides, random)
         self.tried = 0
         self.opened = False
@@ -54,7 +58,7 @@ class Loop:
         self.sample: list[Input] = []
         """Drawn from those whose values agreed."""
         self._runner, self._sides, self._random = runner, sides, random
-        self._strategies = [ground for ground in grounds if ground.source]
+        self._strategies = [maker for maker in makers if maker.source]
         self._turns: dict[Turn, Callable[[], bool]] = {}
         self._digests: set[int] = set()
         self._arrivals: Counter[int] = Counter()
@@ -64,7 +68,7 @@ class Loop:
         """How often a repair has worked of late."""
 
     def begin(self, given: Sequence[Input], stored: Sequence[Input]) -> None:
-        self._arguments = {arguments_in(each.payload, each.ground.supply.argument_keys) for each in given}
+        self._arguments = {arguments_in(each.payload, each.maker.supply.argument_keys) for each in given}
         self._advance(self._opening(given, list(filter(self._allowed, stored))))
 
     def step(self) -> bool:
@@ -100,15 +104,15 @@ class Loop:
     def _opening(self, given: Sequence[Input], stored: Sequence[Input]) -> Turn:
         # Probes go into a file only after an input has run it, so the first few run twice.
         yield from self._rows([*given[:4], *stored[:4]], lambda *_: None)
-        for ground in self._strategies:
-            yield from self._draw(ground, 0)
+        for maker in self._strategies:
+            yield from self._draw(maker, 0)
         yield from self._try(given, given=True)
         yield from self._try(stored)
         self.opened = True
 
-    def _draw(self, ground: Ground, seed: int) -> Turn:
-        children = yield from self._order(ground, "fresh", seed, self._children)
-        yield from self._try([Input(ground, *child) for child in children])
+    def _draw(self, maker: InputMaker, seed: int) -> Turn:
+        children = yield from self._order(maker, "fresh", seed, self._children)
+        yield from self._try([Input(maker, *child) for child in children])
 
     def _breed(self, kept: Kept) -> Turn:
         random, wanted = self._random, self._children
@@ -155,19 +159,19 @@ class Loop:
         return self.guide.hints_in(rows[0], input.payload), _result(input, rows[0]).path
 
     def _vary(self, input: Input, hints: Sequence[Hint], wanted: int, *, mending: bool = False) -> Turn:
-        guide, ground = self.guide, input.ground
-        material = ([], []) if mending else (guide.population.donors(ground, _DONORS), guide.some_words(_WORDS))
-        method = "vary_choices" if ground.source else "vary_value"
-        children = yield from self._order(ground, method, self._seed(), wanted, input.genome, mending, *material, hints)
-        return (yield from self._try([Input(ground, genome, payload, input.ancestor) for genome, payload in children]))
+        guide, maker = self.guide, input.maker
+        material = ([], []) if mending else (guide.population.donors(maker, _DONORS), guide.some_words(_WORDS))
+        method = "vary_choices" if maker.source else "vary_value"
+        children = yield from self._order(maker, method, self._seed(), wanted, input.genome, mending, *material, hints)
+        return (yield from self._try([Input(maker, genome, payload, input.ancestor) for genome, payload in children]))
 
-    def _order(self, ground: Ground, *request: object) -> Turn:
-        feed = ground.order(*request)
+    def _order(self, maker: InputMaker, *request: object) -> Turn:
+        feed = maker.order(*request)
         try:
             yield lambda: bool(feed.ready)
         finally:
-            ground.cancel(feed)
-        return ground.reply(feed.ready[0])
+            maker.cancel(feed)
+        return maker.reply(feed.ready[0])
 
     def _try(self, inputs: Sequence[Input], *, given: bool = False) -> Turn:
         """Run those that are new. Returns their cost and their results."""
@@ -198,8 +202,8 @@ class Loop:
 
     def _allowed(self, input: Input) -> bool:
         """A command gets only arguments that the user listed, or that a strategy gives."""
-        keys = input.ground.supply.argument_keys
-        return not keys or bool(input.ground.source) or arguments_in(input.payload, keys) in self._arguments
+        keys = input.maker.supply.argument_keys
+        return not keys or bool(input.maker.source) or arguments_in(input.payload, keys) in self._arguments
 
     def _rows(
         self, inputs: Sequence[Input], use: Callable[[Input, Sequence[Outcome]], None], name: str = "try"
@@ -226,5 +230,6 @@ def _result(input: Input, row: Sequence[Outcome]) -> Result:
 
 
 def suffix_of(case: str) -> str:
+    """The file suffix in a case's id, which inputs made from that case keep."""
     suffix = PurePosixPath(case).suffix
     return suffix if suffix[1:].isalnum() else ""

@@ -11,6 +11,7 @@ _LONGEST_RUN = 4096
 
 
 def as_text(value: str | bytes, *, binary: bool) -> str:
+    """A value as text to edit. With `binary`, each character stands for one byte."""
     if isinstance(value, bytes):
         return value.decode("latin-1")
     return value.encode(errors="surrogatepass").decode("latin-1") if binary else value

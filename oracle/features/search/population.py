@@ -7,7 +7,7 @@ from random import Random
 
 from attrs import Factory, define
 
-from oracle.features.search.origins import Ground
+from oracle.features.search.makers import InputMaker
 from oracle.worker.search.recorder import Hint
 
 _MOST_KEPT = 20_000
@@ -16,7 +16,9 @@ _MOST_FOR_OTHERS = 0.35
 
 @define(eq=False)
 class Input:
-    ground: Ground
+    """An input that the search can try and vary. Its genome is what gets edited; see `breeder.py`."""
+
+    maker: InputMaker
     genome: bytes
     payload: bytes
     ancestor: str = ""
@@ -25,6 +27,8 @@ class Input:
 
 @define(eq=False)
 class Kept:
+    """An input that is kept to make others from, with what it is best at and how much time it has had."""
+
     input: Input
     rank: tuple[bool, int]
     """The lower the better: an input that shows a cause hides what lies behind it, and a small one is quick."""
@@ -73,12 +77,14 @@ class _Queue:
 
 
 class Population:
+    """The kept inputs, and the order in which they get their turns."""
+
     def __init__(self, random: Random) -> None:
         self._random = random
         self._owners: dict[Hashable, Kept] = {}
         self._distances: dict[int, float] = {}
         self._leads, self._others = _Queue(), _Queue()
-        self._members: dict[Ground, list[Kept]] = {}
+        self._members: dict[InputMaker, list[Kept]] = {}
         self.branches: set[int] = set()
 
     def living(self) -> list[Kept]:
@@ -116,7 +122,7 @@ class Population:
                 loser.owns.discard(each)
                 loser.branches -= each in branches
             owners[each] = kept
-        self._members.setdefault(input.ground, []).append(kept)
+        self._members.setdefault(input.maker, []).append(kept)
         self.put_back(kept)
 
     def take(self) -> Kept | None:
@@ -130,8 +136,8 @@ class Population:
         kept.spent += cost * (3 if kept.refused else 1)
         (self._leads if kept.branches or kept.given or (kept.lead and not cost) else self._others).put(kept)
 
-    def donors(self, ground: Ground, wanted: int) -> list[bytes]:
-        members, chosen = self._members[ground], list[bytes]()
+    def donors(self, maker: InputMaker, wanted: int) -> list[bytes]:
+        members, chosen = self._members[maker], list[bytes]()
         while members and len(chosen) < wanted:
             at = self._random.randrange(len(members))
             if members[at].alive:

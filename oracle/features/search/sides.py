@@ -1,4 +1,4 @@
-"""The sides as a search runs them: with probes, and with little patience."""
+"""The sides as a search runs them: with probes in their code, and a short time limit."""
 
 from array import array
 from collections.abc import Sequence
@@ -22,6 +22,8 @@ _ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize"
 
 
 class Sides:
+    """The search's own workers for each side, whose code reports the branches that it takes."""
+
     def __init__(self, run: Running) -> None:
         self._run = run
         self.pools = [self._pool(index) for index in range(len(run.launches))]
@@ -81,12 +83,15 @@ class Sides:
 
 
 def trace_of(outcome: Outcome) -> Trace:
+    """What the probes saw of a case. It is empty for a side without probes."""
     return outcome.remarks.get("trace", _NO_TRACE)
 
 
 def branches_of(row: Sequence[Outcome]) -> frozenset[int]:
+    """The branches that any side took on one input."""
     return numbers(b"".join(trace_of(outcome)[0] for outcome in row))
 
 
 def numbers(packed: bytes) -> frozenset[int]:
+    """The branch numbers that a trace holds as bytes."""
     return frozenset(array("I", packed))

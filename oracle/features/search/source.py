@@ -1,28 +1,25 @@
 """The run's inputs, together with those that the search adds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from oracle.features.search.loop import suffix_of
 from oracle.features.search.population import Input
-from oracle.inputs.source import Offer, Source, Supply
+from oracle.inputs.relay import Relay
+from oracle.inputs.source import Source, Supply
 from oracle.triage.witness import payload_digest
 
 Keeps = Callable[[bytes], bool]
 
 
-class Searched(Source):
-    generated = True
+class Searched(Relay):
+    """Offers the run's own inputs, and knows where each input that the search found came from."""
 
-    def __init__(self, inner: Source) -> None:
-        self.inner = inner
-        self.wrap = inner.wrap
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.generated = True
         self.found: dict[str, Input] = {}
         self.hold: Callable[[str, bytes, Keeps], Keeps] = lambda case, payload, keeps: keeps
         """Adds what else a smaller input must keep, beside its symptom."""
-
-    @property
-    def unpack(self) -> bool:  # type: ignore[override]
-        return self.inner.unpack
 
     @staticmethod
     def name(input: Input, *more: str) -> str:
@@ -36,22 +33,16 @@ class Searched(Source):
         self.found[case] = input
         return case
 
-    def offers(self, supply: Supply) -> Iterator[Offer]:
-        return self.inner.offers(supply)
-
-    def describe(self) -> str:
-        return self.inner.describe()
-
     def size(self, supply: Supply) -> int | None:
-        return self.inner.size(supply)
+        return self.source.size(supply)
 
     def origin(self, case_id: str) -> Source:
         if input := self.found.get(case_id):
-            return input.ground.source or self.inner.origin(input.ancestor)
-        return self.inner.origin(case_id)
+            return input.maker.source or self.source.origin(input.ancestor)
+        return self.source.origin(case_id)
 
     def shrink(self, case_id: str, payload: bytes, keeps: Keeps, budget: int, supply: Supply) -> bytes | None:
         input = self.found.get(case_id)
-        if input and input.ground.source:
-            return input.ground.shrink(input.genome, payload, self.hold(case_id, payload, keeps), budget)
-        return self.inner.shrink(input.ancestor if input else case_id, payload, keeps, budget, supply)
+        if input and input.maker.source:
+            return input.maker.shrink(input.genome, payload, self.hold(case_id, payload, keeps), budget)
+        return self.source.shrink(input.ancestor if input else case_id, payload, keeps, budget, supply)

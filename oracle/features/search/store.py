@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oracle.errors import OracleError
-from oracle.features.search.origins import Ground
+from oracle.features.search.makers import InputMaker
 from oracle.features.search.population import Input
 from oracle.state import last_run
 from oracle.support.files import write_atomically
@@ -20,21 +20,23 @@ _MOST_BYTES = 32 << 20
 
 
 class Store:
+    """The file that carries one comparison's useful inputs from a search to the next."""
+
     def __init__(self, root: Path, name: str) -> None:
         self._root = root
         self.path = root / last_run.FOLDER / "search" / f"{last_run.folder_name(name)}.json"
         self.searches, self._records = self._read()
 
-    def inputs(self, grounds: Sequence[Ground]) -> list[Input]:
+    def inputs(self, makers: Sequence[InputMaker]) -> list[Input]:
         inputs = []
-        for ground in grounds:
-            ours = [(genome, ancestor) for name, genome, ancestor in self._records if name == ground.name]
-            if not ground.source:
-                inputs += [Input(ground, genome, genome, ancestor) for genome, ancestor in ours]
+        for maker in makers:
+            ours = [(genome, ancestor) for name, genome, ancestor in self._records if name == maker.name]
+            if not maker.source:
+                inputs += [Input(maker, genome, genome, ancestor) for genome, ancestor in ours]
                 continue
             for start in range(0, len(ours), 256):
-                children = ground.ask("revive", [genome for genome, _ in ours[start : start + 256]])
-                inputs += [Input(ground, *child) for child in children if child]
+                children = maker.ask("revive", [genome for genome, _ in ours[start : start + 256]])
+                inputs += [Input(maker, *child) for child in children if child]
         return inputs
 
     def save(self, inputs: Iterable[Input]) -> int:
@@ -42,10 +44,10 @@ class Store:
         if not last_run.writable(self._root):
             return 0
         records, room = [], _MOST_BYTES
-        for each in {(each.ground, each.genome): each for each in inputs}.values():
+        for each in {(each.maker, each.genome): each for each in inputs}.values():
             if len(each.genome) <= room and (stored := _stored(each.genome)):
                 room -= len(each.genome)
-                records.append({"from": each.ground.name, "ancestor": each.ancestor, **stored})
+                records.append({"from": each.maker.name, "ancestor": each.ancestor, **stored})
         last_run.state_folder(self._root)
         write_atomically(self.path, json.dumps({"search": VERSION, "searches": self.searches + 1, "inputs": records}))
         return len(records)

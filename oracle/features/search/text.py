@@ -20,6 +20,8 @@ _ESCAPES = ("\\", "\\\\", '\\"', "\\n", "\\0", "\\x41", "\\u0000", "\\u00e9", "\
 
 
 class TextMutator:
+    """Makes small random edits to a text, using words that the sides look for and parts of other inputs."""
+
     def __init__(self, random: Random, words: Sequence[str], donors: Sequence[str], *, binary: bool = False) -> None:
         """`words` are the sides' constants, and `donors` other inputs to take parts from."""
         self._random = random

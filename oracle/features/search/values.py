@@ -56,6 +56,8 @@ def _with(holder: Any, key: Any, part: Any) -> Any:
 
 
 class Mutator:
+    """Changes one part of a value, at random or as a comparison in a side suggests."""
+
     def __init__(
         self, random: Random, words: Sequence[object], donors: Sequence[object], hints: Sequence[Hint]
     ) -> None:

@@ -1,4 +1,4 @@
-"""Of the many inputs that disagree, the few that are worth a real run: those most likely to have different causes."""
+"""Chooses which disagreeing inputs to run on the real sides: those most likely to have different causes."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -16,6 +16,8 @@ _NEARLY_AS_SUSPECT = 0.05
 
 @define(eq=False)
 class Witness:
+    """An input on which the sides disagree, with one of its symptoms and the branches that it took."""
+
     input: Input
     symptom: Hashable
     path: frozenset[int]

@@ -41,6 +41,7 @@ class Archive:
 
 
 def archive_form(data: object) -> str | None:
+    """The form of an archive by its first bytes: zip, tar or a compression. None for anything else."""
     if not isinstance(data, (bytes, bytearray)):
         return None
     if data.startswith((b"PK\3\4", b"PK\5\6")):
@@ -51,6 +52,7 @@ def archive_form(data: object) -> str | None:
 
 
 def read_archive(data: object, limit: int = sys.maxsize) -> Archive:
+    """The entries of a zip or tar. It raises `Inapplicable` for anything else."""
     form = archive_form(data)
     if form is None or not isinstance(data, (bytes, bytearray)):
         raise Inapplicable("the input is no zip or tar; --corpus opens an archive that it names, so name its folder")

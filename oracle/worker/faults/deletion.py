@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def when_opened(path: Path) -> Iterator[None]:
+    """Inside this block, the file is deleted as soon as anything opens it."""
     import subprocess
 
     from oracle.adapter import Unsupported

@@ -35,6 +35,8 @@ class Staged:
 
 
 class Staging(Wrapper):
+    """Sets up a `Staged` case's fault, and runs the side while it lasts."""
+
     def __init__(self, inner: Adapter) -> None:
         super().__init__(inner)
         assert context.scratch
@@ -63,17 +65,17 @@ class Staging(Wrapper):
             return tidy(output)
 
 
-async def _awaited(output: Any, scene: ExitStack, tidy: Callable[[Any], Any]) -> Any:
+async def _awaited(output: Any, scene: ExitStack, tidy: Callable[[object], object]) -> Any:
     with scene:
         return tidy(await output)
 
 
-async def _streamed(output: Any, scene: ExitStack, tidy: Callable[[Any], Any]) -> Any:
+async def _streamed(output: Any, scene: ExitStack, tidy: Callable[[object], object]) -> Any:
     with scene:
         return iter([tidy(item) async for item in output])
 
 
-def _iterated(output: Any, scene: ExitStack, tidy: Callable[[Any], Any]) -> Iterator[Any]:
+def _iterated(output: Any, scene: ExitStack, tidy: Callable[[object], object]) -> Iterator[Any]:
     with scene:
         yield from map(tidy, output)
 

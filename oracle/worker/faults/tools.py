@@ -47,6 +47,7 @@ def install(tools: Sequence[str]) -> None:
 
 @contextmanager
 def broken(scratch: Path, fault: str, tool: str) -> Iterator[None]:
+    """Inside this block, the stand-in for `tool` hangs or crashes."""
     folder = scratch / "tools"
     switch, ran = folder / f"{tool}.{fault}", folder / f"{tool}.ran"
     if not (folder / "bin" / tool).exists():

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from pathlib import Path, PurePath
+from typing import Any
 
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.golden import digest, hash_of
 from oracle.values.freeze import Freezer
-from oracle.values.node import OBJECT, Frozen, Node
+from oracle.values.node import OBJECT, SCALARS, Node
 from oracle.values.render import render
 from oracle.values.wire import dump_frozen
 from oracle.worker.answers import Recorded, remarks
@@ -24,6 +25,8 @@ _SHOWN_INPUT = 200
 
 
 class Golden(Adapter):
+    """Answers each case with its recorded outcome, or fails where there is none for this input."""
+
     side_kind = "golden"
     shrinkable = False
 
@@ -50,6 +53,7 @@ class Golden(Adapter):
 
 
 def outcome_fields(golden: goldens.Golden) -> dict[str, object]:
+    """A golden as the fields of an `Outcome`."""
     fields: dict[str, object] = {
         key: golden[key] for key in ("error", "message", "answers_in", "partial") if key in golden
     }
@@ -61,9 +65,9 @@ def outcome_fields(golden: goldens.Golden) -> dict[str, object]:
     return {"kind": golden["outcome"], **fields}
 
 
-def _identifying(input: object) -> Frozen:
+def _identifying(input: Any) -> Any:
     """The input, frozen. A file is known by its content, since its path differs from machine to machine."""
-    if type(input) is str or type(input) is bytes:
+    if type(input) in SCALARS:
         return input
     if isinstance(input, list) and any(isinstance(item, PurePath) for item in input):
         return [_identifying(item) for item in input]

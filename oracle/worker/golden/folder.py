@@ -29,10 +29,13 @@ def file_name(case: str) -> str:
 
 
 def picture_name(name: str, number: int) -> str:
+    """The file name of a golden's picture."""
     return f"{name.removesuffix('.json')}.{number}.png"
 
 
 class Folder:
+    """Reads the goldens in one folder."""
+
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_dir():
             raise OracleError(f"{path} is not a folder", hint="goldens are kept in a folder, one file for each case")

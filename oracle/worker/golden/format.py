@@ -30,7 +30,7 @@ Golden = dict[str, Any]
 
 
 class Newer(ValueError):
-    pass
+    """The golden is in a format that only a later oracle reads."""
 
 
 def encode(golden: Golden) -> tuple[bytes, list[bytes]]:

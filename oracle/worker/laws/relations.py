@@ -112,6 +112,8 @@ def _only_asserts(function: object) -> bool:
 
 
 class Invariant(_UsersLaw):
+    """Calls the user's function with each input and its output, and notes a breach unless it holds."""
+
     def run(self, input: object, /) -> object:
         given = copied(input)
         output = self.answer(input)

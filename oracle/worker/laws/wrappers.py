@@ -40,6 +40,7 @@ def mention(topic: str, value: object) -> None:
 
 
 def shown(value: object, limit: int = 200) -> str:
+    """A short repr of a live value, for a report."""
     return render(Freezer(consume=False).whole(value), limit)
 
 
@@ -87,6 +88,8 @@ def uncached(adapter: Adapter) -> Adapter:
 
 
 class Answering(Trying):
+    """Gives the side's parsed output, even where a command exits with an error after printing it."""
+
     def run(self, input: object, /) -> object:
         return self.answer(copied(input))
 
@@ -99,6 +102,7 @@ class AsText(Trying):
 
 
 def as_text(value: object) -> object:
+    """Bytes as text where they are UTF-8, and any other value as it is."""
     with suppress(UnicodeDecodeError):
         return value.decode() if type(value) is bytes else value
     return value
@@ -145,6 +149,8 @@ class Echo(Idle):
 
 
 class RoundTrip(Trying):
+    """Gives what the inverse makes of the side's output."""
+
     def __init__(self, inner: Adapter, inverse: Any, options: dict[str, Any], name: str) -> None:
         super().__init__(inner)
         self._inverse, self._name = load_side(inverse, (), options), name

@@ -14,6 +14,7 @@ _PROTOCOL = ("__getitem__", "__setitem__", "__delitem__", "__contains__", "__len
 
 
 def class_of(maker: object) -> type | None:
+    """The class whose objects `maker` makes, where it is that class or a partial of it."""
     cls = maker.func if isinstance(maker, functools.partial) else maker
     return cls if isinstance(cls, type) else None
 

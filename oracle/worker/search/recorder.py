@@ -24,6 +24,8 @@ _TABLES = (tuple, list, set, frozenset, dict)
 
 
 class Recorder:
+    """Counts the branches that a case takes, and notes the values that it compares."""
+
     def __init__(self) -> None:
         self.hits: defaultdict[int, int] = defaultdict(int)
         self._closer: dict[int, float] = {}

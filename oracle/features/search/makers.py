@@ -1,4 +1,4 @@
-"""Where inputs come from: one ground for each strategy, and one for all the inputs that were listed."""
+"""What makes new inputs in a search: one maker for each strategy, and one for all the inputs that were listed."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,8 +21,8 @@ from oracle.values.payload import pack, unpack
 LISTED = "listed inputs"
 
 
-class Ground(Drawing):
-    """The parent's end of the breeders, which start just as a strategy's drawers do."""
+class InputMaker(Drawing):
+    """Asks worker processes for new inputs. They start just as those that draw from a strategy do."""
 
     def __init__(self, source: Generated | None, supply: Supply) -> None:
         self.source = source
@@ -65,6 +65,7 @@ class Ground(Drawing):
 
 
 def strategies_in(source: Source) -> list[Generated]:
+    """The strategies among a run's inputs."""
     source = getattr(source, "good", source)  # under --faults, a search starts from the inputs as they were
     while isinstance(source, Relay):
         source = source.source
