@@ -1,7 +1,6 @@
 """What every format says alike: the verdict, the counts, the notes. Nothing here is escaped yet."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from attrs import asdict, evolve
 
@@ -22,13 +21,12 @@ from oracle.core.results import (
 )
 from oracle.support.align import shared_ends
 
-Json = dict[str, Any]
-
 INTERRUPTED = "the run was stopped early; this is what it had found so far"
 _REASONS = 10
 
 
 def plural(count: int, noun: str) -> str:
+    """As in "1 case" or "1,200 cases"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -39,6 +37,7 @@ def some(names: Sequence[str], total: int, limit: int = 3) -> str:
 
 
 def duration(seconds: float) -> str:
+    """A time in the unit that suits it, as in "12 ms" or "3 min 5 s"."""
     if 0 < seconds < 0.0001:
         return f"{seconds * 1e6:.2g} µs" if seconds < 0.00001 else f"{seconds * 1e6:.0f} µs"
     if seconds < 0.001:
@@ -173,6 +172,7 @@ def coverage_by_way(accepted: Accepted) -> str:
 
 
 def acceptance(accepted: Accepted) -> str:
+    """A known finding's reason, link and last day, and what it covered."""
     link, expires = accepted.link, accepted.expires
     text = f"{accepted.reason}{f' ({link})' if link else ''}{f', until {expires}' if expires else ''}"
     return f"{text}; covers {ways}" if (ways := coverage_by_way(accepted)) else text

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 def fingerprint(value: Frozen) -> str:
     """Call it under `headroom`. Unlike our equality, it lets two opaque parts of one type pass for each other."""
+    if type(value) is str or type(value) is float:  # the commonest parts, which need not wait for the tests below
+        return repr(value)
     if type(value) is int:
         return f"{value:#x}"
     if type(value) is list or type(value) is tuple:
