@@ -68,7 +68,7 @@ def _by_name(launch: Launch) -> Launch:
             return function and name
         raise refusal(function, f"the function {getattr(function, '__name__', function)}")
 
-    if type(launch.target).__module__.startswith("oracle.features.laws."):
+    if getattr(launch.target, "reads_local_files", False):
         return launch  # the files of --expected, which are read here
     if launch.forked:
         raise refusal(launch.target, f"the side {launch.name}")

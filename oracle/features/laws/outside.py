@@ -35,7 +35,7 @@ class OutsideWrites(Extension):
 
     def __init__(self, comparison: Comparison, scratch: Path) -> None:
         super().__init__(comparison, scratch)
-        self._command = str(self.comparison.sides[0].target).removeprefix("cmd:")
+        self._command = self.comparison.sides[0].argument
         self._private: dict[str, tuple[Path, set[str]]] = {}
         """By title: a folder that only the command uses, and the names that it began with."""
         self._cases = Spool(scratch)

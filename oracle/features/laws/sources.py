@@ -74,6 +74,8 @@ class AnswerFiles(Adapter):
     """The reference of --expected. The answer to a.toml is in a.toml.SUFFIX, or else in a.SUFFIX."""
 
     shrinkable = False
+    reads_local_files = True
+    """--dask leaves it on this machine."""
 
     def __init__(self, source: Source, suffix: str, supply: Supply, *, as_bytes: bool) -> None:
         self._corpora = [leaf for leaf in _leaves(source) if isinstance(leaf, Corpus)]
