@@ -2,8 +2,8 @@
 
 import os
 import pickle
-from typing import Any
 
+from oracle.worker.protocol import Report
 from oracle.worker.serve import HEADER
 
 _SMALL = 64 << 10
@@ -16,7 +16,7 @@ class Inbox:
         self._buffer = memoryview(bytearray(_SMALL))
         self._filled = 0
 
-    def read_from(self, fd: int) -> list[Any] | None:
+    def read_from(self, fd: int) -> list[Report] | None:
         """The whole messages that one read completes, or None once the channel has closed."""
         try:
             count = os.readv(fd, [self._buffer[self._filled :]])

@@ -26,8 +26,8 @@ class Launch:
     """One side as the runner starts it. A string `target` gets a fresh interpreter, and any other is forked."""
 
     target: object
-    args: tuple[Any, ...] = ()
-    options: Mapping[str, Any] = Factory(dict)
+    args: tuple[object, ...] = ()
+    options: Mapping[str, object] = Factory(dict)
     name: str = "the side"
 
     python: str | None = None

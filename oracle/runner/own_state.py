@@ -7,6 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import _lru_cache_wrapper
 from types import CellType
 from typing import Any
 
@@ -26,7 +27,7 @@ class OwnState:
         sqlite = sys.modules.get("sqlite3")
         self._databases = [_Database(value) for value, _ in both if sqlite and type(value) is sqlite.Connection]
         self._holders = [value for value in shared if issubclass(type(value), _HOLDERS)]
-        self._caches: list[Any] = [value for value in shared if type(value).__name__ == "_lru_cache_wrapper"]
+        self._caches = [value for value in shared if type(value) is _lru_cache_wrapper]
         self._contents = list(map(_contents, self._holders))
 
     @contextmanager
@@ -89,7 +90,7 @@ class _Database:
         return None
 
 
-def _contents(holder: Any) -> list[Any]:
+def _contents(holder: Any) -> list[object]:
     if isinstance(holder, dict):
         return [*holder, *holder.values()]
     if isinstance(holder, CellType):
@@ -99,7 +100,7 @@ def _contents(holder: Any) -> list[Any]:
     return list(holder)
 
 
-def _fill(holder: Any, contents: list[Any]) -> None:
+def _fill(holder: Any, contents: list[object]) -> None:
     if isinstance(holder, dict):
         # It is never emptied, since it may be the globals of a thread that is running.
         half = len(contents) // 2

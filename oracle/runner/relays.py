@@ -8,10 +8,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oracle.runner.launch import Hook, Launch
 from oracle.support import current_test
+
+if TYPE_CHECKING:
+    from unittest.mock import NonCallableMock
+
+    from _pytest.logging import LogCaptureHandler
+    from coverage import Coverage
 
 _MOST_WARNINGS = 100
 
@@ -34,7 +40,7 @@ def relays_for(launch: Launch, reached: Iterable[object]) -> list[Relay]:
     if launch.forked and current_test.running():
         relays.append(Relay((_watch_warnings, ()), _add_warnings))
     if mock := sys.modules.get("unittest.mock"):
-        mocks = [value for value in reached if issubclass(type(value), mock.NonCallableMock)]
+        mocks: list[Any] = [value for value in reached if issubclass(type(value), mock.NonCallableMock)]
         if roots := [each for each in mocks if vars(each).get("_mock_new_parent") is None]:
             relays.append(Relay((_watch_mocks, (roots,)), partial(_add_calls, roots)))
     return relays
@@ -45,9 +51,10 @@ def uses_fixture(*names: str) -> bool:
     return bool(test) and not set(names).isdisjoint(getattr(test and test.item, "fixturenames", ()))
 
 
-def _what_to_trace(meter: Any) -> dict[str, object]:
+def _what_to_trace(meter: "Coverage") -> dict[str, object]:
     # Only coverage's private record has the sources as absolute paths, and the test may have changed folder.
     sources = meter._inorout
+    assert sources, "the meter has started"
     return {
         "branch": meter.get_option("run:branch"),
         "source": list(getattr(sources, "source_dirs", None) or getattr(sources, "source", ())) or None,
@@ -57,7 +64,7 @@ def _what_to_trace(meter: Any) -> dict[str, object]:
     }
 
 
-def _add_lines(meter: Any, news: dict[str, list[Any]]) -> None:
+def _add_lines(meter: "Coverage", news: dict[str, list[Any]]) -> None:
     from coverage.files import relative_filename
 
     if meter.get_option("run:relative_files"):
@@ -66,10 +73,11 @@ def _add_lines(meter: Any, news: dict[str, list[Any]]) -> None:
     (data.add_arcs if meter.get_option("run:branch") else data.add_lines)(news)
 
 
-def _caplog() -> Any:
+def _caplog() -> "LogCaptureHandler":
     test = current_test.running()
     assert test
-    return test.item.config.pluginmanager.get_plugin("logging-plugin").caplog_handler
+    handler: LogCaptureHandler = test.item.config.pluginmanager.get_plugin("logging-plugin").caplog_handler
+    return handler
 
 
 def _watch_logs() -> Callable[[], list[dict[str, object]]]:
@@ -109,7 +117,9 @@ def _add_warnings(seen: list[tuple[str, object, str, int]]) -> None:
         warnings.showwarning(warning, kind, file, line)
 
 
-def _watch_mocks(mocks: list[Any]) -> Callable[[], list[tuple[int, str, list[object], dict[str, object]]]]:
+def _watch_mocks(
+    mocks: list["NonCallableMock"],
+) -> Callable[[], list[tuple[int, str, list[object], dict[str, object]]]]:
     earlier = [len(mock.mock_calls) for mock in mocks]
     return lambda: [
         (index, name, list(map(_portable, args)), {key: _portable(value) for key, value in keywords.items()})
@@ -118,7 +128,7 @@ def _watch_mocks(mocks: list[Any]) -> Callable[[], list[tuple[int, str, list[obj
     ]
 
 
-def _add_calls(mocks: list[Any], calls: list[tuple[int, str, list[object], dict[str, object]]]) -> None:
+def _add_calls(mocks: list["NonCallableMock"], calls: list[tuple[int, str, list[object], dict[str, object]]]) -> None:
     for index, name, args, keywords in calls:
         called = mocks[index]
         with suppress(AttributeError):  # the side gave its copy of the mock an attribute that this one lacks

@@ -22,11 +22,13 @@ from oracle.worker.wrappers import Wrapper, innermost, overrides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterator
+    from asyncio import AbstractEventLoop
+    from collections.abc import AsyncIterator, Awaitable, Generator, Iterator
     from typing import Any, Literal
 
     from oracle.adapter import Adapter
     from oracle.core.outcomes import Remarks
+    from oracle.worker.protocol import Fields, RawAnswer
 
 # Both sides would fail alike on a full disk, and that says nothing about either.
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -50,13 +52,13 @@ def forget_extras() -> None:
 class Recorded:
     """An outcome that is frozen already, as the fields of `Outcome`. A side returns one to answer from a record."""
 
-    def __init__(self, fields: dict[str, Any]) -> None:
+    def __init__(self, fields: Fields) -> None:
         self.fields = fields
 
 
-def fields_of(answer: Any) -> dict[str, Any]:
+def fields_of(answer: RawAnswer) -> Fields:
     """An answer in its long form, to which more can be added."""
-    return {"kind": "returned", "blob": answer} if type(answer) is bytes else answer
+    return {"kind": "returned", "blob": answer} if isinstance(answer, bytes) else answer
 
 
 class Answers:
@@ -77,12 +79,12 @@ class Answers:
         self._label = resolve(settings["labels"])
         self._simple = not (self._parse or self._normalizers or self._label)
         self._sorter = Sorter(adapter.rejects, module_of(implementation(innermost(adapter))))
-        self._loop: Any = None
+        self._loop: AbstractEventLoop | None = None
 
-    def returned(self, output: Any) -> Any:
+    def returned(self, output: object) -> RawAnswer:
         if type(output) is Recorded:
             fields = output.fields
-            return fields["blob"] if len(fields) == 2 and fields["kind"] == "returned" else dict(fields)
+            return fields["blob"] if len(fields) == 2 and fields["kind"] == "returned" else fields.copy()
         if self._simple:
             try:
                 blob = self._dumps(output)
@@ -100,7 +102,7 @@ class Answers:
             return self.raised(error)
         return fields["blob"] if len(fields) == 2 else fields
 
-    def raised(self, error: BaseException) -> dict[str, Any]:
+    def raised(self, error: BaseException) -> Fields:
         if isinstance(error, (OracleError, Unavailable)):
             raise error
         if isinstance(error, OSError) and error.errno in _DISK_FULL:
@@ -116,7 +118,7 @@ class Answers:
             return _with_part(fields, "error", dump_frozen(frozen), freezer.faithful)
         return fields
 
-    def with_argument(self, answer: Any, payload: bytes, argument: Any) -> Any:
+    def with_argument(self, answer: RawAnswer, payload: bytes, argument: object) -> RawAnswer:
         """Add the argument to the answer, if the side changed it."""
         if payloads.pack(argument) == payload:
             return answer
@@ -132,14 +134,14 @@ class Answers:
         if not (changed or stored):
             return answer
         blob, faithful = self.freeze(argument, consume=False)
-        fields = dict(fields_of(answer))
+        fields = fields_of(answer).copy()
         if changed != stored:
             fields["changed_in_version_1"] = blob if stored else b""
         if changed:
-            fields.update(argument=blob, faithful=faithful and fields.get("faithful", True))
+            fields["argument"], fields["faithful"] = blob, faithful and fields.get("faithful", True)
         return fields
 
-    def with_extras(self, answer: Any) -> dict[str, Any]:
+    def with_extras(self, answer: RawAnswer) -> Fields:
         """Add what was observed and remarked on while the case ran."""
         fields = fields_of(answer)
         fields = {**fields, "remarks": {**fields.get("remarks", {}), **remarks}}
@@ -186,22 +188,22 @@ class Answers:
         except StopIteration as stop:
             return _ended(stop.value)
 
-    def _wait(self, awaitable: Any) -> Any:
+    def _wait(self, awaitable: Awaitable[object]) -> object:
         if self._loop is None:
             import asyncio
 
             self._loop = asyncio.new_event_loop()
         return self._loop.run_until_complete(awaitable)
 
-    def _items(self, iterator: Any) -> Any:
+    def _items(self, iterator: AsyncIterator[object]) -> Iterator[object]:
         while True:
             try:
                 yield self._wait(iterator.__anext__())
             except StopAsyncIteration:
                 return
 
-    def _fields(self, output: Any, kind: str) -> dict[str, Any]:
-        fields: dict[str, Any] = {"kind": kind}
+    def _fields(self, output: Any, kind: str) -> Fields:
+        fields: Fields = {"kind": kind}
         step = f"--parse {self._parse}"
         if self._parse == "json" and self._parse_text and kind == "returned":
             self._refuse_text_among_values(output)
@@ -252,7 +254,7 @@ class Answers:
         many = isinstance(labels, (list, tuple, set, frozenset))
         return tuple(sorted({str(x) for x in (labels if many else [labels]) if x is not None}))
 
-    def _normalized_if_possible(self, output: Any) -> Any:
+    def _normalized_if_possible(self, output: object) -> object:
         # A normalizer is written for answers. What comes with a refusal may be anything, and is then compared as it is.
         try:
             normalized = output
@@ -262,7 +264,7 @@ class Answers:
             return output
         return normalized
 
-    def _parsed(self, output: Any, *, lenient: bool) -> Any:
+    def _parsed(self, output: object, *, lenient: bool) -> object:
         if type(output) is Parts:
             return {
                 name: self._parsed(part, lenient=lenient or len(output) > 1) if name in _MAIN_PARTS else part
@@ -278,7 +280,7 @@ class Answers:
             raise
 
 
-def _parse(text: str, form: str) -> Any:
+def _parse(text: str, form: str) -> object:
     if form == "text":
         return text
     if form == "lines":
@@ -298,12 +300,12 @@ def _ended(result: object) -> Generator[object, None, object]:
     return result
 
 
-def _with_part(fields: dict[str, Any], name: str, blob: bytes, faithful: bool) -> dict[str, Any]:
+def _with_part(fields: Fields, name: str, blob: bytes, faithful: bool) -> Fields:
     parts = tuple(sorted({**dict(fields.get("observed", ())), name: blob}.items()))
     return {**fields, "observed": parts, "faithful": faithful and fields.get("faithful", True)}
 
 
-def _broken(kind: str, output: Any, step: str, error: Exception) -> dict[str, Any]:
+def _broken(kind: str, output: Any, step: str, error: Exception) -> Fields:
     why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
     return {"kind": kind, "blob": _opaque(output, why), "faithful": False, "remarks": {"unreadable": why}}
 

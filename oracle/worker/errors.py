@@ -14,8 +14,10 @@ from oracle.worker.identity import is_library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from types import FrameType, ModuleType
-    from typing import Any
+
+    from oracle.worker.protocol import Fields
 
 _OURS = os.path.dirname(__file__) + os.sep
 _STANDARD = "the standard library"
@@ -27,12 +29,12 @@ _UNREACHABLE_NAMES = frozenset({"MaxRetryError", "ProtocolError", "InterfaceErro
 
 
 class Sorter:
-    def __init__(self, rejects: Any, home: ModuleType | None) -> None:
+    def __init__(self, rejects: Iterable[type] | type | None, home: ModuleType | None) -> None:
         self._rejects = rejects if rejects is None or isinstance(rejects, type) else tuple(rejects)
         self._home = home
         self._known: dict[type, tuple[str, bool, tuple[str, ...]]] = {}
 
-    def describe(self, error: BaseException, *, detailed: bool) -> dict[str, Any]:
+    def describe(self, error: BaseException, *, detailed: bool) -> Fields:
         """The fields of the outcome."""
         cls = type(error)
         if cls not in self._known:
@@ -41,14 +43,15 @@ class Sorter:
         if kind == "rejected" and self._rejects is None and _lost_database(error):
             kind = "failed"
         name = (isinstance(error, (Rejected, Failed)) and getattr(error, "kind", None)) or cls.__name__
-        fields = {"kind": kind, "error": str(name), "message": message_of(error), "library": library}
+        fields: Fields = {"kind": kind, "error": str(name), "message": message_of(error), "library": library}
         if isinstance(error, MemoryError):
-            fields.update(error="", message="ran out of memory")
+            fields["error"], fields["message"] = "", "ran out of memory"
         elif isinstance(error, (Crashed, Unsupported)):
             fields["error"] = ""
         elif not isinstance(error, (Rejected, Failed)):
             frame = _raising_frame(error)
-            fields.update(where=frame.f_code.co_name if frame else "", projects=self._projects(cls, frame), bases=bases)
+            fields["where"] = frame.f_code.co_name if frame else ""
+            fields["projects"], fields["bases"] = self._projects(cls, frame), bases
             if detailed:
                 fields["traceback"] = their_traceback(error)
         return fields

@@ -14,13 +14,14 @@ from oracle.worker.loading import Function
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 _DEPTH = 4
 _own: set[str] = set()
 
 
-def implementation(adapter: Adapter) -> Any:
+def implementation(adapter: Adapter) -> object:
     return adapter.function if isinstance(adapter, Function) else adapter
 
 
@@ -86,7 +87,7 @@ def identity_of(thing: Any) -> str:
 
 
 def _identify(thing: Any, depth: int) -> str:
-    def each(things: Any) -> str:
+    def each(things: Iterable[object]) -> str:
         return ",".join(_identify(item, depth + 1) for item in things)
 
     if depth > _DEPTH:

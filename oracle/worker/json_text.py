@@ -6,12 +6,8 @@ import json
 import math
 from decimal import Decimal
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
-
-def _float(text: str) -> Any:
+def _float(text: str) -> float | Decimal:
     value = float(text)
     # Seventeen digits is a double written out in full. More, or a size that no double has, is another number.
     exact = Decimal(text) if len(text) > 17 or not math.isfinite(value) or not value else None
@@ -24,7 +20,7 @@ def _digits(number: Decimal) -> str:
     return "".join(map(str, number.as_tuple().digits)).rstrip("0")
 
 
-def _object(pairs: list[tuple[str, Any]]) -> Any:
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object] | tuple[tuple[str, object], ...]:
     members = dict(pairs)
     return members if len(members) == len(pairs) else tuple(pairs)
 
@@ -32,7 +28,7 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
 _DECODER = json.JSONDecoder(parse_float=_float, object_pairs_hook=_object)
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str) -> object:
     """One document as its value; none or several, as jq or a JSON Lines tool prints them, as a tuple."""
     documents, position = [], 0
     while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]

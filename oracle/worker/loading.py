@@ -13,6 +13,7 @@ from oracle.worker.targets import BUNDLED, parse_target
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
+    from importlib.metadata import EntryPoint
     from types import ModuleType
     from typing import Any
 
@@ -98,7 +99,7 @@ def find_side(text: str) -> tuple[Any, tuple[str, ...]]:
     raise OracleError("no adapter has this name", hint=hint)
 
 
-def _entry_points() -> dict[str, Any]:
+def _entry_points() -> dict[str, EntryPoint]:
     from importlib.metadata import distributions
 
     return {point.name: point for dist in distributions() for point in dist.entry_points if point.group == ENTRY_POINTS}

@@ -3,14 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, TypedDict, Union
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, Union
+
+if TYPE_CHECKING:
+    from oracle.core.outcomes import Remarks
 
 Hook = tuple[object, tuple[object, ...]]
 """Something to call in the worker, or its "module:name", with arguments."""
 
 
-RawAnswer = Union[bytes, dict[str, Any]]
-"""A plain value that was returned, or else the fields of an `Outcome`."""
+class Fields(TypedDict, total=False):
+    """The fields of an `Outcome`, which describes them, as plain data."""
+
+    kind: str
+    blob: bytes
+    faithful: bool
+    raw: bytes
+    labels: tuple[str, ...]
+    error: str
+    message: str
+    library: bool
+    where: str
+    projects: tuple[str, ...]
+    bases: tuple[str, ...]
+    traceback: str
+    answers_in: str
+    argument: bytes
+    changed_in_version_1: bytes
+    observed: tuple[tuple[str, bytes], ...]
+    remarks: Remarks
+    stdout: str
+    stderr: str
+
+
+RawAnswer = Union[bytes, Fields]
+"""The bytes of a value that was returned or, where there is more to say, the outcome's fields."""
 
 
 class Counter(Protocol):

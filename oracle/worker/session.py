@@ -23,10 +23,10 @@ from oracle.worker.written.watch import NOTICEABLE, Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
-    from oracle.worker.protocol import Counter, Preparation, Settings
+    from oracle.worker.protocol import Counter, Preparation, RawAnswer, Settings
 
 BETWEEN_CASES = -1
 SLICE = 0.05
@@ -81,7 +81,7 @@ class Session:
             **intake_of(adapter),
         }
 
-    def run(self, ids: Sequence[str], payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
+    def run(self, ids: Sequence[str], payloads: Sequence[bytes]) -> Iterator[tuple[list[RawAnswer], bool]]:
         """The answers in one or more lots, each with whether it is the last. Cases may be left over."""
         context.case_ids = ids
         try:
@@ -94,12 +94,14 @@ class Session:
             self._watch.end_batch()
             self._counter[0] = BETWEEN_CASES
 
-    def _one_by_one(self, run: Any, payloads: Sequence[bytes], counter: Counter) -> list[Any]:
+    def _one_by_one(
+        self, run: Callable[[object], object], payloads: Sequence[bytes], counter: Counter
+    ) -> list[RawAnswer]:
         answers = self.answers
-        results: list[Any] = []
-        answer: Any
+        results: list[RawAnswer] = []
+        answer: RawAnswer
         returned, watch = answers.returned, self._watch
-        slow: list[tuple[int, Any]] = []
+        slow: list[tuple[int, object]] = []
         # A case that must not be run twice is handed in at once, so that a later crash cannot lose it.
         started = perf_counter()
         deadline = started + (SLICE if self.adapter.repeatable else 0)
@@ -133,21 +135,21 @@ class Session:
         # A case that wrote while other workers ran is left over with those after it, and next time it runs alone.
         if slow and watch.may_have_written():
             for position, output in slow:
-                value = load_frozen(results[position]) if type(results[position]) is bytes else output
+                value = load_frozen(answer) if isinstance(answer := results[position], bytes) else output
                 if watch.alone or not watch.settle(_unpack(payloads[position]), value):
                     del results[position:]
                     break
         return results or self._one_by_one(run, payloads[:1], counter)
 
-    def _together(self, payloads: Sequence[bytes]) -> Iterator[tuple[list[Any], bool]]:
+    def _together(self, payloads: Sequence[bytes]) -> Iterator[tuple[list[RawAnswer], bool]]:
         arguments = [_unpack(payload) for payload in payloads]
         self._counter[0] = context.position = done = 0
-        lot: list[Any] = []
+        lot: list[RawAnswer] = []
         deadline = perf_counter() + SLICE
-        watch = self._watch
+        answers, watch = self.answers, self._watch
         outputs = iter(()) if watch.alone else self._outputs(arguments)
         for output in outputs:
-            answer = (self.answers.raised if isinstance(output, BaseException) else self.answers.returned)(output)
+            answer = answers.raised(output) if isinstance(output, BaseException) else answers.returned(output)
             if type(arguments[done]) not in SCALARS:
                 answer = self.answers.with_argument(answer, payloads[done], arguments[done])
             if not watch.settle(arguments[done], output, in_batch=True):
@@ -168,7 +170,7 @@ class Session:
             lot = self._one_by_one(lambda argument: run_one(self.adapter, argument), [payloads[position]], [0])
         yield lot, True
 
-    def _outputs(self, arguments: list[Any]) -> Iterator[Any]:
+    def _outputs(self, arguments: list[object]) -> Iterator[object]:
         """What `run_batch` gives, up to where it raises."""
         count = 0
         try:
@@ -189,7 +191,7 @@ class Session:
             raise OracleError(f"{name}.run_batch gave {given} outputs for {len(arguments)} inputs")
 
 
-def _unpack(payload: bytes) -> Any:
+def _unpack(payload: bytes) -> object:
     try:
         return unpack(payload)
     except Exception as error:

@@ -13,7 +13,7 @@ from oracle.worker.wrappers import Wrapper, overrides, run_one
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Awaitable, Callable, Iterable, Sequence
     from typing import Any
 
 _SHORTEST = 5e-9
@@ -25,14 +25,16 @@ class Stopwatch(Wrapper):
     def __init__(self, inner: Adapter) -> None:
         super().__init__(inner)
         context.cache = False  # a stored answer would take no time
-        self._call: Any = inner.run if overrides(inner, "run") else lambda input: run_one(inner, input)
+        self._call: Callable[..., object] = (
+            inner.run if overrides(inner, "run") else lambda input: run_one(inner, input)
+        )
         # Reading the clock takes as long as a small function does.
         self._reading = sorted(-perf_counter() + perf_counter() for _ in range(200))[20]
 
-    def normalize(self, output: Any, /) -> Any:
+    def normalize(self, output: object, /) -> object:
         return output
 
-    def run(self, /, *args: Any, **kwargs: Any) -> Any:
+    def run(self, /, *args: object, **kwargs: object) -> float | Awaitable[float]:
         call, clock = self._call, perf_counter
         output: Any = None
         # A call with stars costs more than a small function does, so the usual one goes without.
@@ -72,7 +74,7 @@ async def _awaited(output: Any, seconds: float) -> float:
 class BatchStopwatch(Stopwatch):
     """For a side that runs cases in batches, since that is cheaper. They share their batch's time evenly."""
 
-    def run_batch(self, inputs: Sequence[Any], /) -> Iterable[float]:
+    def run_batch(self, inputs: Sequence[object], /) -> Iterable[float]:
         started = perf_counter()
         deque(self.inner.run_batch(inputs), 0)
         return [(perf_counter() - started) / len(inputs)] * len(inputs)

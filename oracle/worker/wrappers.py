@@ -8,7 +8,7 @@ from oracle.worker.loading import resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
 
@@ -38,10 +38,10 @@ class Wrapper(Adapter):
     def teardown(self) -> None:
         self.inner.teardown()
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: Any, /) -> object:
         return run_one(self.inner, input)
 
-    def normalize(self, output: Any, /) -> Any:
+    def normalize(self, output: object, /) -> object:
         return self.inner.normalize(output)
 
     def version(self) -> str | None:
@@ -58,7 +58,7 @@ class Unpacked(Wrapper):
             hint = "run_batch gets each input whole; drop --unpack, or add run(self, *args)"
             raise OracleError(f"--unpack needs {type(inner).__name__} to define run()", hint=hint)
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         run: Any = self.inner.run
         if isinstance(input, dict):
             return run(**input)
@@ -68,20 +68,20 @@ class Unpacked(Wrapper):
 class Mapped(Wrapper):
     """Turns each case into this side's own kind of input."""
 
-    def __init__(self, inner: Adapter, mapping: Any) -> None:
+    def __init__(self, inner: Adapter, mapping: object) -> None:
         if isinstance(inner, Unpacked) and takes_whole_cases(inner.inner):
             inner = inner.inner  # --unpack is for the functions beside it
         super().__init__(inner)
         self._mapping = resolve(mapping)
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         return run_one(self.inner, self._mapping(input))
 
 
 class Debugged(Wrapper):
     """Stops in the debugger at the side's first line."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> object:
         import pdb
 
         return pdb.Pdb(skip=["oracle.worker.*"]).runcall(run_one, self.inner, input)
@@ -107,8 +107,7 @@ def run_one(adapter: Adapter, input: Any) -> Any:
     """Run one input, whichever of `run` and `run_batch` the adapter defines."""
     if overrides(adapter, "run"):
         return adapter.run(input)
-    outputs: Iterable[Any] = adapter.run_batch([input])
-    [output] = outputs
+    [output] = adapter.run_batch([input])
     if isinstance(output, BaseException):
         raise output
     return output

@@ -96,7 +96,8 @@ class Child:
             _printed()
         [answer] = [each for lot, _ in session.run([self._ids[case]], [self._payloads[case]]) for each in lot]
         if detailed:
-            return {**fields_of(answer), **_printed()}
+            stdout, stderr = _printed()
+            return {**fields_of(answer), "stdout": stdout, "stderr": stderr}
         return answer
 
     def _compare(self, session: Session) -> str:
@@ -148,12 +149,12 @@ def _is_inert(effects: Effects, adapter: Adapter) -> bool:
     return False
 
 
-def _printed() -> dict[str, str]:
-    """What was printed since the last call."""
-    printed = {}
+def _printed() -> list[str]:
+    """What was printed to stdout and to stderr since the last call."""
+    printed = []
     for fd, name in ((1, "stdout"), (2, "stderr")):
         with suppress(OSError, ValueError):
             getattr(sys, name).flush()
-        printed[name] = os.pread(fd, 1 << 14, 0).decode(errors="backslashreplace")
+        printed.append(os.pread(fd, 1 << 14, 0).decode(errors="backslashreplace"))
         os.ftruncate(fd, 0)
     return printed
