@@ -1,7 +1,6 @@
 """Where a project keeps its Python packages."""
 
 from pathlib import Path
-from typing import Any
 
 # Where each build backend's table under [tool] names the folder that holds the packages. "*" is every item of a list.
 _FOLDERS = (
@@ -50,7 +49,7 @@ def _pyproject(project: Path) -> dict[str, object]:
         return {}
 
 
-def _texts(value: Any, keys: tuple[str, ...]) -> list[str]:
+def _texts(value: object, keys: tuple[str, ...]) -> list[str]:
     if not keys:
         return [value] if isinstance(value, str) else []
     if keys[0] == "*":

@@ -98,10 +98,10 @@ class Pool:
             outcomes += map(outcome_of, feed.take(len(feed.ready)))
         return outcomes
 
-    def call(self, value: Any) -> Outcome:
+    def call(self, value: object) -> Outcome:
         return self.run([""], [payload.pack(value)])[0]
 
-    def map(self, values: Iterable[Any]) -> Iterator[Outcome]:
+    def map(self, values: Iterable[object]) -> Iterator[Outcome]:
         """Each value's outcome in order, with a few more values always under way."""
         feed, pending, taken = Feed(), iter(values), 0
         try:

@@ -150,11 +150,11 @@ class Answers:
         forget_extras()
         return fields
 
-    def freeze(self, value: Any, *, consume: bool = True) -> tuple[bytes, bool]:
+    def freeze(self, value: object, *, consume: bool = True) -> tuple[bytes, bool]:
         """The value's bytes, and whether they are faithful."""
         return self._frozen_by(OutputFreezer(consume=consume, **self._freezing), value)
 
-    def _frozen_by(self, freezer: Freezer, value: Any) -> tuple[bytes, bool]:
+    def _frozen_by(self, freezer: Freezer, value: object) -> tuple[bytes, bool]:
         try:
             blob = self._dumps(value)
             if blob is not None:
@@ -163,13 +163,13 @@ class Answers:
         except TooLarge:
             return _opaque(value, f"it is larger than {self._max_output:,} bytes; see --max-output"), False
 
-    def _plain(self, value: Any) -> bytes | None:
+    def _plain(self, value: object) -> bytes | None:
         try:
             return self._dumps(value)
         except TooLarge:
             return None
 
-    def _fingerprint(self, value: Any, freezer: type[Freezer]) -> str:
+    def _fingerprint(self, value: object, freezer: type[Freezer]) -> str:
         frozen = freezer(consume=False, **self._freezing).whole(value)
         with headroom():
             return fingerprint(frozen)
@@ -202,7 +202,7 @@ class Answers:
             except StopAsyncIteration:
                 return
 
-    def _fields(self, output: Any, kind: str) -> Fields:
+    def _fields(self, output: object, kind: str) -> Fields:
         fields: Fields = {"kind": kind}
         step = f"--parse {self._parse}"
         if self._parse == "json" and self._parse_text and kind == "returned":
@@ -249,7 +249,7 @@ class Answers:
                 "it returns both text and other values, so --parse json cannot tell which to read", hint=hint
             )
 
-    def _labels(self, output: Any) -> tuple[str, ...]:
+    def _labels(self, output: object) -> tuple[str, ...]:
         labels = self._label(output)
         many = isinstance(labels, (list, tuple, set, frozenset))
         return tuple(sorted({str(x) for x in (labels if many else [labels]) if x is not None}))
@@ -305,10 +305,10 @@ def _with_part(fields: Fields, name: str, blob: bytes, faithful: bool) -> Fields
     return {**fields, "observed": parts, "faithful": faithful and fields.get("faithful", True)}
 
 
-def _broken(kind: str, output: Any, step: str, error: Exception) -> Fields:
+def _broken(kind: str, output: object, step: str, error: Exception) -> Fields:
     why = f"{step} raised {type(error).__name__}: {message_of(error)[:300]}"
     return {"kind": kind, "blob": _opaque(output, why), "faithful": False, "remarks": {"unreadable": why}}
 
 
-def _opaque(value: Any, why: str) -> bytes:
+def _opaque(value: object, why: str) -> bytes:
     return dump_frozen(Node(OPAQUE, type(value).__name__, why))

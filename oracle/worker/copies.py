@@ -45,7 +45,7 @@ def input_folder() -> str:
 class OwnCopy(Wrapper):
     """Gives a side an `InputFile` as the path of a real file."""
 
-    def run(self, input: Any, /) -> Any:
+    def run(self, input: object, /) -> Any:
         if not isinstance(input, InputFile):
             return run_one(self.inner, input)
         # The last case's file is removed only now, since its output may have been a generator that read from it.
@@ -79,7 +79,7 @@ def without_folder(folder: str, value: Any, seen: dict[int, Any], depth: int = 0
         return seen.get(id(value), value)
     seen[id(value)] = value
 
-    def inner(item: Any) -> Any:
+    def inner(item: object) -> Any:
         return without_folder(folder, item, seen, depth + 1)
 
     result = value

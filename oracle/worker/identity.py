@@ -15,7 +15,6 @@ from oracle.worker.loading import Function
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
 
 _DEPTH = 4
 _own: set[str] = set()
@@ -25,7 +24,7 @@ def implementation(adapter: Adapter) -> object:
     return adapter.function if isinstance(adapter, Function) else adapter
 
 
-def module_of(thing: Any) -> ModuleType | None:
+def module_of(thing: object) -> ModuleType | None:
     while isinstance(thing, functools.partial):
         thing = thing.func
     return sys.modules.get(getattr(thing, "__module__", None) or type(thing).__module__)
@@ -61,7 +60,7 @@ def _standard(module: ModuleType) -> bool:
     return file.startswith(os.path.dirname(os.__file__) + os.sep) and "-packages" not in file
 
 
-def stateful(thing: Any) -> bool:
+def stateful(thing: object) -> bool:
     """Whether a callable carries state of its own from one call to the next."""
     if isinstance(thing, (Adapter, type)):
         return False
@@ -74,11 +73,11 @@ def stateful(thing: Any) -> bool:
     return hasattr(thing, "__dict__") or hasattr(thing, "__slots__")
 
 
-def _mutable(value: Any) -> bool:
+def _mutable(value: object) -> bool:
     return not (value is None or isinstance(value, (int, float, str, bytes, tuple, frozenset, type, FunctionType)))
 
 
-def identity_of(thing: Any) -> str:
+def identity_of(thing: object) -> str:
     """Text that two workers share only where they hold the same code with the same settings."""
     try:
         return _identify(thing, 0)
@@ -86,7 +85,7 @@ def identity_of(thing: Any) -> str:
         return f"#{id(thing)}"
 
 
-def _identify(thing: Any, depth: int) -> str:
+def _identify(thing: object, depth: int) -> str:
     def each(things: Iterable[object]) -> str:
         return ",".join(_identify(item, depth + 1) for item in things)
 

@@ -42,7 +42,7 @@ def intake_of(adapter: Adapter) -> dict[str, Any]:
     return {"case_check": check, "argument_keys": keys}
 
 
-def _keywords(function: Any) -> tuple[Any, ...]:
+def _keywords(function: object) -> tuple[Any, ...]:
     """Two functions that lack a keyword raise the same TypeError, which would count as agreement."""
     code = getattr(function, "__code__", None)
     if code is None or code.co_flags & _CO_VARKEYWORDS:

@@ -8,7 +8,6 @@ import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from oracle.adapter import Adapter
 from oracle.worker.identity import is_library, package_version
@@ -46,7 +45,7 @@ def joint_digest(paths: Iterable[Path]) -> str:
 class Probe(Adapter):
     """Takes the place of the side once that is imported, so the side is never set up. It lists what was loaded."""
 
-    def __init__(self, side: Any) -> None:
+    def __init__(self, side: object) -> None:
         pass
 
     def run(self, input: object, /) -> str:

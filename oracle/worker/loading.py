@@ -31,7 +31,7 @@ class Function(Adapter):
             self.notes = [f"{function.__name__} was called as a constructor; its methods were not exercised"]
 
 
-def load_side(target: Any, args: Sequence[Any] = (), options: Mapping[str, Any] | None = None) -> Adapter:
+def load_side(target: object, args: Sequence[object] = (), options: Mapping[str, object] | None = None) -> Adapter:
     """The adapter for a side string, callable, adapter or adapter class. It is not yet set up."""
     if isinstance(target, str):
         target, argument = find_side(target)
@@ -59,7 +59,7 @@ def load_side(target: Any, args: Sequence[Any] = (), options: Mapping[str, Any] 
     return Function(target)
 
 
-def resolve(name: Any) -> Any:
+def resolve(name: object) -> Any:
     """The object that "module:name" or "path/to/file.py:name" stands for. Anything but a string stands for itself."""
     if not isinstance(name, str):
         return name

@@ -1,4 +1,4 @@
-"""The types of what the parent and a worker send each other. Workers import this only for type checking."""
+"""The types of what the parent and a worker send each other. Most workers import this only for type checking."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ class Fields(TypedDict, total=False):
     bases: tuple[str, ...]
     traceback: str
     answers_in: str
+    partial: bool
     argument: bytes
     changed_in_version_1: bytes
     observed: tuple[tuple[str, bytes], ...]

@@ -16,6 +16,7 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.answers import Recorded, remarks
 from oracle.worker.golden import format as goldens
 from oracle.worker.golden.folder import Folder
+from oracle.worker.protocol import Fields
 
 MISSING = "MissingGolden"
 STALE = "GoldenOfAnotherInput"
@@ -52,17 +53,21 @@ class Golden(Adapter):
         return Recorded({"kind": "failed", "error": STALE if golden else MISSING, "message": message})
 
 
-def outcome_fields(golden: goldens.Golden) -> dict[str, object]:
+def outcome_fields(golden: goldens.Golden) -> Fields:
     """A golden as the fields of an `Outcome`."""
-    fields: dict[str, object] = {
-        key: golden[key] for key in ("error", "message", "answers_in", "partial") if key in golden
-    }
+    fields: Fields = {"kind": golden["outcome"]}
+    for text in ("error", "message", "answers_in"):
+        if text in golden:
+            fields[text] = golden[text]
+    if "partial" in golden:
+        fields["partial"] = golden["partial"]
     if "observed" in golden:
         fields["observed"] = tuple((name, dump_frozen(part)) for name, part in golden["observed"].items())
-    for field, key in (("blob", "value"), ("argument", "argument")):
-        if key in golden:
-            fields[field] = dump_frozen(golden[key])
-    return {"kind": golden["outcome"], **fields}
+    if "value" in golden:
+        fields["blob"] = dump_frozen(golden["value"])
+    if "argument" in golden:
+        fields["argument"] = dump_frozen(golden["argument"])
+    return fields
 
 
 def _identifying(input: Any) -> Any:
