@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from attrs import field, frozen
+from attrs import frozen
 
 from oracle.core.results import NO_CASES, ComparisonResult, Counts, Finding, Report, Status
 from oracle.support.json_records import as_json
@@ -20,11 +20,14 @@ def overall_status(statuses: Iterable[str]) -> Status:
     return next((status for status in _WORST_FIRST if status in found), "hollow")
 
 
-@frozen
+@frozen(repr=False)
 class Result:
     """What a run found. It is true only where its status is "agree", and `str` gives the terminal's text."""
 
-    record: Report = field(repr=lambda report: repr(report.status))
+    record: Report
+
+    def __repr__(self) -> str:
+        return f"Result(status={self.status!r})"
 
     def __bool__(self) -> bool:
         return self.status == "agree"
