@@ -16,5 +16,5 @@ class Mutating:
         "PATH",
         many=True,
     )
-    min_score: float | None = option("Fail if under this share of the mutants is caught.", v.percent)
+    min_score: float | None = option("Fail if under this share of the mutants is caught.", v.percent, "PERCENT")
     max_mutants: int | None = option("Try only this many mutants, chosen by the seed.", v.integer(1), "N")

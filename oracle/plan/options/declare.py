@@ -11,8 +11,6 @@ from oracle.plan.options import values
 
 Record = TypeVar("Record")
 
-_METAVARS = {values.duration: "TIME", values.size: "SIZE", values.percent: "PERCENT", values.function: "FUNC"}
-
 
 class Role(Flag):
     """What an option belongs to. One with no role chooses the cases of a run, or judges the run as a whole."""
@@ -62,7 +60,6 @@ def option(
     path: bool = False,
 ) -> Any:
     """A field that is also a flag, a config key and a keyword argument. Without `read` it is a switch."""
-    metavar = metavar or _METAVARS.get(read)
     if default is None:
         default = () if many else False if read is values.flag else None
     return attrs.field(default=default, metadata={"spec": Spec(help, read, metavar, many, short, path, role)})

@@ -46,12 +46,12 @@ class Laws:
         "Law: the side INVERSE turns each output back into the input.", _side, "INVERSE"
     )
     idempotent: bool = option("Law: running the side on its own output changes nothing.")
-    invariant: tuple[Function, ...] = option("Law: FUNC(input, output) is true.", v.function, many=True)
+    invariant: tuple[Function, ...] = option("Law: FUNC(input, output) is true.", v.function, "FUNC", many=True)
     same_under: tuple[Function, ...] = option(
-        "Law: passing the input through FUNC first does not change the outcome.", v.function, many=True
+        "Law: passing the input through FUNC first does not change the outcome.", v.function, "FUNC", many=True
     )
     relation: tuple[Function, ...] = option(
-        "Law: an oracle.relation(...) holds, or FUNC(call, input) is true.", v.function, many=True
+        "Law: an oracle.relation(...) holds, or FUNC(call, input) is true.", v.function, "FUNC", many=True
     )
     schema: str | dict[str, object] | None = option(
         "Law: each output fits this JSON Schema.", _schema, "FILE", path=True
@@ -70,5 +70,5 @@ class Laws:
         "Law: each case gives a value or a rejection with a message, and no crash, hang, stack trace or stray file."
     )
     restore: Function | None = option(
-        "Law: replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function
+        "Law: replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function, "FUNC"
     )

@@ -75,8 +75,8 @@ class Options:
     )
     sample: int | None = option("Run only this many of the cases, chosen by the seed.", v.integer(1), "N")
     shard: tuple[int, int] | None = option("Split the cases into N slices, and run only slice I.", v.shard, "I/N")
-    max_time: float | None = option("Start no more cases after this long.", v.duration)
-    search: float | None = option("Spend this long on guided search for disagreements.", v.duration)
+    max_time: float | None = option("Start no more cases after this long.", v.duration, "TIME")
+    search: float | None = option("Spend this long on guided search for disagreements.", v.duration, "TIME")
 
     parse: str | None = option(
         "Decode the bytes or text that a side returns before comparing it.",
@@ -107,7 +107,7 @@ class Options:
     )
     loose_types: bool = option("Compare numbers by value, lists with tuples, and subclasses as their base.", role=_RULE)
     normalize: tuple[object, ...] = option(
-        "Pass each output through this function before comparing it.", v.function, role=Role.ONE_CASE, many=True
+        "Pass each output through this function before comparing it.", v.function, "FUNC", role=Role.ONE_CASE, many=True
     )
     errors: Errors = option(
         "Say how alike two errors must be to agree.",
@@ -125,13 +125,13 @@ class Options:
 
     min_cases: int = option("Fail if fewer cases than this were compared.", v.integer(0), "N", default=1)
     min_values: float = option(
-        "Fail if under this share of the cases returned a value on both sides.", v.percent, default=5.0
+        "Fail if under this share of the cases returned a value on both sides.", v.percent, "PERCENT", default=5.0
     )
     max_unsupported: float = option(
-        "Fail if over this share of the cases could not be compared.", v.percent, default=50.0
+        "Fail if over this share of the cases could not be compared.", v.percent, "PERCENT", default=50.0
     )
     labels: object = option(
-        "Count the outputs by the label or labels that this function gives each.", v.function, role=Role.MEASURE
+        "Count the outputs by the label or labels that this function gives each.", v.function, "FUNC", role=Role.MEASURE
     )
     require_label: tuple[str, ...] = option(
         "Fail unless some output has this label, or if one has a label that is not listed.",
@@ -147,7 +147,10 @@ class Options:
         "Measure which of this package's code the cases run.", v.text, "PACKAGE", many=True, role=Role.MEASURE
     )
     min_cov: float | None = option(
-        "Fail if the cases run under this share of the code that --cov measures.", v.percent, role=Role.MEASURE
+        "Fail if the cases run under this share of the code that --cov measures.",
+        v.percent,
+        "PERCENT",
+        role=Role.MEASURE,
     )
     optional: bool = option("Skip this comparison, visibly, where a tool or corpus is missing.")
     no_skip: bool = option(
@@ -155,7 +158,7 @@ class Options:
     )
 
     timeout: float = option(
-        "Stop a side that takes longer than this on one case.", v.duration, role=Role.ONE_CASE, default=10.0
+        "Stop a side that takes longer than this on one case.", v.duration, "TIME", role=Role.ONE_CASE, default=10.0
     )
     jobs: int | None = option(
         "Run this many workers for each side. Default: all cores.", v.integer(1), "N", role=Role.INCIDENTAL, short="-j"
@@ -171,7 +174,7 @@ class Options:
     )
     no_cache: bool = option("Do not read or write cached answers and environments.", role=Role.INCIDENTAL)
     no_shrink: bool = option("Report each finding's input as it is, without looking for a smaller one.")
-    shrink_time: float = option("Stop looking for smaller inputs after this long.", v.duration, default=60.0)
+    shrink_time: float = option("Stop looking for smaller inputs after this long.", v.duration, "TIME", default=60.0)
     repeat_requests: bool = option(
         "Rerun and shrink even the requests that change a service's state.", role=Role.ONE_CASE
     )
@@ -187,22 +190,29 @@ class Options:
     )
 
     start_timeout: float = option(
-        "Stop a side that takes longer than this to load.", v.duration, role=Role.ONE_CASE, default=120.0
+        "Stop a side that takes longer than this to load.", v.duration, "TIME", role=Role.ONE_CASE, default=120.0
     )
     max_memory: int = option(
         "Stop a worker that, with its children, uses more memory than this.",
         v.size,
+        "SIZE",
         role=Role.ONE_CASE,
         default=4 << 30,
     )
     max_input: int = option(
-        "Count a case as unsupported if its input is larger than this.", v.size, role=Role.ONE_CASE, default=256 << 20
+        "Count a case as unsupported if its input is larger than this.",
+        v.size,
+        "SIZE",
+        role=Role.ONE_CASE,
+        default=256 << 20,
     )
     max_output: int = option(
-        "Report a finding if an output is larger than this.", v.size, role=Role.ONE_CASE, default=256 << 20
+        "Report a finding if an output is larger than this.", v.size, "SIZE", role=Role.ONE_CASE, default=256 << 20
     )
-    max_archive: int = option("Expand no archive of a corpus to more than this.", v.size, default=4 << 30)
-    max_capture: int = option("Keep this much of what a side prints.", v.size, role=Role.ONE_CASE, default=16 << 10)
+    max_archive: int = option("Expand no archive of a corpus to more than this.", v.size, "SIZE", default=4 << 30)
+    max_capture: int = option(
+        "Keep this much of what a side prints.", v.size, "SIZE", role=Role.ONE_CASE, default=16 << 10
+    )
     max_depth: int = option(
         "Report a finding if an output is nested deeper than this.",
         v.integer(1),
