@@ -15,6 +15,8 @@ from oracle.worker.session import Session
 
 
 class InProcessPool(Pool):
+    """A pool without workers, for `--in-process`."""
+
     _session: Session | None = None
 
     def start(self) -> None:

@@ -34,6 +34,8 @@ def _needing_room() -> Iterator[None]:
 
 
 class Runner:
+    """Makes a run's pools and tends them. Leaving its `with` block ends every worker."""
+
     def __init__(self, limits: Limits, *, plain: bool = False) -> None:
         self.limits = limits
         self.plain = plain

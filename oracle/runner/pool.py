@@ -34,6 +34,8 @@ _TEARDOWN_SECONDS = 30.0
 
 @define(eq=False)
 class Worker:
+    """One process of a pool, and the cases that it has been given."""
+
     process: Process
     born: float
     relays: Sequence[Relay] = ()
@@ -47,6 +49,8 @@ class Worker:
 
 
 class Pool:
+    """Runs one side's cases on as many workers as pay, and replaces those that die or hang."""
+
     local = True
 
     def __init__(self, runner: "Runner", launch: Launch, *, timeout: float | None, workers: int | None) -> None:
@@ -318,6 +322,7 @@ class Pool:
 
 
 def answers_from(raw: list[Any], runner: "Runner", launch: Launch) -> list[Answer]:
+    """What a worker sent as answers, without scratch paths and secrets."""
     answers = _unmasked(raw, runner)
     return list(map(launch.mask.answer, answers)) if launch.mask else answers
 

@@ -29,6 +29,8 @@ _UNREACHABLE_NAMES = frozenset({"MaxRetryError", "ProtocolError", "InterfaceErro
 
 
 class Sorter:
+    """Decides whether an exception is a rejection, a failure or a crash."""
+
     def __init__(self, rejects: Iterable[type] | type | None, home: ModuleType | None) -> None:
         self._rejects = rejects if rejects is None or isinstance(rejects, type) else tuple(rejects)
         self._home = home

@@ -22,7 +22,7 @@ from oracle.worker.effects import Effects
 from oracle.worker.errors import their_traceback
 from oracle.worker.host import leave_host
 from oracle.worker.loading import find_side, resolve
-from oracle.worker.session import Session, prepare
+from oracle.worker.session import Session, prepare, run_hooks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,8 +113,9 @@ class _Server:
         if (preparation := start["preparation"]) and control is not None:
             os.set_inheritable(control, False)
             side = str(preparation["target"])
-            watch = prepare(preparation, self._counter)
+            watch = prepare({**preparation, "before": ()}, self._counter)
             with Effects(package=side.partition(":")[0].partition(".")[0]) as effects:
+                run_hooks(preparation["before"])
                 find_side(side)
             self._flush()
             if shared := effects.allow_forks() and effects.remember_files():

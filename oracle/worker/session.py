@@ -26,19 +26,24 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
-    from oracle.worker.protocol import Counter, Preparation, RawAnswer, Settings
+    from oracle.worker.protocol import Counter, Hook, Preparation, RawAnswer, Settings
 
 BETWEEN_CASES = -1
 SLICE = 0.05
 """Seconds after which a worker hands in what it has, and gives the rest of its batch back to be shared out."""
 
 
+def run_hooks(hooks: Sequence[Hook]) -> None:
+    """Call each hook with its arguments."""
+    for hook, args in hooks:
+        resolve(hook)(*args)
+
+
 def prepare(settings: Preparation, counter: Counter) -> Watch:
     """Do what must come before the side is imported. Returns the watch over the files that it writes."""
     vars(context).update(settings["context"])
     headroom.depth = max(headroom.depth, settings["max_depth"])
-    for hook, args in settings["before"]:
-        resolve(hook)(*args)
+    run_hooks(settings["before"])
     return Watch(settings["files"], counter)
 
 

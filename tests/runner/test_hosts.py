@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from oracle import Side, compare
-from tests.processes import new_mark, survivors
+from tests.processes import marked, new_mark, survivors
 from tests.support import oracle, write
 
 pytestmark = [pytest.mark.integration, pytest.mark.skipif(sys.platform != "linux", reason="only Linux has hosts")]
@@ -151,6 +151,24 @@ def test_a_worker_from_a_host_is_seen_to_crash_and_to_hang(folder):
     assert compare("side:f", int, inputs=[0])
     result = compare("side:f", int, inputs=[0, 1, 2], timeout=0.5, no_shrink=True)
     assert {finding.title for finding in result.findings} == {"crashes: killed by SIGABRT", "times out"}
+
+
+def test_a_host_that_was_killed_is_replaced(folder):
+    write(folder, a_py=LOGGED)
+    mark = new_mark()
+    assert compare(Side("a:f", env=mark), abs, inputs=[1])
+    hosts = marked(mark)
+    for host in hosts:
+        host.kill()
+    assert hosts
+    assert compare(Side("a:f", env=mark), abs, inputs=[1])
+    assert loads(folder, "a") == 2
+
+
+def test_an_import_that_reads_the_name_of_the_test_sees_each_tests_own(folder):
+    write(folder, side_py="import os\nX = os.environ['PYTEST_CURRENT_TEST']\ndef f(n): return X")
+    for name in ("first", "second"):
+        assert compare(Side("side:f", env={"PYTEST_CURRENT_TEST": name}), lambda _, name=name: name, inputs=[0])
 
 
 @pytest.mark.parametrize("ending", ["pass", "os._exit(0)", f"os.kill(os.getpid(), {signal.SIGKILL:d})"])
