@@ -74,7 +74,8 @@ class Station:
         launch, limits = _placed_here(self.order)
         self._runner = self._stack.enter_context(Runner(limits))
         self._runner.on_tick = self._check_wanted
-        self._pool = self._runner.pool(launch)
+        # A host would stay on this machine after the run, for as long as Dask's worker does.
+        self._pool = self._runner.pool(evolve(launch, own_import=True))
         if found := difference(self.order.build, build_of(self._runner, launch, self._pool.ready())):
             hint = "give every worker the same code, packages and variables as this machine"
             raise OracleError(f"{launch.name} is another version there: {found}", hint=hint)
