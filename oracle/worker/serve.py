@@ -18,9 +18,7 @@ from time import perf_counter
 from oracle.adapter import Unavailable, context
 from oracle.errors import Missing, OracleError
 from oracle.values.messages import message_of
-from oracle.worker.effects import Effects
 from oracle.worker.errors import their_traceback
-from oracle.worker.host import leave_host
 from oracle.worker.loading import find_side, resolve
 from oracle.worker.session import Session, prepare, run_hooks
 
@@ -109,6 +107,9 @@ class _Server:
     def _start(self, control: int | None) -> tuple[Settings, Watch | None]:
         """Act on the first message. Where that leaves a host, this returns again in each worker that it forks."""
         start, watch = self._receive_start(), None
+        if control is not None:  # before the path changes, since the user's files could hide what these import
+            from oracle.worker.effects import Effects
+            from oracle.worker.host import leave_host
         sys.path[:0] = start["path"]
         if (preparation := start["preparation"]) and control is not None:
             os.set_inheritable(control, False)
