@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from oracle.core.differences import KEPT_ALIKE
 from oracle.core.numbers import speck, within_rounding
-from oracle.core.rules import LOOSE_TYPES, Rules
-from oracle.values.node import Node
+from oracle.core.places import Place
+from oracle.core.rules import LOOSE_TYPES
+from oracle.values.node import Frozen, Node
 
 Column = NDArray[Any]
 
@@ -27,30 +28,35 @@ class Sifted:
     """False where the two cannot be the same numbers in another order."""
 
 
-def sift_arrays(a: Node, b: Node, rules: Rules, *, single: bool) -> Sifted:
-    """Two arrays of one shape and dtype that hold raw bytes. The places count through all their dimensions."""
+def sift_arrays(a: Node, b: Node, place: Place, *, single: bool) -> Sifted | None:
+    """Two arrays of one shape and dtype that hold raw bytes. The places count through all their dimensions.
+
+    `place` is that of their elements. None where a tolerance applies that floats cannot measure exactly.
+    """
     x, y = (np.frombuffer(array.content, array.attrs["dtype"]) for array in (a, b))
     if x.dtype.kind in "mM":
-        return _sift(_bits(x), _bits(y), rules, single)
+        return None if place.tolerance.seconds.amount else _sift(_bits(x), _bits(y), place, single)
+    if x.dtype.kind in "iu" and place.tolerance.covers_ints:
+        return None
     if x.dtype.kind == "c":
-        parts = _sift(x.view(x.real.dtype), y.view(x.real.dtype), rules, single)
-        return evolve(parts, places=sorted({place // 2 for place in parts.places}))
-    return _sift(x, y, rules, single)
+        parts = _sift(x.view(x.real.dtype), y.view(x.real.dtype), place, single)
+        return evolve(parts, places=sorted({position // 2 for position in parts.places}))
+    return _sift(x, y, place, single)
 
 
-def sift_lists(a: Sequence[Any], b: Sequence[Any], rules: Rules, *, single: bool) -> Sifted | None:
-    """None unless both hold only floats, only bools, or only ints of up to 64 bits."""
+def sift_lists(a: Sequence[Frozen], b: Sequence[Frozen], place: Place, *, single: bool) -> Sifted | None:
+    """None unless both hold only floats, only bools, or only ints of up to 64 bits that must match exactly."""
     kinds = {*map(type, a), *map(type, b)}
-    if len(kinds) > 1:
+    if len(kinds) > 1 or (int in kinds and place.tolerance.covers_ints):
         return None
     [kind] = kinds
     try:
-        return _sift(np.array(a, kind), np.array(b, kind), rules, single)
+        return _sift(np.array(a, kind), np.array(b, kind), place, single)
     except OverflowError:
         return None
 
 
-def _sift(x: Column, y: Column, rules: Rules, single: bool) -> Sifted:
+def _sift(x: Column, y: Column, place: Place, single: bool) -> Sifted:
     floats = x.dtype.kind == "f"
     places = np.flatnonzero(_bits(x) != _bits(y) if floats else x != y)  # any byte but 0 is True
     if len(places) < len(x):
@@ -64,7 +70,7 @@ def _sift(x: Column, y: Column, rules: Rules, single: bool) -> Sifted:
         error, size = np.abs(x - y), np.maximum(np.abs(x), np.abs(y))
         finite = np.isfinite(size)
         far, excused_by = ~(np.isnan(x) & np.isnan(y)), set()
-        for rule, allowed in _allowances(rules, size):
+        for rule, allowed in _allowances(place, size):
             if (near := far & finite & (error <= allowed)).any():
                 far &= ~near
                 excused_by.add(rule)
@@ -88,13 +94,14 @@ def _bits(column: Column) -> Column:
     return column.view(f"u{column.itemsize}")
 
 
-def _allowances(rules: Rules, size: Column) -> list[tuple[str, Any]]:
+def _allowances(place: Place, size: Column) -> list[tuple[str, Column | float]]:
     """The error that each rule allows, as `math.isclose` has it. Only the two zeros differ by nothing."""
-    allowances: list[tuple[str, Any]] = [(LOOSE_TYPES, 0.0)] if rules.loose_types else []
-    if rules.rel_tol:
-        allowances.append((rules.tolerance_name("rel_tol"), rules.rel_tol * size))
-    if rules.abs_tol:
-        allowances.append((rules.tolerance_name("abs_tol"), rules.abs_tol))
+    allowances: list[tuple[str, Column | float]] = [(LOOSE_TYPES, 0.0)] if place.loose_types else []
+    relative, absolute = place.tolerance.relative, place.tolerance.absolute
+    if relative.amount:
+        allowances.append((relative.rule, relative.amount * size))
+    if absolute.amount:
+        allowances.append((absolute.rule, absolute.amount))
     return allowances
 
 

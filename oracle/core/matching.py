@@ -1,109 +1,168 @@
-"""Pairs up the members of two collections whose order does not count."""
+"""Pairs up the items of two collections whose order does not count. It finds as many pairs as there can be."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from operator import le
+from typing import NamedTuple
 
-from oracle.core.numbers import exact, number
-from oracle.core.paths import ANY
-from oracle.core.rules import Live, Rules, advance, applying
-from oracle.values.fingerprint import fingerprint
-from oracle.values.node import ARRAY, ORDERED, SUBCLASS, Node, elements
+from oracle.core.boxes import Point, Points
+from oracle.core.numbers import Number
+from oracle.core.sketches import Sketch
+from oracle.core.tolerance import reach
 
-_MAX_TRIALS = 250_000
-
-Pairing = tuple[list[tuple[int, int]], list[int], list[int]]
-"""Positions: of the pairs, of the rest on the left, and of the rest on the right."""
+_LARGEST = sys.float_info.max / 4
 
 
-def as_base(value: Any) -> Any:
-    """What `--loose-types` sees: a subclass or numpy scalar as its built-in base."""
-    while type(value) is Node and value.kind in (SUBCLASS, ORDERED):
-        value = value.content
-    return value
+class Pairing(NamedTuple):
+    """Positions in the two collections."""
+
+    pairs: list[tuple[int, int]]
+    extra: list[int]
+    """Those on the left that have no partner."""
+    missing: list[int]
+    """Those on the right that have none."""
 
 
-def pair_by_key(left: Sequence[Any], right: Sequence[Any], key: Callable[[Any], Any]) -> Pairing:
-    waiting: dict[Any, list[int]] = defaultdict(list)
-    for position in reversed(range(len(right))):
-        waiting[key(right[position])].append(position)
-    pairs, unpaired = [], []
-    for position, item in enumerate(left):
-        if partners := waiting.get(key(item)):
+def pair_equal(left: Iterable[Hashable], right: Iterable[Hashable]) -> Pairing:
+    """Pair equal keys, the first with the first."""
+    waiting: dict[Hashable, list[int]] = defaultdict(list)
+    for position, key in reversed(list(enumerate(right))):
+        waiting[key].append(position)
+    pairs, extra = [], []
+    for position, key in enumerate(left):
+        if partners := waiting.get(key):
             pairs.append((position, partners.pop()))
         else:
-            unpaired.append(position)
-    return pairs, unpaired, sorted(position for positions in waiting.values() for position in positions)
+            extra.append(position)
+    return Pairing(pairs, extra, sorted(position for positions in waiting.values() for position in positions))
 
 
-def pair_by_size(
-    a: Sequence[Any], b: Sequence[Any], rules: Rules, live: Live, agrees: Callable[[Any, Any, Live], bool]
-) -> Pairing:
-    """Pairs within a tolerance: in order of size among items of one shape, and then by trial."""
-    inner = advance(live, ("index", ANY))
+def pair_in_order_of_size(left: Sequence[Sketch], right: Sequence[Sketch]) -> Pairing:
+    """A first guess, which on most data is right: among items of one shape, the smallest with the smallest.
 
-    def ranked(items: Sequence[Any]) -> list[tuple[str, list[Any], int]]:
-        amounts: list[list[Any]] = [[] for _ in items]
-        return sorted((key_under(rules, inner, x, amounts[i]), amounts[i], i) for i, x in enumerate(items))
-
-    left, right = ranked(a), ranked(b)
-    proposed, lone_left, lone_right = pair_by_key(left, right, lambda entry: entry[0])
-    pairs, extra, missing = [], [left[i][2] for i in lone_left], [right[j][2] for j in lone_right]
-    for i, j in ((left[i][2], right[j][2]) for i, j in proposed):
-        if agrees(a[i], b[j], inner):
-            pairs.append((i, j))
-        else:
-            extra.append(i)
-            missing.append(j)
-    for i in list(extra) if len(extra) * len(missing) <= _MAX_TRIALS else ():
-        if (match := next((j for j in missing if agrees(a[i], b[j], inner)), None)) is not None:
-            pairs.append((i, match))
-            extra.remove(i)
-            missing.remove(match)
-    return pairs, extra, missing
-
-
-def key_under(rules: Rules, live: Live, value: Any, floats: list[Any] | None = None) -> str:
-    """A key that is the same for values that these rules make equal, tolerances aside.
-
-    With `floats`, the numbers that a tolerance could touch go there instead. Keys only propose pairs; each pair is
-    then compared in full, so a key that merges too much can never cause a false agreement.
+    Pairs whose amounts are too far apart are left out. Those that remain have still to be compared.
     """
-    if not live and not rules.loose_types and floats is None:
-        return fingerprint(value)
-    if rules.loose_types:
-        value = as_base(value)
-    if (amount := number(value)) is not None:
-        if floats is not None and amount == amount and (rules.loose_types or not isinstance(amount, int)):
-            floats.append(amount)
-            return "~"
-        if rules.loose_types:
-            ratio = exact(amount)
-            return f"{float(amount)}" if ratio is None else f"{ratio.numerator:#x}/{ratio.denominator:#x}"
-    kind = type(value)
-    if kind is Node:
-        content = key_under(rules, live, elements(value) if value.kind == ARRAY else value.content, floats)
-        attrs = {} if value.kind == ARRAY else value.attrs
-        return f"{value.type}({content},{_members(rules, live, 'attr', attrs, floats)})"
-    if kind is dict:
-        return f"{{{_members(rules, live, 'key', value, floats)}}}"
-    if kind in (set, frozenset) or (kind in (list, tuple) and applying(live, "unordered")):
-        inner = advance(live, ("index", ANY))
-        return f"{{{','.join(sorted([key_under(rules, inner, item, floats) for item in value]))}}}"
-    if kind in (list, tuple):
-        places = [(advance(live, ("index", index)), item) for index, item in enumerate(value)]
-        keys = [key_under(rules, inner, item, floats) for inner, item in places if not applying(inner, "ignore")]
-        return f"{'' if rules.loose_types else kind.__name__}[{','.join(keys)}]"
-    return fingerprint(value)
+    ours, theirs = ([_point(each) for each in side] for side in (left, right))
+    rising, other = (sorted(range(len(side)), key=side.__getitem__) for side in (ours, theirs))
+    ranked = pair_equal((left[i].shape for i in rising), (right[j].shape for j in other))
+    guess = Pairing([], [rising[i] for i in ranked.extra], [other[j] for j in ranked.missing])
+    for i, j in ((rising[i], other[j]) for i, j in ranked.pairs):
+        if ours[i] == theirs[j] or _inside(theirs[j], *_box(left[i])):
+            guess.pairs.append((i, j))
+        else:
+            guess.extra.append(i)
+            guess.missing.append(j)
+    return guess
 
 
-def _members(rules: Rules, live: Live, step: Any, members: dict[Any, Any], floats: list[Any] | None) -> str:
-    named = [(key_under(rules, (), key), advance(live, (step, key)), item) for key, item in members.items()]
-    named.sort(key=lambda member: member[0])
-    return ",".join(
-        [
-            f"{name}:{key_under(rules, inner, item, floats)}"
-            for name, inner, item in named
-            if not applying(inner, "ignore")
-        ]
-    )
+def completed(
+    start: Pairing, left: Sequence[Sketch], right: Sequence[Sketch], agree: Callable[[int, int], bool]
+) -> Pairing:
+    """Grow a pairing of items that agree until no other pairing has more pairs. Its pairs may be taken apart."""
+    open_shapes = {left[i].shape for i in start.extra} & {right[j].shape for j in start.missing}
+    partner = {j: i for i, j in start.pairs}
+    seeking, offered = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
+    for i in start.extra:
+        seeking[left[i].shape].append(i)
+    for j in (*start.missing, *partner):
+        if right[j].shape in open_shapes:
+            offered[right[j].shape].append(j)
+    for shape, positions in offered.items():
+        _Search(left, right, positions, partner, agree).pair(seeking[shape])
+    paired = set(partner.values())
+    extra, missing = [i for i in start.extra if i not in paired], [j for j in start.missing if j not in partner]
+    return Pairing([(i, j) for j, i in partner.items()], sorted(extra), sorted(missing))
+
+
+class _Search:
+    """Pothen and Fan's search for augmenting paths, among the items of one shape.
+
+    The pairs that agree are never listed, since there may be as many as the square of the items. A tree gives the
+    partners in question, and each is taken out of it once it has been visited.
+    """
+
+    def __init__(
+        self,
+        left: Sequence[Sketch],
+        right: Sequence[Sketch],
+        offered: list[int],
+        partner: dict[int, int],
+        agree: Callable[[int, int], bool],
+    ) -> None:
+        self._left, self._offered, self._partner, self._agree = left, offered, partner, agree
+        self._points = [_point(right[j]) for j in offered]
+        low, high = _box(right[offered[len(offered) // 2]])
+        self._scales = [min(max(top - bottom, 1e-300), _LARGEST) for bottom, top in zip(low, high, strict=True)]
+        self._free = Points(self._points, self._scales)
+        for position, j in enumerate(offered):
+            if j not in partner:
+                self._free.add(position)
+        self._asked_for_free: set[int] = set()
+
+    def pair(self, seeking: list[int]) -> None:
+        seeking = [i for i in seeking if not self._takes_a_free_one(i)]
+        if not seeking:
+            return
+        taken = Points(self._points, self._scales)
+        while seeking and any(j not in self._partner for j in self._offered):
+            for position, j in enumerate(self._offered):
+                if j in self._partner:
+                    taken.add(position)
+            before, seeking = seeking, [i for i in seeking if not self._makes_room(i, taken)]
+            if len(seeking) == len(before):
+                return
+
+    def _partners(self, i: int, among: Points) -> Iterator[int]:
+        for position in among.within(*_box(self._left[i])):
+            if self._agree(i, self._offered[position]):
+                among.remove(position)
+                yield self._offered[position]
+
+    def _takes_a_free_one(self, i: int) -> bool:
+        if i in self._asked_for_free:  # an item that is taken never becomes free again
+            return False
+        if (j := next(self._partners(i, self._free), None)) is None:
+            self._asked_for_free.add(i)
+            return False
+        self._partner[j] = i
+        return True
+
+    def _makes_room(self, start: int, taken: Points) -> bool:
+        """Follow a chain of items, each of which takes the next one's partner, until the last finds a free one."""
+        chain = [(start, self._partners(start, taken))]
+        wanted: list[int] = []
+        while chain:
+            if (j := next(chain[-1][1], None)) is None:
+                del chain[-1], wanted[-1:]
+                continue
+            wanted.append(j)
+            holder = self._partner[j]
+            if self._takes_a_free_one(holder):
+                self._partner.update(zip(wanted, (i for i, _ in chain), strict=True))
+                return True
+            chain.append((holder, self._partners(holder, taken)))
+        return False
+
+
+def _point(sketch: Sketch) -> Point:
+    return tuple([_bounded(amount.value) for amount in sketch.amounts])
+
+
+def _bounded(value: Number) -> float:
+    return _LARGEST if value > _LARGEST else -_LARGEST if value < -_LARGEST else float(value)
+
+
+def _box(sketch: Sketch) -> tuple[Point, Point]:
+    """The corners of a box that holds every item that could agree with this one."""
+    low, high = [], []
+    for value, relative, absolute in sketch.amounts:
+        middle = _bounded(value)
+        distance = reach(middle, relative, absolute)
+        low.append(middle - distance)
+        high.append(middle + distance)
+    return tuple(low), tuple(high)
+
+
+def _inside(point: Point, low: Point, high: Point) -> bool:
+    return all(map(le, low, point)) and all(map(le, point, high))

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from oracle.values.node import ATOM, Node
+from oracle.values.node import ATOM, Frozen, Node
 
 Number = int | float | Decimal | Fraction
 
@@ -13,10 +13,10 @@ _MAX_EXPONENT = 10_000  # past this, a Decimal's exact ratio would not fit in me
 _NOISE_AT_ZERO = 1e-14
 
 
-def number(value: Any) -> Number | None:
+def number(value: Frozen) -> Number | None:
     """The number that a frozen value stands for. Python compares these four types exactly."""
-    if type(value) in (int, float, bool):
-        return value  # type: ignore[no-any-return]
+    if isinstance(value, int | float):
+        return value
     if type(value) is Node and value.type == "Decimal" and value.kind == ATOM:
         decimal = Decimal(value.content)
         return math.nan if decimal.is_nan() else decimal
@@ -31,9 +31,7 @@ def same_number(a: Number, b: Number) -> bool:
 
 
 def close(a: Number, b: Number, *, rel_tol: float = 0.0, abs_tol: float = 0.0) -> bool:
-    """`math.isclose`, without rounding what is not a float. Two ints are never merely close."""
-    if isinstance(a, int) and isinstance(b, int):
-        return False
+    """`math.isclose`, without rounding what is not a float."""
     if type(a) is float and type(b) is float:
         return math.isclose(a, b, rel_tol=rel_tol, abs_tol=abs_tol)
     x, y = exact(a), exact(b)

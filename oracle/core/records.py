@@ -6,35 +6,29 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from oracle.core.numbers import number
-from oracle.core.paths import ANY, Step
-from oracle.core.rules import Live, advance, applying
-from oracle.values.node import ARRAY, OBJECT, Node, elements
+from oracle.core.paths import ANY, Step, StepKind
+from oracle.core.places import Place, keeps_books
+from oracle.values.node import ARRAY, OBJECT, Frozen, Node, elements
 from oracle.values.render import render
 
-Field = tuple[Step, list[Any], list[Any]]
+Field = tuple[Step, list[Frozen], list[Frozen]]
 """One step down, with what each side's records hold there."""
 
 
-def alike_for_all_items(live: Live) -> bool:
-    """Whether these rules treat a list's items in order, and every one the same."""
-    steps = [rule.pattern.steps[matched] for rule, matched in live if matched < len(rule.pattern.steps)]
-    return not applying(live, "unordered") and all(wanted is ANY for _, wanted in steps)
-
-
-def fields_of(a: Sequence[Any], b: Sequence[Any], live: Live) -> list[Field] | None:
+def fields_of(a: Sequence[Any], b: Sequence[Any], place: Place) -> list[Field] | None:
     """None unless the records of both sides, pair by pair, have the same structure one step down."""
     kinds = {*map(type, a), *map(type, b)}
     if kinds == {dict}:
         return _members("key", a, b)
-    if kinds == {Node} and a[0].kind == OBJECT and number(a[0]) is None:
+    if kinds == {Node} and a[0].kind == OBJECT and number(a[0]) is None and not keeps_books(a[0]):
         plain = {(node.kind, node.type, node.content is None) for node in chain(a, b)} == {(OBJECT, a[0].type, True)}
         return _members("attr", *(list(map(attrgetter("attrs"), side)) for side in (a, b))) if plain else None
-    if kinds in ({list}, {tuple}) and alike_for_all_items(live) and list(map(len, a)) == list(map(len, b)):
+    if kinds in ({list}, {tuple}) and place.uniform and list(map(len, a)) == list(map(len, b)):
         return [(("index", ANY), list(chain.from_iterable(a)), list(chain.from_iterable(b)))]
     return None
 
 
-def _members(step: Any, a: Sequence[dict[Any, Any]], b: Sequence[dict[Any, Any]]) -> list[Field] | None:
+def _members(step: StepKind, a: Sequence[dict[Any, Any]], b: Sequence[dict[Any, Any]]) -> list[Field] | None:
     names = a[0].keys()
     if {*map(len, a), *map(len, b)} != {len(names)} or any(type(name) is not str for name in names):
         return None
@@ -44,13 +38,13 @@ def _members(step: Any, a: Sequence[dict[Any, Any]], b: Sequence[dict[Any, Any]]
         return None
 
 
-def unordered_rows(a: Node, b: Node, live: Live) -> tuple[list[Any], list[Any]] | None:
+def unordered_rows(a: Node, b: Node, place: Place) -> tuple[list[Any], list[Any]] | None:
     """Of two frames or series: the rows made of the columns that may be in any order, where there are several."""
-    ours, theirs = _unordered_columns(a, live), _unordered_columns(b, live)
+    ours, theirs = _unordered_columns(a, place), _unordered_columns(b, place)
     if not ours or ours.keys() != theirs.keys():
         return None
     labels = [_row_labels(side) for side in (a, b)]
-    if None not in labels and not applying(advance(live, ("attr", "index")), "ignore"):
+    if None not in labels and not place.below(("attr", "index")).ignore:
         # Labels that only count the rows belong to no row in particular.
         counted = all(side == list(range(len(side or ()))) for side in labels)
         if not counted:
@@ -64,18 +58,18 @@ def unordered_rows(a: Node, b: Node, live: Live) -> tuple[list[Any], list[Any]] 
     return left, right
 
 
-def _unordered_columns(table: Node, live: Live) -> dict[Any, Any]:
-    columns: list[tuple[Any, Any, Live]]
+def _unordered_columns(table: Node, place: Place) -> dict[Any, Any]:
+    columns: list[tuple[Any, Any, Place]]
     if "columns" in table.attrs and type(table.content) is dict:
-        columns = [(name, cells, advance(live, ("key", name))) for name, cells in table.content.items()]
+        columns = [(name, cells, place.below(("key", name))) for name, cells in table.content.items()]
     elif "columns" in table.attrs and type(table.content) is list:
-        columns = [(place, cells, advance(live, ("index", place))) for place, cells in enumerate(table.content)]
+        columns = [(index, cells, place.below(("index", index))) for index, cells in enumerate(table.content)]
     else:
-        columns = [("(value)", table.content, live)]
+        columns = [("(value)", table.content, place)]
     return {
         name if type(name) in (str, int) else render(name): elements(cells)
         for name, cells, rules in columns
-        if _is_array(cells) and applying(rules, "unordered") and not applying(rules, "ignore")
+        if _is_array(cells) and rules.unordered and not rules.ignore
     }
 
 

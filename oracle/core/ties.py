@@ -23,7 +23,7 @@ def allowing_for_ties(values: Comparing, subject: Outcome, reference: Outcome, r
         if "ties" in a and a["ties"] == b.get("ties"):
             settled = compare_values(a["settled"], b["settled"], rules)
             return values if settled.differences else settled
-    elif not (rules.unordered or subject.raw):
+    elif not (rules.unordered or rules.key or subject.raw):
         # Rows without an order arrive sorted, so they can match ordered ones by chance.
         stated = compare_values({"stated": a["stated"]}, {"stated": b["stated"]}, rules, start=ORDER)
         if stated.differences and any({x, y} == {True, False} for x, y in zip(a["stated"], b["stated"], strict=False)):

@@ -6,12 +6,12 @@ from enum import StrEnum
 from attrs import frozen
 
 from oracle.core.differences import ABSENT, Difference
-from oracle.core.equality import Comparing, compare_values
+from oracle.core.equality import Comparing, Pair, compare_parts, differ
 from oracle.core.outcomes import DEAD, Kind, Outcome, in_version_1
 from oracle.core.rules import Rules
 from oracle.core.ties import ORDER, allowing_for_ties
 from oracle.values.messages import without_addresses
-from oracle.values.node import OBJECT, Node
+from oracle.values.node import OBJECT, Frozen, Node
 from oracle.values.wire import load_frozen
 
 NORMALIZE = "normalize"
@@ -59,16 +59,19 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         return Verdict(Standing.DISAGREED, unmatched=rules if subject.kind is Kind.RETURNED else None)
     if subject.partial or reference.partial:
         subject, reference = in_version_1(subject), in_version_1(reference)
-    parts = [_values(subject, reference, rules), _arguments(subject, reference, rules)]
+    pairs = [*_values(subject, reference, rules), *_arguments(subject, reference, rules)]
     if subject.observed or reference.observed:
-        parts[0] = allowing_for_ties(parts[0], subject, reference, rules)
-        parts += _observed(subject, reference, rules)
-    excused_by = frozenset().union(*[part.excused_by for part in parts])
+        pairs += _observed(subject, reference, rules)
+    parts = dict(zip([pair.start for pair in pairs], compare_parts(pairs, rules), strict=True))
+    if subject.observed and reference.observed:
+        values = allowing_for_ties(parts.pop("root", _NOTHING), subject, reference, rules)
+        parts = {"root": values, **parts}
+    excused_by = frozenset().union(*[part.excused_by for part in parts.values()])
     if subject.raw and reference.raw and subject.raw != reference.raw:
         excused_by |= {NORMALIZE}
-    if differences := tuple(difference for part in parts for difference in part.differences):
-        rounding = tuple(error for part in parts for error in part.rounding)
-        return Verdict(Standing.DISAGREED, differences, excused_by, rounding, sum(part.rest for part in parts))
+    if differences := tuple(difference for part in parts.values() for difference in part.differences):
+        rounding = tuple(error for part in parts.values() for error in part.rounding)
+        return Verdict(Standing.DISAGREED, differences, excused_by, rounding, sum(part.rest for part in parts.values()))
     return Verdict(Standing.AGREED if subject.kind is Kind.RETURNED else Standing.BOTH_RAISED, (), excused_by)
 
 
@@ -77,7 +80,8 @@ def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
     if rules.errors == "message":
         # A service's message is its body, which is compared as a value, under the rules.
         in_body = subject.answers_in == reference.answers_in == "body"
-        return same_class and (in_body or without_addresses(subject.message) == without_addresses(reference.message))
+        ours, theirs = without_addresses(subject.message), without_addresses(reference.message)
+        return same_class and (in_body or ours == theirs or not differ(ours, theirs, rules, start="message"))
     if same_class or subject.kind is Kind.FAILED or _both_answered(subject, reference):
         return same_class
     if rules.errors != "auto" or rules.one_implementation:
@@ -99,35 +103,37 @@ def _both_answered(subject: Outcome, reference: Outcome) -> bool:
     return subject.answers_in is not None and subject.answers_in == reference.answers_in
 
 
-def _values(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
-    if subject.kind is not Kind.RETURNED and not _both_answered(subject, reference):
-        return _NOTHING
-    if subject.blob == reference.blob and subject.faithful:
-        return _NOTHING
-    return compare_values(subject.value, reference.value, rules)
+def _needs_a_look(ours: bytes | None, theirs: bytes | None, subject: Outcome, rules: Rules) -> bool:
+    """Equal bytes are equal values. They may still hold a duplicate key, or an id that another part repeats."""
+    return ours != theirs or (ours is not None and (not subject.faithful or bool(rules.key or rules.mask)))
 
 
-def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
-    if subject.argument == reference.argument and (subject.argument is None or subject.faithful):
-        return _NOTHING
-    after = [ABSENT if side.argument is None else load_frozen(side.argument) for side in (subject, reference)]
-    return compare_values(after[0], after[1], rules, start="argument")
+def _values(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Pair]:
+    outputs = subject.kind is Kind.RETURNED or _both_answered(subject, reference)
+    if outputs and _needs_a_look(subject.blob, reference.blob, subject, rules):
+        yield Pair(subject.value, reference.value, "root", subject.main_key or reference.main_key)
 
 
-def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Comparing]:
-    """Compare the parts that the sides report beside their values or errors."""
+def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Pair]:
+    if _needs_a_look(subject.argument, reference.argument, subject, rules):
+        after = [ABSENT if side.argument is None else load_frozen(side.argument) for side in (subject, reference)]
+        yield Pair(after[0], after[1], "argument")
+
+
+def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Pair]:
+    """The parts that the sides report beside their values or errors."""
     ours, theirs = dict(subject.observed), dict(reference.observed)
     for name in sorted({*ours, *theirs} - {ORDER}):
-        if ours.get(name) == theirs.get(name) and subject.faithful:
+        if not _needs_a_look(ours.get(name), theirs.get(name), subject, rules):
             continue
         if name in ("response", "steps") and not (name in ours and name in theirs):
             continue  # a function has no headers to hold against a service's, nor a worker a class's errors
         if name == "error" and not _error_state_counts(subject, reference, rules):
             continue
-        nothing: object = Node(OBJECT, "error") if name == "error" else {}
+        nothing: Frozen = Node(OBJECT, "error") if name == "error" else {}
         a, b = (load_frozen(side[name]) if name in side else nothing for side in (ours, theirs))
         if name != "response" or _responses_count(subject, a, b, rules):
-            yield compare_values(a, b, rules, start=name)
+            yield Pair(a, b, name)
 
 
 def _responses_count(subject: Outcome, ours: object, theirs: object, rules: Rules) -> bool:
