@@ -28,12 +28,10 @@ def field_of(item: Frozen, name: str) -> Frozen:
         return item.attrs.get(name, ABSENT) if found is ABSENT else found
     if isinstance(item, dict):
         if name in item:
-            found = item[name]
-            return found
+            return item[name]
         return next((value for key, value in item.items() if type(key) is not str and str(bare(key)) == name), ABSENT)
     if isinstance(item, list | tuple) and name.isdecimal() and int(name) < len(item):
-        found = item[int(name)]
-        return found
+        return item[int(name)]
     return ABSENT
 
 

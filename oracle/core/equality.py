@@ -1,7 +1,7 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from attrs import frozen
 from oracle.core.differences import Difference
 from oracle.core.places import Place
 from oracle.core.rules import STRICT, Rules
+from oracle.core.sketches import Sketch, sketch
 from oracle.core.walk import Walk
 from oracle.values.node import Frozen, headroom
 
@@ -70,6 +71,13 @@ def as_compared(parts: Sequence[tuple[Frozen, Place]], rules: Rules) -> list[Fro
     from oracle.core.rewriting import rewrite
 
     return rewrite(parts, rules.masks).values
+
+
+def sketch_parts(parts: Mapping[str, Frozen], rules: Rules, main_part: str | None = None) -> dict[str, Sketch]:
+    """What the rules leave of each part of one outcome, by the start of its paths. Call it under `headroom`."""
+    places = {start: rules.at(start, main_part) for start in parts}
+    values = as_compared([(value, places[start]) for start, value in parts.items()], rules)
+    return {start: sketch(value, places[start]) for start, value in zip(parts, values, strict=True)}
 
 
 def _walk(walk: Walk, pair: Pair, rules: Rules) -> None:

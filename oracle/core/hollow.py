@@ -1,16 +1,19 @@
 """Tells when a run without findings compared too little to mean anything."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import frozen
 
-from oracle.core.equality import differ
+from oracle.core.equality import Pair, as_compared, parts_differ
+from oracle.core.masks import wholly_masked
+from oracle.core.members import members
+from oracle.core.numbers import number
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.paths import Step
-from oracle.core.rules import Live, Rules, advance, applying
+from oracle.core.places import Place
+from oracle.core.rules import STRICT, Rules
 from oracle.support.json_records import Record, written
-from oracle.values.node import ARRAY, ATOM, IMAGE, Node, elements, headroom
+from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OPAQUE, Frozen, Node, elements, headroom
 from oracle.values.wire import digest, load_frozen
 
 SAME_VALUE_CASES = 20
@@ -63,10 +66,11 @@ class Variety:
 
     @staticmethod
     def _differ(a: Outcome, b: Outcome, rules: Rules) -> bool:
-        return any(
-            differ(x and load_frozen(x), y and load_frozen(y), rules, start=start)
+        pairs = [
+            Pair(x and load_frozen(x), y and load_frozen(y), start, a.main_key or b.main_key)
             for (start, x), y in zip(_parts(a).items(), _parts(b).values(), strict=True)
-        )
+        ]
+        return parts_differ(pairs, rules)
 
 
 def _parts(outcome: Outcome) -> dict[str, bytes | None]:
@@ -74,26 +78,29 @@ def _parts(outcome: Outcome) -> dict[str, bytes | None]:
     return {"root": outcome.blob, "argument": outcome.argument, "files": dict(outcome.observed).get("files")}
 
 
-def _holds_something(value: object, live: Live) -> bool:
-    """Whether a frozen value has a part with content, once the rules have taken out those that they ignore."""
-    if applying(live, "ignore"):
+def leaves_something(parts: Sequence[tuple[Frozen, Place]], rules: Rules) -> bool:
+    """Whether the parts of an outcome, each with its place, have any content that the rules let count."""
+    with headroom():
+        values = as_compared(parts, rules)
+        return any(_holds_something(value, place, rules) for value, (_, place) in zip(values, parts, strict=True))
+
+
+def _holds_something(value: Frozen, place: Place, rules: Rules) -> bool:
+    if place.ignore:
         return False
-    members: Iterable[tuple[Step, object]]
-    if type(value) is Node:
-        if value.kind in (ATOM, IMAGE) or _holds_something(
-            elements(value) if value.kind == ARRAY else value.content, live
-        ):
-            return True
-        members = (
-            (("attr", name), item) for name, item in value.attrs.items() if value.kind != ARRAY and name != "_fields"
-        )
-    elif type(value) is dict:
-        members = ((("key", key), item) for key, item in value.items())
-    elif isinstance(value, list | tuple | set | frozenset):
-        members = ((("index", index), item) for index, item in enumerate(value))
-    else:
-        return value not in (None, "", b"")
-    return any(_holds_something(item, advance(live, step)) for step, item in members)
+    if (amount := number(value)) is not None:
+        # A relative tolerance of 1 lets any two numbers of one sign agree.
+        relative = place.tolerance.relative
+        return relative.amount < 1 or type(amount) is bool or (type(amount) is int and not relative.covers_ints)
+    if type(value) is Node and value.kind in (ATOM, IMAGE):
+        return value.kind == IMAGE or _holds_something(value.content, place, rules)
+    if type(value) is Node and value.kind == ARRAY:
+        return _holds_something(elements(value), place, rules)
+    if isinstance(value, str | bytes | bytearray):
+        return bool(value) and not (rules.mask and wholly_masked(value, rules.masks))
+    if type(value) is Node and value.kind in (OPAQUE, CYCLE):
+        return True
+    return any(_holds_something(item, inner, rules) for _, item, inner in members(value, place))
 
 
 class Evidence:
@@ -132,16 +139,15 @@ class Evidence:
             self.generated.see(outcome)
 
     def _see_what_is_left(self, outcome: Outcome) -> None:
-        if not (self._rules.ignore or outcome.raw):
+        rules = self._rules
+        if not (rules.ignore or rules.rewrites or rules.rel_tol_at or rules.rel_tol >= 1 or outcome.raw):
             self.any_left = True
             return
         values = {start: load_frozen(blob) for start, blob in _parts(outcome).items() if blob}
-        with headroom():
-            self.any_left = any(
-                _holds_something(value, advance(self._rules.live, ("start", start))) for start, value in values.items()
-            )
-            normalized = outcome.raw is not None and outcome.raw != digest(outcome.blob or b"")
-            self.any_emptied |= not self.any_left and (normalized or _holds_something(values, ()))
+        parts = [(value, rules.at(start, outcome.main_key)) for start, value in values.items()]
+        self.any_left = leaves_something(parts, rules)
+        normalized = outcome.raw is not None and outcome.raw != digest(outcome.blob or b"")
+        self.any_emptied |= not self.any_left and (normalized or leaves_something([(values, STRICT.at())], STRICT))
 
     def see_error(self, outcome: Outcome, *, agreed: bool) -> None:
         self.rejections += agreed and outcome.kind is Kind.REJECTED

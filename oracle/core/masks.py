@@ -58,7 +58,7 @@ def read_mask(text: str) -> Mask:
         return Mask(f"--mask {text}", text if text in NAMED else f"/{text}/", re.compile(source))
     except (re.error, OverflowError) as error:
         hint = f"give a regular expression, or one of {', '.join(NAMED)}"
-        raise OracleError(f"--mask {text} is no regular expression: {error}", hint=hint) from None
+        raise OracleError(f"bad mask: {error}", hint=hint) from None
 
 
 def split(text: str, masks: Sequence[Mask]) -> list[str | Hidden]:
@@ -71,3 +71,10 @@ def split(text: str, masks: Sequence[Mask]) -> list[str | Hidden]:
             pieces += [text[done:start], Hidden(mask, text[start:end])]
             done = end
     return [*pieces, text[done:]]
+
+
+def wholly_masked(masked: str | bytes | bytearray, masks: Sequence[Mask]) -> bool:
+    """Whether a text that has been masked holds nothing but the masks' labels, and blanks between them."""
+    text = masked if isinstance(masked, str) else masked.decode(errors="replace")
+    labels = "|".join(re.escape(mask.label) for mask in masks)
+    return re.fullmatch(rf"\s*(?:{OPEN}(?:{labels})(?: \d+)?{CLOSE}\s*)+", text) is not None

@@ -18,14 +18,14 @@ Progress = tuple[PathRule, int]
 class Everywhere:
     """The rules that have no path."""
 
-    tolerance: Tolerance = Tolerance()
-    loose_types: bool = False
-    pixel_tol: int = 0
+    tolerance: Tolerance
+    loose_types: bool
+    pixel_tol: int
 
 
 def keeps_books(node: Node) -> bool:
     """Whether a node's attributes only describe its value, as an array's shape does, and are no data of their own."""
-    return node.kind in (ARRAY, ATOM, IMAGE) or node.type == "timedelta"
+    return node.kind in (ARRAY, ATOM, IMAGE) or node.type in ("timedelta", "Timedelta")
 
 
 class Place:
@@ -109,7 +109,7 @@ class Place:
         return self.below(("attr", name))
 
     def content(self, node: Node) -> "Place":
-        """The place of what a node holds. The fields of a named tuple are no list that `$..*` could put in any order."""
+        """The place of what a node holds. A named tuple is no list that `$..*` could put in any order."""
         if self.unordered and self.unordered.pattern.json and "_fields" in node.attrs:
             return self.in_order
         return self

@@ -1,4 +1,4 @@
-"""Rewrites values before they are compared: `--parse` with a path reads their texts, and `--mask` hides parts of them."""
+"""Rewrites values before they are compared: `--parse` with a path reads texts, and `--mask` hides parts of them."""
 
 from collections import defaultdict
 from collections.abc import Sequence

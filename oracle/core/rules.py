@@ -60,6 +60,7 @@ class Rules:
 
         Where the value holds a body or a stdout beside a status, `main_part` is its key, and `$` means that part.
         """
+        main_part = main_part if start == "root" else None
         if (start, main_part) not in self._tops:
             rules = [rule for rule in self.by_path if rule.pattern.start == start]
             if main_part:

@@ -1,4 +1,4 @@
-"""Sums a value up as a text that is the same for all values that the rules make equal, and the amounts that may vary."""
+"""Sums a value up as a text that all values equal under the rules share, and the amounts that may vary."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby

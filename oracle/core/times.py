@@ -13,13 +13,15 @@ _UNITS = {
     "nanoseconds": 1, "microseconds": 10**3, "milliseconds": 10**6, "seconds": SECOND,
     "minutes": 60 * SECOND, "hours": 3_600 * SECOND, "days": _DAY, "weeks": 7 * _DAY,
 }  # fmt: skip
+_PANDAS_UNITS = {7: SECOND, 8: 10**6, 9: 10**3, 10: 1}
+"""A pandas Timedelta is stored as a count, and numpy's number for its unit."""
 _TIMEDELTA = ("days", "seconds", "microseconds")
 _ISO_8601 = (
     r"(?a)(?P<date>\d{4}-\d\d-\d\d)?(?:(?P<between>(?(date)[T ]))(?P<hours>[01]\d|2[0-3]):(?P<minutes>[0-5]\d)"
     r"(?::(?P<seconds>[0-5]\d)(?:\.(?P<fraction>\d{1,9}))?)?(?P<offset>Z|[+-]\d\d(?::?\d\d){0,2})?)?"
 )
 _NUMPY_DURATION = rf"(?a)(-?\d{{1,20}}) ({'|'.join(_UNITS)})"
-_TYPES = ("date", "datetime", "time", "Timestamp", "Timedelta")
+_TYPES = ("date", "datetime", "time", "Timestamp")
 
 
 class Moment(NamedTuple):
@@ -38,6 +40,8 @@ def moment(value: Frozen) -> Moment | None:
         return _written(value.content, value.type + fingerprint(value.attrs))
     if value.type == "timedelta" and tuple(value.attrs) == _TIMEDELTA:
         return Moment(value.type, sum(value.attrs[unit] * _UNITS[unit] for unit in _TIMEDELTA))
+    if value.type == "Timedelta" and type(args := value.attrs.get("args")) is tuple and args[-1] in _PANDAS_UNITS:
+        return Moment(f"{value.type} {args[-1]}", args[0] * _PANDAS_UNITS[args[-1]])
     return None
 
 

@@ -29,11 +29,14 @@ class Allowance:
         return self.rank != BARE and self.amount > 0
 
 
+NOTHING = Allowance()
+
+
 @frozen(cache_hash=True)
 class Tolerance:
-    relative: Allowance = Allowance()
-    absolute: Allowance = Allowance()
-    seconds: Allowance = Allowance()
+    relative: Allowance = NOTHING
+    absolute: Allowance = NOTHING
+    seconds: Allowance = NOTHING
 
     def __bool__(self) -> bool:
         return bool(self.relative.amount or self.absolute.amount or self.seconds.amount)

@@ -35,7 +35,7 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         own_import=side.fresh,
         hash_seed=side.hash_seed,
         wrap=(*([UNPACKED] if options.unpack else []), *mapped, *side.wrap),
-        parse=None if side.parsed else options.parse,
+        parse=None if side.parsed else options.decoding,
         normalize=options.normalize,
         labels=options.labels,
         messages=options.errors == "message",

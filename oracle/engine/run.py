@@ -199,7 +199,7 @@ class Run:
         )
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
         tally = Tally(
-            self.comparison.criterion, options.rules, collector, parsed=bool(options.parse), generated=generated
+            self.comparison.criterion, options.rules, collector, parsed=bool(options.decoding), generated=generated
         )
         self.tallies.append(tally)
         self.triages.append(Triage(rerunner, collector, self.source, self.supply, name))

@@ -40,6 +40,7 @@ class Tally:
         self.error_pairs: Counter[tuple[str, str]] = Counter()
         """How often two rejections agreed though their classes differ, by the subject's and the reference's class."""
         self._criterion = criterion
+        self._equal_bytes_agree = criterion.equal_bytes_agree and not rules.key  # both may repeat a key
         self._generated = generated
 
     def see(
@@ -51,7 +52,7 @@ class Tally:
         rules: Sequence[Rules],
     ) -> set[str]:
         """Count the cases, and give those that did not agree."""
-        quick, agreed = self._criterion.equal_bytes_agree and self._settled(), 0
+        quick, agreed = self._equal_bytes_agree and self._settled(), 0
         odd = set()
         for case, payload, ours, theirs, its_rules in zip(ids, payloads, subject, reference, rules, strict=True):
             if quick and type(ours) is bytes and ours == theirs:
@@ -59,7 +60,7 @@ class Tally:
                 continue
             if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs), its_rules):
                 odd.add(case)
-            quick = quick or (self._criterion.equal_bytes_agree and self._settled())
+            quick = quick or (self._equal_bytes_agree and self._settled())
         self.counts[Standing.AGREED] += agreed
         self.evidence.cases += agreed
         self.evidence.values += agreed

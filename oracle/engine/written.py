@@ -10,7 +10,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from oracle.core.paths import ANY, Pattern
+from oracle.core.paths import ANY
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.plan.comparison import Comparison
@@ -34,14 +34,16 @@ class WrittenFiles(Extension):
         super().__init__(comparison, scratch)
         self._folder: Path | None = None
         root = comparison.root
-        patterns = [Pattern.parse(text).steps for text in self.options.ignore if text.startswith("files")]
-        if any(len(steps) == 1 or (len(steps) == 2 and steps[1][1] is ANY) for steps in patterns):
+        paths = [rule.pattern for rule in self.options.rules.by_path if rule.action == "ignore"]
+        whole = [path.selectors for path in paths if path.start == "files" and len(path.selectors) < 2]
+        named = [name for selectors in whole for each in selectors if not each.deep for name in each.names]
+        if () in whole or ANY in named:
             return
         self._folder = folder = scratch / "written"
         folder.mkdir()
         name = hashlib.sha256(self.comparison.name.encode()).hexdigest()[:16]
         self._ledger = root / FOLDER / "written" / f"{name}.json"
-        ignored = [str(steps[1][1]) for steps in patterns if len(steps) == 2]
+        ignored = list(map(str, named))
         self._hide_leftovers(folder / KEPT / _LEFTOVERS, {str(root / name) for name in ignored})
         user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         caches = [user_cache, os.path.expanduser("~/Library/Caches")]

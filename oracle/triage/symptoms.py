@@ -10,9 +10,8 @@ from hashlib import blake2b
 from attrs import frozen
 
 from oracle.core.differences import ABSENT, KEPT_ALIKE, LAST_DIGITS, UNCOMPARABLE, VALUE, Difference, sort_of
-from oracle.core.matching import key_under
+from oracle.core.equality import sketch_parts
 from oracle.core.outcomes import DEAD, Kind, Outcome
-from oracle.core.rules import advance
 from oracle.triage.criterion import Trial
 from oracle.values.node import Frozen, Node, headroom
 from oracle.values.stored_names import stable
@@ -87,8 +86,7 @@ def _unmatched_value(trial: Trial) -> str:
     """That the subject accepts an input may be known. What it makes of that input must then not change unseen."""
     if not (rules := trial.verdict.unmatched):
         return ""
-    live = advance(rules.live, ("start", "root"))
-    return digest(key_under(rules, live, trial.subject.value, [] if rules.rel_tol or rules.abs_tol else None))
+    return digest(sketch_parts({"root": trial.subject.value}, rules, trial.subject.main_key)["root"].shape)
 
 
 def shown_in(shown: str, recorded: Iterable[str]) -> bool:

@@ -3,13 +3,17 @@
 import io
 import math
 import pickle
+from functools import cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
+from attrs import evolve
+
 from oracle.core.differences import LAST_DIGITS
-from oracle.core.matching import key_under
+from oracle.core.equality import sketch_parts
+from oracle.core.numbers import Number
 from oracle.core.outcomes import Outcome
-from oracle.core.rules import Rules, advance, applying
+from oracle.core.rules import Rules
 from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.symptoms import Symptom, digest, particulars
 from oracle.values.fingerprint import fingerprint
@@ -49,37 +53,39 @@ def witnesses_of(trial: Trial, symptoms: list[Symptom], rules: Rules, criterion:
     key, count = input_digest(trial.payload), str(len(symptoms))
     if not criterion.reruns:  # the finding is that the outcomes vary, so they cannot be held
         return [Witness(key, digest(symptom.loose), digest(), count) for symptom in symptoms]
-    rel_tol = max(rules.rel_tol, _LAST_DIGITS * any(symptom.loose == LAST_DIGITS for symptom in symptoms))
+    if rules.rel_tol < _LAST_DIGITS and any(symptom.loose == LAST_DIGITS for symptom in symptoms):
+        rules = _blurred(rules)
     with headroom():
-        ours, theirs = _whole(trial.subject, rules, rel_tol), _whole(trial.reference, rules, rel_tol)
+        ours, theirs = _whole(trial.subject, rules), _whole(trial.reference, rules)
     return [Witness(key, digest(particulars(trial, symptom), theirs), ours, count) for symptom in symptoms]
 
 
-def _whole(outcome: Outcome, rules: Rules, rel_tol: float) -> str:
+@cache
+def _blurred(rules: Rules) -> Rules:
+    return evolve(rules, rel_tol=_LAST_DIGITS)
+
+
+def _whole(outcome: Outcome, rules: Rules) -> str:
     """A digest of an outcome, without what the rules leave out. Call it under `headroom`."""
     message = without_addresses(outcome.message) if rules.errors == "message" and outcome.blob is None else ""
+    if message and rules.mask:
+        message = sketch_parts({"message": message}, rules)["message"].shape
     keys = [str(outcome.kind), outcome.error, message]
-    for name, blob in (("root", outcome.blob), ("argument", outcome.argument), *sorted(outcome.observed)):
-        if blob is None:
-            continue
-        live = rules.live and advance(rules.live, ("start", name))
-        if not applying(live, "ignore"):
-            floats: list[Any] | None = [] if rel_tol or rules.abs_tol else None
-            keys += [name, key_under(rules, live, load_frozen(blob), floats)]
-            if floats:
-                rounded = [_rounded(number, rel_tol, rules.abs_tol) for number in floats]
-                keys += sorted(rounded) if rules.unordered else rounded
+    blobs = (("root", outcome.blob), ("argument", outcome.argument), *sorted(outcome.observed))
+    parts = {name: load_frozen(blob) for name, blob in blobs if blob and not rules.at(name, outcome.main_key).ignore}
+    for name, (shape, amounts) in sketch_parts(parts, rules, outcome.main_key).items():
+        keys += [name, shape, *(_rounded(*amount) for amount in amounts)]
     return digest(keys)
 
 
-def _rounded(number: Any, rel_tol: float, abs_tol: float) -> str:
+def _rounded(number: Number, rel_tol: float, abs_tol: float) -> str:
     """A number without the digits that a tolerance lets vary."""
     try:
         value = float(number)
         step = max(abs(value) * rel_tol, abs_tol)
         return repr(round(value, -math.floor(math.log10(step))) + 0.0 if step else value + 0.0)
     except (OverflowError, TypeError, ValueError):
-        return fingerprint(number)
+        return f"{number:#x}" if type(number) is int else repr(number)
 
 
 def payload_digest(payload: bytes) -> str:

@@ -10,6 +10,7 @@ from oracle.errors import OracleError
 from oracle.values import payload as payloads
 from oracle.values.error_state import state_of
 from oracle.values.fingerprint import fingerprint
+from oracle.values.formats import parse
 from oracle.values.freeze import Freezer, read_by_iterating
 from oracle.values.messages import message_of
 from oracle.values.node import OBJECT, OPAQUE, Node, headroom
@@ -273,21 +274,11 @@ class Answers:
         if not self._parse or not isinstance(output, (str, bytes, bytearray) if self._parse_text else bytes):
             return output
         try:
-            return _parse(output if isinstance(output, str) else output.decode(), self._parse)
+            return parse(output if isinstance(output, str) else output.decode(), self._parse)
         except ValueError:
             if lenient:
                 return output
             raise
-
-
-def _parse(text: str, form: str) -> object:
-    if form == "text":
-        return text
-    if form == "lines":
-        return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
-    from oracle.worker.json_text import parse_json
-
-    return parse_json(text)
 
 
 def _resumed(first: object, rest: Iterator[object]) -> Generator[object, None, object]:

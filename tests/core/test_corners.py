@@ -15,9 +15,9 @@ import pytest
 from PIL import Image
 
 from oracle.core.hollow import Evidence, Floors
-from oracle.core.matching import key_under
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.rules import Rules, advance
+from oracle.core.rules import Rules
+from oracle.core.sketches import exact_key
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
 from oracle.values.render import render
@@ -83,7 +83,7 @@ def test_items_within_a_tolerance_are_paired_and_the_rest_are_left_over():
 )
 def test_a_key_is_shared_by_just_the_values_that_the_rules_make_equal(rules, a, same, other):
     rules = Rules(**rules)
-    keys = [key_under(rules, advance(rules.live, ("start", "root")), frozen(value)) for value in (a, same, other)]
+    keys = [exact_key(frozen(value), rules.at()) for value in (a, same, other)]
     assert keys[0] == keys[1] != keys[2]
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle.core.equality import compare_values, differ
-from oracle.core.paths import Pattern, show
+from oracle.core.paths import Pattern, key_selector, show
 from oracle.core.rules import Rules
 from oracle.errors import OracleError
 from oracle.values.freeze import Freezer
@@ -105,14 +105,14 @@ def test_stored_values_load_as_they_were(value):
 @given(st.lists(st.text() | st.integers() | st.binary(), max_size=3))
 def test_a_printed_path_parses_back_to_its_steps(path_keys):
     steps = (("start", "root"), *(("key", key) for key in path_keys))
-    assert Pattern.parse(show(steps)).steps == steps
+    assert Pattern.parse(show(steps)) == Pattern("root", tuple(map(key_selector, path_keys)))
 
 
 @seeded
 @given(st.text("root[]'\"\\.*01a(,{\0 ", max_size=12))
 def test_any_text_is_a_path_or_a_clear_refusal(text):
     try:
-        assert Pattern.parse(f"root{text}").steps[0] == ("start", "root")
+        assert Pattern.parse(f"root{text}").start == "root"
     except OracleError as error:
         assert error.message.startswith("bad path")  # noqa: PT017 - either way is right
 

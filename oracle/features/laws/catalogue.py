@@ -53,7 +53,7 @@ class Check:
     source: Callable[[], Source]
 
     def wrapped(self, wrapper: str, *args: object) -> Side:
-        return _wrapped(parsing_steps(self.side, self.options.parse), wrapper, *args)
+        return _wrapped(parsing_steps(self.side, self.options.decoding), wrapper, *args)
 
     def alone(self, law: Law, subject: Side, wanted: str, **changes: Any) -> Setup:
         """For a law that needs no second outcome."""
@@ -89,7 +89,7 @@ def _name(function: object) -> str:
 
 
 def _deterministic(check: Check, _: bool) -> Setup:
-    side, options = parsing_steps(check.side, check.options.parse), check.options
+    side, options = parsing_steps(check.side, check.options.decoding), check.options
     side = evolve(side, env={key: value for key, value in side.env.items() if key != "PYTHONHASHSEED"})
     side = _wrapped(in_fresh_interpreter(side), "wrappers:uncached")
     first, second = (evolve(side, hash_seed=options.seed + offset) for offset in (0, 1))
@@ -116,7 +116,7 @@ def _idempotent(check: Check, _: bool) -> Setup:
 
 def _invariant(check: Check, function: object) -> Setup:
     name = f"invariant {_name(function)}"
-    subject = check.wrapped("relations:Invariant", check.options.parse, function, name)
+    subject = check.wrapped("relations:Invariant", check.options.decoding, function, name)
     return check.alone(Law(name), subject, f"the {name} holds")
 
 
@@ -125,19 +125,19 @@ def _relation(check: Check, function: object, *, is_transform: bool = False) -> 
     law = Equality(name, ("after", "before"), f"breaks the {name}: the transformed input ", "the original")
     # The parts of a relation are named too, so that a lambda among them goes to the worker by value.
     parts = [part for key in ("transform", "holds", "when") if callable(part := getattr(function, key, None))]
-    args = check.options.parse, function, name, is_transform, *parts
+    args = check.options.decoding, function, name, is_transform, *parts
     return Setup(law, check.wrapped("relations:Related", *args), check.wrapped("relations:Untransformed", *args))
 
 
 def _answering(check: Check, parse: str) -> Side:
     """Where only the law implies JSON, a str that the side returns may be a value, so it is not parsed."""
-    return check.wrapped("wrappers:Answering", parse, bool(check.options.parse))
+    return check.wrapped("wrappers:Answering", parse, bool(check.options.decoding))
 
 
 def _schema(check: Check, schema: Any) -> Setup:
     from oracle.features.laws.schema import Fits
 
-    parse = check.options.parse or "json"
+    parse = check.options.decoding or "json"
     subject = _answering(check, parse)
     setup = check.alone(Law("schema"), subject, "it fits the schema", parse=parse)
     try:
@@ -180,7 +180,7 @@ def _must(check: Check, glob: str, verb: str, kind: Kind) -> Setup:
 
 def _expected(check: Check, given: str) -> Setup:
     suffix = _suffix(given)
-    parse = check.options.parse or ("json" if suffix.endswith(".json") else None)
+    parse = check.options.decoding or ("json" if suffix.endswith(".json") else None)
     subject = _answering(check, parse) if parse else check.wrapped("wrappers:AsText")
     supply = Supply(root=check.root, max_archive=check.options.max_archive)
     answers = Side(AnswerFiles(check.source(), suffix, supply, as_bytes=bool(parse)), name=f"*{suffix}")
@@ -191,7 +191,7 @@ def _expected(check: Check, given: str) -> Setup:
 
 def _restore(check: Check, function: object) -> Setup:
     require_scenario(check.side)
-    side = parsing_steps(check.side, check.options.parse)
+    side = parsing_steps(check.side, check.options.decoding)
     rules = check.options.rules
     subject = _wrapped(side, "restoring:Restoring", function, partial(differ, rules=rules) if rules.names else None)
     return Setup(SurvivesRestore("restore"), subject, side)

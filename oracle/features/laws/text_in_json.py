@@ -15,8 +15,8 @@ from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
 from oracle.features.laws.law import Law, broken
 from oracle.triage.criterion import Breach, Trial
+from oracle.values.json_text import parse_json
 from oracle.values.node import Frozen, Node, children, type_name
-from oracle.worker.json_text import parse_json
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TOKEN = re.compile(r"(?:(?<![\w-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+(?:e[-+]\d{1,3})?)?|[^\W\d_]+")

@@ -1,6 +1,7 @@
 """Declares an option as a field of a record, and fills such a record from what a user gave."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from enum import Flag, auto
 from typing import Any, TypeVar
 
@@ -25,7 +26,7 @@ class Role(Flag):
     CORPUS = auto()
     """It says how a corpus is read."""
     RULE = auto()
-    """It says when two values match. `Rules` has a field of its name, and the `golden` fixture takes it."""
+    """It says when two values match, so the `golden` fixture takes it too."""
     MEASURE = auto()
     """It measures labels, coverage or speed beside the comparison, which a search for mutants does without."""
     REPORT = auto()
@@ -114,14 +115,27 @@ def as_flags(options: Mapping[str, object]) -> list[str]:
 
 
 def _read(spec: Spec, value: object, place: str) -> object:
-    if spec.many and isinstance(value, Mapping):
-        value = [f"{key}={item}" for key, item in value.items()]
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     read = []
-    for item in value if spec.many and isinstance(value, list | tuple) else [value]:
+    for item in _items(value) if spec.many else [value]:
         try:
             read.append(spec.read(item))
         except ValueError as error:
             raise OracleError(f"{place} cannot be {item!r:.200}", hint=str(error)) from None
     return tuple(read) if spec.many else read[0]
+
+
+def _items(value: object) -> Iterator[object]:
+    """The values of a repeatable option. A mapping stands for KEY=VALUE, once for each of its members."""
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(item, Mapping):
+            yield from (f"{key}={_as_typed(setting)}" for key, setting in item.items())
+        else:
+            yield item
+
+
+def _as_typed(setting: object) -> str:
+    if isinstance(setting, timedelta):
+        return f"{setting.total_seconds()}s"
+    return ",".join(map(str, setting)) if isinstance(setting, list | tuple) else str(setting)

@@ -5,6 +5,7 @@ A test holds these to the records `Options` and `Laws`.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from datetime import timedelta
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar
@@ -23,6 +24,8 @@ class Strategy(Protocol):
 
 Item = TypeVar("Item")
 Many: TypeAlias = Item | Sequence[Item] | Set[Item]
+ByPath: TypeAlias = Item | Mapping[str, Item] | Sequence[Item | Mapping[str, Item]]
+"""A setting for the whole value, a mapping from paths to settings, or a list of both."""
 Function: TypeAlias = str | Callable[..., object]
 """A function, or its name as "module:function" or "file.py:function"."""
 SideLike: TypeAlias = Function | Adapter | Side
@@ -59,14 +62,17 @@ class CompareKeywords(TypedDict, total=False):
     shard: str | tuple[int, int] | None
     max_time: Time | None
     search: Time | None
-    parse: Literal["json", "text", "lines"] | None
+    parse: ByPath[str] | None
     ignore: Many[str] | None
     unordered: Many[str] | None
-    rel_tol: float | None
-    abs_tol: float | None
+    key: ByPath[int | str | Sequence[int | str]] | None
+    mask: Many[str | re.Pattern[str]] | None
+    rel_tol: ByPath[float | str] | None
+    abs_tol: ByPath[Time] | None
     pixel_tol: int | None
     loose_types: bool
     normalize: Many[Function] | None
+    unsupported: Many[str | type[BaseException]] | None
     errors: Errors | None
     max_slowdown: float | None
     min_cases: int | None

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from attrs import fields_dict, frozen
 
 from oracle.core.hollow import Floors
+from oracle.core.masks import NAMED
+from oracle.values.formats import FORMATS
 from oracle.core.rules import Errors, Rules
 from oracle.plan.options import values as v
 from oracle.plan.options.declare import Role, option, specs
@@ -78,26 +80,43 @@ class Options:
     max_time: float | None = option("Start no more cases after this long.", v.duration, "TIME")
     search: float | None = option("Spend this long on guided search for disagreements.", v.duration, "TIME")
 
-    parse: str | None = option(
-        "Decode the bytes or text that a side returns before comparing it.",
-        v.choice("json", "text", "lines"),
-        "json|text|lines",
-        role=Role.ONE_CASE,
+    parse: tuple[str, ...] = option(
+        f"Decode the bytes or text that a side returns, or those at a path, as one of: {', '.join(FORMATS)}.",
+        v.parsing,
+        "[PATH=]FORMAT",
+        role=_RULE,
+        many=True,
     )
     ignore: tuple[str, ...] = option(
-        "Do not compare this part of the outputs, such as root['id'].", v.value_path, "PATH", role=_RULE, many=True
+        "Do not compare this part of the outputs, such as '$..id'.", v.value_path, "PATH", role=_RULE, many=True
     )
     unordered: tuple[str, ...] = option(
         "Compare the list at this path of the outputs in any order.", v.value_path, "PATH", role=_RULE, many=True
     )
-    rel_tol: float = option(
-        "Let two numbers differ by this share of the larger, as math.isclose does.",
-        v.number(),
-        "X",
-        role=_RULE,
-        default=0.0,
+    key: tuple[str, ...] = option(
+        "Match the items of a list by these fields, in any order.", v.key, "[PATH=]FIELD,...", role=_RULE, many=True
     )
-    abs_tol: float = option("Let two numbers differ by this much.", v.number(), "X", role=_RULE, default=0.0)
+    mask: tuple[str, ...] = option(
+        f"Hide the matches of a regular expression in all texts, or one of: {', '.join(NAMED)}.",
+        v.mask,
+        "NAME|REGEX",
+        role=_RULE,
+        many=True,
+    )
+    rel_tol: tuple[float | str, ...] = option(
+        "Let two numbers differ by this share of the larger, as math.isclose does. With a path, ints too.",
+        v.tolerance("rel-tol"),
+        "[PATH=]X",
+        role=_RULE,
+        many=True,
+    )
+    abs_tol: tuple[float | str, ...] = option(
+        "Let two numbers differ by this much, or two times by a time such as 2s. With a path, ints too.",
+        v.tolerance("abs-tol"),
+        "[PATH=]X",
+        role=_RULE,
+        many=True,
+    )
     pixel_tol: int = option(
         "Let each channel of an image's pixel differ by this much, out of 255.",
         v.integer(0),
@@ -107,7 +126,14 @@ class Options:
     )
     loose_types: bool = option("Compare numbers by value, lists with tuples, and subclasses as their base.", role=_RULE)
     normalize: tuple[object, ...] = option(
-        "Pass each output through this function before comparing it.", v.function, "FUNC", role=Role.ONE_CASE, many=True
+        "Pass each output through this function before comparing it.", v.function, "FUNC", role=_RULE, many=True
+    )
+    unsupported: tuple[str, ...] = option(
+        "Count a case on which a side raises this class of error as out of scope, and do not compare it.",
+        v.error_class,
+        "CLASS",
+        role=Role.ONE_CASE,
+        many=True,
     )
     errors: Errors = option(
         "Say how alike two errors must be to agree.",
@@ -247,7 +273,27 @@ class Options:
 
     @property
     def rules(self) -> Rules:
-        return Rules(**self.values_with(Role.RULE), errors=self.errors)
+        """The rules by which outputs are compared, once `decoding` and `normalize` have had their turn."""
+        top_key = ",".join(text for text in self.key if "=" not in text)
+        return Rules(
+            ignore=self.ignore,
+            unordered=self.unordered,
+            key=(*filter(None, [top_key]), *(text for text in self.key if "=" in text)),
+            mask=self.mask,
+            parse_at=tuple(text for text in self.parse if text not in FORMATS),
+            rel_tol=next((each for each in reversed(self.rel_tol) if not isinstance(each, str)), 0.0),
+            abs_tol=next((each for each in reversed(self.abs_tol) if not isinstance(each, str)), 0.0),
+            rel_tol_at=tuple(each for each in self.rel_tol if isinstance(each, str)),
+            abs_tol_at=tuple(each for each in self.abs_tol if isinstance(each, str)),
+            pixel_tol=self.pixel_tol,
+            loose_types=self.loose_types,
+            errors=self.errors,
+        )
+
+    @property
+    def decoding(self) -> str | None:
+        """The format of a side's whole output, which is parsed beside the side."""
+        return next((text for text in reversed(self.parse) if text in FORMATS), None)
 
     def values_with(self, role: Role) -> dict[str, Any]:
         """The values of the options that have this role, by name."""

@@ -7,6 +7,9 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import SupportsFloat
 
+from functools import partial
+from oracle.core.masks import read_mask
+from oracle.core.path_rules import Action, read_rule
 from oracle.core.paths import Pattern
 from oracle.errors import OracleError, nearest
 
@@ -103,12 +106,52 @@ def shard(value: object) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def value_path(value: object) -> str:
+def _rule(read: Callable[[str], object], value: object) -> str:
     try:
-        Pattern.parse(text(value))
+        read(text(value))
     except OracleError as error:
         raise ValueError(f"{error.message.partition(': ')[2]}; {error.hint}") from None
     return str(value)
+
+
+def value_path(value: object) -> str:
+    return _rule(Pattern.parse, value)
+
+
+def key(value: object) -> str:
+    return _rule(partial(read_rule, "key"), str(value) if type(value) is int else value)
+
+
+def mask(value: object) -> str:
+    if isinstance(value, re.Pattern):
+        flags = "".join(letter for letter in "aimsx" if value.flags & re.RegexFlag[letter.upper()])
+        value = f"(?{flags}){text(value.pattern)}" if flags else f"(?:{text(value.pattern)})"
+    return _rule(read_mask, value)
+
+
+def parsing(value: object) -> str:
+    return _rule(partial(read_rule, "parse"), value).removeprefix("$=")
+
+
+def tolerance(action: Action) -> Callable[[object], float | str]:
+    """A number is for floats everywhere. A text has a path, or is a time."""
+
+    def read(value: object) -> float | str:
+        given = f"{value.total_seconds()}s" if isinstance(value, timedelta) else value
+        if isinstance(given, str) and ("=" in given or re.search(r"[\d.] ?[a-z]+$", given)):
+            return _rule(partial(read_rule, action), given)
+        return number()(given)
+
+    return read
+
+
+def error_class(value: object) -> str:
+    """A class of error by its name, with or without its module's, or the kind that a side states, such as HTTP 501."""
+    if isinstance(value, type) and issubclass(value, BaseException):
+        return f"{value.__module__}.{value.__qualname__}".removeprefix("builtins.")
+    if not isinstance(value, str) or not value:
+        raise ValueError("expected an exception class, or its name")
+    return value.replace(":", ".")
 
 
 def label_with_reason(value: object) -> str:
