@@ -17,7 +17,7 @@ from tests.core.helpers import returned
 @pytest.mark.parametrize(
     ("a", "b", "tolerance", "expected"),
     [
-        (1, 2, {"abs_tol": 5}, False),
+        (2**60, 2**60 + 2, {"abs_tol": 1}, False),
         (1, 1.5, {"abs_tol": 0.5}, True),
         (1, 1.5, {"abs_tol": 0.25}, False),
         (Decimal(-3), Decimal(-4), {"rel_tol": 0.25}, True),
@@ -63,7 +63,7 @@ def test_a_path_can_stand_for_every_index():
 @pytest.mark.parametrize(
     ("text", "why"),
     [
-        ("a", "it must start with root"),
+        ("a", "it must start with root or $"),
         ("root.a-", "cannot read '-'"),
         ("root[a]", "a is not a quoted key, a number or *"),
     ],
