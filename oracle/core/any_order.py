@@ -62,7 +62,7 @@ def match_items(walk: "Walk", a: Sequence[Frozen], b: Sequence[Frozen], place: P
     guess, extra, missing = pair_in_order_of_size(left, right)
     wrong = set(disagreeing(walk, [a[i] for i, _ in guess], [b[j] for _, j in guess], place))
     pairs = [pair for position, pair in enumerate(guess) if position not in wrong]
-    hopeless = []
+    hopeless: list[int] = []
     for i, j in (guess[position] for position in wrong):
         # What does not agree with itself, as an opaque value does not, would be tried against every other item.
         (extra if walk.agrees(a[i], a[i], place) else hopeless).append(i)

@@ -21,18 +21,18 @@ _SHOWN = 40
 
 def field_of(item: Frozen, name: str) -> Frozen:
     """What an item holds under a key, as an attribute or, for a name such as "0", at an index. Or else `ABSENT`."""
+    found: Frozen = ABSENT
     if type(item) is Node:
-        if name in (names := field_names(item)):
-            return field_of(item.content, str(names.index(name)))
-        found = field_of(item.content, name)
-        return item.attrs.get(name, ABSENT) if found is ABSENT else found
-    if isinstance(item, dict):
-        if name in item:
-            return item[name]
-        return next((value for key, value in item.items() if type(key) is not str and str(bare(key)) == name), ABSENT)
-    if isinstance(item, list | tuple) and name.isdecimal() and int(name) < len(item):
-        return item[int(name)]
-    return ABSENT
+        names = field_names(item)
+        found = field_of(item.content, str(names.index(name)) if name in names else name)
+        found = item.attrs.get(name, ABSENT) if found is ABSENT else found
+    elif isinstance(item, dict):
+        found = item.get(name, ABSENT)
+        if found is ABSENT:
+            found = next((value for key, value in item.items() if str(bare(key)) == name), ABSENT)
+    elif isinstance(item, list | tuple) and name.isdecimal() and int(name) < len(item):
+        found = item[int(name)]
+    return found
 
 
 def key_step(fields: Sequence[str], values: Iterable[Frozen]) -> Step:

@@ -36,7 +36,7 @@ class Difference:
     change: str
     subject: Any
     reference: Any
-    likeliest: tuple["Difference", ...] | None = field(default=None, eq=False)
+    likeliest: tuple["Difference", ...] | None = field(default=None, eq=False, kw_only=True)
     """For an extra item in a list of any order: how it differs from the missing item that it most resembles.
 
     That missing item has an empty tuple here. The pairing is a guess, so it explains a finding and never names one.
@@ -87,7 +87,7 @@ class Record:
         kind = (change, sort_of(a), sort_of(b), *[key for sort, key in path if sort != "index"])
         count = self._alike[kind] = self._alike.get(kind, 0) + 1
         if count <= KEPT_ALIKE:
-            self.found.append(Difference(path, change, a, b, likeliest))
+            self.found.append(Difference(path, change, a, b, likeliest=likeliest))
         elif change != LAST_DIGITS:  # those change from machine to machine
             text = f"{[key for _, key in path if type(key) in (str, int, ItemKey)]} {_print(a)} {_print(b)}"
             self.rest += zlib.crc32(text.encode(errors="surrogatepass"))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from oracle.core.paths import ANY, Pattern
+from oracle.core.paths import Pattern
 from oracle.core.tolerance import NOTHING, Allowance
 from oracle.errors import OracleError, nearest
 from oracle.values.formats import FORMATS
@@ -49,8 +49,7 @@ def read_rule(action: Action, text: str) -> PathRule:
             raise OracleError(f"bad rule {name}: {setting!r} is no format", hint=nearest(setting, FORMATS))
         return PathRule(action, name, pattern, format=setting)
     amount, for_times = _amount(action, setting, name)
-    rank = sum(ANY not in selector.names for selector in pattern.selectors)
-    return PathRule(action, name, pattern, allowance=Allowance(name, amount, rank), for_times=for_times)
+    return PathRule(action, name, pattern, allowance=Allowance(name, amount, pattern.rank), for_times=for_times)
 
 
 def _amount(action: Action, setting: str, name: str) -> tuple[float, bool]:

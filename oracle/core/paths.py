@@ -13,7 +13,7 @@ from typing import Any, Literal
 from attrs import frozen
 
 from oracle.errors import OracleError
-from oracle.values.node import SUBCLASS, Node
+from oracle.values.node import SUBCLASS, Frozen, Node
 from oracle.values.render import render
 
 StepKind = Literal["start", "key", "index", "attr", "from end"]
@@ -58,7 +58,7 @@ def show(path: Iterable[Step]) -> str:
 
 def json_step(step: Step) -> str | None:
     """One step as JSONPath spells it, or None for a key that it cannot name."""
-    name = bare(step[1])
+    name: object = bare(step[1])
     if name is ANY or (type(name) is int and name >= 0):
         return f"[{name}]"
     if type(name) is not str:
@@ -72,7 +72,7 @@ def without_indexes(path: Path) -> Path:
     return tuple(("index", ANY) if step[0] == "index" else step for step in path)
 
 
-def bare(key: object) -> object:
+def bare(key: Frozen) -> Frozen:
     """A key of a subclass, such as a StrEnum, is named as its built-in value."""
     return key.content if type(key) is Node and key.kind == SUBCLASS else key
 
@@ -107,6 +107,11 @@ class Pattern:
     selectors: tuple[Selector, ...]
     json: bool = False
     """Whether it was written as JSONPath."""
+
+    @property
+    def rank(self) -> int:
+        """How many names and indexes it has. Where two paths give one place different settings, the higher counts."""
+        return sum(ANY not in selector.names for selector in self.selectors)
 
     @classmethod
     def parse(cls, text: str) -> "Pattern":

@@ -137,7 +137,8 @@ class Place:
         return self._with(kept, self._everywhere.tolerance)
 
     def _rule(self, action: Action) -> PathRule | None:
-        return next((rule for rule in self._here if rule.action == action), None)
+        rules = [rule for rule in self._here if rule.action == action]
+        return max(rules, key=lambda rule: rule.pattern.rank, default=None)
 
     def _moved(self, *steps: Step) -> "Place":
         progress: dict[Progress, None] = {}

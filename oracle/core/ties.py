@@ -35,7 +35,7 @@ def allowing_for_ties(values: Comparing, subject: Outcome, reference: Outcome, r
         if rules.names and a["stated"] == b["stated"] and not subject.raw:
             # The sides sort rows by exact values, but values that a rule lets differ may sort differently.
             ties = a.get("ties") or [[]] * len(a["stated"])
-            runs = [own if stated else [(0, None)] for stated, own in zip(a["stated"], ties, strict=True)]
+            runs: list[list[Run]] = [own if stated else [(0, None)] for stated, own in zip(a["stated"], ties, strict=True)]
             with headroom():
                 rearranged = _rearranged(subject, reference, runs, rules)
             matched = compare_values(subject.value, rearranged, rules)
@@ -50,7 +50,8 @@ def allowing_for_ties(values: Comparing, subject: Outcome, reference: Outcome, r
 
 def _rearranged(subject: Outcome, reference: Outcome, runs: list[list[Run]], rules: Rules) -> Frozen:
     """The reference's value, with the rows of each run moved to where the subject has their partners."""
-    top, value = rules.at(), reference.value
+    top = rules.at()
+    value: Frozen = reference.value
     ours, theirs = (as_compared([(side.value, top)], rules)[0] for side in (subject, reference))
     for index, spans in enumerate(runs):
         steps: list[Step] = [("index", index)] if len(runs) > 1 else []

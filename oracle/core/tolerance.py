@@ -19,7 +19,7 @@ class Allowance:
     rule: str = ""
     amount: float = 0.0
     rank: int = BARE
-    """How many names and indexes its path has. Where two cover one place, the higher counts."""
+    """That of its path. A path always beats `BARE`."""
 
     def or_narrower(self, other: "Allowance") -> "Allowance":
         return max(self, other, key=lambda each: (each.rank, -each.amount))

@@ -18,7 +18,7 @@ def parse(text: str, form: str) -> object:
         return FORMATS[form](text)
     except ImportError as error:
         package = "PyYAML" if form == "yaml" else "Python 3.11 or later"
-        hint = f"install {package}; with a path, as in '$={form}', the text is read by oracle and not beside the side"
+        hint = f"install {package}; --parse root={form} reads the text in oracle's own Python, and not the side's"
         raise OracleError(f"--parse {form} needs the module {error.name}", hint=hint) from None
 
 
