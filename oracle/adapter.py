@@ -140,6 +140,9 @@ class Context:
     repeat_requests: bool = False
     """True under `--repeat-requests`: the user allows cases that change state to be rerun and shrunk."""
 
+    unsupported: Sequence[str] = ()
+    """The classes of error that `--unsupported` names."""
+
     repeating: bool = False
     """True while a case is rerun, shrunk or replayed."""
 

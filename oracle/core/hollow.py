@@ -67,7 +67,7 @@ class Variety:
     @staticmethod
     def _differ(a: Outcome, b: Outcome, rules: Rules) -> bool:
         pairs = [
-            Pair(x and load_frozen(x), y and load_frozen(y), start, a.main_key or b.main_key)
+            Pair(x and load_frozen(x), y and load_frozen(y), start, a.main_part or b.main_part)
             for (start, x), y in zip(_parts(a).items(), _parts(b).values(), strict=True)
         ]
         return parts_differ(pairs, rules)
@@ -144,7 +144,7 @@ class Evidence:
             self.any_left = True
             return
         values = {start: load_frozen(blob) for start, blob in _parts(outcome).items() if blob}
-        parts = [(value, rules.at(start, outcome.main_key)) for start, value in values.items()]
+        parts = [(value, rules.at(start, outcome.main_part)) for start, value in values.items()]
         self.any_left = leaves_something(parts, rules)
         normalized = outcome.raw is not None and outcome.raw != digest(outcome.blob or b"")
         self.any_emptied |= not self.any_left and (normalized or leaves_something([(values, STRICT.at())], STRICT))

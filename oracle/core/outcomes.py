@@ -69,7 +69,7 @@ class Outcome:
     answers_in: str | None = None
     """For a rejection that came with an output: the part that holds it, such as "stdout", or "" for the whole."""
     main_part: str | None = None
-    """Where the output holds a "body" or a "stdout" beside its status or files: that key."""
+    """Where the output holds a "body" or a "stdout" beside its status or files: that key. `$` names that part."""
     error: str = ""
     """The name of the error's class."""
     message: str = ""
@@ -91,11 +91,6 @@ class Outcome:
     @property
     def value(self) -> Any:
         return None if self.blob is None else load_frozen(self.blob)
-
-    @property
-    def main_key(self) -> str | None:
-        """The key of the part of the value that `$` names, or None for the whole."""
-        return self.main_part or self.answers_in or None
 
     @property
     def summary(self) -> str:

@@ -35,7 +35,9 @@ def allowing_for_ties(values: Comparing, subject: Outcome, reference: Outcome, r
         if rules.names and a["stated"] == b["stated"] and not subject.raw:
             # The sides sort rows by exact values, but values that a rule lets differ may sort differently.
             ties = a.get("ties") or [[]] * len(a["stated"])
-            runs: list[list[Run]] = [own if stated else [(0, None)] for stated, own in zip(a["stated"], ties, strict=True)]
+            runs: list[list[Run]] = [
+                own if stated else [(0, None)] for stated, own in zip(a["stated"], ties, strict=True)
+            ]
             with headroom():
                 rearranged = _rearranged(subject, reference, runs, rules)
             matched = compare_values(subject.value, rearranged, rules)

@@ -111,7 +111,7 @@ def _needs_a_look(ours: bytes | None, theirs: bytes | None, subject: Outcome, ru
 def _values(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Pair]:
     outputs = subject.kind is Kind.RETURNED or _both_answered(subject, reference)
     if outputs and _needs_a_look(subject.blob, reference.blob, subject, rules):
-        yield Pair(subject.value, reference.value, "root", subject.main_key or reference.main_key)
+        yield Pair(subject.value, reference.value, "root", subject.main_part or reference.main_part)
 
 
 def _arguments(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Pair]:

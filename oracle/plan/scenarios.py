@@ -16,7 +16,9 @@ def stepwise(comparison: Comparison) -> Comparison:
     if not any(map(is_scenario, comparison.sides)):
         return comparison
     options = comparison.options
-    sides = tuple(parsing_steps(side, options.decoding, messages=options.errors == "message") for side in comparison.sides)
+    sides = tuple(
+        parsing_steps(side, options.decoding, messages=options.errors == "message") for side in comparison.sides
+    )
     features = {**comparison.features, "scenario inputs": {}}
     from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
     if from_hints and all(map(is_scenario, sides)):

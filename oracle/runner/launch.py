@@ -91,6 +91,7 @@ class Limits:
     in_process: bool = False
     cache: bool = True
     repeat_requests: bool = False
+    unsupported: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -128,6 +129,7 @@ def worker_settings(launch: Launch, limits: Limits, scratch: Path, watchers: Seq
             "max_output": limits.max_output,
             "cache": limits.cache,
             "repeat_requests": limits.repeat_requests,
+            "unsupported": limits.unsupported,
         },
         target=launch.target,
         args=launch.args,

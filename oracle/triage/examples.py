@@ -4,7 +4,7 @@ from typing import AnyStr
 
 from attrs import evolve
 
-from oracle.core.differences import ABSENT, Difference
+from oracle.core.differences import ABSENT, Difference, as_explained
 from oracle.core.outcomes import RAISED, Outcome
 from oracle.core.paths import show
 from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome
@@ -33,6 +33,7 @@ def full_example(
         *own,
         *(each for each in trial.verdict.differences if not any(each.path == d.path for d in own[:50])),
     ]
+    differences = as_explained(differences)
     shrunk = trial.payload != original.trial.payload
     example = Example(
         case=original.trial.case,
@@ -49,7 +50,10 @@ def full_example(
         from oracle.triage.explain import explanation
 
         first = differences[0]
-        example = evolve(example, explanation=tuple(explanation(trial.subject.value, trial.reference.value, first)))
+        # Where a rule has matched items, or rewritten texts, the whole values differ in more than what counts.
+        whole = not any(kind == "index" and type(key) is not int for each in differences for kind, key in each.path)
+        values = (trial.subject.value, trial.reference.value) if whole and not trial.verdict.excused_by else None
+        example = evolve(example, explanation=tuple(explanation(values, first)))
         if all(type(side) is Node and side.kind == IMAGE for side in (first.subject, first.reference)):
             from oracle.triage.images import pictures
 

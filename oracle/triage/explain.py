@@ -18,11 +18,11 @@ _LINES = 10
 _ARRAY_LIBRARIES = ("numpy", "pandas", "polars", "pydantic")
 
 
-def explanation(subject: Frozen, reference: Frozen, first: Difference) -> list[str]:
-    """DeepDiff's lines about both values or, where they are large, about their first difference."""
-    place = "root"
-    if first.path[0][1] != "root" or not (_small(subject) and _small(reference)):
-        subject, reference, place = first.subject, first.reference, show(first.path)
+def explanation(values: tuple[Frozen, Frozen] | None, first: Difference) -> list[str]:
+    """DeepDiff's lines about both values or, where they are large or not given, about their first difference."""
+    subject, reference, place = first.subject, first.reference, show(first.path)
+    if values and first.path[0][1] == "root" and all(map(_small, values)):
+        (subject, reference), place = values, "root"
     if subject is ABSENT or reference is ABSENT or not (_small(subject) and _small(reference)):
         return []
     deep_diff = _deep_diff()

@@ -4,16 +4,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import compress
 
+from attrs import evolve
+
+from oracle.core.differences import DUPLICATE_KEY, NO_KEY, as_explained
 from oracle.core.outcomes import Outcome
 from oracle.core.paths import show, without_indexes
+from oracle.core.rules import Rules
 from oracle.core.verdict import judge
 from oracle.triage.collect import Case, Group, Member
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Draft
+from oracle.triage.hints import leaving_out_flaky_parts
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_text import without_chunks
 from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
-from oracle.triage.titles import is_clock, rule, title
+from oracle.triage.titles import is_clock, title
 
 # A coin falls the same way twenty times running about once in a million, and each label below needs as much.
 _WARM_ROUNDS = (1, 1, 2, 4, 8, 8)
@@ -92,9 +97,18 @@ def _unstable(rerunner: Rerunner, trials: Sequence[Trial]) -> tuple[str, Outcome
                 getattr(once, part) == getattr(again, part)
                 for part in ("kind", "blob", "error", "argument", "observed")
             )
-            if not alike and judge(once, again, rerunner.rules_between(rerunner.subject, -1)).disagreed:
+            if not alike and _differs_from_itself(once, again, rerunner.rules_between(rerunner.subject, -1)):
                 return role, once, again
     return None
+
+
+def _differs_from_itself(once: Outcome, again: Outcome, rules: Rules) -> bool:
+    """A duplicate key is there each time, so then the items only have to be the same in some order."""
+    verdict = judge(once, again, rules)
+    if any(each.change in (DUPLICATE_KEY, NO_KEY) for each in as_explained(verdict.differences)):
+        lists = [text.rpartition("=")[0] or "$" for text in rules.key]
+        verdict = judge(once, again, evolve(rules, key=(), unordered=(*rules.unordered, *lists)))
+    return verdict.disagreed
 
 
 def _flaky(
@@ -108,8 +122,8 @@ def _flaky(
     reference = rerunner.launches[-1].name if len(rerunner.sides) == 2 else "another side"
     text = "is flaky: it" if role == "subject" else f"cannot be judged: {reference} is flaky, and"
     hints = [f"the same input gave {once.summary} and then {again.summary}"]
-    if paths:
-        hints.append(f"to leave it out: {' '.join(rule('ignore', path) for _, path in paths)}")
+    if flags := leaving_out_flaky_parts(once, again, rerunner.rules_between(rerunner.subject, -1)):
+        hints.append(f"to leave it out: {flags}")
     identity = digest(name, FLAKY, role, where)
     return Draft(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
 

@@ -86,7 +86,7 @@ def _unmatched_value(trial: Trial) -> str:
     """That the subject accepts an input may be known. What it makes of that input must then not change unseen."""
     if not (rules := trial.verdict.unmatched):
         return ""
-    return digest(sketch_parts({"root": trial.subject.value}, rules, trial.subject.main_key)["root"].shape)
+    return digest(sketch_parts({"root": trial.subject.value}, rules, trial.subject.main_part)["root"].shape)
 
 
 def shown_in(shown: str, recorded: Iterable[str]) -> bool:

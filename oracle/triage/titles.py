@@ -8,9 +8,8 @@ from typing import Any
 from oracle.core import differences
 from oracle.core.differences import Difference
 from oracle.core.outcomes import DEAD, Kind, Outcome
-from oracle.core.paths import ANY, Path, show, without_indexes
+from oracle.core.paths import ItemKey, Path, show, without_indexes
 from oracle.core.results import Severity
-from oracle.support.shell import quoted
 from oracle.triage.criterion import Breach, Criterion, Other, Trial
 from oracle.triage.symptoms import Symptom, without_places
 from oracle.values.node import OPAQUE, Node, type_name
@@ -18,6 +17,7 @@ from oracle.values.render import render
 
 SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
 _LONGEST, _LONGEST_BREACH = 110, 160
+_VERBS = {differences.EXTRA: "adds", differences.MISSING: "leaves out"}
 _DAY = 24 * 3600
 _OTHER_PARTS = {
     "error": "raises the same class of error, but differs",
@@ -51,44 +51,11 @@ def _cut(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[:longest] + "…"
 
 
-def hints(symptom: Symptom, rounding: dict[str, float]) -> list[str]:
-    if not symptom.differences:
-        return []
-    first = symptom.differences[0]
-    if is_clock(first):
-        leave_out = f"; to leave it out: {rule('ignore', first.path)}" if len(first.path) > 1 else ""
-        return [f"this looks like the current time{leave_out}"]
-    if first.change == differences.LAST_DIGITS:
-        flags = " ".join(f"{flag} {10.0 ** math.ceil(math.log10(error)):g}" for flag, error in sorted(rounding.items()))
-        errors = " and ".join(f"{error:.2g} ({flag[2:5]})" for flag, error in sorted(rounding.items()))
-        return [f"the largest error is {errors}; {flags} would allow it"] if rounding else []
-    if first.change == differences.UNCOMPARABLE:
-        ignore = f", or leave it out with {rule('ignore', first.path)}" if len(first.path) > 1 else ""
-        return [f"{_opaque(first).content}", f"turn it into plain data with normalize{ignore}"]
-    if first.change == differences.ORDER:
-        return [f"if the order does not matter: {rule('unordered', first.path)}"]
-    for end, (kind, name) in enumerate(first.path, 1):
-        if kind == "attr" and name.startswith("_"):
-            return [f"this attribute is private; to leave it out: {rule('ignore', first.path[:end])}"]
-    if first.path[0][1] == "argument":
-        return ["if changing the argument is allowed: --ignore argument"]
-    if first.path[0][1] != "root":
-        return [f"if this does not matter: {rule('ignore', first.path[:2])}"]
-    return []
-
-
 def is_clock(difference: Difference) -> bool:
     """Whether two close floats are the time now, in seconds or a part of one. Two readings look like rounding."""
     return difference.change == differences.LAST_DIGITS and any(
         abs(difference.subject / per_second - time.time()) < _DAY for per_second in (1, 1e3, 1e6, 1e9)
     )
-
-
-def rule(action: str, path: Path) -> str:
-    text = show(
-        step if step[0] != "key" or type(step[1]) is not Node else ("index", ANY) for step in without_indexes(path)
-    )
-    return f"--{action} {quoted(text)}"
 
 
 def _of_outcomes(ours: Outcome, theirs: Outcome, other: Other) -> str:
@@ -122,7 +89,17 @@ def _error(outcome: Outcome, *, named: bool) -> str:
 def _of_difference(difference: Difference, others: Sequence[Difference], other: Other) -> str:
     path, ours, theirs = difference.path, difference.subject, difference.reference
     if difference.change == differences.UNCOMPARABLE:
-        return f"gives a {_opaque(difference).type} that cannot be compared{_at(path)}"
+        return f"gives a {opaque_side(difference).type} that cannot be compared{_at(path)}"
+    if difference.change == differences.DUPLICATE_KEY:
+        who = "has" if len(ours) > 1 else f"cannot be matched: {other.name} has"
+        return f"{who} several items with one key at {show(path)}"
+    if difference.change == differences.NO_KEY:
+        who = "has" if ours is not differences.ABSENT else f"cannot be matched: {other.name} has"
+        return f"{who} an item that lacks a field of its key at {show(path[:-1])}"
+    if difference.likeliest:
+        return _of_difference(
+            differences.as_explained(difference.likeliest)[0], difference.likeliest, other
+        ) + _besides(difference, others)
     if path[0][1] == "argument":
         if len(path) > 1 or difference.change not in (differences.EXTRA, differences.MISSING):
             return f"changes its argument differently from {other.name}"
@@ -142,7 +119,7 @@ def _of_difference(difference: Difference, others: Sequence[Difference], other: 
         case differences.EXTRA | differences.MISSING if _replaces_items(difference, others):
             return f"returns other items than {other.name}{_at(path[:-1])}"
         case differences.EXTRA | differences.MISSING:
-            verb = "adds" if difference.change == differences.EXTRA else "leaves out"
+            verb = _VERBS[difference.change]
             what = f"an item{_at(path[:-1])}" if path[-1][0] == "index" else show(without_indexes(path))
             return f"{verb} {what}"
     if type(ours) is bool or max(len(render(ours, 20)), len(render(theirs, 20))) <= 16:
@@ -153,9 +130,18 @@ def _of_difference(difference: Difference, others: Sequence[Difference], other: 
     return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
 
 
+def _besides(paired: Difference, others: Sequence[Difference]) -> str:
+    """What else became of a list in which an item has changed."""
+    lone = {each.change for each in others if each.path == paired.path and each.likeliest is None}
+    verbs = [verb for change, verb in _VERBS.items() if change in lone]
+    return f", and {' and '.join(verbs)} items" if verbs else ""
+
+
 def _replaces_items(difference: Difference, others: Sequence[Difference]) -> bool:
     """Where order does not count, an item that changed shows as one that is extra and one that is missing."""
-    changes = {each.change for each in others if each.path == difference.path}
+    keyed = type(difference.path[-1][1]) is ItemKey
+    place = without_indexes if keyed else tuple
+    changes = {each.change for each in others if place(each.path) == place(difference.path)}
     return difference.path[-1][0] == "index" and {differences.EXTRA, differences.MISSING} <= changes
 
 
@@ -167,7 +153,7 @@ def _type(value: Any) -> str:
     return "None" if value is None else type_name(value)
 
 
-def _opaque(difference: Difference) -> Node:
+def opaque_side(difference: Difference) -> Node:
     return next(
         side for side in (difference.subject, difference.reference) if type(side) is Node and side.kind == OPAQUE
     )

@@ -11,11 +11,13 @@ from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_grou
 from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Draft
 from oracle.triage.follow_ons import mark_follow_ons
+from oracle.triage.hints import hints_for
 from oracle.triage.known import Known
 from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import sampled, traits_of
 from oracle.triage.present import presented
 from oracle.triage.rerun import Rerunner
+from oracle.triage.rule_check import RuleCheck
 from oracle.triage.shrink import Shrinking
 from oracle.triage.symptoms import particulars
 from oracle.values.node import Frozen
@@ -213,13 +215,16 @@ class Triage:
             resembles=resembled.id if resembled else None,
         )
         others = {member.trial.case: member for member in cause.members if member.trial.case != cause.lead.trial.case}
+        criterion, rules = self._rerunner.criterion, self._rerunner.rules_between(self._rerunner.subject, -1)
+        strangers = [group.first for group in self.collector.groups.values() if group not in cause.groups]
+        check = RuleCheck([cause.example, *cause.members], strangers, rules, criterion.judge)
         return Draft(
             cause.ids[0],
             DISAGREEMENT,
             titles.title(trial, symptom, self._rerunner.criterion),
             titles.severity(trial, symptom),
             sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
-            [*self.known.hints(cause), *self._rerunner.criterion.hints(trial, titles.hints(symptom, rounding))],
+            [*self.known.hints(cause), *criterion.hints(trial, hints_for(check, rounding))],
             cause.example,
             cause.lead,
             sorted(others.values(), key=lambda member: member.size)[:_MORE],

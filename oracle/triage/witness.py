@@ -5,7 +5,7 @@ import math
 import pickle
 from functools import cache
 from hashlib import blake2b
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from attrs import evolve
 
@@ -72,8 +72,8 @@ def _whole(outcome: Outcome, rules: Rules) -> str:
         message = sketch_parts({"message": message}, rules)["message"].shape
     keys = [str(outcome.kind), outcome.error, message]
     blobs = (("root", outcome.blob), ("argument", outcome.argument), *sorted(outcome.observed))
-    parts = {name: load_frozen(blob) for name, blob in blobs if blob and not rules.at(name, outcome.main_key).ignore}
-    for name, (shape, amounts) in sketch_parts(parts, rules, outcome.main_key).items():
+    parts = {name: load_frozen(blob) for name, blob in blobs if blob and not rules.at(name, outcome.main_part).ignore}
+    for name, (shape, amounts) in sketch_parts(parts, rules, outcome.main_part).items():
         keys += [name, shape, *(_rounded(*amount) for amount in amounts)]
     return digest(keys)
 

@@ -85,6 +85,8 @@ class Answers:
     def returned(self, output: object) -> RawAnswer:
         if type(output) is Recorded:
             fields = output.fields
+            if fields.get("error") in context.unsupported:
+                return {**fields, "kind": "unsupported"}
             return fields["blob"] if len(fields) == 2 and fields["kind"] == "returned" else fields.copy()
         if self._simple:
             try:
@@ -208,6 +210,7 @@ class Answers:
         step = f"--parse {self._parse}"
         if self._parse == "json" and self._parse_text and kind == "returned":
             self._refuse_text_among_values(output)
+        parts = set(output) if type(output) is Parts else set()
         try:
             output = self._parsed(output, lenient=kind != "returned")
             if self._normalizers and kind == "returned":
@@ -220,6 +223,9 @@ class Answers:
                 output = self._normalized_if_possible(output)
         except Exception as error:
             return _broken(kind, output, step, error)
+        main = "stdout" if "stdout" in parts else "body" if {"status", "body"} <= parts else None
+        if main and isinstance(output, dict) and main in output and output.keys() <= parts:  # unless normalized away
+            fields["main_part"] = main
         freezer = OutputFreezer(**self._freezing)
         if self._label and read_by_iterating(type(output)):
             freezer.yielded = []

@@ -6,7 +6,7 @@ import functools
 import os
 import sys
 
-from oracle.adapter import Crashed, Failed, Rejected, Unsupported
+from oracle.adapter import Crashed, Failed, Rejected, Unsupported, context
 from oracle.values.error_state import built_in_bases
 from oracle.values.messages import message_of
 from oracle.worker.identity import _standard as is_standard
@@ -28,6 +28,19 @@ _UNREACHABLE = ("Timeout", "TimedOut", "ConnectError", "Connection", "TransportE
 _UNREACHABLE_NAMES = frozenset({"MaxRetryError", "ProtocolError", "InterfaceError", "ServiceUnavailable"})
 
 
+def out_of_scope(error: BaseException) -> bool:
+    """Whether `--unsupported` names this error's class, a base of it, or the kind that it states."""
+    if not context.unsupported or isinstance(error, (Crashed, MemoryError)):
+        return False
+    names = {getattr(error, "kind", None)} if isinstance(error, (Rejected, Failed)) else set()
+    for cls in type(error).__mro__:
+        # A package often gives out a class that one of its modules defines, as json does with JSONDecodeError.
+        packages = cls.__module__.split(".")
+        homes = [".".join(packages[: depth + 1]) for depth in range(len(packages))]
+        names.update([cls.__name__, *(f"{home}.{cls.__qualname__}" for home in homes)])
+    return not names.isdisjoint(context.unsupported)
+
+
 class Sorter:
     """Decides whether an exception is a rejection, a failure or a crash."""
 
@@ -42,7 +55,9 @@ class Sorter:
         if cls not in self._known:
             self._known[cls] = self._kind(cls), self._library(cls), built_in_bases(cls)
         kind, library, bases = self._known[cls]
-        if kind == "rejected" and self._rejects is None and _lost_database(error):
+        if out_of_scope(error):
+            kind = "unsupported"
+        elif kind == "rejected" and self._rejects is None and _lost_database(error):
             kind = "failed"
         name = (isinstance(error, (Rejected, Failed)) and getattr(error, "kind", None)) or cls.__name__
         fields: Fields = {"kind": kind, "error": str(name), "message": message_of(error), "library": library}

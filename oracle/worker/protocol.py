@@ -28,6 +28,7 @@ class Fields(TypedDict, total=False):
     bases: tuple[str, ...]
     traceback: str
     answers_in: str
+    main_part: str
     partial: bool
     argument: bytes
     changed_in_version_1: bytes
@@ -59,6 +60,7 @@ class ContextFields(TypedDict):
     max_output: int
     cache: bool
     repeat_requests: bool
+    unsupported: tuple[str, ...]
 
 
 class Preparation(TypedDict):

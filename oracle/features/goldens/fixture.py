@@ -1,10 +1,12 @@
 """The object that pytest's `golden` fixture gives."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from oracle.core.differences import Difference
+from oracle.core.differences import DUPLICATE_KEY, NO_KEY, Difference, as_explained
 from oracle.core.equality import compare_values
+from oracle.core.hollow import leaves_something
 from oracle.core.paths import show
 from oracle.core.rules import STRICT, Rules
 from oracle.errors import OracleError, nearest
@@ -13,7 +15,8 @@ from oracle.report.escape import one_line, visible
 from oracle.state import last_run
 from oracle.support.current_test import Test
 from oracle.support.files import shortened, write_atomically
-from oracle.values.node import IMAGE, Node
+from oracle.values.freeze import Freezer
+from oracle.values.node import IMAGE, Frozen, Node
 from oracle.values.output import OutputFreezer
 from oracle.values.render import render
 from oracle.values.versions import as_version_1
@@ -36,10 +39,12 @@ class GoldenCheck:
     def __call__(self, value: Any, name: str | None = None, **rules: Any) -> bool:
         """Raises AssertionError unless they agree. `name` tells a test's goldens apart, in place of their order."""
         __tracebackhide__ = True
-        loosened, case = _read_rules(rules), self._case(name)
+        (value, loosened), case = _under_rules(value, rules), self._case(name)
         self._claimed.add(file_name(case))
         freezer = OutputFreezer()
         new: Golden = {"case": case, "test": self._owner, "outcome": "returned", "value": freezer.whole(value)}
+        if loosened.names:
+            _check_rules_fit(new["value"], loosened)
         options = self._test.options
         if options.get("update") and not options.get("force"):
             refuse_under_ci("--oracle-update", "--oracle-force")
@@ -48,9 +53,9 @@ class GoldenCheck:
             new["value"] = as_version_1(new["value"])
         elif not freezer.faithful:
             raise AssertionError(f"this cannot be compared, so pass plain data: {one_line(render(new['value'], 400))}")
-        differences: tuple[Difference, ...] = ()
+        differences: Sequence[Difference] = ()
         if old and dump_frozen(new["value"]) != dump_frozen(old.get("value")):
-            differences = compare_values(new["value"], old.get("value"), loosened).differences
+            differences = as_explained(compare_values(new["value"], old.get("value"), loosened).differences)
         if old and old["outcome"] == "returned" and not differences:
             return True
         if not options.get("update"):
@@ -75,7 +80,7 @@ class GoldenCheck:
         self._cases.add(case)
         return case
 
-    def _complaint(self, old: Golden | None, new: Golden, differences: tuple[Difference, ...]) -> str:
+    def _complaint(self, old: Golden | None, new: Golden, differences: Sequence[Difference]) -> str:
         path = shortened(self._folder.path / file_name(new["case"]))
         if old is None:
             return f"there is no golden {path}\nto record it: pytest --oracle-update"
@@ -100,15 +105,38 @@ class GoldenCheck:
         return folder
 
 
-def _read_rules(given: dict[str, Any]) -> Rules:
+def _under_rules(value: object, given: dict[str, object]) -> tuple[object, Rules]:
+    """The value parsed and normalized, as it is recorded, and the rules to compare it by."""
     if not given:
-        return STRICT
+        return value, STRICT
     from oracle.plan.options.declare import Role, build, read_values
     from oracle.plan.options.record import Options, names_with
+    from oracle.values.formats import parse
+    from oracle.worker.loading import resolve
 
     for name in given.keys() - names_with(Role.RULE):
         raise OracleError(f"golden() has no rule {name!r}", hint=nearest(name, names_with(Role.RULE)))
-    rules = build(Options, read_values(given, Options)).rules
-    if "root" in rules.ignore:
-        raise OracleError("ignore='root' leaves nothing to compare", hint="name a part, such as root['id']")
-    return rules
+    options = build(Options, read_values(given, Options))
+    if options.decoding and isinstance(value, str | bytes | bytearray):
+        value = parse(value if isinstance(value, str) else value.decode(), options.decoding)
+    if options.normalize:
+        held_something = _holds_something(Freezer(consume=False).whole(value), STRICT)
+        for function in options.normalize:
+            value = resolve(function)(value)
+        if held_something and not _holds_something(Freezer(consume=False).whole(value), STRICT):
+            raise OracleError("normalize leaves nothing to compare", hint="return the part that should be recorded")
+    return value, options.rules
+
+
+def _holds_something(value: Frozen, rules: Rules) -> bool:
+    return leaves_something([(value, rules.at())], rules)
+
+
+def _check_rules_fit(value: Frozen, rules: Rules) -> None:
+    """Refuse rules under which any value would pass, or under which this one never could."""
+    if rules.at().ignore or (not _holds_something(value, rules) and _holds_something(value, STRICT)):
+        raise OracleError(f"{' '.join(rules.names)} leaves nothing to compare", hint="name a part, such as '$.id'")
+    for each in compare_values(value, value, rules).differences if rules.key else ():
+        if each.change in (DUPLICATE_KEY, NO_KEY):
+            what = "a duplicate key" if each.change == DUPLICATE_KEY else "an item that lacks its key"
+            raise AssertionError(visible(f"the value has {what} at {show(each.path)}"))

@@ -129,6 +129,11 @@ def _relation(check: Check, function: object, *, is_transform: bool = False) -> 
     return Setup(law, check.wrapped("relations:Related", *args), check.wrapped("relations:Untransformed", *args))
 
 
+def _decoding_as(form: str | None, check: Check) -> tuple[str, ...]:
+    """The option `parse` with another format for the whole output, and the same for its parts."""
+    return (*filter(None, [form]), *check.options.rules.parse_at)
+
+
 def _answering(check: Check, parse: str) -> Side:
     """Where only the law implies JSON, a str that the side returns may be a value, so it is not parsed."""
     return check.wrapped("wrappers:Answering", parse, bool(check.options.decoding))
@@ -139,7 +144,7 @@ def _schema(check: Check, schema: Any) -> Setup:
 
     parse = check.options.decoding or "json"
     subject = _answering(check, parse)
-    setup = check.alone(Law("schema"), subject, "it fits the schema", parse=parse)
+    setup = check.alone(Law("schema"), subject, "it fits the schema", parse=_decoding_as(parse, check))
     try:
         return evolve(setup, law=Fits("schema", schema, check.root))
     except Missing as missing:
@@ -168,7 +173,7 @@ def _text_in_json(check: Check, other: object) -> Setup:
     from oracle.features.laws.text_in_json import TextInJson
 
     sides = check.wrapped("wrappers:AsText"), _wrapped(as_side(other), "wrappers:AsText")
-    return Setup(TextInJson("text in JSON"), *sides, {"parse": None})
+    return Setup(TextInJson("text in JSON"), *sides, {"parse": _decoding_as(None, check)})
 
 
 def _must(check: Check, glob: str, verb: str, kind: Kind) -> Setup:
@@ -186,7 +191,13 @@ def _expected(check: Check, given: str) -> Setup:
     answers = Side(AnswerFiles(check.source(), suffix, supply, as_bytes=bool(parse)), name=f"*{suffix}")
     rejected = matcher(check.laws.must_reject) if check.laws.must_reject else None
     law = Equality("expected", ("outcome", "expected"), "", "the answer file")
-    return Setup(law, subject, answers, {**_AS_GIVEN, "parse": parse}, rejected and (lambda case: not rejected(case)))
+    return Setup(
+        law,
+        subject,
+        answers,
+        {**_AS_GIVEN, "parse": _decoding_as(parse, check)},
+        rejected and (lambda case: not rejected(case)),
+    )
 
 
 def _restore(check: Check, function: object) -> Setup:

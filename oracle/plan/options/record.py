@@ -8,10 +8,10 @@ from attrs import fields_dict, frozen
 
 from oracle.core.hollow import Floors
 from oracle.core.masks import NAMED
-from oracle.values.formats import FORMATS
 from oracle.core.rules import Errors, Rules
 from oracle.plan.options import values as v
 from oracle.plan.options.declare import Role, option, specs
+from oracle.values.formats import FORMATS
 from oracle.values.freeze import MAX_ITEMS
 from oracle.values.node import MAX_DEPTH
 

@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from functools import partial
 from typing import SupportsFloat
 
-from functools import partial
 from oracle.core.masks import read_mask
 from oracle.core.path_rules import Action, read_rule
 from oracle.core.paths import Pattern

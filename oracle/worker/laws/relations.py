@@ -9,6 +9,7 @@ from oracle.adapter import Unsupported, context
 from oracle.errors import OracleError, nearest
 from oracle.values.payload import pack
 from oracle.worker.answers import remark, remarks
+from oracle.worker.errors import out_of_scope
 from oracle.worker.laws.wrappers import NEVER_CALLED, NO_PREMISE, UNCHANGED, Trying, breach, mention, placeholder, shown
 from oracle.worker.loading import resolve
 from oracle.worker.outputs import NOT_A_VERDICT, copied, described
@@ -86,7 +87,7 @@ class _UsersLaw(Trying):
                 raise
             return breach(title, described(error))
         except Exception as error:
-            if error is self.sides_error:
+            if error is self.sides_error or out_of_scope(error):
                 raise
             return breach(f"{title}, which raises {type(error).__name__}", described(error))
         if isinstance(result, Iterator) or (isinstance(result, Collection) and getattr(result, "ndim", None) != 0):
@@ -138,6 +139,8 @@ class Related(_UsersLaw):
         except NOT_A_VERDICT:
             raise
         except Exception as error:
+            if out_of_scope(error):
+                raise
             breach(
                 f"cannot be tried: the transform of the {self.law_name} raises {type(error).__name__}", described(error)
             )
@@ -151,6 +154,8 @@ class Related(_UsersLaw):
         except NOT_A_VERDICT:
             raise
         except Exception as error:
+            if out_of_scope(error):
+                raise
             breach(f"breaks the {self.law_name}: it raises on the transformed input", described(error))
             return before
         mention("which gave", after)

@@ -12,6 +12,7 @@ from oracle.values.payload import unpack
 from oracle.values.render import render
 from oracle.values.wire import dump_frozen
 from oracle.worker.answers import Recorded, remark
+from oracle.worker.errors import out_of_scope
 from oracle.worker.loading import load_side
 from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described, error_name
 from oracle.worker.wrappers import Wrapper, overrides, run_one
@@ -174,6 +175,8 @@ class RoundTrip(Trying):
         except NOT_A_VERDICT:
             raise
         except Exception as error:
+            if out_of_scope(error):
+                raise
             breach(f"does not round-trip: {self._name} cannot read its output: {error_name(error)}", described(error))
             raise
 

@@ -15,6 +15,7 @@ from oracle.values.freeze import Freezer
 from oracle.values.messages import message_of, without_addresses
 from oracle.values.node import SCALARS
 from oracle.values.wire import dump_frozen
+from oracle.worker.errors import out_of_scope
 from oracle.worker.identity import identity_of
 from oracle.worker.intake import WHOLE_CASE, intake_of
 from oracle.worker.loading import Function, load_side
@@ -164,6 +165,8 @@ class Scenario(Adapter):
         except (*NOT_A_VERDICT, _Miscalled):
             raise
         except Exception as error:
+            if out_of_scope(error):
+                raise
             output = self._outputs.parsed(error.output) if isinstance(error, Rejected) else None
             if isinstance(error, Failed) and error.output is not None and not self.maker:
                 context.observe("response", {"failure": self._outputs.parsed(error.output)})
