@@ -117,7 +117,7 @@ def _for_small_errors(check: RuleCheck) -> str:
         x, y = number(each.subject), number(each.reference)
         if each.change != VALUE:
             return ""
-        if x is not None and y is not None and not isinstance(x, int) and x != y and max(abs(x), abs(y)) < 1e300:
+        if x is not None and y is not None and not isinstance(x, int) and all(-1e300 < n < 1e300 for n in (x, y)):
             ratios.append(abs(float(x) - float(y)) / (max(abs(float(x)), abs(float(y))) or 1))
         elif (ours := moment(each.subject)) and (theirs := moment(each.reference)):
             seconds.append(abs(ours.nanoseconds - theirs.nanoseconds) / SECOND)

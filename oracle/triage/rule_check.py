@@ -30,15 +30,23 @@ def typed(flags: Flags) -> str:
 
 
 def with_flags(rules: Rules, flags: Flags) -> Rules:
-    for flag, values in flags.items():
-        for value in values:
-            name = flag.replace("-", "_")
-            if name.endswith("_tol") and "=" not in value:
-                rules = evolve(rules, **{name: float(value)})  # type: ignore[arg-type]
-            else:
-                name += "_at" if name.endswith("_tol") else ""
-                rules = evolve(rules, **{name: (*getattr(rules, name), value)})
-    return rules
+    def texts(flag: str) -> tuple[str, ...]:
+        return tuple(value for value in flags.get(flag, ()) if "=" in value or not flag.endswith("-tol"))
+
+    def amount(flag: str, usual: float) -> float:
+        return next((float(value) for value in flags.get(flag, ()) if "=" not in value), usual)
+
+    return evolve(
+        rules,
+        ignore=rules.ignore + texts("ignore"),
+        unordered=rules.unordered + texts("unordered"),
+        key=rules.key + texts("key"),
+        mask=rules.mask + texts("mask"),
+        rel_tol=amount("rel-tol", rules.rel_tol),
+        abs_tol=amount("abs-tol", rules.abs_tol),
+        rel_tol_at=rules.rel_tol_at + texts("rel-tol"),
+        abs_tol_at=rules.abs_tol_at + texts("abs-tol"),
+    )
 
 
 def hollows_out(parts: Parts, rules: Rules) -> bool:
