@@ -17,6 +17,7 @@ from oracle.values.tagged import to_tagged
 from oracle.values.wire import load_frozen
 
 _DIFFERENCES = 10
+_OWN_PLACES = 50
 _WHOLE_VALUE = 200_000  # bytes of a frozen value, above which only the part that differs is shown
 _TEXT = 400_000
 _BRIEF = 300
@@ -29,11 +30,11 @@ def full_example(
     trial = member.trial
     frozen, storable = describe(trial.payload)
     own = member.symptom.differences
-    differences = [
-        *own,
-        *(each for each in trial.verdict.differences if not any(each.path == d.path for d in own[:50])),
-    ]
-    differences = as_explained(differences)
+    places = [each.path for each in own[:_OWN_PLACES]]
+    # Items that were added and items that were lost share a place, and come in turns.
+    rest = [each for each in trial.verdict.differences if not own or each is not own[0]]
+    rest.sort(key=lambda each: each.path not in places)
+    differences = as_explained([*own[:1], *rest])
     shrunk = trial.payload != original.trial.payload
     example = Example(
         case=original.trial.case,
