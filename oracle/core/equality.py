@@ -1,5 +1,6 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
+import gc
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -44,7 +45,7 @@ def compare_values(subject: Frozen, reference: Frozen, rules: Rules = STRICT, *,
 def compare_parts(pairs: Sequence[Pair], rules: Rules) -> list[Comparing]:
     """Compare each pair. They are given together so that a masked id has one number in all."""
     compared = []
-    with headroom():
+    with headroom(), _WithoutCollecting():
         pairs, excused_by = _rewritten(pairs, rules)
         for pair in pairs:
             _walk(walk := Walk(), pair, rules)
@@ -59,7 +60,7 @@ def differ(a: Frozen, b: Frozen, rules: Rules = STRICT, *, start: str = "root") 
 
 
 def parts_differ(pairs: Sequence[Pair], rules: Rules) -> bool:
-    with headroom():
+    with headroom(), _WithoutCollecting():
         pairs, _ = _rewritten(pairs, rules)
         return not all(Walk().tried(partial(_walk, pair=pair, rules=rules)) for pair in pairs)
 
@@ -78,6 +79,18 @@ def sketch_parts(parts: Mapping[str, Frozen], rules: Rules, main_part: str | Non
     places = {start: rules.at(start, main_part) for start in parts}
     values = as_compared([(value, places[start]) for start, value in parts.items()], rules)
     return {start: sketch(value, places[start]) for start, value in zip(parts, values, strict=True)}
+
+
+class _WithoutCollecting:
+    """Pauses the garbage collector, which would go through two large values again and again and find nothing."""
+
+    def __enter__(self) -> None:
+        self._was_on = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        if self._was_on:
+            gc.enable()
 
 
 def _walk(walk: Walk, pair: Pair, rules: Rules) -> None:

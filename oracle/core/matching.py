@@ -43,6 +43,8 @@ def pair_in_order_of_size(left: Sequence[Sketch], right: Sequence[Sketch]) -> Pa
 
     Pairs whose amounts are too far apart are left out. Those that remain have still to be compared.
     """
+    if not any(each.amounts for each in left):
+        return pair_equal([each.shape for each in left], [each.shape for each in right])
     ours, theirs = ([_point(each) for each in side] for side in (left, right))
     rising, other = (sorted(range(len(side)), key=side.__getitem__) for side in (ours, theirs))
     ranked = pair_equal((left[i].shape for i in rising), (right[j].shape for j in other))
@@ -61,6 +63,8 @@ def completed(
 ) -> Pairing:
     """Grow a pairing of items that agree until no other pairing has more pairs. Its pairs may be taken apart."""
     open_shapes = {left[i].shape for i in start.extra} & {right[j].shape for j in start.missing}
+    if not open_shapes:
+        return Pairing(start.pairs, sorted(start.extra), sorted(start.missing))
     partner = {j: i for i, j in start.pairs}
     seeking, offered = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     for i in start.extra:

@@ -56,6 +56,8 @@ def sketch(value: Frozen, place: Place) -> Sketch:
 
 def sketches_to_match(items: Iterable[Frozen], place: Place) -> list[Sketch]:
     """Sketches that also leave out the pixels of images, where those have a tolerance."""
+    if not (place.ruled or place.loose_types or place.tolerant or place.pixel_tol):
+        return [Sketch(fingerprint(item), []) for item in items]
     sketcher, sketches = _Sketcher(tolerant=True, blurred=bool(place.pixel_tol)), []
     for item in items:
         amounts: list[Amount] = []

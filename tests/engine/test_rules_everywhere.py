@@ -40,8 +40,7 @@ FLAGS = (
     *("--abs-tol", "$..price=0.1", "--abs-tol", "$.at=2s", "--unsupported", "NotImplementedError"),
 )
 CONFIG = """
-[[compare]]
-name = "shop"
+[comparisons.shop]
 subject = "shop:new"
 reference = "shop:old"
 cases = "n.json"
@@ -230,7 +229,7 @@ def test_an_unsupported_class_is_out_of_scope_for_a_law_too():
 )
 def test_rules_that_leave_nothing_make_the_run_hollow(side, inputs, rules, reason):
     result = compare(side, lambda n: side(n), inputs=inputs, **rules)
-    assert [each.check for each in result.hollow] == [reason]
+    assert [each.check for each in result.comparisons[0].hollow] == [reason]
 
 
 def test_a_bad_rule_is_refused_before_anything_runs():
