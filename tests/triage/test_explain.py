@@ -3,7 +3,7 @@ from oracle.triage.explain import explanation
 
 
 def explained(subject, reference):
-    return explanation(subject, reference, compare_values(subject, reference).differences[0])
+    return explanation((subject, reference), compare_values(subject, reference).differences[0])
 
 
 def test_a_text_of_several_lines_is_explained_in_one():

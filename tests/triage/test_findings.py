@@ -123,7 +123,7 @@ def test_last_digits_are_one_finding_with_the_flag_that_allows_them():
     sides = (lambda n: {"a": n * 0.1, "b": [n * 0.7]}, lambda n: {"a": n / 10, "b": [n * 7 / 10]})
     [finding] = compare(*sides, inputs=range(200)).findings
     assert finding.title == "differs in the last digits of floats"
-    assert finding.hints[0].endswith("--rel-tol 1e-15 would allow it")
+    assert finding.hints[0].endswith("--rel-tol '$.a=1e-15' --rel-tol '$.b[*]=1e-15' would allow it")
     assert compare(*sides, inputs=range(200), rel_tol=1e-15)
 
 
@@ -132,7 +132,7 @@ def test_a_private_attribute_comes_with_its_ignore_rule():
         return lambda n: [type("Row", (), {"__init__": lambda row: vars(row).update(n=n, _cache=cache)})()]
 
     [finding] = compare(made(1), made(2), inputs=range(3)).findings
-    assert finding.hints[0].endswith("--ignore 'root[*]._cache'")
+    assert finding.hints[0].endswith("--ignore '$[*]._cache'")
 
 
 @pytest.mark.parametrize("flaky", ["subject", "reference"])
@@ -146,7 +146,7 @@ def test_a_flaky_side_is_named_with_its_unstable_path(flaky):
     [finding] = result.findings
     assert (result.status, finding.kind, result.counts.flaky, result.counts.disagreed) == ("disagree", "flaky", 30, 0)
     assert f"{finding.subject} {finding.title}".count("Stamped is flaky") == 1
-    assert finding.hints[-1].endswith("--ignore \"root['at'][*]\"")
+    assert finding.hints[-1].endswith("--ignore '$.at[0]'")
     assert compare(*sides, inputs=range(30), ignore="root['at'][*]")
 
 
