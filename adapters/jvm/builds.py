@@ -1,6 +1,7 @@
 """Things that are compiled on first use and then kept in the user's cache folder."""
 
 import atexit
+import fcntl
 import hashlib
 import os
 import shutil
@@ -27,7 +28,6 @@ def fingerprint(files: Iterable[Path], *extras: str) -> str:
 
 def built(name: str, key: str, build: Callable[[Path], object]) -> Path:
     """The folder that `build` fills for `key`. It is built again only where it is absent or damaged."""
-    import fcntl
 
     home = cache_dir() / "jvm" / name
     folder = home / key[:20]

@@ -19,6 +19,7 @@ from oracle.plan.options.declare import Role, read_values, specs
 from oracle.plan.options.record import names_with
 from oracle.plan.sides import as_side
 from oracle.report import terminal
+from oracle.report.escape import visible
 from oracle.report.formats import check_paths, write_reports
 from oracle.report.unfinished import mark_unfinished
 from oracle.state import last_run
@@ -70,8 +71,6 @@ def conclude(result: Result, paths: Mapping[str, str], *, keep: bool = True) -> 
     out = sys.stderr if "-" in paths.values() or only_errors else sys.stdout
     try:
         if only_errors:
-            from oracle.report.escape import visible
-
             for error in dict.fromkeys(entry.error for entry in report.comparisons):
                 click.echo(visible(f"error: {error}"), err=True)
         else:

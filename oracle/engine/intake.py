@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
+from oracle.inputs.intake import checked
 from oracle.inputs.source import Payload, Supply
 from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Hello
@@ -34,6 +35,5 @@ def reaching_sides(cases: Cases, comparison: Comparison, hellos: Sequence[Hello]
     idle = not all(checks.values()) and all(not check or check[0] == "arguments" for check in checks.values())
     if comparison.replaying or idle or not checks:
         return cases
-    from oracle.inputs.intake import checked
 
     return checked(cases, checks, ahead=listed and not comparison.options.max_time)

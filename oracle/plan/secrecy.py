@@ -12,11 +12,11 @@ from oracle.core.results import ComparisonResult, LoadedSide
 from oracle.errors import OracleError
 from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
+from oracle.triage.known_entry import Entry
 from oracle.worker.targets import parse_target
 
 if TYPE_CHECKING:
     from oracle.support.secrets import Secrets
-    from oracle.triage.known_entry import Entry
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
@@ -86,6 +86,6 @@ def hide_in_error(error: OracleError, secrets: "Secrets | None") -> None:
         error.args = (error.message,)
 
 
-def is_named(entry: "Entry", name: str) -> bool:
+def is_named(entry: Entry, name: str) -> bool:
     """Whether a known finding is this comparison's. Version 1 left a command's credentials in the name."""
     return entry.comparison == name or ("***" in name and without_secrets(entry.comparison) == name)

@@ -11,6 +11,7 @@ from attrs import Factory, field, frozen
 from oracle.adapter import Adapter
 from oracle.errors import OracleError, nearest
 from oracle.runner.launch import Hook
+from oracle.worker.identity import is_library
 from oracle.worker.targets import PYTHON, bundled_kind, parse_target
 
 _ENVIRONMENT = re.compile(r"@(python|pip|git)=")
@@ -139,7 +140,6 @@ def importable(thing: object) -> str | None:
         found = getattr(found, part, None)
     if module is None or found is not thing:
         return None
-    from oracle.worker.identity import is_library
 
     file = getattr(module, "__file__", None)
     return f"{file if file and not is_library(module) else module.__name__}:{name}"

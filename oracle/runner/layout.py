@@ -1,5 +1,6 @@
 """Where a project keeps its Python packages."""
 
+import tomllib
 from pathlib import Path
 
 # Where each build backend's table under [tool] names the folder that holds the packages. "*" is every item of a list.
@@ -41,10 +42,7 @@ def declared_name(project: Path) -> str | None:
 
 def _pyproject(project: Path) -> dict[str, object]:
     try:
-        text = (project / "pyproject.toml").read_text("utf-8")
-        import tomllib
-
-        return tomllib.loads(text)
+        return tomllib.loads((project / "pyproject.toml").read_text("utf-8"))
     except (OSError, ValueError):
         return {}
 

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from oracle.values.node import ARRAY, ORDERED, Frozen, Node, elements
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    pass
-
 
 def fingerprint(value: Frozen) -> str:
     """Call it under `headroom`. Unlike our equality, it lets two opaque parts of one type pass for each other."""

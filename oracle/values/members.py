@@ -6,11 +6,8 @@ import enum
 import functools
 import os
 import sys
+from collections.abc import Callable
 from types import GetSetDescriptorType, MemberDescriptorType
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 # Like the standard library, these compute their properties from what is stored. Some take very long, or ask the clock.
 _SETTLED_LIBRARIES = frozenset(

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OPAQUE, Frozen, Node, elements, headroom
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 _LINE = 72
 _MAX_INDENT = 40

@@ -6,9 +6,7 @@ that names the modules of the classes and functions that rebuild it. After a mov
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+from collections.abc import Sequence
 
 _STORED_HOMES = {
     "oracle.worker.copies:InputFile": "oracle:InputFile",

@@ -6,11 +6,9 @@ the whole earlier value, or a pair: the names of the attributes that were added,
 
 from __future__ import annotations
 
-from oracle.values.node import Frozen, Node, headroom
+from collections.abc import Iterable, Mapping
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+from oracle.values.node import Frozen, Node, headroom
 
 
 class Revised(dict):  # type: ignore[type-arg]

@@ -5,16 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from collections.abc import Iterable
 from types import FunctionType, ModuleType
 
 from oracle.adapter import Adapter
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
 from oracle.worker.loading import Function
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 _DEPTH = 4
 _own: set[str] = set()

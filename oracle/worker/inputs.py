@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from oracle.adapter import Adapter
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
@@ -10,11 +13,6 @@ from oracle.values.payload import unpack
 from oracle.values.thaw import thaw
 from oracle.values.wire import dump_frozen, is_plain
 from oracle.worker.loading import load_side
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 
 def describe(load: Callable[[], Any]) -> tuple[Any, bool]:

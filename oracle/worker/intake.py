@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from oracle.adapter import context
+from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.worker.wrappers import Mapped, Unpacked, Wrapper, innermost, takes_whole_cases
 
@@ -10,7 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from oracle.adapter import Adapter
 
 WHOLE_CASE = "*"
 """Stands for the keys that fill a command's arguments, where the user's own code makes those from the case."""

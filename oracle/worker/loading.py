@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
 import sys
@@ -53,8 +54,6 @@ def load_side(target: object, args: Sequence[object] = (), options: Mapping[str,
     if not callable(target):
         raise OracleError(f"it is a {type(target).__name__}, not a callable or an Adapter")
     if args or options:
-        import functools
-
         target = functools.partial(target, *args, **(options or {}))
     return Function(target)
 

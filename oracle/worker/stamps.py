@@ -5,11 +5,8 @@ from __future__ import annotations
 import os
 import stat
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 Stamps = dict[str, tuple[int, int, int]]
 """By path: the inode, size and time of last change. A path that does not exist has none."""

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from time import perf_counter
+from typing import Any
 
 from oracle.adapter import Adapter, context
 from oracle.values.freeze import MAX_ITEMS
 from oracle.worker.wrappers import Wrapper, overrides, run_one
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Awaitable, Callable, Iterable, Sequence
-    from typing import Any
 
 _SHORTEST = 5e-9
 

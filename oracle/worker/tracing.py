@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+import warnings
+from collections.abc import Callable
+from typing import Any
 
 
 def start(settings: dict[str, Any]) -> Callable[[], dict[str, list[Any]]]:
     """Returns a function that stops measuring, and gives the lines or arcs that ran in each file."""
-    import warnings
 
     import coverage
 

@@ -1,5 +1,6 @@
 """Changing a folder of goldens, and saying what changed."""
 
+import difflib
 import fcntl
 import os
 from collections.abc import Iterator
@@ -142,7 +143,6 @@ class Changes:
 
 def diff(old: bytes, new: bytes) -> Iterator[str]:
     """The first lines of a unified diff."""
-    import difflib
 
     a, b = (text.decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1] for text in (old, new))
     # difflib takes quadratic time, so it sees only a stretch from the first change on.

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
+from typing import Any
 
-from oracle.adapter import context
+from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.worker.coverage.files import locate, python_files
 from oracle.worker.wrappers import Wrapper, overrides
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from oracle.adapter import Adapter
 
 FILES = "files.json"
 DATA = "data"

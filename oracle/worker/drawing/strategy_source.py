@@ -10,7 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from oracle.errors import OracleError
+from oracle.errors import OracleError, nearest
+from oracle.worker.drawing.literals import is_users, literals_of
+from oracle.worker.loading import load_side, resolve
+from oracle.worker.targets import parse_target
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -46,13 +49,11 @@ class Recipe(NamedTuple):
         return Made(_evaluate(self.given) if isinstance(self.given, str) else self.given, False, [])
 
     def literals(self) -> list[int | float | str | bytes]:
-        from oracle.worker.drawing.literals import literals_of
 
         return literals_of(self._own_code())
 
     def _from_hints(self) -> Made:
         from oracle.worker.drawing.type_hints import arguments
-        from oracle.worker.loading import load_side
 
         subject, *rest = self.sides
         others = []
@@ -64,9 +65,6 @@ class Recipe(NamedTuple):
 
     def _own_code(self) -> Iterator[object]:
         """The sides that are the user's own Python. A library is not worth importing for its literals."""
-        from oracle.worker.drawing.literals import is_users
-        from oracle.worker.loading import resolve
-        from oracle.worker.targets import parse_target
 
         for target, _, _ in self.sides:
             if not isinstance(target, str):
@@ -86,8 +84,6 @@ def is_reference(text: str) -> bool:
 
 def _evaluate(text: str) -> SearchStrategy[object]:
     from hypothesis.strategies import SearchStrategy
-
-    from oracle.worker.loading import resolve
 
     found = resolve(text) if is_reference(text) else _expression(text)
     if callable(found) and not isinstance(found, type):
@@ -109,8 +105,6 @@ def _expression(text: str) -> object:
     try:
         return eval(code, names)
     except (NameError, AttributeError) as error:
-        from oracle.errors import nearest
-
         public = [name for name in dir(getattr(error, "obj", None)) if not name.startswith("_")]
         hint = nearest(error.name, public) if error.name and public else f"{_EXAMPLE}; it may use st, npst and np"
         raise OracleError(str(error), hint=hint) from None

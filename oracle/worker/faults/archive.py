@@ -6,13 +6,10 @@ import io
 import struct
 import sys
 import warnings
+from collections.abc import Sequence
 from importlib import import_module
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    Entries = Sequence[tuple[str, bytes]]
+Entries = Sequence[tuple[str, bytes]]
 
 _COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
 _LOCAL_SIZE = 22  # where a zip entry's own header declares its uncompressed size

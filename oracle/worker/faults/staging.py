@@ -5,8 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 import zlib
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from oracle.adapter import Adapter, Failed, Unsupported, context
 from oracle.worker.copies import InputFile, input_folder, without_folder
@@ -14,13 +16,8 @@ from oracle.worker.faults import deletion, tools
 from oracle.worker.faults.archive import read_archive
 from oracle.worker.wrappers import Wrapper, run_one
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
-
-    Scene = tuple[object, str]
-    """What the side is given, and the folder to leave out of any path in its output."""
+Scene = tuple[object, str]
+"""What the side is given, and the folder to leave out of any path in its output."""
 
 _CLIMB = "../" * 64
 

@@ -5,14 +5,11 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from oracle.adapter import Unavailable, Unsupported, context
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 # A hanging stand-in ends by itself once its case is over, or the scratch folder is gone.
 _SCRIPT = """#!/bin/sh

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import cast
 
+from oracle.adapter import Adapter
 from oracle.errors import OracleError
+from oracle.values.node import Frozen
 from oracle.values.output import OutputFreezer
 from oracle.values.wire import dump_frozen
 from oracle.worker.answers import remark
 from oracle.worker.laws.wrappers import breach
 from oracle.worker.loading import resolve
 from oracle.worker.outputs import described, error_name
+from oracle.worker.scenarios.side import Scenario
 from oracle.worker.wrappers import Wrapper, innermost
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from oracle.adapter import Adapter
-    from oracle.values.node import Frozen
-    from oracle.worker.scenarios.side import Scenario
 
 
 class _Unrestorable(Exception):
@@ -32,7 +28,7 @@ class Restoring(Wrapper):
     def __init__(self, inner: Adapter, restore: object, differ: Callable[[Frozen, Frozen], bool] | None) -> None:
         """`differ` applies the run's rules, if it has any."""
         super().__init__(inner)
-        self._scenario = cast("Scenario", innermost(inner))
+        self._scenario = cast(Scenario, innermost(inner))
         self._function, self._differ = resolve(restore), differ
         if not self._scenario.maker:
             raise OracleError("--restore is for a scenario of a class", hint="for a service, make restoring a step")

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 
 from oracle.adapter import context
+from oracle.values.node import Frozen
 from oracle.worker.stamps import stamps_under
-from oracle.worker.written.names import parents_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from oracle.values.node import Frozen
-    from oracle.worker.written.names import Names
+from oracle.worker.written.names import Names, parents_of
 
 KEPT, APPENDED = "kept", "appended"
 """Folders in the run's own. They hold what the cases wrote, by absolute path, until the run ends and puts it back."""
@@ -237,7 +233,6 @@ def _still_open(changed: dict[str, os.stat_result | None]) -> set[str]:
 
     if not held():
         return set()
-    import gc
 
     gc.collect()  # a connection that was merely not closed
     return held()

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Container, Iterable, Sequence
 
 from oracle.adapter import context
 from oracle.worker.stamps import UNWATCHED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Sequence
 
 
 class Names:

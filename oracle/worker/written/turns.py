@@ -8,10 +8,7 @@ from __future__ import annotations
 
 import fcntl
 import os
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    pass
+import time
 
 WAITING = -2
 """In a worker's counter: it waits for its turn, and that time is not its case's."""
@@ -43,8 +40,6 @@ class Turns:
         """Wait until the clock that stamps files has moved on, and give its time. Every earlier write is older."""
         start = now = self._touch()
         while now == start:
-            import time
-
             time.sleep(0.001)
             now = self._touch()
         return now

@@ -13,10 +13,11 @@ import os
 import stat
 import sys
 from _thread import RLock
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from time import time_ns
 
-from oracle.adapter import context
+from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.worker.stamps import MOST_FILES, changes, stamps_under
 from oracle.worker.targets import bundled_kind
@@ -27,10 +28,8 @@ from oracle.worker.written.turns import Turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Any
 
-    from oracle.adapter import Adapter
 
 NOTICEABLE = 20e-6
 """Seconds. A quicker case had no time to write a file, and is not searched for paths."""
