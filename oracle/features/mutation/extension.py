@@ -91,7 +91,6 @@ class Mutation(Extension):
             raise Unscorable("the subject's cases change state, and each mutant would run them again")
         run.set_phase("finding what the cases reach")
         with closing(hosts_for(run, sources, 1 + len(sources.mutants) // _MUTANTS_PER_HOST)) as hosts:
-            hosts.start(subject)
             trials = trials_for(run, subject, hosts, cases, sources.mutants)
             if not trials.surveys[subject].imported:
                 hint = f"it was loaded from {run.hellos[subject].file}; name the code that it runs with --source PATH"

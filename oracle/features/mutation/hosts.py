@@ -12,9 +12,10 @@ from oracle.core.outcomes import Kind, outcome_of
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch, worker_settings
 from oracle.runner.loop import Runner
-from oracle.runner.pool import Pool
+from oracle.runner.pool import Pool, Worker
 from oracle.values.payload import pack
-from oracle.worker.mutation.jobs import LOADING, Broke, Entry, Job, MutatedSide, entries_in
+from oracle.values.wire import dump_frozen
+from oracle.worker.mutation.jobs import HUNG, LOADING, Broke, Entry, Job, MutatedSide, ending_at, entries_in
 
 BROKEN = "broken"
 """The host itself failed, which says nothing of the mutant."""
@@ -45,25 +46,38 @@ Task = Generator[tuple[int, Job], Reply, T]
 """It yields a side's number and a job, and is sent the reply."""
 
 
+class _JobPool(Pool):
+    """One host. Its counter tells which case of the job is running, so the time limit holds for each of them."""
+
+    def on_tick(self, elapsed: float, *, weigh: bool) -> None:
+        limits, loading = self._runner.limits, any(worker.position == LOADING for worker in self.workers)
+        self.timeout = limits.start_timeout if loading else limits.timeout
+        super().on_tick(elapsed, weigh=weigh)
+
+    def _lose(self, worker: Worker, kind: Kind, why: str | None) -> None:
+        if not (span := worker.span):
+            return super()._lose(worker, kind, why)
+        ending, _ = self._remove(worker)
+        why = why or ending
+        ended = ending_at(worker.position, HUNG, why) if kind is Kind.TIMED_OUT else (BROKEN, LOADING, why)
+        return span.feed.deliver(span.start, [dump_frozen(ended)])
+
+
 class Hosts:
-    """For each side, `slots` workers that run jobs."""
+    """For each side, `slots` workers that import it for each job, and as many that have it loaded already."""
 
     def __init__(
         self, runner: Runner, launches: Sequence[Launch], sources: Mapping[str, bytes], *, detailed: bool, slots: int
     ) -> None:
         self._runner, self._launches, self._sources, self._detailed = runner, launches, dict(sources), detailed
         self._slots = slots
-        self._pools: dict[tuple[int, int], Pool] = {}
+        self._pools: dict[tuple[int, int, bool], Pool] = {}
 
     def store(self, value: object) -> str:
         """Put a value where every host can read it."""
         path = self._new_path()
         path.write_bytes(pickle.dumps(value, 5))
         return str(path)
-
-    def start(self, side: int) -> None:
-        for slot in range(self._slots):
-            self._pool(slot, side).start()
 
     def close(self) -> None:
         for pool in self._pools.values():
@@ -82,7 +96,7 @@ class Hosts:
                     task = reply = None
                 else:
                     _, feed, log = busy[slot] = task, Feed(), self._new_path()
-                    self._pool(slot, side).submit(feed, [""], [pack(job._replace(log=str(log)))])
+                    self._pool(slot, side, job.preloaded).submit(feed, [""], [pack(job._replace(log=str(log)))])
                     return
 
         for slot in range(self._slots):
@@ -96,22 +110,24 @@ class Hosts:
     def _new_path(self) -> Path:
         return self._runner.scratch / f"mutation-{next(_names)}"
 
-    def _pool(self, slot: int, side: int) -> Pool:
-        if (slot, side) not in self._pools:
+    def _pool(self, slot: int, side: int, preloaded: bool) -> Pool:
+        if (key := (slot, side, preloaded)) not in self._pools:
             launch, limits = self._launches[side], self._runner.limits
             side_settings = MutatedSide(
                 settings=worker_settings(launch, limits, self._runner.scratch),
                 fresh=launch.fresh,
                 detailed=self._detailed,
-                start_timeout=limits.start_timeout,
                 # The child must meet its own limit before the pool ends the host for their sum.
                 max_memory=limits.max_memory * 3 // 4,
             )
-            bare = evolve(launch, options={}, before=(), wrap=(), normalize=(), parse=None, labels=None)
-            target, args = "oracle.worker.mutation.host:Host", (side_settings, self._sources)
-            host = evolve(bare, target=target, args=args, fresh=False, mask=None, files=None)
-            self._pools[slot, side] = self._runner.pool(host, timeout=float("inf"), workers=1)
-        return self._pools[slot, side]
+            args = side_settings, self._sources
+            host = evolve(launch, wrap=(), normalize=(), parse=None, labels=None, fresh=False, mask=None, files=None)
+            if preloaded:
+                host = evolve(host, wrap=(("oracle.worker.mutation.preloaded:PreloadedHost", args),))
+            else:
+                host = evolve(host, target="oracle.worker.mutation.host:Host", args=args, options={}, before=())
+            self._pools[key] = self._runner.tend(_JobPool(self._runner, host, timeout=None, workers=1))
+        return self._pools[key]
 
 
 def _reply(feed: Feed, log: Path) -> Reply:

@@ -13,7 +13,19 @@ from attrs import Factory, define, frozen
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.features.mutation.hosts import BROKEN, Hosts, Reply, Task
 from oracle.features.mutation.mutants import Mutant
-from oracle.worker.mutation.jobs import DIED, DONE, ENOUGH, HUNG, INVALID, LOADING, Answered, Job, Loaded, Reached
+from oracle.worker.mutation.jobs import (
+    DIED,
+    DONE,
+    ENOUGH,
+    HUNG,
+    INVALID,
+    LOADING,
+    NEEDS_IMPORT,
+    Answered,
+    Job,
+    Loaded,
+    Reached,
+)
 from oracle.worker.mutation.program import Site
 from oracle.worker.protocol import RawAnswer
 
@@ -179,6 +191,8 @@ class Trials:
                     continue
                 job = survey.job._replace(mutant=planted, cases=cases[:known], limit=limit)
                 reply = yield side, job._replace(preloaded=survey.inert and not anew)
+                if reply.ending == NEEDS_IMPORT:
+                    reply = yield side, job
                 if reply.ending in (BROKEN, INVALID):
                     raise _Unusable(Fate.INVALID if reply.ending == INVALID else Fate.DOUBTED)
                 changes.append(changed := self._changes(reply))
@@ -256,7 +270,6 @@ class Trials:
         reply = yield from self._unchanged(side, Job(self._table({}), self._all, ahead=prepared, watch=ahead))
         answers, loads = reply.logged(Answered), reply.logged(Loaded)
         survey.expected = {case: answer for case, answer, _ in answers}
-        survey.inert = all(inert for _, inert in loads)
         survey.job = Job(
             self._table(survey.expected),
             self._all,
@@ -264,3 +277,8 @@ class Trials:
             load_limit=_LEAST_PATIENCE + _SLOWDOWN * max(load.seconds for load in loads),
             case_limit=_LEAST_PATIENCE + _SLOWDOWN * max(answer.seconds for answer in answers),
         )
+        survey.inert = all(inert for _, inert in loads)
+        if survey.inert:
+            # A fork must answer every case as a new import did. One that lacks a thread or a seed may not.
+            reply = yield side, survey.job._replace(preloaded=True, limit=1)
+            survey.inert = reply.ending == DONE

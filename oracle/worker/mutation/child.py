@@ -13,10 +13,9 @@ from oracle.adapter import Adapter, context
 from oracle.worker.answers import fields_of
 from oracle.worker.effects import Effects
 from oracle.worker.identity import is_library
-from oracle.worker.mutation.jobs import DONE, ENOUGH, Answered, Broke, Entry, Job, Loaded, Reached
+from oracle.worker.mutation.jobs import DONE, ENDED, ENOUGH, Answered, Broke, Entry, Job, Loaded, Reached
 from oracle.worker.mutation.program import packages_of, record_reach, substitute
 from oracle.worker.serve import fatal
-from oracle.worker.session import Session
 from oracle.worker.wrappers import Wrapper
 
 TYPE_CHECKING = False
@@ -26,25 +25,7 @@ if TYPE_CHECKING:
 
     from oracle.worker.mutation.host import Host
     from oracle.worker.protocol import RawAnswer
-
-ENDED = {-2: DONE, -3: ENOUGH}
-POLL = 0.05
-"""Seconds between looks at a child's position."""
-
-
-def load(host: Host) -> Session:
-    """Load the host's side in this process."""
-    settings = host.side.settings
-    session = Session({**settings, "context": {**settings["context"], "scratch": host.scratch}}, [0])
-    session.answers.detailed, context.repeating = host.side.detailed, True
-    return session
-
-
-def send(fd: int, message: object) -> None:
-    """Write a whole pickle, without a buffer that a fork would copy."""
-    data = memoryview(pickle.dumps(message, 5))
-    while data:
-        data = data[os.write(fd, data) :]
+    from oracle.worker.session import Session
 
 
 class Child:
@@ -56,11 +37,11 @@ class Child:
         self._imported: list[str] = []
         self._reached: set[int] = set()
 
-    def live(self, preloaded: Session | None = None) -> NoReturn:
+    def live(self) -> NoReturn:
         try:
             self._log = os.open(self._job.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             try:
-                self._work(preloaded or self._load())
+                self._work(self._load())
             except BaseException as error:
                 self._write(Broke(fatal(error)["message"]))
         finally:
@@ -72,8 +53,11 @@ class Child:
         effects, started = Effects() if self._job.watch else None, monotonic()
         signal.setitimer(signal.ITIMER_PROF, self._job.load_limit)
         with effects or nullcontext():
-            session = load(self._host)
-        self._write(Loaded(monotonic() - started, bool(effects and _is_inert(effects, session.adapter))))
+            session = self._host.load()
+        session.answers.detailed, context.repeating = self._host.side.detailed, True
+        if not self._job.load_limit:  # the limits are still to be worked out from this
+            seconds, alone = monotonic() - started, self._host.side.fresh or self._host.own_packages
+            self._write(Loaded(seconds, bool(effects and not alone and _is_inert(effects, session.adapter))))
         return session
 
     def _work(self, session: Session) -> None:
@@ -133,7 +117,9 @@ class Child:
         return DONE
 
     def _write(self, entry: Entry) -> None:
-        send(self._log, entry)
+        data = memoryview(pickle.dumps(entry, 5))  # no buffer, which a fork of the side would copy
+        while data:
+            data = data[os.write(self._log, data) :]
 
 
 def _is_inert(effects: Effects, adapter: Adapter) -> bool:

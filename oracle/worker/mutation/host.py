@@ -1,7 +1,7 @@
 """A worker that never loads the side itself. For each job it forks a child, which loads the side afresh and runs cases.
 
 So a mutant costs a fork instead of an interpreter, may change what runs on import, and leaves nothing to the next.
-A job that allows it goes to a fork that has the side loaded already.
+The child moves this worker's counter, so the runner times each of its cases and ends one that hangs.
 This needs only the standard library of Python 3.9.
 """
 
@@ -12,23 +12,20 @@ import mmap
 import os
 import pickle
 import resource
-import select
 import signal
 import sys
 from contextlib import suppress
 from functools import lru_cache
 from importlib import import_module
-from time import monotonic
 
 from oracle.adapter import Adapter, context
-from oracle.worker.mutation.child import ENDED, POLL, Child
-from oracle.worker.mutation.jobs import DIED, DONE, HUNG, INVALID, LOADING, Ending, Job, MutatedSide
-from oracle.worker.mutation.preloaded import Preloader
+from oracle.worker.mutation.child import Child
+from oracle.worker.mutation.jobs import DIED, DONE, HUNG, INVALID, LOADING, Ending, Job, MutatedSide, ending_at
 from oracle.worker.mutation.program import Program, forget, packages_of, substitute
+from oracle.worker.session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import CodeType
     from typing import Any, NoReturn
 
@@ -48,21 +45,21 @@ class Host(Adapter):
     def __init__(self, side: MutatedSide, sources: dict[str, bytes]) -> None:
         self.side = side
         self.programs = {path: Program(path, source) for path, source in sources.items()}
-        self.position = memoryview(mmap.mmap(-1, 8)).cast("q")
-        self.pid = memoryview(mmap.mmap(-1, 8)).cast("q")
-        """Of the process that runs the job. Like `position`, all forks share it."""
+        with open(f"{context.scratch}.counter", "r+b") as counter:
+            self.position = memoryview(mmap.mmap(counter.fileno(), 8)).cast("q")
+        self.scratch = os.path.join(context.scratch or "", "child")
+        self.own_packages: set[str] = set()
+        """The packages of the source that the worker had loaded for its own use."""
         self._mutated = lru_cache(1)(lambda path, edit: self.programs[path].mutated(edit))
         self.stored = lru_cache(2)(_read)
         self._warm = lru_cache(1)(self._warm_up)
-        self._preloader: Preloader | None = None
 
     def identity(self) -> str:
         return "a host of mutants"
 
     def setup(self) -> None:
         """Set the limits and the output files, which every child inherits."""
-        forget(packages_of(self.programs))
-        self.scratch = os.path.join(context.scratch or "", "child")
+        self._clear_source()
         os.mkdir(self.scratch)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)  # this ends even a loop in C, and a busy machine cannot trip it
         with suppress(ValueError, OSError):
@@ -71,21 +68,22 @@ class Host(Adapter):
             sink = f"{self.scratch}.{fd}" if self.side.detailed else os.devnull
             os.dup2(os.open(sink, os.O_RDWR | os.O_CREAT | os.O_APPEND), fd)
 
-    def teardown(self) -> None:
-        if self._preloader:
-            self._preloader.close()
+    def _clear_source(self) -> None:
+        self.own_packages = packages_of(self.programs)
+        forget(self.own_packages)
 
     def run(self, job: Job, /) -> Ending:
+        self.position[0] = LOADING
         if job.ahead:
             self._warm(job.ahead)
         try:
-            codes = self.codes_for(job)
+            codes = {job.mutant[0]: self._mutated(*job.mutant)} if job.mutant else {}
         except SyntaxError as error:
             return INVALID, LOADING, str(error)
-        if job.preloaded and not self.side.fresh:
-            self._preloader = self._preloader or Preloader(self, job)
-            if quick := self._preloader.run(job, codes):
-                return quick
+        return self._run(job, codes)
+
+    def _run(self, job: Job, codes: dict[str, CodeType]) -> Ending:
+        """`codes` has the code of the file that the job changes, by its path."""
         every = range(len(job.cases))
         for positions in [every[n : n + 1] for n in every] if self.side.fresh and every else [every]:
             ending = self._forked(Child(self, job, codes, positions))
@@ -93,9 +91,10 @@ class Host(Adapter):
                 break
         return ending
 
-    def codes_for(self, job: Job) -> dict[str, CodeType]:
-        """The code of the file that the job changes, by its path."""
-        return {job.mutant[0]: self._mutated(*job.mutant)} if job.mutant else {}
+    def load(self) -> Session:
+        """Load the side in this process."""
+        settings = self.side.settings
+        return Session({**settings, "context": {**settings["context"], "scratch": self.scratch}}, [0])
 
     def _warm_up(self, ahead: str) -> None:
         """Do once what every child would: compile the source, and import the libraries that it uses."""
@@ -121,48 +120,13 @@ class Host(Adapter):
         gc.freeze()  # or a collection in a child would copy every page
 
     def _forked(self, child: Child) -> Ending:
-        self.position[0], pause = LOADING, 0.00005
-        alive, held = os.pipe()
-        pid = os.fork()
-        if not pid:
+        self.position[0] = LOADING
+        if not (pid := os.fork()):
             child.live()
-        self.pid[0] = pid
-        os.close(held)
-
-        def status() -> int | None:
-            nonlocal pause
-            # The side may close the pipe early, or a child of its own may hold it open.
-            closed = select.select([alive], [], [], POLL)[0]
-            ended, how = os.waitpid(pid, os.WNOHANG)
-            if closed and not ended:
-                select.select([], [], [], pause)
-                pause = min(2 * pause, POLL)
-            return os.waitstatus_to_exitcode(how) if ended else None
-
-        try:
-            return self.supervise(status)
-        finally:
-            os.close(alive)
-
-    def supervise(self, exit_status: Callable[[], int | None]) -> Ending:
-        """Kill the job's process if it stays too long in one case. `exit_status` waits a moment for it to end."""
-        position, since, killed = LOADING, monotonic(), False
-        try:
-            while (status := exit_status()) is None:
-                if position != self.position[0]:
-                    position, since = self.position[0], monotonic()
-                if monotonic() - since > (self.side.start_timeout if position == LOADING else context.timeout):
-                    with suppress(ProcessLookupError):
-                        os.kill(self.pid[0], signal.SIGKILL)
-                    since, killed = float("inf"), True
-        finally:
-            self._tidy()
-        position = self.position[0]
-        if position in ENDED:
-            return ENDED[position], LOADING, ""
-        if killed or status == -signal.SIGPROF:
-            return HUNG, position, "no answer in time"
-        return DIED, position, f"exited with status {status}" if status >= 0 else f"killed by signal {-status}"
+        status, position = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), self.position[0]
+        self._tidy()
+        why = f"exited with status {status}" if status >= 0 else f"killed by signal {-status}"
+        return ending_at(position, HUNG if status == -signal.SIGPROF else DIED, why)
 
     def _tidy(self) -> None:
         if not os.path.isdir(self.scratch) or os.listdir(self.scratch):

@@ -16,9 +16,18 @@ if TYPE_CHECKING:
 LOADING = -1
 """The position of a child that has not begun its cases."""
 DONE, ENOUGH, HUNG, DIED, INVALID = "done", "enough", "hung", "died", "invalid"
+NEEDS_IMPORT = "needs import"
+"""The job's bug cannot be planted in a side that is loaded already."""
+ENDED = {-10: DONE, -11: ENOUGH}
+"""The positions of a child that has finished its cases. The runner gives these numbers no meaning."""
 
 Ending = tuple[str, int, str]
 """How a child ended, at which of the job's cases, and by what."""
+
+
+def ending_at(position: int, how: str, why: str) -> Ending:
+    """The ending of a child that stopped at this position. Once its cases are finished, how it stopped is no matter."""
+    return (ENDED[position], LOADING, "") if position in ENDED else (how, position, why)
 
 
 class MutatedSide(NamedTuple):
@@ -27,7 +36,6 @@ class MutatedSide(NamedTuple):
     settings: Settings
     fresh: bool
     detailed: bool
-    start_timeout: float
     max_memory: int
 
 
@@ -47,7 +55,7 @@ class Job(NamedTuple):
     ahead: str | None = None
     """The file that lists the sources to compile and the libraries to import before any fork."""
     preloaded: bool = False
-    """Whether a fork that has the side loaded already may run the job."""
+    """Whether the job goes to a worker that has the side loaded already."""
     watch: bool = False
     """Whether to find out if loading is inert."""
     load_limit: float = 0.0

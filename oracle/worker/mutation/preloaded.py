@@ -1,4 +1,4 @@
-"""A fork of the host that has loaded the unchanged side. Its children only swap the code of one function.
+"""An ordinary worker of the side, which forks for each job. Its children only swap the code of one function.
 
 Where a bug lies in code that loading does not run, that gives the program which a new import would, without the import.
 This needs only the standard library of Python 3.9.
@@ -7,133 +7,69 @@ This needs only the standard library of Python 3.9.
 from __future__ import annotations
 
 import gc
-import marshal
 import os
-import pickle
 import resource
-import select
 import sys
-from contextlib import suppress
+from functools import cache
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 
-from oracle.worker.mutation.child import POLL, Child, load, send
-from oracle.worker.mutation.jobs import DONE, LOADING, Ending, Job
-from oracle.worker.mutation.program import substitute
+from oracle.worker.mutation.host import Host
+from oracle.worker.mutation.jobs import LOADING, NEEDS_IMPORT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from oracle.worker.mutation.host import Host
+    from oracle.adapter import Adapter
+    from oracle.worker.mutation.jobs import Ending, Job, MutatedSide
+    from oracle.worker.session import Session
 
 _RUNNING = {GeneratorType: "gi_code", CoroutineType: "cr_code", AsyncGeneratorType: "ag_code"}
-_IS_FUNCTION = 0x1  # CO_OPTIMIZED in inspect, which is slow to import
-_SAME = DONE, LOADING, ""
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
-class Preloader:
-    """Starts the fork and sends it jobs. The work is done here, since each page that the fork touches costs a fault."""
+class PreloadedHost(Host):
+    """A host that takes the place of a side which its worker has imported already."""
 
-    def __init__(self, host: Host, job: Job) -> None:
-        self._host = host
-        (their_jobs, self._jobs), (self._statuses, their_statuses) = os.pipe(), os.pipe()
-        every = range(len(host.stored(job.table)[0]))  # read now, so that the fork inherits the cases
-        self._pid = os.fork()
-        if not self._pid:
-            try:
-                os.close(self._jobs)
-                os.close(self._statuses)
-                _Preloaded(host).serve(their_jobs, their_statuses)
-            finally:
-                os._exit(0)
-        os.close(their_jobs)
-        os.close(their_statuses)
-        # A fork must answer every case as a new import did. One that lacks a thread or a seed may not.
-        self._usable = True
-        self._usable = self.run(job._replace(mutant=None, cases=every, limit=1, log=os.devnull), {}) == _SAME
-
-    def close(self) -> None:
-        with suppress(BrokenPipeError):
-            send(self._jobs, None)
-        os.waitpid(self._pid, 0)
-
-    def run(self, job: Job, codes: dict[str, CodeType]) -> Ending | None:
-        """Run the job in a child of the fork. Returns None where it needs a new import after all."""
-        host = self._host
-        if not self._usable:
-            return None
-        try:
-            pairs = [pair for path, code in codes.items() for pair in _changed(host.programs[path].code, code)]
-        except ValueError:
-            return None
-        # The unchanged code was compiled before the fork, so it has the same address there.
-        swaps = marshal.dumps([(id(old), new) for old, new in pairs if old.co_flags & _IS_FUNCTION])
-        host.position[0], host.pid[0] = LOADING, self._pid
-        try:
-            send(self._jobs, (job, swaps))
-            return host.supervise(self._status)
-        except (BrokenPipeError, EOFError):  # the fork has given up, or was killed
-            self._usable = False
-            if os.path.isfile(job.log):
-                os.unlink(job.log)
-            return None
-
-    def _status(self) -> int | None:
-        if not select.select([self._statuses], [], [], POLL)[0]:
-            return None
-        if not (status := os.read(self._statuses, 4)):
-            raise EOFError
-        return os.waitstatus_to_exitcode(int.from_bytes(status, "little"))
-
-
-class _Preloaded:
-    def __init__(self, host: Host) -> None:
-        self._host, self._programs = host, host.programs
-        self._job = Job("", ())
-        # A file that only a case imports gets its bug then.
-        substitute(host.programs, lambda path: host.codes_for(self._job).get(path) or host.programs[path].code)
-        self._session = load(host)
+    def __init__(self, _: Adapter, side: MutatedSide, sources: dict[str, bytes]) -> None:
+        super().__init__(side._replace(settings={**side.settings, "before": ()}), sources)  # the worker has run them
         self._functions: dict[int, list[FunctionType]] = {}
+        self._swaps: list[tuple[CodeType, CodeType]] = []
 
-    def serve(self, jobs: int, statuses: int) -> None:
-        """Keep one child waiting for a job, until one ends without having had any."""
-        host = self._host
-        # The pool adds up the memory of a host and all its forks, and this one doubles that of the side.
-        small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT < host.side.max_memory // 8
-        if not (small and self._find_functions()):
-            return
+    def _clear_source(self) -> None:
+        """Keep the source loaded, and find its functions."""
+        self._session = super().load()
+        # The pool adds up the memory of a host and its fork, and each holds that of the side.
+        small = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT < self.side.max_memory // 8
+        self._usable = small and self._find_functions()
         gc.freeze()
-        with open(jobs, "rb") as reader:
-            while pid := os.fork():
-                status = os.waitpid(pid, 0)[1]
-                if host.pid[0] != pid:
-                    return
-                os.write(statuses, status.to_bytes(4, "little"))
-            os.close(statuses)
-            if (message := pickle.load(reader)) is None:
-                return
-        self._job, swaps = message
-        for old, new in marshal.loads(swaps):
-            for function in self._functions.get(old, ()):
+
+    def _run(self, job: Job, codes: dict[str, CodeType]) -> Ending:
+        try:
+            self._swaps = [pair for path, code in codes.items() for pair in _changed(self.programs[path].code, code)]
+        except ValueError:
+            return NEEDS_IMPORT, LOADING, ""
+        return super()._run(job, codes) if self._usable else (NEEDS_IMPORT, LOADING, "")
+
+    def load(self) -> Session:
+        """Plant the job's bug in the side that is loaded."""
+        for old, new in self._swaps:
+            for function in self._functions.get(id(old), ()):
                 function.__code__ = new
-        host.pid[0] = os.getpid()
-        Child(host, self._job, {}, range(len(self._job.cases))).live(self._session)
+        return self._session
 
     def _find_functions(self) -> bool:
         """False where some of the source's code is held in a way that a swap would miss."""
         gc.unfreeze()
-        known: dict[str, set[int]] = {}
+        real_path, compiled = cache(os.path.realpath), cache(lambda path: list(_all(self.programs[path].code)))
         for thing in gc.get_objects():
             kind = type(thing)
-            if kind in _RUNNING and getattr(thing, _RUNNING[kind]).co_filename in self._programs:
+            if kind in _RUNNING and real_path(getattr(thing, _RUNNING[kind]).co_filename) in self.programs:
                 return False
-            if kind is FunctionType and (path := thing.__code__.co_filename) in self._programs:
-                if path not in known:
-                    known[path] = set(map(id, _all(self._programs[path].code)))
-                if id(thing.__code__) not in known[path]:
+            if kind is FunctionType and (path := real_path(thing.__code__.co_filename)) in self.programs:
+                if len(same := [code for code in compiled(path) if code == thing.__code__]) != 1:
                     return False
-                self._functions.setdefault(id(thing.__code__), []).append(thing)
+                self._functions.setdefault(id(same[0]), []).append(thing)
         return True
 
 
