@@ -100,7 +100,7 @@ class Trials:
         self._hosts, self._sides, self._cases, self._disagree, self._outcome = hosts, sides, cases, disagree, outcome
         self._all = range(len(cases))
         self._numbers = {place: n for n, place in enumerate(dict.fromkeys((m.path, m.site) for m in mutants))}
-        self._controls: dict[tuple[bool, tuple[int, ...]], bool] = {}
+        self._controls: dict[tuple[bool, tuple[int, ...], tuple[int, ...]], bool] = {}
         self._shaky = False
         self.unsteady: set[int] = set()
         self.surveys: dict[int, Survey] = {}
@@ -149,15 +149,16 @@ class Trials:
             cases = self._all
         if not cases:
             return Fate.UNREACHED
+        sides = tuple(side for side, survey in self.surveys.items() if survey.reaches(site))
         doubted: set[int] = set()
         while len(doubted) < _MOST_DOUBTS and LOADING not in doubted:
-            position = yield from self._first_catch(mutant, cases, doubted, shared)
+            position = yield from self._first_catch(mutant, sides, cases, doubted, shared)
             if position is None:
                 return Fate.DOUBTED if doubted else Fate.UNNOTICED
             leading = cases[: position + 1]
-            if (yield from self._control(leading, shared)):
+            if (yield from self._control(sides, leading, shared)):
                 for _ in range(repeats):
-                    if (yield from self._first_catch(mutant, leading, doubted, shared)) != position:
+                    if (yield from self._first_catch(mutant, sides, leading, doubted, shared)) != position:
                         break
                 else:
                     return Fate.CAUGHT
@@ -168,25 +169,25 @@ class Trials:
             doubted.add(leading[-1] if leading else LOADING)
         return Fate.DOUBTED
 
-    def _control(self, cases: Sequence[int], anew: bool) -> Task[bool]:
-        key = anew, tuple(cases)
+    def _control(self, sides: tuple[int, ...], cases: Sequence[int], anew: bool) -> Task[bool]:
+        key = anew, sides, tuple(cases)
         if key not in self._controls:
-            self._controls[key] = (yield from self._first_catch(None, cases, set(), anew)) is None
+            self._controls[key] = (yield from self._first_catch(None, sides, cases, set(), anew)) is None
         return self._controls[key]
 
     def _first_catch(
-        self, mutant: Mutant | None, cases: Sequence[int], doubted: set[int], anew: bool
+        self, mutant: Mutant | None, sides: Sequence[int], cases: Sequence[int], doubted: set[int], anew: bool
     ) -> Task[int | None]:
         """The position of the first case that disagrees, or LOADING where the side no longer loads.
 
-        With `anew`, the side is always imported for this run alone.
+        Only the `sides` that reach the bug are run. With `anew`, each is always imported for this run alone.
         """
         limit, planted = 1, (mutant.path, mutant.edit) if mutant else None
         while True:
             changes: list[dict[int, Outcome]] = []
             known = len(cases)
             for side, survey in self.surveys.items():
-                if mutant and not survey.reaches(self._site(mutant)):
+                if side not in sides:
                     changes.append({})
                     continue
                 job = survey.job._replace(mutant=planted, cases=cases[:known], limit=limit)
@@ -277,7 +278,7 @@ class Trials:
             load_limit=_LEAST_PATIENCE + _SLOWDOWN * max(load.seconds for load in loads),
             case_limit=_LEAST_PATIENCE + _SLOWDOWN * max(answer.seconds for answer in answers),
         )
-        survey.inert = all(inert for _, inert in loads)
+        survey.inert = bool(survey.reach) and all(inert for _, inert in loads)
         if survey.inert:
             # A fork must answer every case as a new import did. One that lacks a thread or a seed may not.
             reply = yield side, survey.job._replace(preloaded=True, limit=1)
