@@ -241,3 +241,10 @@ def test_search_offers_cases_that_catch_the_survivors(tmp_path):
 def test_what_cannot_be_mutated_is_an_error(mutate, args, message):
     done = mutate(FEE, [3], *args)
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_a_mutant_that_sleeps_is_caught_by_the_time_limit_and_the_others_are_still_tried(mutate):
+    source = "import time\ndef f(x):\n    time.sleep(x * 0)\n    return x\n"
+    done = mutate(source, [0, 99], *SAME, "--timeout", 1, "-j", 1)
+    assert "time.sleep(x * 1)" not in done.survivors
+    assert (done.score["total"], list(done.survivors)) == (4, ["pass"])
