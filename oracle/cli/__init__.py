@@ -1,5 +1,7 @@
 """The command line. A command's module loads only when it runs, so that `oracle --help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -88,3 +90,4 @@ def main() -> None:
 
     Exit status: 0 agree, 1 findings, 2 the run could not be done, 3 hollow, 130 interrupted.
     """
+    atexit.register(gc.freeze)  # Python's last search for garbage would be a tenth of a short run

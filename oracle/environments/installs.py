@@ -7,9 +7,10 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from attrs import frozen
@@ -123,29 +124,49 @@ def _files(package: Path) -> dict[str, Path]:
 def _distributions(path: Sequence[str], project: Path, top: Path) -> Iterator[tuple[dict[str, Path], Path]]:
     """The packages of each install that has the project's name or came from below `top`, and where their source is."""
     name = canonical(declared_name(project) or "")
-    for record in _records(path):
-        has_our_name = canonical(os.path.basename(record).partition("-")[0]) == name
-        try:
-            with open(f"{record}/direct_url.json", "rb") as file:
-                direct = json.load(file)
-        except (OSError, ValueError):
-            direct = {}
-        origin = Path(unquote(direct["url"].removeprefix("file://"))).resolve() if "dir_info" in direct else None
-        if origin and direct["dir_info"].get("editable"):
+    for install in (each for folder in dict.fromkeys(path) for each in _installs_in(folder)):
+        origin, has_our_name = install.origin and install.origin.resolve(), install.name == name
+        if origin and install.editable:
             if has_our_name and origin != project:  # another checkout, such as a second git worktree
                 packages = (package for at in (*source_folders(origin), str(origin)) for package in _packages_in(at))
                 yield {package.name: package for package in packages}, project
         elif origin and origin.is_relative_to(top):
-            yield _top_level(Path(record)), origin
+            yield _top_level(Path(install.record)), origin
         elif has_our_name:
-            yield _top_level(Path(record)), project
+            yield _top_level(Path(install.record)), project
 
 
-def _records(path: Sequence[str]) -> Iterator[str]:
-    """Each .dist-info folder. Every comparison lists them, so this keeps to plain strings."""
-    for entry in dict.fromkeys(path):
-        with suppress(OSError):
-            yield from [f"{entry}/{name}" for name in os.listdir(entry) if name.endswith(".dist-info")]
+class _Install(NamedTuple):
+    """What a .dist-info folder, the `record`, says. `origin` is the folder that it was installed from, if any."""
+
+    record: str
+    name: str
+    origin: Path | None
+    editable: bool
+
+
+def _installs_in(folder: str) -> list[_Install]:
+    """Every comparison asks, so they are read again only once an installer has changed the folder."""
+    try:
+        records = tuple(name for name in os.listdir(folder) if name.endswith(".dist-info"))
+        return _read_installs(folder, records, os.stat(folder).st_ctime_ns) if records else []
+    except OSError:
+        return []
+
+
+@lru_cache
+def _read_installs(folder: str, records: tuple[str, ...], _changed: int) -> list[_Install]:
+    installs = []
+    for record in records:
+        try:
+            with open(f"{folder}/{record}/direct_url.json", "rb") as file:
+                direct = json.load(file)
+        except (OSError, ValueError):
+            direct = {}
+        origin = Path(unquote(direct["url"].removeprefix("file://"))) if "dir_info" in direct else None
+        editable = bool(origin and direct["dir_info"].get("editable"))
+        installs.append(_Install(f"{folder}/{record}", canonical(record.partition("-")[0]), origin, editable))
+    return installs
 
 
 def _packages_in(folder: str) -> Iterator[Path]:

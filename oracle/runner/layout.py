@@ -1,6 +1,7 @@
 """Where a project keeps its Python packages."""
 
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 
 # Where each build backend's table under [tool] names the folder that holds the packages. "*" is every item of a list.
@@ -42,9 +43,12 @@ def declared_name(project: Path) -> str | None:
 
 def _pyproject(project: Path) -> dict[str, object]:
     try:
-        return tomllib.loads((project / "pyproject.toml").read_text("utf-8"))
+        return _parsed((project / "pyproject.toml").read_text("utf-8"))
     except (OSError, ValueError):
         return {}
+
+
+_parsed = lru_cache(tomllib.loads)  # each side of each comparison asks several times
 
 
 def _texts(value: object, keys: tuple[str, ...]) -> list[str]:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _MAX_BATCH = 2048
 _MAX_MISHAPS = 3
 _TEARDOWN_SECONDS = 30.0
+_WARM_SECONDS = 0.005
+"""A new worker's first cases are many times slower than the rest, so less time than this says nothing of the rest."""
 
 
 @define(eq=False)
@@ -165,7 +167,8 @@ class Pool:
         if self.hello is None or len(staying) >= min(self.capacity, self.hello.max_workers or self.capacity):
             return False
         # Another worker pays only where there is more to do than it takes to start one.
-        backlog = sum(map(len, self._queue)) * self._per_case + max(w.waited if w.span else 0 for w in staying)
+        per_case = self._per_case if self.seconds > _WARM_SECONDS else 0.0
+        backlog = sum(map(len, self._queue)) * per_case + max(w.waited if w.span else 0 for w in staying)
         return self.launch.fresh or backlog > self._start_up * (1 + sum(not worker.ready for worker in staying))
 
     def _assign(self, worker: Worker) -> None:
