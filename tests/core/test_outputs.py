@@ -165,7 +165,7 @@ def lazy():
 
 DIFFERENT = {
     "property": (lambda: (computing(lambda: 1), computing(lambda: 2)), "root.total"),
-    "property's error": (lambda: (computing(lambda: 1 / 0), computing(lambda: {}[0])), "root.total.raises"),
+    "property's error": (lambda: (computing(lambda: 1 / 0), computing(lambda: [][0])), "root.total.raises"),
     "property that one lacks": (lambda: (thing(), computing(lambda: 1)), "root.total"),
     "property's property": (
         lambda: [computing(lambda n=n: Account("a").holding(n)) for n in (1, 2)],

@@ -118,7 +118,7 @@ def _hint(function: Any, parameter: inspect.Parameter, owner: str) -> Any:
 
 
 def _values(hint: Any) -> Strategy:
-    if hint in (object, object, Hashable, typing.Hashable) or (isinstance(hint, typing.TypeVar) and _unbounded(hint)):
+    if hint in (Any, object, Hashable, typing.Hashable) or (isinstance(hint, typing.TypeVar) and _unbounded(hint)):
         return _FEW[int] | _FEW[str]
     anything = st.from_type(hint)
     few = _FEW.get(hint) if isinstance(hint, type) else None

@@ -254,7 +254,7 @@ def test_a_soak_of_endless_inputs_ends_with_a_histogram():
     result = check(lint, inputs=itertools.count(), max_time="0.2s", labels=list, silent=True, invariant=ordered)
     for each in result.report["comparisons"]:
         cases = each["counts"]["agreed"]
-        assert each["labels"] == {"W1": cases // 2, "W2": cases}
+        assert {"W1": 0} | each["labels"] == {"W1": cases // 2, "W2": cases}
 
 
 def test_rules_loosen_a_round_trip():

@@ -2,8 +2,10 @@ import functools
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import accumulate
+from typing import Any
 
 import pytest
+from hypothesis import find
 from hypothesis import strategies as st
 
 from oracle import OracleError, check, compare, scenario, steps
@@ -191,3 +193,12 @@ def test_a_workers_sessions_start_fresh():
     counter = scenario(f"worker:node {ROOT / 'examples/workers/counter.js'}")
     result = compare(counter, running_totals, inputs=[[1, 2], [5]])
     assert result.report["comparisons"][0]["counts"]["agreed"] == 2
+
+
+def test_a_parameter_of_any_type_gets_plain_values():
+    class Store:
+        def put(self, value: Any):
+            return value
+
+    calls = find(steps(Store), lambda calls: any(call[0] == "put" for call in calls))
+    assert {type(call[1]) for call in calls if call[0] == "put"} <= {int, str}
