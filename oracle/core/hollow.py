@@ -115,6 +115,7 @@ class Evidence:
         self.errors: Counter[str] = Counter()
         self.outputs = Variety(rules)
         self.generated = Variety(rules)
+        self._references = Variety(rules)
         self._rules = rules
         self._blanks: tuple[object, ...] = (None, b"", "", [], ()) if parsed else (None, b"")
         self.any_output = False
@@ -137,6 +138,12 @@ class Evidence:
         self.outputs.see(outcome)
         if generated:
             self.generated.see(outcome)
+
+    def see_agreeing_reference(self, outcome: Outcome) -> None:
+        """The rules may hide how the reference's outputs vary, where the subject always gives the same."""
+        if not self.outputs.varied:
+            self._references.see(outcome)
+            self.outputs.varied_before_rules |= self._references.varied_before_rules and not self._references.varied
 
     def _see_what_is_left(self, outcome: Outcome) -> None:
         rules = self._rules

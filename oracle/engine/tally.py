@@ -112,4 +112,6 @@ class Tally:
             evidence.values += 1
         else:
             evidence.see_value(subject, generated=self._generated is not None and self._generated(case))
+            if not verdict.disagreed:
+                evidence.see_agreeing_reference(reference)
         return not verdict.disagreed

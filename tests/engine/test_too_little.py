@@ -69,3 +69,8 @@ def test_a_rule_that_leaves_a_part_is_not_hollow():
 
 def test_a_changed_argument_is_something_left():
     assert compare(lambda xs: xs.sort() or 1, lambda xs: xs.sort() or 2, inputs=[[2, 1], [4, 3]], ignore=["root"])
+
+
+@pytest.mark.parametrize("rule", [{"abs_tol": 1e9}, {"normalize": lambda output: type(output).__name__}])
+def test_a_rule_that_lets_a_constant_pass_for_the_reference_is_hollow(rule):
+    assert checks(compare(lambda n: 0.0, float, inputs=[1, 2, 3], **rule)) == ["rules"]
