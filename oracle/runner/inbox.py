@@ -1,22 +1,23 @@
-"""Gathers a worker's messages as they arrive."""
+"""Gathers another process's messages as they arrive."""
 
 import os
 import pickle
+from typing import Generic, TypeVar
 
-from oracle.worker.protocol import Report
 from oracle.worker.serve import HEADER
 
 _SMALL = 64 << 10
+Message = TypeVar("Message")
 
 
-class Inbox:
+class Inbox(Generic[Message]):
     """It reads into one buffer that it keeps. For large outputs, fresh memory would cost more than all the rest."""
 
     def __init__(self) -> None:
         self._buffer = memoryview(bytearray(_SMALL))
         self._filled = 0
 
-    def read_from(self, fd: int) -> list[Report] | None:
+    def read_from(self, fd: int) -> list[Message] | None:
         """The whole messages that one read completes, or None once the channel has closed."""
         try:
             count = os.readv(fd, [self._buffer[self._filled :]])

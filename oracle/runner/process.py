@@ -43,7 +43,7 @@ class Process:
     def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper, watchers: Sequence[Hook]) -> None:
         scratch.mkdir()
         self._reaper = reaper
-        self._inbox = Inbox()
+        self._inbox = Inbox[Report]()
         self._status: int | None = None
         self._popen: subprocess.Popen[bytes] | None = None
         self._hosted: HostedWorker | None = None

@@ -5,7 +5,7 @@ import os
 import pickle
 import socket
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from distributed import Client, KilledWorker, Scheduler, Worker
 from oracle import __version__
 from oracle.errors import OracleError
 from oracle.features.cluster import versions
+from oracle.features.cluster.messages import Abandon, Ask, Connect, Drop, Failed, News, Refusal, Replies, Slots
 from oracle.worker.serve import HEADER, framed
 
 _CONNECT_SECONDS = 15.0
@@ -22,10 +23,10 @@ _WATCH_SECONDS = 0.5
 _FAREWELL_SECONDS = 3.0
 
 
-def _entry() -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _entry() -> tuple[Callable[[str, bytes], bytes | Refusal], Callable[[str, bytes], Awaitable[bytes | Refusal]]]:
     """What a Dask worker is asked to call. Nested functions travel by value, so these work where oracle is absent."""
 
-    def oracle_task(version: str, request: bytes) -> bytes | tuple[str, str | None]:
+    def oracle_task(version: str, request: bytes) -> bytes | Refusal:
         from distributed import get_worker
 
         where, hint = "a Dask worker", f"install oracle-difftest=={version} on every worker"
@@ -41,16 +42,18 @@ def _entry() -> tuple[Callable[..., Any], Callable[..., Any]]:
 
         return serve(request, where)
 
-    async def oracle_call(version: str, request: bytes) -> Any:
+    async def oracle_call(version: str, request: bytes) -> bytes | Refusal:
         return await asyncio.to_thread(oracle_task, version, request)  # a worker that blocks is taken for dead
 
     return oracle_task, oracle_call
 
 
 class Bridge:
-    def __init__(self, writer: asyncio.StreamWriter, address: str, threads: int, patience: float, scratch: str) -> None:
-        self._writer, self._address = writer, address
-        self._threads, self._patience, self._scratch = threads, patience, scratch
+    """Gives the parent's requests to Dask, and tells the parent what comes of them."""
+
+    def __init__(self, writer: asyncio.StreamWriter, asked: Connect) -> None:
+        self._writer, self._address = writer, asked.address
+        self._threads, self._patience, self._scratch = asked.threads, asked.patience, asked.scratch
         self._task, self._call = _entry()
         self._client: Any = None
         self._workers: list[str] = []
@@ -58,26 +61,27 @@ class Bridge:
         self._running: set[asyncio.Task[None]] = set()
         self._requests: dict[int, asyncio.Task[None]] = {}
 
-    def take(self, number: int, where: str, request: bytes) -> None:
-        if where != "drop":
-            self._requests[number] = task = self.spawn(self._answer(number, where, request), number)
+    def take(self, message: Ask | Drop) -> None:
+        number = message.number
+        if isinstance(message, Ask):
+            self._requests[number] = task = self.spawn(self._answer(message), number)
             task.add_done_callback(lambda _: self._requests.pop(number))
         elif number in self._requests:
             self._requests[number].cancel()  # Dask forgets a task once nothing refers to its future
 
-    def spawn(self, work: Coroutine[Any, Any, None], number: int | None = None) -> asyncio.Task[None]:
+    def spawn(self, work: Coroutine[object, object, None], number: int | None = None) -> asyncio.Task[None]:
         async def guarded() -> None:
             try:
                 await work
             except OracleError as error:
-                self._tell("error", number, error.message, error.hint)
+                self._tell(Failed(number, error.message, error.hint))
             except KilledWorker:
                 message = f"one batch was under way on several workers of {self._address} when they died"
-                self._tell("error", number, message, "see the workers' logs; a side may use up a machine's memory")
+                self._tell(Failed(number, message, "see the workers' logs; a side may use up a machine's memory"))
             except (Exception, asyncio.CancelledError) as error:
                 message = f"lost the Dask cluster {self._address}: {type(error).__name__}: {error}"
                 hint = "see the scheduler's log, and check that it has this version of Dask"
-                self._tell("error", number, message, hint)
+                self._tell(Failed(number, message, hint))
 
         task = asyncio.create_task(guarded())
         self._running.add(task)
@@ -95,7 +99,7 @@ class Bridge:
             if not self._vetted.is_set() or threads.keys() - self._workers:
                 versions.check(await self._client.get_versions())
             self._workers = list(threads)
-            self._tell("slots", sum(threads.values()))
+            self._tell(Slots(sum(threads.values())))
             self._vetted.set()
             if threads or not self._requests:
                 content = time.monotonic()
@@ -117,7 +121,7 @@ class Bridge:
         routes = {f"distributed.{server}.http.routes": [] for server in ("scheduler", "worker")}  # type: ignore[var-annotated]
         # The user's own Dask configuration is meant for other clusters.
         lasting = {"distributed.scheduler.idle-timeout": None, "distributed.worker.lifetime.duration": None}
-        dask.config.set({"temporary-directory": self._scratch, **routes, **lasting})
+        dask.config.set({"temporary-directory": str(self._scratch), **routes, **lasting})
         # Even with its dashboard off, each opens an HTTP port, by default on every interface.
         unseen: Any = {"protocol": "inproc://", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
         scheduler = await Scheduler(**unseen)
@@ -128,17 +132,17 @@ class Bridge:
         self._own = scheduler, worker
         return str(scheduler.address)
 
-    async def _answer(self, number: int, where: str, request: bytes) -> None:
+    async def _answer(self, ask: Ask) -> None:
         # A cluster that adapts starts a worker only when it has a task, so there is no waiting for one first.
         await self._vetted.wait()
-        if where == "all":
-            replies = await self._everywhere(request)
+        if ask.where == "all":
+            replies = await self._everywhere(ask.request)
         else:
             # Dask runs a task again elsewhere when its worker is lost, and gives one result.
-            places = [[worker] for worker in self._workers] if where == "each" and self._workers else [None]
+            places = [[worker] for worker in self._workers] if ask.where == "each" and self._workers else [None]
             futures = [
                 self._client.submit(
-                    self._task, __version__, request, pure=False, workers=place, allow_other_workers=bool(place)
+                    self._task, __version__, ask.request, pure=False, workers=place, allow_other_workers=bool(place)
                 )
                 for place in places
             ]
@@ -146,7 +150,7 @@ class Bridge:
         for reply in replies:
             if isinstance(reply, tuple):
                 raise OracleError(reply[0], hint=reply[1])
-        self._tell("replies", number, replies)
+        self._tell(Replies(ask.number, replies))
 
     async def _everywhere(self, request: bytes) -> list[Any]:
         replies = await self._client.run(self._call, __version__, request, on_error="ignore")
@@ -155,9 +159,9 @@ class Bridge:
     async def farewell(self) -> None:
         """End what the run left on the workers, if it was cut short."""
         if self._vetted.is_set():
-            await self._everywhere(pickle.dumps(("abandon", self._scratch)))
+            await self._everywhere(pickle.dumps(Abandon(self._scratch)))
 
-    def _tell(self, *message: Any) -> None:
+    def _tell(self, message: News) -> None:
         if not self._writer.is_closing():
             self._writer.write(framed(message))
 
@@ -168,11 +172,11 @@ async def _serve(channel: int) -> None:
     async def receive() -> Any:
         return pickle.loads(await reader.readexactly(int.from_bytes(await reader.readexactly(HEADER), "little")))
 
-    bridge = Bridge(writer, *await receive())
+    bridge = Bridge(writer, await receive())
     bridge.spawn(bridge.watch())
     with suppress(asyncio.IncompleteReadError, OSError):
         while True:
-            bridge.take(*await receive())
+            bridge.take(await receive())
     try:
         await asyncio.wait_for(bridge.farewell(), _FAREWELL_SECONDS)
     finally:

@@ -9,30 +9,32 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
-from typing import Any, Literal
 
 from oracle.errors import OracleError
+from oracle.features.cluster.messages import Answered, Ask, Connect, Drop, Failed, News, Replies, Request, Slots, Where
+from oracle.runner.inbox import Inbox
 from oracle.runner.loop import Runner
 from oracle.runner.process import parent_fds
-from oracle.worker.serve import HEADER, framed
+from oracle.worker.serve import framed
 
 _BOOT = (
     "import sys; sys.path[:] = sys.argv[2:]; from oracle.features.cluster.bridge import main; main(int(sys.argv[1]))"
 )
 _CLOSE_SECONDS = 5.0
-
-Where = Literal["any", "each", "all"]
-"""A task for any one worker, a task for each, or a call on all that does not wait its turn."""
+_Callback = Callable[[list[Answered]], object]
 
 
 class Link:
+    """Starts the bridge, sends it requests and hands their replies to callbacks."""
+
     def __init__(self, address: str, runner: Runner, sides: int) -> None:
         self.slots = 0
         """How many tasks the cluster can run at once."""
         self.closed = False
         self._address = address
         self._numbers = count()
-        self._callbacks: dict[int, Callable[[list[Any]], object] | None] = {}
+        self._callbacks: dict[int, _Callback | None] = {}
+        self._inbox = Inbox[News]()
         self._log = runner.scratch / "dask.log"
         self._channel, theirs = socket.socketpair()
         with theirs, self._log.open("wb") as log:
@@ -47,34 +49,42 @@ class Link:
         parent_fds.add(self._channel.fileno())
         self._readable = select.poll()
         self._readable.register(self._channel, select.POLLIN)
-        self._send((address, runner.limits.jobs * sides, runner.limits.start_timeout, str(runner.scratch)))
+        self._send(Connect(address, runner.limits.jobs * sides, runner.limits.start_timeout, runner.scratch))
 
     @property
     def waiting(self) -> bool:
         return bool(self._callbacks)
 
-    def ask(self, where: Where, request: tuple[Any, ...], then: Callable[[list[Any]], object] | None = None) -> int:
+    def ask(self, where: Where, request: Request, then: _Callback | None = None) -> int:
         """Send a request for `remote.serve`. A later `poll` calls `then` with the replies, or raises a refusal."""
         number = next(self._numbers)
         self._callbacks[number] = then
-        self._send((number, where, pickle.dumps(request, 5)))
+        self._send(Ask(number, where, pickle.dumps(request, 5)))
         return number
 
     def drop(self, number: int) -> None:
         """Withdraw a request. Dask cannot stop a task that has begun, so whatever comes of one is not heard."""
         del self._callbacks[number]
-        self._send((number, "drop", b""))
+        self._send(Drop(number))
 
     def poll(self) -> None:
         while not self.closed and self._readable.poll(0):
-            match pickle.loads(self._read(int.from_bytes(self._read(HEADER), "little"))):
-                case "slots", slots:
-                    self.slots = slots
-                case "replies", number, replies:
-                    if then := self._callbacks.pop(number, None):
-                        then([pickle.loads(reply) for reply in replies])
-                case "error", number, message, hint if number is None or number in self._callbacks:
-                    raise OracleError(message, hint=hint)
+            if (messages := self._inbox.read_from(self._channel.fileno())) is None:
+                said = "\n".join(self._log.read_text(errors="replace").splitlines()[-10:])
+                message = f"the Dask client for {self._address} ended unexpectedly\n{said}"
+                raise OracleError(message.rstrip(), hint="run it again")
+            for news in messages:
+                self._hear(news)
+
+    def _hear(self, news: News) -> None:
+        match news:
+            case Slots(slots):
+                self.slots = slots
+            case Replies(number, replies):
+                if then := self._callbacks.pop(number, None):
+                    then([pickle.loads(reply) for reply in replies])
+            case Failed() if news.number is None or news.number in self._callbacks:
+                raise OracleError(news.message, hint=news.hint)
 
     def close(self) -> None:
         """The bridge ends when its channel closes, which also happens if this process is killed."""
@@ -88,17 +98,6 @@ class Link:
         self._process.kill()
         self._process.wait()
 
-    def _send(self, message: tuple[Any, ...]) -> None:
+    def _send(self, message: Connect | Ask | Drop) -> None:
         with suppress(OSError):  # the next poll says why the bridge has gone
             self._channel.sendall(framed(message))
-
-    def _read(self, size: int) -> bytearray:
-        data = bytearray()
-        with suppress(OSError):
-            while len(data) < size and (chunk := self._channel.recv(size - len(data))):
-                data += chunk
-        if len(data) < size:
-            said = "\n".join(self._log.read_text(errors="replace").splitlines()[-10:])
-            message = f"the Dask client for {self._address} ended unexpectedly\n{said}"
-            raise OracleError(message.rstrip(), hint="run it again")
-        return data

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from attrs import evolve
 
 from oracle.environments.side_variables import switches
 from oracle.environments.side_version import build_of
 from oracle.features.cluster.link import Link
+from oracle.features.cluster.messages import Answered, Leave, Load, Order, Run
 from oracle.features.cluster.placing import why_here
-from oracle.features.cluster.remote import Answered, Order
 from oracle.runner.feed import Feed, Span
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
@@ -47,7 +46,7 @@ class DaskPool(Pool):
         build = build_of(runner, self._by_name, hello)
         self._order = Order(self._by_name, evolve(runner.limits, jobs=1), build, runner.scratch, switches())
         self._spreading = True
-        self._link.ask("each", ("load", self._order))
+        self._link.ask("each", Load(self._order))
         return hello
 
     def _stay_here(self, why: str) -> None:
@@ -56,13 +55,13 @@ class DaskPool(Pool):
 
     def dispatch(self) -> None:
         self._link.poll()
-        if not self._spreading:
+        if not (self._spreading and self._order):
             super().dispatch()
             return
         self.capacity = _BLOCKS_PER_SLOT * max(self._link.slots, 1)
         while len(self._under_way) < max(self._link.slots, 1) and self._wanted():
             span = self._next_batch()
-            request = "run", self._order, span.ids, span.payloads, span.feed.detailed, span.feed.repeating
+            request = Run(self._order, span.ids, span.payloads, span.feed.detailed, span.feed.repeating)
             self._under_way[span.feed, span.start] = self._link.ask("any", request, partial(self._on_answered, span))
 
     def cancel(self, feed: Feed) -> None:
@@ -85,9 +84,9 @@ class DaskPool(Pool):
                 queue.appendleft(span.part(room))
         return Span(first.feed, first.start, ids, payloads)
 
-    def _on_answered(self, span: Span, replies: Sequence[Any]) -> None:
+    def _on_answered(self, span: Span, replies: Sequence[Answered]) -> None:
         """Called once for each batch, however often Dask ran it, so no case is counted twice."""
-        answered: Answered = replies[0]
+        [answered] = replies
         del self._under_way[span.feed, span.start]
         self.seconds += answered.seconds
         self.repeatable &= answered.repeatable
@@ -111,5 +110,5 @@ class DaskPool(Pool):
     def _leave_cluster(self) -> None:
         if self._order and not self._link.closed:
             done: list[object] = []
-            self._link.ask("all", ("leave", self._order), done.append)
+            self._link.ask("all", Leave(self._order), done.append)
             self._runner.run_until(lambda: bool(done))

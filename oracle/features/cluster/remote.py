@@ -3,16 +3,17 @@
 import pickle
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from attrs import Factory, define, evolve, frozen
+from attrs import Factory, define, evolve
 
 from oracle.core.outcomes import Answer
 from oracle.environments.side_variables import switches
-from oracle.environments.side_version import Build, build_of, difference
+from oracle.environments.side_version import build_of, difference
 from oracle.errors import OracleError
+from oracle.features.cluster.messages import Abandon, Answered, Leave, Load, Order, Refusal, Run
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch, Limits
 from oracle.runner.loop import Runner
@@ -20,28 +21,6 @@ from oracle.runner.loop import Runner
 _SLICE_SECONDS = 1.0
 _IDLE_SECONDS = 120.0
 _SWEEP_SECONDS = 5.0
-
-
-@frozen
-class Order:
-    """One side of one run."""
-
-    launch: Launch
-    limits: Limits
-    build: Build
-    scratch: Path
-    """The run's folder on the machine where it began. It also tells one run from another."""
-    switches: dict[str, str]
-
-
-@frozen
-class Answered:
-    answers: list[Answer]
-    """For the first cases of a batch: one at least, and all unless that took long."""
-    seconds: float
-    elapsed: float
-    repeatable: bool
-    notes: set[str]
 
 
 class _Slice(Feed):
@@ -80,15 +59,15 @@ class Station:
             hint = "give every worker the same code, packages and variables as this machine"
             raise OracleError(f"{launch.name} is another version there: {found}", hint=hint)
 
-    def run(self, ids: Sequence[str], payloads: Sequence[bytes], detailed: bool, repeating: bool) -> Answered:
-        pool, feed = self._pool, _Slice(detailed=detailed, repeating=repeating)
+    def run(self, batch: Run) -> Answered:
+        pool, feed = self._pool, _Slice(detailed=batch.detailed, repeating=batch.repeating)
         started, seconds = time.monotonic(), pool.seconds
-        pool.submit(feed, ids, payloads)
+        pool.submit(feed, batch.ids, batch.payloads)
 
         def over() -> bool:
             # Handing back the rest lets other workers share slow cases, and lets the parent stop a run of hangs.
             done = len(feed.ready)
-            return done == len(ids) or not (feed.wants(done) or any(worker.span for worker in pool.workers))
+            return done == len(batch.ids) or not (feed.wants(done) or any(worker.span for worker in pool.workers))
 
         self._runner.run_until(over)
         pool.cancel(feed)
@@ -165,21 +144,21 @@ def _forgotten(station: Station) -> bool:
 _stations = Stations()
 
 
-def serve(request: bytes, where: str) -> bytes | tuple[str, str | None]:
+def serve(request: bytes, where: str) -> bytes | Refusal:
     """The reply to one request of the parent's, or why there is none, with a hint."""
     reply = None
     try:
         match pickle.loads(request):
-            case "load", order:
+            case Load(order):
                 with _stations.borrowed(order):
                     pass
-            case "run", order, *batch:
+            case Run(order) as batch:
                 with _stations.borrowed(order) as station:
-                    reply = station.run(*batch)
-            case "leave", order:
-                _stations.dismiss(lambda station: bool(station.order == order), in_haste=False)
-            case "abandon", scratch:
-                _stations.dismiss(lambda station: bool(str(station.order.scratch) == scratch), in_haste=True)
+                    reply = station.run(batch)
+            case Leave(order):
+                _stations.dismiss(lambda station: station.order == order, in_haste=False)
+            case Abandon(scratch):
+                _stations.dismiss(lambda station: station.order.scratch == scratch, in_haste=True)
     except OracleError as error:
         return f"on {where}: {error.message}", error.hint
     except (ImportError, OSError) as error:
