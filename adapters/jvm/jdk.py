@@ -18,6 +18,15 @@ _INSTALL = (
 _AMBIENT = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "JDK_JAVAC_OPTIONS", "CLASSPATH")
 
 
+class NoJdk(Unavailable):
+    """No usable JDK was found. Its one argument says why."""
+
+    hint = _INSTALL
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}; {self.hint}"
+
+
 class Jdk(NamedTuple):
     """An installed JDK."""
 
@@ -43,7 +52,7 @@ def find_jdk(home: str | os.PathLike[str] | None = None) -> Jdk:
         return _jdk_at(Path(java_home), "JAVA_HOME")
     javap = shutil.which("javap")
     if javap is None:
-        raise Unavailable(f"no JDK: JAVA_HOME is not set and javap is not on PATH; {_INSTALL}")
+        raise NoJdk("no JDK: JAVA_HOME is not set and javap is not on PATH")
     found = Path(javap).resolve().parent.parent
     return _jdk_at(found if (found / "release").is_file() else _home_behind(javap), "javap on PATH")
 
@@ -54,7 +63,7 @@ def _home_behind(launcher: str) -> Path:
     printed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False).stderr
     home = re.search(rb"^ *java\.home = (.+)$", printed, re.MULTILINE)
     if home is None:
-        raise Unavailable(f"no JDK: {launcher} does not start one; {_INSTALL}")
+        raise NoJdk(f"no JDK: {launcher} does not start one")
     return Path(os.fsdecode(home[1]))
 
 
@@ -63,10 +72,10 @@ def _jdk_at(home: Path, origin: str) -> Jdk:
     real = (home / "bin" / "javap").resolve().parent.parent
     for part in ("bin/javap", "bin/javac", "bin/java", "release"):
         if not (real / part).is_file():
-            raise Unavailable(f"no JDK: {origin} leads to {home}, which has no {part}; {_INSTALL}")
+            raise NoJdk(f"no JDK: {origin} leads to {home}, which has no {part}")
     release = (real / "release").read_text(encoding="utf-8")
     version = re.search(r'^JAVA_VERSION="((\d+)[^"]*)"', release, re.MULTILINE)
     if version is None or int(version[2]) < OLDEST:
         what = f"JDK {version[1]}" if version else "a JDK of no known version"
-        raise Unavailable(f"{origin} leads to {what} in {home}; {_INSTALL}")
+        raise NoJdk(f"{origin} leads to {what} in {home}")
     return Jdk(real, version[1], release)

@@ -86,7 +86,6 @@ class Outcome:
     remarks: Remarks = field(factory=Remarks, eq=False)
     stdout: str = ""
     stderr: str = ""
-    seconds: float = field(default=0.0, eq=False)
 
     @property
     def value(self) -> Any:

@@ -5,6 +5,7 @@ import pickletools
 import zlib
 from collections.abc import Iterator
 
+from oracle.inputs.relay import Relay
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
@@ -12,21 +13,19 @@ from oracle.values.payload import Foreign, unpack_builtin
 from oracle.values.stored_names import stable
 
 
-class Census(Source):
+class Census(Relay):
     """Offers another source's cases, and notes each of them, the other shards' too."""
 
     def __init__(self, source: Source, *, keep_ids: bool) -> None:
+        super().__init__(source)
         self.digest: str | None = None
         """None until the last case has been offered."""
         self.content: str | None = None
         self.ids: set[str] = set()
-        self._source, self._keep = source, keep_ids
-
-    def describe(self) -> str:
-        return self._source.describe()
+        self._keep = keep_ids
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
-        offers, count, checksum, content = self._source.offers(supply), 0, 0, 0
+        offers, count, checksum, content = self.source.offers(supply), 0, 0, 0
         try:
             for offer in offers:
                 count, checksum = count + 1, zlib.crc32(f"{offer[0]}\0".encode(errors="surrogatepass"), checksum)

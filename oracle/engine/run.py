@@ -153,7 +153,6 @@ class Run:
         self.supply = Supply(
             **options.shared_with(Supply),
             root=self.comparison.root,
-            scratch=self.runner.scratch,
             runner=self.runner,
             subject=self.launches[0],
             others=tuple(self.launches[1:]),
@@ -214,7 +213,7 @@ class Run:
             from oracle.engine.census import Census
 
             self.census = Census(self.source, keep_ids=any(side.golden for side in self.comparison.sides))
-        with closing(stream(self.census or self.source, self.supply)) as cases:  # type: ignore[type-var]
+        with closing(stream(self.census or self.source, self.supply)) as cases:
             checked = reaching_sides(cases, self.comparison, self.hellos, listed=self.source.exhaustive)
             self.cut_short = not self._compare(checked, deadline=deadline)
         for extension in self.extensions.values():

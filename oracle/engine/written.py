@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -132,7 +133,6 @@ def _paths_on_line(side: Side, root: Path) -> list[str] | None:
     """What may be outputs on a side's command line. None for a side that has no such line."""
     if side.kind not in ("cmd", "worker"):
         return None
-    import shlex
 
     try:
         words = words_of(shlex.split(side.argument))

@@ -16,6 +16,7 @@ from oracle.errors import OracleError
 from oracle.plan.sides import importable
 from oracle.runner.launch import Hook, Launch
 from oracle.worker.environments.imports import within
+from oracle.worker.loading import import_name
 from oracle.worker.targets import parse_target
 from oracle.worker.written.events import CLASS_PATH_OPTIONS
 
@@ -159,12 +160,7 @@ def _file_of(home: str, root: Path, path: list[str]) -> Path | None:
 
 
 def _module_name(file: Path) -> str:
-    parts = [file.stem]
-    for folder in file.resolve().parents:
-        if not (folder / "__init__.py").is_file():
-            break
-        parts.insert(0, folder.name)
-    return ".".join(parts)
+    return ".".join(import_name(str(file.resolve().with_name(file.name)))[1])
 
 
 def _map_helpers(launch: Placed, change: Callable[[object], object]) -> Placed:

@@ -36,8 +36,8 @@ def named_corpus(spec: str, supply: Supply, keep: Keep) -> list[Entry] | None:
         else:
             return None
     except Unavailable as error:
-        cause, _, hint = str(error).partition("; ")
-        raise Missing(f"the corpus {spec} is not available: {cause}", hint=hint or None) from None
+        hint = getattr(error, "hint", None)
+        raise Missing(f"the corpus {spec} is not available: {error.args[0]}", hint=hint) from None
     return [entry for entry in entries if keep(entry.id)]
 
 

@@ -6,7 +6,7 @@ import heapq
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping, Sized
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
@@ -48,7 +48,6 @@ class Supply:
     argument_keys: frozenset[str] = frozenset()
     """The keys of a case that become a command's arguments. A given case is never run with other values for them."""
     root: Path = Factory(Path.cwd)
-    scratch: Path | None = None
     runner: Runner | None = None
     """What runs the workers that draw generated cases."""
     subject: Launch | None = None
@@ -130,14 +129,14 @@ class Source(ABC):
         return f"<inputs: {self.describe()}>"
 
 
-def stream(source: Source, supply: Supply) -> Iterator[tuple[str, Payload]]:
-    """The id and payload of each case that this run should compare."""
+def stream(source: Source, supply: Supply, *, whole: bool = False) -> Generator[tuple[str, Payload], None, None]:
+    """The id and payload of each case that this run should compare. With `whole`, none is sampled or sharded away."""
     offers = source.offers(supply)
     chosen: Iterable[Offer] = offers
     try:
-        if supply.sample is not None:
+        if supply.sample is not None and not whole:
             chosen = sample(chosen, supply.sample, supply.seed)
-        if supply.shard is not None:
+        if supply.shard is not None and not whole:
             chosen = islice(chosen, supply.shard[0] - 1, None, supply.shard[1])
         limit = supply.max_input
         for case_id, payload in chosen:

@@ -36,19 +36,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_MARKS.get(words.verdict(report), _WARNING)} oracle: {words.headline(report)}"
     yield from _fenced(terminal.run_problems(report))
     if comparisons:
-        header = [
-            "Comparison",
-            "Status",
-            "Findings",
-            "Cases",
-            "Agreed",
-            "Both raised",
-            "Disagreed",
-            "Known",
-            "Flaky",
-            "Unsupported",
-            "Seed",
-        ]
+        counted = [name.replace("_", " ").capitalize() for name in COUNTED]
+        header = ["Comparison", "Status", "Findings", "Cases", *counted, "Seed"]
         yield _table(header, [_row(comparison, report) for comparison in comparisons[:_TABLE_ROWS]], words_in=2)
     if rest := comparisons[_TABLE_ROWS:]:
         yield f"And {plural(len(rest), 'more comparison')}."

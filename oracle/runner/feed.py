@@ -13,7 +13,7 @@ class Feed:
     def __init__(self, *, detailed: bool = False, repeating: bool = False) -> None:
         self.repeating = repeating
         self.detailed = detailed
-        """Run one case at a time, and give each its captured output, traceback and time."""
+        """Run one case at a time, and give each its captured output and traceback."""
         self.ready: list[Answer] = []
         self.submitted = 0
         self.closed = False

@@ -4,7 +4,7 @@ import selectors
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -76,10 +76,8 @@ class Runner:
     def _leave_in_haste(self) -> None:
         """Give adapters a moment to tear down. What they say now would only hide the first error."""
         self.on_tick = lambda: None
-        try:
+        with suppress(OracleError):
             self.leave(time.monotonic() + 1)
-        except OracleError:
-            return
 
     def pool(self, launch: Launch, *, timeout: float | None = None, workers: int | None = None) -> Pool:
         """Workers for one side. They start when first needed, and end with the run or at `close`."""

@@ -4,9 +4,8 @@ import socket
 import sys
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from attrs import define, evolve
@@ -106,21 +105,6 @@ class Pool:
 
     def call(self, value: object) -> Outcome:
         return self.run([""], [payload.pack(value)])[0]
-
-    def map(self, values: Iterable[object]) -> Iterator[Outcome]:
-        """Each value's outcome in order, with a few more values always under way."""
-        feed, pending, taken = Feed(), iter(values), 0
-        try:
-            while True:
-                for value in islice(pending, 2 * self.capacity - (feed.submitted - taken)):
-                    self.submit(feed, [""], [payload.pack(value)])
-                if taken == feed.submitted:
-                    return
-                self._runner.run_until(lambda: bool(feed.ready))
-                taken += 1
-                yield outcome_of(feed.take(1)[0])
-        finally:
-            self.cancel(feed)
 
     def cancel(self, feed: Feed) -> None:
         """Drop what is left of a feed. A worker that is stuck in it is ended."""
@@ -253,7 +237,7 @@ class Pool:
             raw = [respelled(answer, *alias) for answer in raw]
         answers = answers_from(raw, self._runner, self.launch)
         if span.feed.detailed and answers:
-            answers = [evolve(outcome_of(answers[0]), seconds=seconds, **self._printed(worker))]  # type: ignore[arg-type]
+            answers = [evolve(outcome_of(answers[0]), **self._printed(worker))]  # type: ignore[arg-type]
         span.feed.deliver(span.start + worker.answered, answers)
         worker.answered += len(answers)
         worker.waited = 0.0
@@ -326,17 +310,12 @@ class Pool:
 
 def answers_from(raw: list[Any], runner: "Runner", launch: Launch) -> list[Answer]:
     """What a worker sent as answers, without scratch paths and secrets."""
-    answers = _unmasked(raw, runner)
-    return list(map(launch.mask.answer, answers)) if launch.mask else answers
-
-
-def _unmasked(raw: list[Any], runner: "Runner") -> list[Answer]:
-    if dict not in set(map(type, raw)):
-        return raw
-    for fields in raw:
-        if type(fields) is dict and "message" in fields:
-            fields["message"] = steady(fields["message"], runner.scratch)
-    return [Outcome(**fields) if type(fields) is dict else fields for fields in raw]
+    if dict in set(map(type, raw)):
+        for fields in raw:
+            if type(fields) is dict and "message" in fields:
+                fields["message"] = steady(fields["message"], runner.scratch)
+        raw = [Outcome(**fields) if type(fields) is dict else fields for fields in raw]
+    return list(map(launch.mask.answer, raw)) if launch.mask else raw
 
 
 def refusal(launch: Launch, stage: str, message: str, hint: str | None = None, missing: bool = False) -> OracleError:

@@ -42,7 +42,7 @@ def pinned_test(entry: ComparisonResult, finding: Finding) -> str:
     inputs = f"pinned({example.case!r}, {_input(example.stored, files=bool(recipe.files))})"
     arguments += [f"inputs={inputs}", *(f"{name}={value!r}" for name, value in options.items())]
     imports = sorted({call, "pinned", *(["Side"] if any(side.startswith("Side(") for side in named) else [])})
-    words = re.sub(r"[^a-z0-9]+", "_", finding.title.partition(":")[0].lower()).strip("_")[:60]
+    words = re.sub(r"[^a-z0-9]+", "_", finding.title.lower())[:60].strip("_")
     lines = "".join(f"        {argument},\n" for argument in arguments)
     return (
         f"from oracle import {', '.join(imports)}\n\n\n"

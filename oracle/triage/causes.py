@@ -8,11 +8,10 @@ from attrs import Factory, define
 
 from oracle.core.differences import LAST_DIGITS
 from oracle.triage.collect import Collector, Group, Member
-from oracle.triage.input_shapes import without_words
+from oracle.triage.input_shapes import text_input, without_words
 from oracle.triage.known_entry import Entry
 from oracle.triage.shrink import Shrinking, Small
 from oracle.triage.symptoms import digest, symptoms_of
-from oracle.values.payload import Foreign, unpack_builtin
 
 _TOTAL_CALLS = 120_000
 _WAVES = (1, 3, 12, 48)
@@ -165,15 +164,9 @@ def _key(small: Small, group: Group, collector: Collector) -> tuple[str, ...]:
     if small.shape is not None:
         return symptom.tight, changed, *sorted(small.shape)
     # Names that shrinking could not take out are the side's own. Without that test, those that text supplies are data.
-    fields = symptom.differences and not collector.crowded(symptom.loose) and not _is_text(small.best.trial.payload)
+    payload = small.best.trial.payload
+    fields = symptom.differences and not collector.crowded(symptom.loose) and text_input(payload) is None
     return symptom.tight if fields else symptom.loose, changed
-
-
-def _is_text(payload: bytes) -> bool:
-    try:
-        return isinstance(unpack_builtin(payload), str | bytes)
-    except Foreign:
-        return False
 
 
 def merged(causes: Sequence[Cause]) -> Iterator[Cause]:

@@ -68,8 +68,6 @@ class Criterion:
     """False where a side that differs from itself is the very finding, so no rerun should call it flaky."""
     compares_files = True
     """The files that a side writes are part of its answer."""
-    reads_ids = False
-    """A side's answer depends on the case's id as well as on its input."""
 
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         return verdicts.judge(subject, reference, rules)

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from oracle.core.outcomes import Kind
 from oracle.triage.findings import DISAGREEMENT, Draft
-from oracle.values.payload import Foreign, unpack_builtin
+from oracle.triage.input_shapes import as_str, text_input
 
 _SHORTEST = 3
 """Anything shorter is in many inputs by chance."""
@@ -34,8 +33,5 @@ def _holds(text: str, part: str) -> bool:
 
 def _text(finding: Draft) -> str:
     if finding.kind == DISAGREEMENT and finding.example:
-        with suppress(Foreign):
-            value = unpack_builtin(finding.example.trial.payload)
-            if type(value) in (str, bytes):
-                return value if isinstance(value, str) else str(value.decode(errors="surrogateescape"))
+        return as_str(text_input(finding.example.trial.payload) or "")
     return ""

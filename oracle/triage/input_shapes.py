@@ -37,7 +37,7 @@ def shape(value: Frozen, *, words: bool = True) -> frozenset[str]:
     while pending:
         item = pending.pop()
         if isinstance(item, (str, bytes, bytearray)):
-            text = _text(item)
+            text = as_str(item)
             found.update(map(_kind, set(text)), _ESCAPE.findall(text), (2 * mark for mark in _DOUBLED.findall(text)))
             if _CAPITAL.search(_CODE.sub("", text)):
                 found.add("capital")
@@ -77,7 +77,7 @@ def repairs(value: Frozen) -> list[Repair]:
     """Edits that each rid a text of one kind of thing, the rarest kind first. One may be what the bug needs."""
     if not isinstance(value, (str, bytes)):
         return []
-    kinds = Counter(filter(None, map(_kind, _text(value))))
+    kinds = Counter(filter(None, map(_kind, as_str(value))))
     edits: list[Callable[[str], str]] = [partial(_DOUBLED.sub, r"\1"), str.lower]
     for stand_in in ("", "0"):
         edits += [partial(_replaced, kind, stand_in) for kind in sorted(kinds, key=lambda k: (kinds[k], k))[:_SUSPECTS]]
@@ -90,11 +90,21 @@ def _replaced(kind: str, stand_in: str, text: str) -> str:
 
 def _edited(edit: Callable[[str], str], value: Frozen) -> Frozen:
     assert isinstance(value, (str, bytes))
-    text = edit(_text(value))
+    text = edit(as_str(value))
     return text if type(value) is str else text.encode(errors="surrogateescape")
 
 
-def _text(value: str | bytes | bytearray) -> str:
+def text_input(payload: bytes) -> str | bytes | None:
+    """The input, where it is a plain str or bytes."""
+    try:
+        value = unpack_builtin(payload)
+    except Foreign:
+        return None
+    return value if type(value) in (str, bytes) else None
+
+
+def as_str(value: str | bytes | bytearray) -> str:
+    """Text as it is, and bytes as text from which they can be made again."""
     return value if isinstance(value, str) else value.decode(errors="surrogateescape")
 
 

@@ -184,9 +184,9 @@ class Shrinking:
         return None
 
     def _key(self, job: _Job, payload: bytes) -> tuple[str, bytes]:
-        # A side may read the file's extension from the id, and a law what is expected of it.
+        # A side may read the file's extension from the id.
         case = job.member.trial.case
-        return case if self._rerunner.criterion.reads_ids else case.rpartition(".")[2] if "." in case else "", payload
+        return case.rpartition(".")[2] if "." in case else "", payload
 
     def _try(self, asked: Sequence[tuple[_Job, bytes]]) -> list[Result]:
         keys = [self._key(job, payload) for job, payload in asked]

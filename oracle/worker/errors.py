@@ -9,8 +9,7 @@ import sys
 from oracle.adapter import Crashed, Failed, Rejected, Unsupported, context
 from oracle.values.error_state import built_in_bases
 from oracle.values.messages import message_of
-from oracle.worker.identity import _standard as is_standard
-from oracle.worker.identity import is_library
+from oracle.worker.identity import is_library, is_standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -29,7 +29,7 @@ def module_of(thing: object) -> ModuleType | None:
 
 def package_version(module: ModuleType | None) -> str | None:
     package = sys.modules.get(module.__name__.partition(".")[0]) if module else None
-    if package is None or package.__name__ == "oracle" or _standard(package):
+    if package is None or package.__name__ == "oracle" or is_standard(package):
         return None
     version = vars(package).get("__version__")
     return version if isinstance(version, str) else None
@@ -47,10 +47,10 @@ def is_library(module: ModuleType | None) -> bool:
     if any(f"{module.__name__}.".startswith(f"{package}.") for package in _own):
         return False
     folders = (getattr(module, "__file__", None) or "").split(os.sep)
-    return "site-packages" in folders or "dist-packages" in folders or _standard(module)
+    return "site-packages" in folders or "dist-packages" in folders or is_standard(module)
 
 
-def _standard(module: ModuleType) -> bool:
+def is_standard(module: ModuleType) -> bool:
     file = getattr(module, "__file__", None)
     if file is None:
         return module.__name__ in sys.builtin_module_names

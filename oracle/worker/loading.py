@@ -121,15 +121,21 @@ def _import(module: str) -> ModuleType:
         raise
 
 
+def import_name(path: str) -> tuple[str, list[str]]:
+    """The folder above a source file's outermost package, and the parts of the file's dotted name from there."""
+    folder, parts = os.path.dirname(path), [os.path.basename(path)[:-3]]
+    while os.path.isfile(os.path.join(folder, "__init__.py")):
+        folder, package = os.path.split(folder)
+        parts.insert(0, package)
+    return folder, parts
+
+
 def _import_file(name: str) -> ModuleType:
     """Import a file under the name that it would have on the path, so that its package and neighbours work."""
     path = os.path.abspath(os.path.join(context.root, name))
     if not os.path.isfile(path):
         raise OracleError(f"there is no file {name}", hint=f"relative paths start from {context.root}")
-    folder, parts = os.path.dirname(path), [os.path.basename(path)[:-3]]
-    while os.path.isfile(os.path.join(folder, "__init__.py")):
-        folder, package = os.path.split(folder)
-        parts.insert(0, package)
+    folder, parts = import_name(path)
     if parts[-1] == "__init__":
         parts.pop()
     if folder not in sys.path:

@@ -6,18 +6,18 @@ from contextlib import closing
 
 from oracle.features.faults.good import Good
 from oracle.features.faults.kinds import ALL, GROUPS, Kind
-from oracle.inputs.source import Offer, Payload, Source, Supply, Unusable, too_large
+from oracle.inputs.relay import Relay
+from oracle.inputs.source import Offer, Source, Supply, Unusable, stream
 from oracle.worker.faults.archive import Inapplicable
 
 INTACT = "intact"
 
 
-class Faulted(Source):
+class Faulted(Relay):
     """Offers each good input and its broken copies. A copy's id is `LABEL:ID`, which keeps a file's extension last."""
 
     def __init__(self, good: Source, asked: Mapping[str, Sequence[Kind]]) -> None:
-        self.good = good
-        self.generated, self.wrap = good.generated, good.wrap
+        super().__init__(good)
         self.intact = self.broken = 0
         """How many cases of each sort were offered."""
         self.reasons: dict[str, str] = {}
@@ -28,21 +28,14 @@ class Faulted(Source):
         names = "|".join(map(re.escape, sorted([*self._kinds, INTACT], key=len, reverse=True)))
         self._label = re.compile(rf"({names})(?:-[\w.%]+)?:")
 
-    @property
-    def unpack(self) -> bool:  # type: ignore[override]
-        return self.good.unpack
-
-    @property
-    def exhaustive(self) -> bool:
-        return self.good.exhaustive
-
     def split(self, case_id: str) -> tuple[str, str]:
         """A case's kind of fault, and the id of the good input."""
         label = self._label.match(case_id)
         return (label[1], case_id[label.end() :]) if label else (INTACT, case_id)
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
-        with closing(self._good_cases(supply)) as cases:  # type: ignore[type-var]
+        # Which faults an input allows depends on its content. The broken payloads wait until they are chosen.
+        with closing(stream(self.source, supply, whole=True)) as cases:
             position = 0
             for case, payload in cases:
                 self.intact += 1
@@ -53,13 +46,6 @@ class Faulted(Source):
                     for label, broken in self._broken(good):
                         self.broken += 1
                         yield f"{label}:{case}", broken
-
-    def _good_cases(self, supply: Supply) -> Iterator[tuple[str, Payload]]:
-        # Which faults an input allows depends on its content. The broken payloads wait until they are chosen.
-        for case, offer in self.good.offers(supply):
-            if isinstance(offer, bytes) and len(offer) > supply.max_input:
-                offer = too_large(len(offer), supply)
-            yield case, offer() if callable(offer) else offer
 
     def _broken(self, good: Good) -> Iterator[Offer]:
         for name, kind in self._kinds.items():
@@ -73,19 +59,19 @@ class Faulted(Source):
                     yield name, Unusable(f"{name} cannot be made: {why}")
 
     def count(self, supply: Supply) -> None:
-        self.good.count(supply)  # a generated source starts to draw here
+        self.source.count(supply)  # a generated source starts to draw here
 
     def describe(self) -> str:
-        return f"{self.good.describe()}, with faults {', '.join(self._words)}"
+        return f"{self.source.describe()}, with faults {', '.join(self._words)}"
 
     def origin(self, case_id: str) -> Source:
-        return self.good.origin(self.split(case_id)[1])
+        return self.source.origin(self.split(case_id)[1])
 
     def shrink(
         self, case_id: str, payload: bytes, keeps: Callable[[bytes], bool], budget: int, supply: Supply
     ) -> bytes | None:
         kind, case = self.split(case_id)
         if kind == INTACT:
-            return self.good.shrink(case, payload, keeps, budget, supply)
+            return self.source.shrink(case, payload, keeps, budget, supply)
         # A fault of structure is the example. Cutting bytes out of it would only make another fault.
         return None if kind in GROUPS["bytes"] else payload

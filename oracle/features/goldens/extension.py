@@ -1,7 +1,7 @@
 """What a run does about its goldens besides comparing: missing ones, orphans and --update."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -11,7 +11,7 @@ from oracle.core.verdict import NORMALIZE, judge
 from oracle.engine.extension import SET_ASIDE, Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
 from oracle.features.goldens.changes import Changes, flag, refuse_under_ci, unannounced
-from oracle.features.goldens.orphans import orphan_finding
+from oracle.inputs.listing import matcher
 from oracle.plan.comparison import Comparison
 from oracle.runner.launch import Launch
 from oracle.support import current_test
@@ -20,10 +20,11 @@ from oracle.triage.findings import Draft, plain_finding
 from oracle.values.wire import load_frozen
 from oracle.worker.golden.adapter import MISSING, STALE
 from oracle.worker.golden.adapter import Golden as Reader
-from oracle.worker.golden.folder import Folder
+from oracle.worker.golden.folder import Folder, file_name
 from oracle.worker.golden.format import Golden
 from oracle.worker.targets import parse_target
 
+_ORPHAN = "orphan-golden"
 _UNFAITHFUL = "unfaithful"
 _PROBLEMS = {
     MISSING: ("missing-golden", "has no golden in {folder}", "to record what it gives now, add {update}"),
@@ -119,7 +120,7 @@ class Goldens(Extension):
             # A file that could not be read as an input is still a case, though no side saw it.
             cases, orphans = self._seen.union(ended.unsupported), None
             if ended.whole and not self.comparison.replaying:
-                orphans = orphan_finding(folder, cases, self.options.include)
+                orphans = _orphan_finding(folder, cases, self.options.include)
             if orphans and len(cases) < ended.cases:
                 notes.append(f"{len(orphans.cases):,} goldens were not used; they may belong to the unsupported cases")
                 orphans = None
@@ -127,7 +128,7 @@ class Goldens(Extension):
                 notes.append(self._write(ended, orphans.cases if orphans else []))
             elif orphans:
                 findings.append(orphans)
-            elif ended.census and (unasked := orphan_finding(folder, ended.census.ids, self.options.include)):
+            elif ended.census and (unasked := _orphan_finding(folder, ended.census.ids, self.options.include)):
                 if_everywhere.append(unasked)
         # A golden holds what the normalizer gave, so its effect cannot be seen.
         applied = [NORMALIZE] if self.options.normalize and indexes else []
@@ -196,6 +197,15 @@ class Goldens(Extension):
             kind, *texts = _PROBLEMS[problem]
             title, hint = (text.format(folder=folder, update=flag("update")) for text in texts)
             yield plain_finding(kind, kind, title, cases, hint)
+
+
+def _orphan_finding(folder: Folder, cases: Collection[str], include: Sequence[str]) -> Draft | None:
+    """The finding, if any, for the goldens that --include covers and whose ids are not among `cases`."""
+    orphans = [golden["case"] for golden in folder.others(set(map(file_name, cases))) if "input" in golden]
+    if include:
+        orphans = list(filter(matcher(include), orphans))
+    title = f"has no case for an orphan golden in {shortened(folder.path)}"
+    return plain_finding(_ORPHAN, _ORPHAN, title, orphans, f"to remove it, add {flag('update')}") if orphans else None
 
 
 def _path_of(launch: Launch) -> str:

@@ -16,10 +16,6 @@ from oracle.inputs.source import Offer, Source, Supply, Values
 from oracle.worker.laws.wrappers import as_text
 
 
-def _leaves(source: Source) -> list[Source]:
-    return source.leaves if isinstance(source, Chain) else [source]
-
-
 class Only(Relay):
     """The cases whose ids pass a test."""
 
@@ -42,7 +38,7 @@ class Only(Relay):
 
 def rereadable(source: Source) -> Source:
     """The same cases for each law, even from an iterator."""
-    leaves = [_Spooled(leaf) if type(leaf) is Values else leaf for leaf in _leaves(source)]
+    leaves = [_Spooled(leaf) if type(leaf) is Values else leaf for leaf in Chain([source]).leaves]
     return Chain(leaves) if isinstance(source, Chain) else leaves[0]
 
 
@@ -78,7 +74,7 @@ class AnswerFiles(Adapter):
     """--dask leaves it on this machine."""
 
     def __init__(self, source: Source, suffix: str, supply: Supply, *, as_bytes: bool) -> None:
-        self._corpora = [leaf for leaf in _leaves(source) if isinstance(leaf, Corpus)]
+        self._corpora = [leaf for leaf in Chain([source]).leaves if isinstance(leaf, Corpus)]
         self._suffix, self._supply, self._as_bytes = suffix, supply, as_bytes
         if len(self._corpora) != 1:
             hint = "name the files with --corpus, or pass one corpus(...) with all their folders"

@@ -66,9 +66,6 @@ class Search(Extension):
             if not hello.shrinkable:
                 hint = "search against the implementation itself"
                 raise OracleError(f"--search makes new inputs, and {label} has answers only for given ones", hint=hint)
-        if self.comparison.criterion.reads_ids:
-            message = "--search makes new inputs, and this check knows what to expect only of the given ones"
-            raise OracleError(message, hint="drop --search, or search against a reference")
         self._store = Store(self.comparison.root, f"{self.comparison.name} {self._source.describe()}")
         # These load while the given inputs run.
         self._makers = [InputMaker(strategy, run.supply) for strategy in strategies_in(self._source.source)]
@@ -206,13 +203,13 @@ class Search(Extension):
         loop = self._loop
         branches = len(loop.guide.population.branches)
         guided = f"reached {branches:,} branches" if branches else "was guided by outcomes alone"
-        lines = [f"the search tried {loop.tried:,} inputs in {seconds:.1f} s and {guided}"]
+        note = f"the search tried {loop.tried:,} inputs in {seconds:.1f} s and {guided}"
         if kept:
-            lines[0] += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
+            note += f"; {kept:,} are kept for the next" + (f", and {resumed:,} came from the last" * bool(resumed))
         if loop.tried <= len(self._seeds) and not (self._done() or any(maker.source for maker in self._makers)):
             hint = "give it more time, a strategy, or inputs that hold text or numbers"
             if self._run.supply.argument_keys:
                 hint = "a command's arguments stay as given: draw them from a strategy, or add --repeat-requests"
             self._fall_short("it made no new input", hint)
-        self._notes += lines
+        self._notes.append(note)
         self._timing = {"search": tuple(self._points), "search_inputs": loop.tried}

@@ -13,7 +13,8 @@ from oracle.core.outcomes import DEAD
 from oracle.features.search.makers import InputMaker
 from oracle.features.search.sides import Sides, branches_of
 from oracle.triage.causes import Cause
-from oracle.values.payload import Foreign, pack, unpack_builtin
+from oracle.triage.input_shapes import as_str, text_input
+from oracle.values.payload import pack
 
 _TOKENS = re.compile(r"\w+|.", re.DOTALL)
 _PLAIN_WORDS = ("", "0", "1", "2", "a", "b")
@@ -28,7 +29,7 @@ class Fillers:
 
     def __init__(self, sides: Sides, makers: Sequence[InputMaker], words: Sequence[str | bytes], budget: int) -> None:
         self._sides, self._makers = sides, makers
-        self._words = list(dict.fromkeys([*_PLAIN_WORDS, *map(_text, words)]))
+        self._words = list(dict.fromkeys([*_PLAIN_WORDS, *map(as_str, words)]))
         self._budget = budget
         """How many inputs may still be tried."""
 
@@ -81,13 +82,8 @@ class Fillers:
 
 
 def _slots(cause: Cause) -> Iterator[Slot]:
-    with suppress(Foreign):
-        value = unpack_builtin(cause.example.trial.payload)
-        if type(value) in (str, bytes) and len(value) <= _LONGEST:
-            text = _text(value)
-            for token in _TOKENS.finditer(text):
-                yield cause.example.symptom.tight, type(value), text[: token.start()], text[token.end() :]
-
-
-def _text(value: str | bytes) -> str:
-    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
+    value = text_input(cause.example.trial.payload)
+    if value and len(value) <= _LONGEST:
+        text = as_str(value)
+        for token in _TOKENS.finditer(text):
+            yield cause.example.symptom.tight, type(value), text[: token.start()], text[token.end() :]

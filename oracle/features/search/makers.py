@@ -8,6 +8,7 @@ from attrs import evolve
 
 from oracle.core.outcomes import Answer, outcome_of
 from oracle.features.search.breeder import Breeder
+from oracle.inputs.chained import Chain
 from oracle.inputs.drawing import Drawing
 from oracle.inputs.generated import Generated
 from oracle.inputs.relay import Relay
@@ -66,7 +67,6 @@ class InputMaker(Drawing):
 
 def strategies_in(source: Source) -> list[Generated]:
     """The strategies among a run's inputs."""
-    source = getattr(source, "good", source)  # under --faults, a search starts from the inputs as they were
-    while isinstance(source, Relay):
+    while isinstance(source, Relay):  # under --faults too, a search starts from the inputs as they were
         source = source.source
-    return [leaf for leaf in getattr(source, "leaves", [source]) if isinstance(leaf, Generated)]
+    return [leaf for leaf in Chain([source]).leaves if isinstance(leaf, Generated)]

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
@@ -89,11 +90,9 @@ def _collect(sources: Sequence[str]) -> tuple[list[Results], list[str]]:
 
 def _folder(folder: Path) -> Iterator[Results]:
     for path in sorted(folder.rglob("*.xml")):
-        try:
+        with suppress(NotJUnit):  # Maven keeps summaries of other kinds beside the results.
             if not path.is_dir():
                 yield read(path)
-        except NotJUnit:
-            continue  # Maven keeps summaries of other kinds beside the results.
 
 
 def _empty(files: list[Results]) -> Iterator[str]:

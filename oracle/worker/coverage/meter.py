@@ -10,6 +10,7 @@ from typing import Any
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.worker.coverage.files import locate, python_files
+from oracle.worker.loading import import_name
 from oracle.worker.wrappers import Wrapper, overrides
 
 FILES = "files.json"
@@ -25,9 +26,11 @@ def start(names: Sequence[str], side_file: str | None, folder: str) -> None:
     except ImportError:
         hint = "install oracle-difftest[cov], or coverage in the subject's own environment"
         raise OracleError("--cov needs coverage.py", hint=hint) from None
+    # Loading `path/to/file.py:name` will put this folder on the import path.
+    nearby = [import_name(os.path.abspath(os.path.join(context.root, side_file)))[0]] if side_file else []
     places = []
     for name in names:
-        found = locate(name, context.root, _import_root(side_file))
+        found = locate(name, context.root, nearby)
         if not any(True for place in found for _ in python_files(place)):
             raise OracleError(f"--cov {name} has no Python source", hint="give a package, a module, a folder or a file")
         places += found
@@ -42,16 +45,6 @@ def start(names: Sequence[str], side_file: str | None, folder: str) -> None:
     meter.set_option("run:disable_warnings", ["no-data-collected", "already-imported"])
     meter.start()
     _running.append(meter)
-
-
-def _import_root(side_file: str | None) -> list[str]:
-    """The folder that loading `path/to/file.py:name` will put on the import path."""
-    if not side_file:
-        return []
-    folder = os.path.dirname(os.path.abspath(os.path.join(context.root, side_file)))
-    while os.path.isfile(os.path.join(folder, "__init__.py")):
-        folder = os.path.dirname(folder)
-    return [folder]
 
 
 class Metered(Wrapper):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dis
 from collections.abc import Collection, Iterator, Mapping
 
-from oracle.adapter import Unsupported, context
+from oracle.adapter import Adapter, Unsupported, context
 from oracle.errors import OracleError, nearest
 from oracle.values.payload import pack
 from oracle.worker.answers import remark, remarks
@@ -18,8 +18,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from oracle.adapter import Adapter
 
 _KINDS = ("equal", "subset", "superset")
 _CALLS_SHOWN = 6

@@ -6,7 +6,7 @@ import os
 import tempfile
 from contextlib import suppress
 
-from oracle.adapter import Parts, Rejected, context
+from oracle.adapter import Adapter, Parts, Rejected, context
 from oracle.values.freeze import Freezer
 from oracle.values.payload import unpack
 from oracle.values.render import render
@@ -20,8 +20,6 @@ from oracle.worker.wrappers import Wrapper, overrides, run_one
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from oracle.adapter import Adapter
 
 NO_PREMISE = "the premise does not hold"
 UNCHANGED = "the transform left the input as it was"
