@@ -45,6 +45,8 @@ class _WithSavepoints(Database):
 
     def finish(self) -> dict[str, Change]:
         suspects = self._suspects | {name.upper() for name in self._written()}
+        if not suspects:
+            return {}
         after = self._read(suspects)
         self.send("ROLLBACK TO oracle_case")
         return self._changes(self._read(suspects), after)

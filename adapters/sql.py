@@ -7,6 +7,7 @@ import os
 import re
 import time
 from contextlib import ExitStack
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from oracle import Adapter, Crashed, OracleError, Parts, Rejected, Unavailable, Unsupported, context
@@ -260,7 +261,7 @@ class Sql(Adapter):
         filler = self._dialect == "duckdb" and statement.verb not in QUERIES and names in (["Count"], ["Success"])
         if not names or filler:
             return []
-        varied = any(repr(row) != repr(rows[0]) for row in rows)
+        varied = any(a != b for a, b in pairwise(map(repr, rows)))
         ties = []
         if not statement.ordered:
             rows.sort(key=rank)

@@ -10,6 +10,7 @@ import click
 
 from oracle import __version__
 from oracle.errors import OracleError
+from oracle.support.collecting import without_collecting
 
 COMMANDS = {
     "compare": "Run implementations on the same inputs and report where they differ.",
@@ -39,7 +40,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"oracle.cli.{cmd_name.replace('-', '_')}").command
+        with without_collecting():
+            command: click.Command = import_module(f"oracle.cli.{cmd_name.replace('-', '_')}").command
+            gc.freeze()  # what was imported stays, so no later search for garbage need look at it
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -25,7 +25,7 @@ def compare_dicts(walk: "Walk", a: Members, b: Members, trail: Trail, place: Pla
         if all_agree(walk, [*a.values()], [*map(b.get, a)], place.below(("key", ANY))):
             return
         walk.give_up_if_trying()
-    if all(type(key) is str for key in a) and all(type(key) is str for key in b):
+    if {*map(type, a), *map(type, b)} <= {str}:
         members = [(key, a.get(key, ABSENT), b.get(key, ABSENT)) for key in {**a, **b}]
     else:
         members = _paired_members(walk, a, b, trail, place)

@@ -1,6 +1,5 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
-import gc
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -13,6 +12,7 @@ from oracle.core.places import Place
 from oracle.core.rules import STRICT, Rules
 from oracle.core.sketches import Sketch, sketch
 from oracle.core.walk import Walk
+from oracle.support.collecting import without_collecting
 from oracle.values.node import Frozen, headroom
 
 
@@ -45,7 +45,7 @@ def compare_values(subject: Frozen, reference: Frozen, rules: Rules = STRICT, *,
 def compare_parts(pairs: Sequence[Pair], rules: Rules) -> list[Comparing]:
     """Compare each pair. They are given together so that a masked id has one number in all."""
     compared = []
-    with headroom(), _WithoutCollecting():
+    with headroom(), without_collecting():
         pairs, excused_by = _rewritten(pairs, rules)
         for pair in pairs:
             _walk(walk := Walk(), pair, rules)
@@ -60,7 +60,7 @@ def differ(a: Frozen, b: Frozen, rules: Rules = STRICT, *, start: str = "root") 
 
 
 def parts_differ(pairs: Sequence[Pair], rules: Rules) -> bool:
-    with headroom(), _WithoutCollecting():
+    with headroom(), without_collecting():
         pairs, _ = _rewritten(pairs, rules)
         return not all(Walk().tried(partial(_walk, pair=pair, rules=rules)) for pair in pairs)
 
@@ -79,18 +79,6 @@ def sketch_parts(parts: Mapping[str, Frozen], rules: Rules, main_part: str | Non
     places = {start: rules.at(start, main_part) for start in parts}
     values = as_compared([(value, places[start]) for start, value in parts.items()], rules)
     return {start: sketch(value, places[start]) for start, value in zip(parts, values, strict=True)}
-
-
-class _WithoutCollecting:
-    """Pauses the garbage collector, which would go through two large values again and again and find nothing."""
-
-    def __enter__(self) -> None:
-        self._was_on = gc.isenabled()
-        gc.disable()
-
-    def __exit__(self, *_: object) -> None:
-        if self._was_on:
-            gc.enable()
 
 
 def _walk(walk: Walk, pair: Pair, rules: Rules) -> None:

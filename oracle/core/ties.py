@@ -23,7 +23,7 @@ Run = tuple[int, int | None]
 def allowing_for_ties(values: Comparing, subject: Outcome, reference: Outcome, rules: Rules) -> Comparing:
     """Correct `values`, the comparison of the two values as they are, by what the sides say of their order."""
     ours, theirs = dict(subject.observed).get(ORDER), dict(reference.observed).get(ORDER)
-    if ours is None or theirs is None:
+    if ours is None or theirs is None or (ours == theirs and not values.differences):
         return values
     a, b = load_frozen(ours), load_frozen(theirs)
     if values.differences:

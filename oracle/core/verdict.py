@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import reduce
 
 from attrs import frozen
 
@@ -62,17 +63,22 @@ def judge(subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
     pairs = [*_values(subject, reference, rules), *_arguments(subject, reference, rules)]
     if subject.observed or reference.observed:
         pairs += _observed(subject, reference, rules)
-    parts = dict(zip([pair.start for pair in pairs], compare_parts(pairs, rules), strict=True))
+    parts = compare_parts(pairs, rules) if pairs else []
     if subject.observed and reference.observed:
-        values = allowing_for_ties(parts.pop("root", _NOTHING), subject, reference, rules)
-        parts = {"root": values, **parts}
-    excused_by = frozenset().union(*[part.excused_by for part in parts.values()])
+        values = parts.pop(0) if pairs and pairs[0].start == "root" else _NOTHING
+        parts.insert(0, allowing_for_ties(values, subject, reference, rules))
+    whole = reduce(_joined, parts) if parts else _NOTHING
+    excused_by = whole.excused_by
     if subject.raw and reference.raw and subject.raw != reference.raw:
         excused_by |= {NORMALIZE}
-    if differences := tuple(difference for part in parts.values() for difference in part.differences):
-        rounding = tuple(error for part in parts.values() for error in part.rounding)
-        return Verdict(Standing.DISAGREED, differences, excused_by, rounding, sum(part.rest for part in parts.values()))
+    if whole.differences:
+        return Verdict(Standing.DISAGREED, whole.differences, excused_by, whole.rounding, whole.rest)
     return Verdict(Standing.AGREED if subject.kind is Kind.RETURNED else Standing.BOTH_RAISED, (), excused_by)
+
+
+def _joined(a: Comparing, b: Comparing) -> Comparing:
+    differences, rounding = a.differences + b.differences, a.rounding + b.rounding
+    return Comparing(differences, a.excused_by | b.excused_by, rounding, a.rest + b.rest)
 
 
 def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:

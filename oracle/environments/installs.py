@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.machinery import PathFinder
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -124,7 +125,7 @@ def _files(package: Path) -> dict[str, Path]:
 def _distributions(path: Sequence[str], project: Path, top: Path) -> Iterator[tuple[dict[str, Path], Path]]:
     """The packages of each install that has the project's name or came from below `top`, and where their source is."""
     name = canonical(declared_name(project) or "")
-    for install in (each for folder in dict.fromkeys(path) for each in _installs_in(folder)):
+    for install in chain.from_iterable(map(_installs_in, dict.fromkeys(path))):
         origin, has_our_name = install.origin and install.origin.resolve(), install.name == name
         if origin and install.editable:
             if has_our_name and origin != project:  # another checkout, such as a second git worktree
@@ -148,16 +149,15 @@ class _Install(NamedTuple):
 def _installs_in(folder: str) -> list[_Install]:
     """Every comparison asks, so they are read again only once an installer has changed the folder."""
     try:
-        records = tuple(name for name in os.listdir(folder) if name.endswith(".dist-info"))
-        return _read_installs(folder, records, os.stat(folder).st_ctime_ns) if records else []
+        return _read_installs(folder, os.stat(folder).st_ctime_ns, tuple(os.listdir(folder)))
     except OSError:
         return []
 
 
-@lru_cache
-def _read_installs(folder: str, records: tuple[str, ...], _changed: int) -> list[_Install]:
+@lru_cache(maxsize=64)
+def _read_installs(folder: str, _changed: int, names: tuple[str, ...]) -> list[_Install]:
     installs = []
-    for record in records:
+    for record in (name for name in names if name.endswith(".dist-info")):
         try:
             with open(f"{folder}/{record}/direct_url.json", "rb") as file:
                 direct = json.load(file)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import gc
 import pickle
+import sys
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -133,6 +135,8 @@ def _launch(given: Given, name: str, supply: Supply, like: Launch) -> Launch:
     # Hypothesis keeps its Unicode tables on disk, by default in the user's project. They take a second to rebuild.
     args = recipe, str(user_cache_path("oracle") / "hypothesis"), libraries
     if forked:
+        if "hypothesis" in sys.modules:
+            import_module("oracle.worker.drawing.conjecture")  # once here, and not in every fork
         return Launch(target=Drawer, args=args, name=name)
     plain = Launch(target=f"{Drawer.__module__}:Drawer", args=args, name=name)
     # A strategy of the project comes from its source too, and not from a stale install.
