@@ -1,0 +1,1 @@
+"""The parts of `oracle diff` that run beside the package: recording calls, and replaying them."""
