@@ -1,0 +1,66 @@
+"""Notes which of a package's functions a call enters, and which of the watched lines it runs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from types import CodeType, FrameType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Line = tuple[str, int]
+
+
+class Tracer:
+    def __init__(self, files: Sequence[str], watched: Mapping[str, Sequence[int]]) -> None:
+        """`files` are the package's. `watched` gives lines by file; only functions that hold one are slowed much."""
+        self._files = frozenset(files)
+        self._watched = {file: frozenset(lines) for file, lines in watched.items()}
+        self._followed: dict[int, tuple[CodeType, bool | None]] = {}
+        self._entered: dict[int, CodeType] = {}
+        self._jumps: set[tuple[str, int, int]] = set()
+        self.first: str | None = None
+        """The name of the first function of the package that was entered since this was last set to None."""
+
+    def start(self) -> None:
+        self._entered.clear()
+        self._jumps.clear()
+        sys.settrace(self._on_call)
+
+    def stop(self) -> tuple[list[Line], list[int]]:
+        """The watched lines that ran, and a number for each function entered and each jump in a watched function."""
+        sys.settrace(None)
+        places = {(file, line) for file, _, line in self._jumps}
+        places |= {(code.co_filename, code.co_firstlineno) for code in self._entered.values()}
+        lines = sorted((file, line) for file, line in places if line in self._watched.get(file, ()))
+        functions = [hash((code.co_name, code.co_firstlineno)) for code in self._entered.values()]
+        return lines, [*functions, *(hash(jump[1:]) for jump in self._jumps)]
+
+    def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
+        code = frame.f_code
+        if id(code) not in self._followed:
+            self._followed[id(code)] = code, self._holds_watched(code) if code.co_filename in self._files else None
+        followed = self._followed[id(code)][1]
+        if followed is None:
+            return None
+        self._entered[id(code)] = code
+        self.first = self.first or code.co_name
+        if not followed:
+            return None
+        file, last, add = code.co_filename, 0, self._jumps.add
+
+        def on_line(frame: FrameType, event: str, _: object) -> Any:
+            nonlocal last
+            if event == "line":
+                add((file, last, last := frame.f_lineno))
+            return on_line
+
+        return on_line
+
+    def _holds_watched(self, code: CodeType) -> bool:
+        from dis import findlinestarts
+
+        watched = self._watched.get(code.co_filename)
+        return bool(watched and code.co_name != "<module>" and watched & {line for _, line in findlinestarts(code)})

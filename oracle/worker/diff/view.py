@@ -1,0 +1,203 @@
+"""Freezes a value as its caller can see it: by public attributes and protocols, and never by private state."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import suppress
+from enum import Enum
+from itertools import islice
+from types import ModuleType
+
+from oracle.values.freeze import Freezer, has_own_form
+from oracle.values.messages import message_of, without_addresses
+from oracle.values.node import ATOM, CYCLE, OBJECT, OPAQUE, Frozen, Node
+from oracle.worker.diff.names import Names, public_class
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MOST_ITEMS = 1_000
+"""How far an iterator is read, since it may be endless."""
+CALL_MODULE = "__main__"
+"""The module of the classes and functions that a call defines itself."""
+ITERATOR = "iterator"
+RAISES = "raises"
+"""The attribute that names the error with which an iterator ended, or which a property raised."""
+CATCHES = "except "
+"""Before the name of a class, it makes the attribute which says that the class catches an error."""
+
+_MOST_INNER_ITEMS = 50
+_ATTRIBUTE_DEPTH = 2  # properties can make new objects without end, as a path's parent does
+_ITEM_DEPTH = 30
+_PROTOCOLS: dict[str, Callable[[Any], object]] = {"len": len, "bool": bool, "str": str, "repr": repr}
+_SCALAR_BASES: dict[type, Callable[[Any], Frozen]] = {
+    str: str.__str__,
+    int: int.__int__,
+    float: float.__float__,
+    bytes: lambda value: bytes(memoryview(value)),
+}
+_WORDING = ("args", "message", "msg")
+_FUNCTION = re.compile(r"<(?:function|bound method|built-in method|generator object) [\w.<>]+")
+
+
+class Viewer(Freezer):
+    """A protocol's result is an attribute named as the call, such as "len()". An object's items are its content."""
+
+    def __init__(self, names: Names, places: Mapping[str, str], *, messages: bool) -> None:
+        """`places` gives the text that stands for each folder whose path differs between the sides."""
+        super().__init__(messages=messages)
+        self._names, self._places = names, places
+        packages = "|".join(map(re.escape, names.packages))
+        self._module = re.compile(rf"\b({packages})(?:\.\w+)*(?=\.\w)")
+        self._attribute_depth = self._iterator_depth = 0
+
+    def __call__(self, value: Any) -> Any:
+        cls = type(value)
+        if cls is str:
+            return self.text(value, prose="<" in value and ("<class '" in value or " at 0x" in value))
+        if cls not in (list, tuple, set, frozenset, dict):
+            return super().__call__(value)
+        if id(value) in self._path:
+            return Node(CYCLE, cls.__name__, 0)
+        self._path[id(value)] = len(self._path)
+        try:
+            return self.mapping(value.items()) if cls is dict else cls(map(self, value))
+        finally:
+            del self._path[id(value)]
+
+    def mapping(self, items: Any) -> dict[Any, Any]:
+        return {self(key): self(item) for key, item in items}
+
+    def text(self, text: str, *, prose: bool = True) -> str:
+        """A text without what tells where the package lies. From `prose`, addresses and modules' names go too."""
+        if "/" in text:
+            for path, name in self._places.items():
+                text = text.replace(path, name)
+        return self._module.sub(r"\1", _FUNCTION.sub("<function", without_addresses(text))) if prose else text
+
+    def error(self, error: BaseException) -> Node:
+        """What a caller who catches an error can read from it, apart from its wording."""
+        bases = [base.__name__ for base in type(error).__mro__[1:] if base.__module__ == "builtins"]
+        state: dict[str, Frozen] = {CATCHES + base: True for base in bases[:-2]}
+        if self._names.owns(type(error)):
+            seen = self._attributes(error)
+            state |= {name: item for name, item in seen.items() if self._messages or not _is_wording(name, item, error)}
+        return Node(OBJECT, "error", None, state)
+
+    def _raised(self, error: BaseException) -> dict[str, str]:
+        wording = {"message": self.text(message_of(error))} if self._messages else {}
+        return {RAISES: public_class(type(error)).__name__, **wording}
+
+    def _object(self, value: Any) -> Any:
+        cls = type(value)
+        ours, name = self._names.owns(cls), public_class(cls).__name__
+        if isinstance(value, type):
+            return Node(ATOM, "class", public_class(value).__name__)
+        if isinstance(value, ModuleType):
+            return Node(ATOM, "module", self.text(value.__name__))
+        if isinstance(value, Enum):
+            return Node(OBJECT, name, None, {"name": value.name, "value": self(value.value)})
+        if isinstance(value, BaseException):
+            return Node(OBJECT, name, None, self.error(value).attrs)
+        named = ours and not cls.__name__.startswith("_")
+        if not named and (isinstance(value, Iterator) or hasattr(cls, "__anext__")):
+            return self._with_items(Node(OBJECT, ITERATOR), value)
+        if not named and hasattr(cls, "__await__"):
+            with suppress(AttributeError):
+                value.close()
+            return Node(ATOM, "awaitable", "")
+        if not named and callable(value):
+            # Any callable may stand in for another. What is set on it, such as cache_clear, is public.
+            shown = not self._path.keys() - {id(value)} and not cls.__module__.endswith("mock")
+            return Node(OBJECT, "callable", None, self._attributes(value, own_only=True) if shown else None)
+        if not ours and cls.__module__ == CALL_MODULE and self._attribute_depth:
+            return Node(OBJECT, name)  # a test's own helper, such as a lock that counts how often it is taken
+        if not ours and has_own_form(cls) and (node := super()._object(value)).kind != OPAQUE:
+            return node
+        node = Node(OBJECT, name, None, self._attributes(value))
+        for protocol, function in _PROTOCOLS.items():
+            if _defines(cls, f"__{protocol}__") and (protocol != "repr" or named or not ours):
+                seen = self._read(function, value)
+                node.attrs[f"{protocol}()"] = self.text(seen) if type(seen) is str and protocol == "repr" else seen
+        return self._with_items(node, value)
+
+    def _attributes(self, value: object, *, own_only: bool = False) -> dict[str, Frozen]:
+        if self._attribute_depth >= _ATTRIBUTE_DEPTH:
+            return {}
+        cls, seen = type(value), {}
+        self._attribute_depth += 1
+        try:
+            for name in sorted({*getattr(value, "__dict__", ()), *(() if own_only else dir(cls))}):
+                # A method is compared by calling it.
+                if not name.startswith("_") and not callable(getattr(cls, name, None)):
+                    seen[name] = self._read(getattr, value, name)
+        finally:
+            self._attribute_depth -= 1
+        return seen
+
+    def _read(self, getter: Callable[..., object], *args: object) -> Frozen:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the call did not read a deprecated property; we did
+                seen: Frozen = self(getter(*args))
+        except MemoryError:
+            raise
+        except Exception as error:
+            return Node(OBJECT, "error", None, {**self._raised(error)})
+        return seen
+
+    def _with_items(self, node: Node, value: Any) -> Node:
+        cls = type(value)
+        if base := next((base for base in _SCALAR_BASES if issubclass(cls, base)), None):
+            node.content = _SCALAR_BASES[base](value)
+            return node
+        is_iterator = hasattr(cls, "__next__") or hasattr(cls, "__anext__")
+        if not (is_iterator or hasattr(cls, "__iter__")) or len(self._path) > _ITEM_DEPTH:
+            return node
+        if is_iterator and self._attribute_depth:
+            return node  # reading it would take its items from the object that holds it
+        most = None if hasattr(cls, "__len__") else _MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS
+        items: list[Any] = []
+        self._iterator_depth += is_iterator
+        try:
+            if isinstance(value, Mapping):
+                items += ((self(key), self(value[key])) for key in list(value))
+            else:
+                items += map(self, islice(_synchronous(value), most))
+        except MemoryError:
+            raise
+        except Exception as error:
+            node.attrs.update(self._raised(error))
+        finally:
+            self._iterator_depth -= is_iterator
+        node.content = items
+        with suppress(TypeError):  # a key may be seen as a list
+            node.content = dict(items) if isinstance(value, Mapping) else set(items) if isinstance(value, Set) else items
+        return node
+
+
+def _defines(cls: type, method: str) -> bool:
+    return any(method in vars(base) for base in cls.__mro__[:-1])
+
+
+def _is_wording(name: str, seen: Frozen, error: BaseException) -> bool:
+    return name in _WORDING or (type(seen) is str and " " in seen and seen in message_of(error))
+
+
+def _synchronous(iterable: Any) -> Iterator[object]:
+    if hasattr(iterable, "__iter__") or not hasattr(iterable, "__anext__"):
+        return iter(iterable)
+    import asyncio
+
+    wait, end = asyncio.new_event_loop().run_until_complete, object()
+
+    def step() -> object:
+        try:
+            return wait(iterable.__anext__())
+        except StopAsyncIteration:
+            return end
+
+    return iter(step, end)
