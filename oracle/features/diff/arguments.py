@@ -1,0 +1,193 @@
+"""The values that invented calls are made of: those of the recorded calls, the change's constants, and variations."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import NamedTuple
+
+from oracle.features.diff.call import Call, literal, needed
+from oracle.features.diff.changes import Constant
+from oracle.worker.diff.survey import Member, Parameter
+
+_LONGEST = 300
+_MOST_A_SLOT = 200
+_BY_HINT = {
+    "bool": ("True", "False"),
+    "int": ("0", "1", "2", "3", "-1", "5", "10", "100", "1000"),
+    "float": ("0.0", "0.5", "1.0", "1.5", "-2.5", "1e-09", "1234.5678", "float('inf')", "float('nan')"),
+    "str": ("''", "'a'", "'abc'", "'Hello, World'", "' a b '", "'1'", "'é'", "'a\\nb'", "'a/b.c'"),
+    "bytes": ("b''", "b'a'", "b'\\x00\\xff'"),
+    "none|optional": ("None",),
+    "list|sequence|iterable|collection": ("[]", "[1]", "[1, 2, 3]", "[3, 1, 2, 1]", "['a', 'b']", "[[1, 2], [3]]"),
+    "iterator": ("iter([])", "iter([1, 2, 3])"),
+    "tuple": ("()", "(1, 2)", "('a', 1)"),
+    "set": ("set()", "{1, 2}"),
+    "dict|mapping": ("{}", "{'a': 1}", "{'a': 1, 'b': 2}", "{'a': {'b': 1}}", "{1: 'a'}"),
+    "timedelta": ("datetime.timedelta(0)", "datetime.timedelta(seconds=90)", "datetime.timedelta(days=-400)"),
+    "datetime": ("datetime.datetime(2020, 2, 29, 23, 59, 59, 999999)", "datetime.datetime(2001, 1, 1)"),
+    "date": ("datetime.date(2020, 1, 31)", "datetime.date(1999, 12, 1)"),
+    "decimal": ("decimal.Decimal('1.5')", "decimal.Decimal(0)"),
+    "callable|type": (
+        "dict", "list", "int", "str", "set", "tuple", "float", "bool", "len", "sum", "max", "abs", "lambda *args: 0",
+        "lambda x: x", "collections.Counter", "collections.OrderedDict", "collections.deque", "operator.add",
+    ),
+}  # fmt: skip
+_IMPORTS = ("import collections", "import datetime", "import decimal", "import fractions", "import operator")
+_CHARACTERS = " \n\t\\/.,:;-+_*?!^$#%&=@~|'\"()[]{}<>019aZxé\u0301\u4e2d\U0001f600\0"
+
+
+class Value(NamedTuple):
+    source: str
+    imports: tuple[str, ...] = ()
+
+
+def value(source: str) -> Value:
+    return Value(source, tuple(needed(_IMPORTS, source)) if "." in source else ())
+
+
+class Arguments:
+    def __init__(self, members: Mapping[str, Member], random: Random) -> None:
+        self._random = random
+        self._by_last_name = {name.rpartition(".")[2]: member for name, member in members.items()}
+        self._members = members
+        self._seen: dict[str, list[Value]] = defaultdict(list)
+        """By parameter name, by the kind of expression, and all under ""."""
+        self.keywords: dict[str, list[str]] = defaultdict(list)
+        """By a function's last name: the keywords that it was called with."""
+        self.constants: Sequence[Constant] = ()
+        """Those of the change that is aimed at."""
+
+    def parameters(self, call: Call, node: ast.Call) -> Sequence[Parameter]:
+        name = call.source(node.func)
+        member = self._members.get(name) or self._by_last_name.get(name.rpartition(".")[2])
+        return member.parameters if member else ()
+
+    def slots(self, call: Call, node: ast.Call) -> list[tuple[str, ast.expr]]:
+        """Each argument of a call, with the name of its parameter."""
+        names = [each.name for each in self.parameters(call, node) if each.positional] or [call.source(node.func)]
+        given = [(names[min(at, len(names) - 1)], argument) for at, argument in enumerate(node.args)]
+        return [*given, *((keyword.arg or "", keyword.value) for keyword in node.keywords)]
+
+    def learn(self, call: Call) -> None:
+        """Take in the values of a recorded call."""
+        for node in call.calls:
+            known = self.keywords[call.source(node.func).rpartition(".")[2]]
+            known += [each.arg for each in node.keywords if each.arg and each.arg not in known]
+            for name, argument in self.slots(call, node):
+                self._add(call, argument, name)
+        for node in call.values[:30]:
+            self._add(call, node, kind_of(node), "")
+
+    def _add(self, call: Call, node: ast.expr, *slots: str) -> None:
+        if isinstance(node, ast.Name) and node.id in call.variables:
+            node = getattr(call.steps[call.variables[node.id]], "value", node)
+        if len(source := call.source(node)) > _LONGEST or call.uses(node) or isinstance(node, ast.Starred):
+            return
+        found = Value(source, tuple(needed(call.imports, source)) if "." in source else ())
+        for seen in (self._seen[slot] for slot in slots):
+            if found not in seen:
+                at = len(seen) if len(seen) < _MOST_A_SLOT else self._random.randrange(_MOST_A_SLOT)
+                seen[at : at + 1] = [found]
+
+    def seen(self, slot: str) -> Value:
+        """A value that was given for a parameter of this name, or that is of this kind. Any, if there is none."""
+        if (seen := self._seen[slot]) or (self._random.random() < 0.5 and (seen := self._seen[""])):
+            return self._random.choice(seen)
+        return self.plain()
+
+    def plain(self, hint: str = "") -> Value:
+        """A value that fits a type hint, or else one of any type."""
+        fitting = [each for words, each in _BY_HINT.items() if re.search(rf"(?i)\b(?:mutable)?({words})\b", hint)]
+        if not fitting and self.constants and self._random.random() < 0.2:
+            return Value(repr(self._random.choice(self.constants)))
+        return value(self._random.choice(self._random.choice(fitting or list(_BY_HINT.values()))))
+
+    def for_parameter(self, parameter: Parameter) -> Value:
+        chance = self._random.random()
+        if self._seen[parameter.name] and chance < 0.6:
+            return self.seen(parameter.name)
+        if parameter.default in ("True", "False"):
+            return self.plain("bool")
+        if parameter.default not in (None, "None") and chance < 0.9:
+            return self.varied(literal(ast.parse(parameter.default or "", mode="eval").body)) or self.plain(parameter.hint)
+        classes = [name for name in re.findall(r"\w+", parameter.hint) if self._seen[name]]
+        if classes and chance < 0.9:
+            return self.seen(self._random.choice(classes))
+        return self.plain(parameter.hint) if parameter.hint or chance < 0.8 else self.seen("")
+
+    def varied(self, given: object) -> Value | None:
+        """A number or a text that is a little other. None for any other value."""
+        if isinstance(given, bool):
+            return Value(repr(not given))
+        if isinstance(given, int | float):
+            return value(self._number(given))
+        if isinstance(given, bytes):
+            return Value(repr(self._text(given.decode("latin-1")).encode("latin-1", "replace")))
+        return Value(repr(self._text(given))) if isinstance(given, str) else None
+
+    def _number(self, given: float) -> str:
+        pick = self._random.choice
+        numbers = [each for each in self.constants if isinstance(each, int | float)]
+        if numbers and self._random.random() < 0.25:
+            given = pick(numbers) + pick((0, 0, 1, -1))
+            if self._random.random() < 0.7:
+                return repr(given)
+        if not abs(given) < 1e30:
+            return pick(("0", "1.0", "-1"))
+        others = (-given, given + 1, given - 1, given * 2, given // 2, given * 10, given / 10, given + 0.5, 0, 1, -1, 2)
+        types = (float(given), int(given), str(given), float(given) + 1e-7, -float(given))
+        rare = (f"decimal.Decimal('{given}')", f"fractions.Fraction('{given}')", "True", "10 ** 20", "float('inf')", "-0.0")
+        return pick(rare) if self._random.random() < 0.08 else repr(pick(pick((others, others, types))))
+
+    def _text(self, given: str) -> str:
+        random, pick = self._random, self._random.choice
+        start = random.randint(0, len(given))
+        end = min(start + pick((0, 1, 1, 1, 2, 4, 16)), len(given))
+        match random.randrange(12):
+            case 0:
+                return given[:start] + given[end + 1 :]
+            case 1:
+                return given[:end] + given[start:]
+            case 2:
+                return given.replace(pick(given), "") if given else "a"
+            case 3:
+                return pick((given.upper(), given.lower(), given[:start], given[start:], given * 2, "".join(given.split())))
+            case 4:
+                return given + self._piece()
+            case 5:
+                return self._piece() + pick((given, ""))
+            case 6 if digits := list(re.finditer(r"\d+", given)):
+                found = pick(digits)
+                other = pick(("0", "1", "9" * len(found[0]), f"{found[0]}.5", f"-{found[0]}", found[0] + "9999999"))
+                return given[: found.start()] + other + given[found.end() :]
+            case 7 if marks := [at for at, character in enumerate(given) if not character.isalnum()]:
+                at = pick(marks)
+                return given[: at + pick((0, 1))] + self._piece() + given[at + 1 :]
+        return given[:start] + self._piece() + given[end:]
+
+    def _piece(self) -> str:
+        """A constant of the change or a part of one, a part of a recorded text, or an awkward character."""
+        random, chance = self._random, self._random.random()
+        source: object = None
+        if self.constants and chance < 0.5:
+            source = random.choice(self.constants[: random.choice((4, 16, len(self.constants)))])
+        elif self._seen["str"] and chance < 0.7:
+            source = ast.literal_eval(self.seen("str").source)
+        if isinstance(source, int):
+            point = source + random.choice((0, 0, 1, -1))
+            return chr(point) if 0x20 <= point <= 0x10FFFF and random.random() < 0.7 else str(source)
+        if not (isinstance(source, str) and source):
+            return random.choice(_CHARACTERS)
+        start = random.randrange(len(source))
+        return source if len(source) < 12 and random.random() < 0.7 else source[start : start + random.choice((1, 2, 5))]
+
+
+def kind_of(node: ast.expr) -> str:
+    """A word for what an expression gives, under which expressions that could take its place are kept."""
+    if (given := literal(node)) is not NotImplemented:
+        return type(given).__name__
+    if isinstance(node, ast.Call):
+        return ast.unparse(node.func).rpartition(".")[2]
+    return "a callable" if isinstance(node, ast.Name | ast.Attribute | ast.Lambda) else f"a {type(node).__name__}"

@@ -1,0 +1,171 @@
+"""Confirms the calls that differ, and sorts them by the change that is to blame."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from attrs import Factory, define, frozen
+
+from oracle.core.outcomes import Kind, Outcome
+from oracle.core.verdict import Verdict
+from oracle.features.diff.changes import Change, Changes
+from oracle.features.diff.criterion import error_of, function_of, is_in_text, is_misuse, script_for, trace_of
+from oracle.features.diff.shrinking import shrink
+from oracle.features.diff.versions import Versions
+from oracle.triage.criterion import Trial
+
+_TRUSTED = 2
+"""After so many calls of one sort were confirmed, and none refuted, the others are believed."""
+_MOST_REFUTED = 20
+_SHRINKING_SECONDS = 0.1
+
+
+@frozen
+class Sort:
+    """What the calls that probably differ for one reason have in common."""
+
+    changes: frozenset[Change]
+    name: str
+    """What is gone, or the function that was called, where no changed code tells the cause."""
+    manner: tuple[str, str]
+    """How each side ends."""
+    in_text: bool
+
+
+@define
+class Sighting:
+    trials: list[Trial] = Factory(list)
+    refuted: int = 0
+    example: Trial | None = None
+    """Its smallest call, where that has been looked for."""
+    shown: bool = False
+    """True where the example's script was seen to print the difference."""
+
+
+class Causes:
+    """A trial's `case` is the text of its call here."""
+
+    def __init__(self, versions: Versions, changes: Changes, announce: Callable[[Trial], None], *, shrinks: bool) -> None:
+        self._versions, self._changes, self._announce, self._shrinks = versions, changes, announce, shrinks
+        self._sightings: dict[Sort, Sighting] = {}
+        self._runs: Counter[Change] = Counter()
+        self._failures: Counter[tuple[Change, bool]] = Counter()
+
+    def reached(self, new: Outcome, old: Outcome) -> dict[Change, set[int]]:
+        return self._changes.reached(function_of(new, old), [*trace_of(new).lines, *trace_of(old).lines])
+
+    def see_agreement(self, reached: dict[Change, set[int]]) -> None:
+        self._runs.update(reached.keys())
+
+    def see(self, suspect: Trial, *, invented: bool) -> Trial | None:
+        """Check a call that differed in a quick run. If it does not differ after all, give its true trial."""
+        sort = self._sort(suspect.subject, suspect.reference, suspect.verdict)
+        sighting = self._sightings.setdefault(sort, Sighting())
+        if invented and (sighting.trials or sighting.refuted >= _MOST_REFUTED):
+            self._tally(sort) if sighting.trials else None
+            return None
+        trial = suspect
+        if len(sighting.trials) < _TRUSTED or sighting.refuted:
+            [trial] = self._versions.carefully([suspect.case])
+            if trial.verdict.disagreed:
+                trial = self._versions.beside_another_hash_seed(trial, trial.case)
+            if not trial.verdict.disagreed or (invented and is_misuse(trial.subject, trial.reference)):
+                sighting.refuted += _MOST_REFUTED // 4 if suspect.subject.kind is Kind.UNSUPPORTED else 1
+                return None if trial.verdict.disagreed else trial
+            sort = self._sort(trial.subject, trial.reference, trial.verdict)
+        self._sightings.setdefault(sort, Sighting()).trials.append(trial)
+        self._tally(sort)
+        return None
+
+    def _tally(self, sort: Sort) -> None:
+        self._runs.update(sort.changes)
+        self._failures.update((change, sort.in_text) for change in sort.changes)
+
+    def find_examples(self) -> None:
+        """Give each cause a small example. That may run less of the changed code, and so point to another cause."""
+        while True:
+            found = self.examples()
+            lacking = [(sort, each) for sort, each in self._confirmed() if not each.example and self._cause(sort) not in found]
+            if not lacking:
+                return
+            _, sighting = min(lacking, key=lambda pair: (len(pair[0].changes), _smallest(pair[1]).case.count("\n")))
+            sighting.example, sighting.shown = self._example(_smallest(sighting))
+            if self.cause_of(sighting.example.subject, sighting.example.reference, sighting.example.verdict) not in found:
+                self._announce(sighting.example)
+
+    def examples(self) -> dict[str, Trial]:
+        """The best example of each cause that has one."""
+        ranked = [(not each.shown, len(each.example.case), self._cause(sort), each.example) for sort, each in self._confirmed() if each.example]
+        return {cause: example for *_, cause, example in sorted(ranked, key=lambda row: row[:2], reverse=True)}
+
+    def trials(self) -> Iterator[Trial]:
+        return (trial for _, sighting in self._confirmed() for trial in sighting.trials)
+
+    def blamed(self) -> set[Change]:
+        return {change for sort, _ in self._confirmed() if (change := self._blame(sort))}
+
+    def cause_of(self, new: Outcome, old: Outcome, verdict: Verdict) -> str:
+        return self._cause(self._sort(new, old, verdict))
+
+    def lines_to_look_at(self, trial: Trial) -> tuple[Change, set[int]] | None:
+        change = self._blame(self._sort(trial.subject, trial.reference, trial.verdict))
+        return change and (change, self.reached(trial.subject, trial.reference).get(change) or set(change.lines))
+
+    def _confirmed(self) -> list[tuple[Sort, Sighting]]:
+        return [(sort, sighting) for sort, sighting in self._sightings.items() if sighting.trials]
+
+    def _sort(self, new: Outcome, old: Outcome, verdict: Verdict) -> Sort:
+        manner = error_of(new) or new.kind, error_of(old) or old.kind
+        if missing := trace_of(new).missing:
+            return Sort(frozenset(), f"{function_of(new, old)} lacks {missing}" if new.error == "TypeError" else f"gone {missing}", ("", ""), False)
+        changes = frozenset(self.reached(new, old))
+        in_text = bool(verdict.differences) and all(map(is_in_text, verdict.differences))
+        return Sort(changes, "" if changes else function_of(new, old), manner, in_text)
+
+    def _cause(self, sort: Sort) -> str:
+        change = self._blame(sort)
+        return change.name if change else sort.name
+
+    def _blame(self, sort: Sort) -> Change | None:
+        """Of the changes that such a call cannot do without, the one whose calls most often differ."""
+        if (sighting := self._sightings.get(sort)) and (example := sighting.example):
+            changes = self._sort(example.subject, example.reference, example.verdict).changes or sort.changes
+        else:
+            changes = sort.changes
+
+        def suspicion(change: Change) -> tuple[float, bool, str]:
+            return self._failures[change, sort.in_text] / (self._runs[change] + 2), bool(change.lines), change.name
+
+        return max(changes, key=suspicion, default=None)
+
+    def _example(self, original: Trial) -> tuple[Trial, bool]:
+        """The smallest call that differs in the same manner, and whether its script prints a difference."""
+        candidates = [original]
+        if self._shrinks and original.subject.kind is not Kind.UNSUPPORTED:
+            text = shrink(original.case, lambda calls: self._first_like(original, calls))
+            if text != original.case and self._is_like(original, small := self._versions.carefully([text])[0]):
+                small = self._versions.beside_another_hash_seed(small, text)
+                candidates = [small, original] if small.verdict.disagreed else candidates
+        for trial in candidates:
+            new, old = self._versions.ask("printed_by", script_for(trial))
+            if new != old:
+                return trial, True
+        return candidates[0], False
+
+    def _first_like(self, original: Trial, calls: Sequence[str]) -> str | None:
+        trials = self._versions.start(calls, _SHRINKING_SECONDS)()
+        return next((trial.case for trial in trials if self._is_like(original, trial)), None)
+
+    def _is_like(self, original: Trial, trial: Trial) -> bool:
+        if not trial.verdict.disagreed:
+            return False
+        ours, theirs = (self._sort(each.subject, each.reference, each.verdict) for each in (trial, original))
+        if trace_of(original.subject).unfinished is None and trace_of(original.reference).unfinished is None:
+            same_manner = ours.manner == theirs.manner
+        else:
+            same_manner = not is_misuse(trial.subject, trial.reference) or ours.manner == theirs.manner
+        same_code = ours.changes <= theirs.changes and (bool(ours.changes) or ours.name == theirs.name)
+        return same_manner and same_code and ours.in_text == theirs.in_text
+
+
+def _smallest(sighting: Sighting) -> Trial:
+    return min(sighting.trials, key=lambda trial: len(trial.case))

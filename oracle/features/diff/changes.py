@@ -1,0 +1,241 @@
+"""Finds which functions and data of a package changed, and keeps track of which of their lines have run."""
+
+import ast
+import copy
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import SequenceMatcher
+from functools import cache
+from pathlib import Path
+
+from attrs import Factory, define, frozen
+
+Line = tuple[str, int]
+Constant = str | bytes | int | float
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_NO_BEHAVIOUR = re.compile(r"(?i)__\w+__|version(_info|_tuple)?|TYPE_CHECKING")
+_MOST_CONSTANTS = 300
+
+
+@frozen
+class _Statement:
+    """A simple statement, or the head of a compound one."""
+
+    text: str
+    lines: range
+    node: ast.AST
+
+
+@define(eq=False)
+class Change:
+    """A function whose statements differ between the versions, or a name that is bound to other data."""
+
+    name: str
+    file: str
+    """In the new version, unless that lacks it."""
+    span: range
+    lines: dict[int, set[Line]]
+    """Each changed line of the new version, with the lines of which one must run for it to count as run."""
+    old_lines: set[Line]
+    constants: list[Constant]
+    """Those that only one version has, and then the others of the changed statements."""
+    is_new: bool
+    is_data: bool
+    ran: set[int] = Factory(set)
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+
+@frozen
+class _Unit:
+    """The statements of one function, or those that give one name its value."""
+
+    module: str
+    name: str
+    is_data: bool
+    file: str = ""
+    statements: list[_Statement] = Factory(list)
+
+
+class Changes:
+    """Compares by syntax, so comments, docstrings, type hints, layout and a move to another file change nothing."""
+
+    def __init__(self, new: Mapping[str, str], old: Mapping[str, str]) -> None:
+        """Each version's files are given by a name that is the same in both."""
+        names = [name for name in sorted({*new, *old}) if _read(new.get(name)) != _read(old.get(name))]
+        self.other_files = [name for name in names if not name.endswith((".py", ".pyi", ".typed"))]
+        """The changed files that are not Python source."""
+        ours, theirs = (
+            [unit for name in names if name.endswith(".py") and name in side for unit in _units(name, side[name])]
+            for side in (new, old)
+        )
+        self._sources = [file for file in new.values() if file.endswith(".py")]
+        self.all = [change for pair in _paired(ours, theirs) if (change := self._change(*pair))]
+        self._by_line: dict[Line, list[tuple[Change, int | None]]] = defaultdict(list)
+        for change in self.all:
+            for line, triggers in change.lines.items():
+                for trigger in triggers:
+                    self._by_line[trigger].append((change, line))
+            for trigger in change.old_lines:
+                self._by_line[trigger].append((change, None))
+
+    def watched(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for file, line in self._by_line:
+            found[file].append(line)
+        return found
+
+    def reached(self, function: str, lines: Iterable[Line]) -> dict[Change, set[int]]:
+        """The changes that a call ran, each with its lines. A call that reads changed data by its name counts too."""
+        found: dict[Change, set[int]] = {}
+        for trigger in lines:
+            for change, line in self._by_line.get(trigger, ()):
+                found.setdefault(change, set()).update(filter(None, [line]))
+        if not found:
+            name = function.rpartition(".")[2]
+            found = {each: set(each.lines) for each in self.all if each.is_data and each.name.rpartition(".")[2] == name}
+        return found
+
+    def _change(self, new: _Unit | None, old: _Unit | None) -> Change | None:
+        unit = new or old
+        assert unit
+        ours, theirs = new.statements if new else [], old.statements if old else []
+        added: list[_Statement] = []
+        removed: list[_Statement] = []
+        matcher = SequenceMatcher(None, [each.text for each in theirs], [each.text for each in ours], autojunk=False)
+        for tag, old_start, old_end, start, end in matcher.get_opcodes():
+            if tag != "equal":
+                removed += theirs[old_start:old_end]
+                added += ours[start:end] or ours[max(start - 1, 0) : start]  # a deletion is marked on the line before
+        if not (added or removed) or (unit.is_data and not (new and old)):
+            return None  # whatever reads a new name, or read a lost one, has changed itself
+        readers = self._readers(unit.name.rpartition(".")[2], set()) if unit.is_data else None
+        kept = {line.strip() for line in _read(old.file).splitlines()} if old else set()
+        text = _read(unit.file).splitlines()
+        lines = {
+            line: {(unit.file, each) for each in statement.lines} if readers is None else readers
+            for statement in added
+            for line in [each for each in statement.lines if text[each - 1].strip() not in kept] or statement.lines[:1]
+        }
+        old_lines = {(old.file, line) for each in removed for line in each.lines} if old and not unit.is_data else set()
+        span = range(unit.statements[0].lines[0], unit.statements[-1].lines[-1] + 1)
+        return Change(unit.name, unit.file, span, lines, old_lines, _constants(added, removed), not old, unit.is_data)
+
+    def _readers(self, name: str, seen: set[str]) -> set[Line]:
+        """The lines of functions that read a name, or other data that is made from it."""
+        seen.add(name)
+        found: set[Line] = set()
+        for file in self._sources:
+            for unit in _units("", file) if name.encode() in _read(file) else ():
+                for statement in unit.statements:
+                    if name not in _names_read(statement.node):
+                        continue
+                    if not unit.is_data:
+                        found |= {(file, line) for line in statement.lines}
+                    elif (made := unit.name.rpartition(".")[2]) not in seen:
+                        found |= self._readers(made, seen)
+        return found
+
+
+@cache
+def _read(file: str | None) -> bytes:
+    try:
+        return Path(file).read_bytes() if file else b""
+    except OSError:
+        return b""
+
+
+def _paired(new: list[_Unit], old: list[_Unit]) -> Iterator[tuple[_Unit | None, _Unit | None]]:
+    """Pair units by module and name, and those that are left by name alone."""
+    ours, theirs = ({(unit.module, unit.name): unit for unit in side} for side in (new, old))
+    left = defaultdict(list)
+    for key, unit in theirs.items():
+        if key not in ours:
+            left[unit.name].append(unit)
+    for key, unit in ours.items():
+        yield unit, theirs.get(key) or (left[unit.name].pop(0) if left[unit.name] else None)
+    yield from ((None, unit) for units in left.values() for unit in units)
+
+
+@cache
+def _units(module: str, file: str) -> list[_Unit]:
+    try:
+        tree = ast.parse(_read(file))
+    except (SyntaxError, ValueError):
+        return []  # such a file cannot be imported either
+    units: dict[str, _Unit] = {}
+    for name, is_data, statements in _definitions(tree.body, ""):
+        units.setdefault(name, _Unit(module, name, is_data, file)).statements.extend(statements)
+    return list(units.values())
+
+
+def _definitions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, bool, list[_Statement]]]:
+    """What the statements of a module or a class define."""
+    for node in body:
+        if isinstance(node, _FUNCTIONS):
+            if not any("overload" in _names_read(decorator) for decorator in node.decorator_list):
+                yield prefix + node.name, False, list(_flattened(node))
+        elif isinstance(node, ast.ClassDef):
+            bases = [base for base in node.bases if ast.unparse(base) != "object"]
+            yield prefix + node.name, True, [_head(node, bases=bases)]
+            yield from _definitions(node.body, f"{prefix}{node.name}.")
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                lines = range(alias.lineno, alias.lineno + 1)
+                yield prefix + (alias.asname or alias.name), True, [_Statement(alias.name, lines, alias)]
+        elif isinstance(node, ast.If | ast.Try | ast.With | ast.ExceptHandler):
+            yield from _definitions([inner for block in _BLOCKS for inner in getattr(node, block, ())], prefix)
+        elif statements := list(_flattened(node)):
+            targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
+            for name in sorted({each.id for part in targets for each in ast.walk(part) if isinstance(each, ast.Name)}):
+                if not _NO_BEHAVIOUR.fullmatch(name):
+                    yield prefix + name, True, statements
+
+
+def _flattened(node: ast.AST) -> Iterator[_Statement]:
+    is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    if is_docstring or (isinstance(node, ast.AnnAssign) and node.value is None):
+        return
+    if isinstance(node, ast.AnnAssign) and node.value:
+        node = ast.copy_location(ast.Assign([node.target], node.value), node)
+    if isinstance(node, _FUNCTIONS):
+        arguments = copy.deepcopy(node.args)
+        for part in ast.walk(arguments):
+            if isinstance(part, ast.arg):
+                part.annotation = None
+        yield _head(node, args=arguments, returns=None)
+    else:
+        yield _head(node)
+    for block in _BLOCKS:
+        for inner in getattr(node, block, ()):
+            yield from _flattened(inner)
+
+
+def _head(node: ast.AST, **replaced: object) -> _Statement:
+    """A statement without the blocks inside it."""
+    head = copy.copy(node)
+    vars(head).update({block: [] for block in _BLOCKS if hasattr(node, block)}, **replaced)
+    placed = [part for part in ast.walk(head) if hasattr(part, "lineno")]
+    inner = [part for part in placed if part is not head or not any(hasattr(node, block) for block in _BLOCKS)]
+    first = min(vars(part)["lineno"] for part in placed)
+    last = max([vars(part)["end_lineno"] for part in inner] + [vars(head).get("lineno", first)])
+    return _Statement(ast.dump(head), range(first, last + 1), head)
+
+
+def _names_read(node: ast.AST) -> set[str]:
+    names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
+    return names | {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
+
+
+def _constants(added: list[_Statement], removed: list[_Statement]) -> list[Constant]:
+    def held(statements: list[_Statement]) -> Counter[Constant]:
+        values = (part.value for each in statements for part in ast.walk(each.node) if isinstance(part, ast.Constant))
+        return Counter(value for value in values if isinstance(value, Constant) and not isinstance(value, bool))
+
+    ours, theirs = held(added), held(removed)
+    return list(dict.fromkeys([*(ours - theirs), *(theirs - ours), *list(ours | theirs)[:20]]))[:_MOST_CONSTANTS]

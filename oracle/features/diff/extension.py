@@ -1,0 +1,281 @@
+"""`oracle diff` as part of a run: it replays the recorded calls, searches for more, and says how much it has seen."""
+
+import json
+import os
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from attrs import evolve
+
+from oracle.core.hollow import Hollow
+from oracle.core.outcomes import Kind, Outcome
+from oracle.core.verdict import Standing
+from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.features.diff.call import parsed
+from oracle.features.diff.causes import Causes
+from oracle.features.diff.changes import Change, Changes
+from oracle.features.diff.criterion import CallCriterion, function_of, is_misuse, trace_of
+from oracle.features.diff.gathering import Gatherer
+from oracle.features.diff.options import Asked
+from oracle.features.diff.recordings import Recorded
+from oracle.features.diff.search import Search
+from oracle.features.diff.versions import Versions
+from oracle.inputs.source import Offer, Source, Supply
+from oracle.plan.comparison import Comparison
+from oracle.report.escape import one_line
+from oracle.report.words import plural, some
+from oracle.runner.launch import Launch
+from oracle.triage.causes import Cause
+from oracle.triage.collect import Member as Shown
+from oracle.triage.criterion import Trial
+from oracle.triage.symptoms import digest, symptoms_of
+from oracle.worker.diff.survey import CONSTANT, Member
+
+_ROUND = 200
+_RECORDED_SECONDS, _INVENTED_SECONDS = 0.5, 0.05
+"""The processor time for one call. Most invented calls that take longer would never end."""
+_CALLS_A_PLACE = 3
+"""Once so many calls from one line of a test have missed the changed code, its others wait until there is time."""
+_SPARE_SECONDS = 5.0
+_NAMED = 8
+
+
+class Calls(Source):
+    """The inputs of `oracle diff`. The extension runs them itself, since it must confirm what differs."""
+
+    generated = True
+
+    def offers(self, supply: Supply) -> Iterator[Offer]:
+        yield from ()
+
+    def describe(self) -> str:
+        return "recorded and invented calls"
+
+
+class Diff(Extension):
+    """Without `asked` it only sets the sides up, for calls that are given as inputs."""
+
+    needs_own_workers = True
+
+    def __init__(self, comparison: Comparison, scratch: Path, asked: Asked | None = None) -> None:
+        super().__init__(comparison, scratch)
+        self._asked, self._watched = asked, scratch / "watched.json"
+        self._packages = comparison.sides[0].argument.split(",")
+        self._ids: dict[str, str] = {}
+        """The case id of each recorded call."""
+        self._notes: list[str] = []
+        self._functions: Counter[str] = Counter()
+        self._misused: Counter[str] = Counter()
+        self._stopped: set[str] = set()
+        self._invented = 0
+        self._reached_old_code = False
+
+    def launch(self, side: int, launch: Launch) -> Launch:
+        return evolve(launch, options={"messages": launch.messages, "watched": str(self._watched)})
+
+    def on_start(self, run: Running) -> None:
+        if not self._asked:
+            return
+        self._run, self._versions = run, Versions(run)
+        self._files: list[dict[str, str]] = self._versions.ask("files")
+        self._changes = Changes(*self._files)
+        self._watched.write_text(json.dumps(self._changes.watched()))
+        self._causes = Causes(self._versions, self._changes, self._announce, shrinks=self._asked.shrinks)
+        assert isinstance(criterion := self.comparison.criterion, CallCriterion)
+        criterion.cause_of, criterion.places = self._causes.cause_of, self._places
+
+    def after_inputs(self) -> None:
+        if not self._asked:
+            return
+        recorded = self._gather(self._asked)
+        self._new_api, old_api = self._versions.ask("members")
+        self._api = {name: _shared(each, old_api[name]) for name, each in self._new_api.items() if name in old_api}
+        self._search = Search(self._api, self._changes, self.options.seed)
+        try:
+            self._run.set_phase("replaying")
+            self._replay([*_name_checks(self._new_api, old_api), *recorded])
+            self._run.set_phase("searching")
+            self._invent(self._asked.search)
+        finally:
+            # Only now is it settled which change each of these is blamed on.
+            self._count(list(self._causes.trials()))
+        self._causes.find_examples()
+
+    def _gather(self, asked: Asked) -> list[Recorded]:
+        gatherer = Gatherer(asked, self._packages, self.comparison.root, _say, cache=not self.options.no_cache)
+        found: list[Recorded] = []
+        for each in gatherer.recordings(self._run.launches, {*self._files[0].values(), *self._files[1].values()}):
+            found += each.calls
+            if each.status and each.last_words and "no tests ran" not in each.last_words:
+                self._notes.append(f"`{each.command}` failed, and gave {plural(len(each.calls), 'call')}: {each.last_words}")
+        if lost := Counter(needs for _, needs in {(each.place, each.needs) for each in found} if needs):
+            reasons = [f"{needs} ({count})" for needs, count in sorted(lost.items(), key=lambda item: (-item[1], item[0]))]
+            self._notes.append(f"calls on {plural(lost.total(), 'line')} were not recorded, for {some(reasons, len(reasons))}")
+        return [each for each in found if each.call]
+
+    def _replay(self, recorded: Iterable[Recorded]) -> None:
+        """Take the calls by turns from each line that made some, and first those from lines that reach a change."""
+        by_place: dict[str, list[str]] = defaultdict(list)
+        for each in recorded:
+            if each.call not in self._ids:
+                self._ids[each.call] = f"{each.place} #{digest(each.call)[:6]}"
+                by_place[each.place].append(each.call)
+        promising: set[str] = set()
+        first = {call: place for place, calls in by_place.items() for call in calls[:_CALLS_A_PLACE]}
+        for call in self._compare_recorded(list(first), float("inf")):
+            promising.add(first[call])
+        rest = {place: calls[_CALLS_A_PLACE:] for place, calls in by_place.items()}
+        self._compare_recorded(_by_turns(calls for place, calls in rest.items() if place in promising), float("inf"))
+        others = _by_turns(calls for place, calls in rest.items() if place not in promising)
+        self._compare_recorded(others, time.monotonic() + _SPARE_SECONDS if self._changes.all else float("inf"))
+        self._causes.find_examples()
+
+    def _compare_recorded(self, calls: Sequence[str], deadline: float) -> list[str]:
+        """Gives those that reached a change."""
+        reaching: list[str] = []
+        lots = iter(range(0, len(calls), _ROUND))
+
+        def next_lot() -> Sequence[str]:
+            if (at := next(lots, None)) is not None and time.monotonic() > deadline:
+                self._notes.append(f"{plural(len(calls) - at, 'recorded call')} were left out, as others from the same lines reach no change")
+                return ()
+            return () if at is None else calls[at : at + _ROUND]
+
+        for trials in self._rounds(next_lot, _RECORDED_SECONDS):
+            reaching += self._see(trials, invented=False)
+            if not self._causes.examples():
+                self._causes.find_examples(most=1)
+        return reaching
+
+    def _invent(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+
+        def next_lot() -> Sequence[str]:
+            return self._search.calls(_ROUND, self._causes.blamed()) if time.monotonic() < deadline else ()
+
+        for trials in self._rounds(next_lot, _INVENTED_SECONDS):
+            self._see(trials, invented=True)
+            self._causes.find_examples()
+
+    def _rounds(self, next_lot: Callable[[], Sequence[str]], seconds: float) -> Iterator[list[Trial]]:
+        """The trials of one lot after another. The sides work on the next while this process looks at the last."""
+        running = self._versions.start(lot, seconds) if (lot := next_lot()) else None
+        while running:
+            following = self._versions.start(lot, seconds) if (lot := next_lot()) else None
+            yield running()
+            running = following
+
+    def _see(self, trials: Iterable[Trial], *, invented: bool) -> list[str]:
+        """Count the calls that agree, and hand on those that differ. Gives those that reached a change."""
+        counted, reaching = [], []
+        for trial in trials:
+            if trial.verdict.disagreed and invented and is_misuse(trial.subject, trial.reference):
+                self._misused[function_of(trial.subject, trial.reference)] += 1
+                continue
+            if trial.verdict.disagreed and (true := self._causes.see(trial, invented=invented)):
+                trial = true
+            if trial.verdict.standing is Standing.UNSUPPORTED:
+                if not invented or (trace_of(trial.reference).stopped and trial.verdict.cause not in self._stopped):
+                    self._stopped.add(trial.verdict.cause)
+                    counted.append(trial)
+                continue
+            reached = self._causes.reached(trial.subject, trial.reference)
+            if not trial.verdict.disagreed:
+                self._causes.see_agreement(reached)
+                counted.append(trial)
+            for change, lines in reached.items():
+                change.ran |= lines
+                self._reached_old_code = True
+            reaching += [trial.case] * bool(reached)
+            self._search.see(trial, reached, recorded=not invented)
+        self._count(counted)
+        return reaching
+
+    def _count(self, trials: Sequence[Trial]) -> None:
+        def set_aside(trial: Trial) -> Outcome | None:
+            unsupported = trial.verdict.standing is Standing.UNSUPPORTED
+            return Outcome(Kind.UNSUPPORTED, message=trial.verdict.cause) if unsupported else None
+
+        compared = [trial for trial in trials if trial.verdict.standing is not Standing.UNSUPPORTED]
+        self._functions.update(function_of(trial.subject, trial.reference) for trial in compared)
+        self._invented += sum(trial.case not in self._ids for trial in compared)
+        answers = [[set_aside(each) or side for each, side in zip(trials, sides, strict=True)] for sides in ([each.subject for each in trials], [each.reference for each in trials])]
+        self._run.count(Batch([self._id(each.case) for each in trials], [each.payload for each in trials], answers))
+
+    def _id(self, call: str) -> str:
+        return self._ids.get(call) or f"invented #{digest(call)}"
+
+    def regroup(self, subject: int, causes: list[Cause], apart: Callable[[Cause], object]) -> list[Cause]:
+        examples = self._causes.examples() if self._asked else {}
+        for cause in causes:
+            # Where a known finding covers the cause's other calls, the example must be one of those that are left.
+            if (example := examples.get(cause.key[0])) and not apart(cause):
+                cause.example = Shown(evolve(example, case=cause.lead.trial.case), symptoms_of(example)[0])
+        return causes
+
+    def _announce(self, trial: Trial) -> None:
+        _say(f"found: {function_of(trial.subject, trial.reference)} {self.comparison.criterion.title(trial, '')}")
+
+    def _places(self, trial: Trial) -> list[str]:
+        found = self._causes.lines_to_look_at(trial)
+        return self._spans(found[0].file, found[1])[:3] if found else []
+
+    def _spans(self, file: str, lines: Iterable[int]) -> list[str]:
+        name = next((name for name, path in self._files[0].items() if path == file), file)
+        shown = os.path.relpath(file) if Path(file).is_relative_to(self.comparison.root) else name
+        runs: list[list[int]] = []
+        for line in sorted(lines):
+            runs[-1].append(line) if runs and line == runs[-1][-1] + 1 else runs.append([line])
+        return [f"{shown}:{run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs]
+
+    def finish(self, ended: Ended) -> Contribution:
+        if not self._asked:
+            return Contribution()
+        changes = [each for each in self._changes.all if each.ran or not self._is_addition(each)]
+        total, ran = sum(len(each.lines) for each in changes), sum(len(each.ran) for each in changes)
+        missed = [span for each in changes for span in self._spans(each.file, each.lines.keys() - each.ran)]
+        calls = plural(self._functions.total(), "call") + f" ({self._invented:,} invented)" * bool(self._invented)
+        summary = f"compared {calls} to {plural(len(self._functions), 'function')}; "
+        summary += f"{ran:,} of {plural(total, 'changed line')} ran" if total else "no line of its Python code changed"
+        notes = [*self._notes, summary + f"; not run: {some(missed, len(missed), _NAMED)}" * bool(missed)]
+        if others := self._changes.other_files:
+            notes.insert(-1, f"it is not known whether the calls used these changed files: {some(others, len(others))}")
+        if misused := [name for name, _ in self._misused.most_common()]:
+            count = plural(self._misused.total(), "invented call")
+            notes.insert(-1, f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}")
+        hollow = []
+        if total and not self._reached_old_code:
+            hint = "add a test that calls it through a public name, or name such a command with --from"
+            hollow.append(Hollow("changed-lines", f"no call that was compared ran the changed code: {some(missed, len(missed))}", hint))
+        return Contribution(notes=notes, hollow=hollow)
+
+    def _is_addition(self, change: Change) -> bool:
+        """Whether a change is a new public function, which has nothing to be compared with."""
+        places = (each.place for name, each in self._new_api.items() if name not in self._api)
+        return change.is_new and any(place and place[0] == change.file and place[1] in change.span for place in places)
+
+
+def _say(line: str) -> None:
+    print(one_line(line, 400), file=sys.stderr, flush=True)
+
+
+def _by_turns(groups: Iterable[Sequence[str]]) -> list[str]:
+    return [call for call in chain.from_iterable(zip_longest(*groups)) if call]
+
+
+def _shared(new: Member, old: Member) -> Member:
+    """The member with the parameters that the old version has, since no caller can rely on others."""
+    return old._replace(place=new.place)
+
+
+def _name_checks(new: Mapping[str, Member], old: Mapping[str, Member]) -> Iterator[Recorded]:
+    """Calls that only read a name: each constant, and each name that the new version does not seem to have."""
+    for name, member in old.items():
+        owner = name.rpartition(".")[0]
+        if not member.inherited and (member.kind == CONSTANT or name not in new) and parsed(name):
+            module = owner.rpartition(".")[0] if owner in old else owner
+            yield Recorded(name, f"import {module}\n{name}" if member.kind == CONSTANT else f"import {module}\n{name} is None")

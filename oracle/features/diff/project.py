@@ -1,0 +1,69 @@
+"""Works out what `oracle diff` compares where the user does not say: which packages, and which versions."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from oracle.environments.git import commit_named, git, work_tree_of
+from oracle.errors import OracleError
+from oracle.plan.sides import Side
+from oracle.runner.layout import declared_name, source_folders
+from oracle.worker.diff.names import is_test
+
+_ENVIRONMENT = re.compile(r"(pip|python|git)=")
+_NOT_PACKAGES = {"docs", "doc", "examples", "scripts", "tools", "setup", "noxfile", "tasks", "manage", "build", "testing"}
+
+
+def packages_of(root: Path, given: Sequence[str]) -> list[str]:
+    """The given packages, or else the project's own."""
+    for name in given:
+        if not all(map(str.isidentifier, name.split("."))):
+            raise OracleError(f"{name!r} is not the name of a package", hint="give the name that is imported")
+    if given:
+        return list(given)
+    folders = [*map(Path, source_folders(root)), root]
+    declared = re.sub(r"[-.]", "_", declared_name(root) or root.name).lower()
+    packages, modules = (
+        [[name for name in sorted(names(folder)) if _may_be_own(name)] for folder in folders]
+        for names in (
+            lambda folder: (file.parent.name for file in folder.glob("*/__init__.py")),
+            lambda folder: (file.stem for file in folder.glob("*.py")),
+        )
+    )
+    named = [name for found in modules for name in found if name.lower() == declared]
+    if found := next(filter(None, [*packages, named, *modules]), None):
+        return found
+    raise OracleError(f"there is no Python package in {root}", hint="name one, as in: oracle diff PACKAGE")
+
+
+def _may_be_own(name: str) -> bool:
+    return name.isidentifier() and not (name.startswith("_") or is_test(name) or name in _NOT_PACKAGES)
+
+
+def side_for(packages: Sequence[str], what: str | None, root: Path) -> Side:
+    """`what` is a revision, or the suffix of a side without its @. None is the work tree."""
+    target = f"calls:{','.join(packages)}"
+    if what is None:
+        return Side(target, name="the work tree")
+    if _ENVIRONMENT.match(what):
+        return Side(f"{target}@{what}", name=what)
+    # The commit is named by its hash, so that a pinned test or a replay still means it after the branch has moved.
+    work_tree = work_tree_of(root, "oracle diff with a revision")
+    return Side(f"{target}@git={_commit(work_tree, what)}", name=what.removesuffix("..."))
+
+
+def _commit(work_tree: Path, name: str) -> str:
+    if not name.endswith("..."):
+        return commit_named(work_tree, name)
+    problem, hint = f"this branch and {name[:-3]} have no commit in common", "fetch more history, or give --old"
+    return git(work_tree, "merge-base", commit_named(work_tree, name[:-3]), "HEAD", problem=problem, hint=hint)
+
+
+def where_the_branch_began(root: Path) -> str:
+    """The revision at which this branch left the default branch."""
+    work_tree = work_tree_of(root, "oracle diff without --old")
+    default = git(work_tree, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD", problem=None)
+    for name in filter(None, (default, "main", "master", "origin/main", "origin/master")):
+        if git(work_tree, "rev-parse", "--quiet", "--verify", name, problem=None):
+            return f"{name}..."
+    raise OracleError("there is no branch main or master to compare with", hint="name a revision with --old")

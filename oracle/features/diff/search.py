@@ -1,0 +1,102 @@
+"""Chooses which calls to vary: those that reach the changed code, or come nearest to it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from random import Random
+
+from oracle.core.outcomes import Kind
+from oracle.features.diff.call import parsed
+from oracle.features.diff.changes import Change, Changes
+from oracle.features.diff.criterion import function_of, trace_of
+from oracle.features.diff.inventing import Inventor, Parent
+from oracle.triage.criterion import Trial
+from oracle.worker.diff.survey import CLASS, FUNCTION, METHOD, PROPERTY, Member
+
+_MOST_PARENTS = 60
+_LONGEST = 4_000
+_TRIES_A_CALL = 5
+_PATIENCE = 300
+"""After so many calls aimed at a change that none has reached, it gets a smaller share."""
+
+
+class Search:
+    def __init__(self, api: Mapping[str, Member], changes: Changes, seed: int) -> None:
+        """`api` is what both versions offer, with the places of the new one."""
+        self._random = Random(seed)
+        self._inventor = Inventor(api, self._random)
+        self._callable = [name for name, each in api.items() if each.kind in (FUNCTION, CLASS, METHOD, PROPERTY)]
+        self._changes = [change for change in changes.all if change.lines]
+        by_file = defaultdict(list)
+        for name in self._callable:
+            if place := api[name].place:
+                by_file[place[0]].append((name, place[1]))
+        self._own = {each: [name for name, line in by_file[each.file] if line in each.span] for each in self._changes}
+        """The public names of each changed function."""
+        self._near = {each: [name for name, _ in by_file[each.file]] or self._callable for each in self._changes}
+        self._by_change: dict[Change, dict[str, list[Parent]]] = defaultdict(dict)
+        self._by_function: dict[str, list[Parent]] = {}
+        self._features: set[tuple[str, int]] = set()
+        self._tried: set[int] = set()
+        self._aimed: dict[Change | None, int] = defaultdict(int)
+
+    def see(self, trial: Trial, reached: Collection[Change], *, recorded: bool) -> None:
+        """Keep a call that was compared, if it was recorded or did something new."""
+        self._tried.add(hash(trial.case))
+        new, old = trace_of(trial.subject), trace_of(trial.reference)
+        function = function_of(trial.subject, trial.reference)
+        features = {(function, feature) for feature in (*new.features, *old.features)}
+        is_novel = not features <= self._features
+        failed = trial.reference.kind is Kind.FAILED or old.unfinished is not None
+        if not (recorded or (is_novel and not failed)) or len(trial.case) > _LONGEST:
+            return
+        self._features |= features
+        parent = Parent(trial.case, function, old.classes)
+        self._inventor.learn(parent, recorded=recorded)
+        for parents in (self._by_function, *(self._by_change[change] for change in reached)):
+            kept = parents.setdefault(function, [])
+            if is_novel or len(kept) < _MOST_PARENTS:
+                kept.append(parent)
+            elif self._random.random() < 0.2:
+                kept[self._random.randrange(len(kept))] = parent
+
+    def calls(self, count: int, blamed: Collection[Change]) -> list[str]:
+        """About so many calls that have not been tried. Changes that have a finding already get few."""
+        aims: list[Change | None] = [*self._changes, None]
+        weights = [*(self._weight(change, blamed) for change in self._changes), 0.05 if self._changes else 1]
+        found = []
+        for aim in self._random.choices(aims, weights, k=count):
+            self._aimed[aim] += 1
+            self._inventor.arguments.constants = aim.constants if aim else ()
+            for _ in range(_TRIES_A_CALL):
+                text = self._call(aim)
+                if text and hash(text) not in self._tried and len(text) <= _LONGEST and parsed(text):
+                    self._tried.add(hash(text))
+                    found.append(text)
+                    break
+        return found
+
+    def _weight(self, change: Change, blamed: Collection[Change]) -> float:
+        if change in blamed:
+            return 0.1
+        if not self._by_change[change]:
+            return 1.0 if self._aimed[change] < _PATIENCE * (1 + 4 * bool(self._own[change])) else 0.05
+        return 1.0 if change.ran >= change.lines.keys() else 2.0
+
+    def _call(self, aim: Change | None) -> str | None:
+        random, chance = self._random, self._random.random()
+        own, near = (self._own[aim], self._near[aim]) if aim else ([], self._callable)
+        if aim and (reaching := self._by_change[aim]) and chance < 0.85:
+            direct = [name for name in own if name in reaching]
+            return self._inventor.varied(self._pick(reaching[random.choice(direct if direct and chance < 0.5 else [*reaching])]))
+        if not near:
+            return None
+        name = random.choice(own if own and random.random() < 0.8 else near)
+        if name in self._by_function and random.random() < 0.6:
+            return self._inventor.varied(self._pick(self._by_function[name]))
+        if (known := [each for each in near[:200] if each in self._by_function]) and random.random() < 0.2:
+            return self._inventor.redirected(self._pick(self._by_function[random.choice(known)]), name)
+        return self._inventor.invented(name)
+
+    def _pick(self, parents: list[Parent]) -> Parent:
+        """Short calls run fast, and a change to one is more likely to matter."""
+        return min(self._random.choices(parents, k=2), key=lambda parent: len(parent.text))
