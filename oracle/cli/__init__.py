@@ -13,8 +13,10 @@ from oracle.errors import OracleError
 from oracle.support.collecting import without_collecting
 
 COMMANDS = {
+    "diff": "Say what a change, or an upgrade, does to a whole package.",
     "compare": "Run implementations on the same inputs and report where they differ.",
     "check": "Test one implementation against laws, with no reference.",
+    "record": "Keep the calls that a command makes, for diff.",
     "accept": "Record findings of the last run as known, or prune the fixed ones.",
     "replay": "Run one finding's input again.",
     "pin": "Print a pytest regression test for a finding.",
@@ -30,7 +32,7 @@ COMMANDS = {
 PLANNED = "oracle.planned"
 """A key of click's `meta`, set once a command knows which reports it will write."""
 _EARLIER = "oracle.earlier"
-_WRITE_REPORTS = ("compare", "check", "mutate", "merge", "report")
+_WRITE_REPORTS = ("diff", "compare", "check", "mutate", "merge", "report")
 
 
 class _Commands(click.Group):

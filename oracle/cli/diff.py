@@ -24,11 +24,23 @@ _OPTIONS = (
 
 @click.command("diff")
 @click.argument("packages", nargs=-1, metavar="[PACKAGE...]")
-@click.option("--old", metavar="WHAT", help="The version to compare with. Default: where this branch left the default one.")
+@click.option(
+    "--old", metavar="WHAT", help="The version to compare with. Default: where this branch left the default one."
+)
 @click.option("--new", metavar="WHAT", help="The version under test. Default: the work tree.")
-@click.option("--from", "commands", metavar="COMMAND", multiple=True, help="Record the calls of this Python command. Default: pytest and the doctests. Repeatable.")
-@click.option("--calls", metavar="DIR", multiple=True, help="Take the calls that `oracle record` kept here. Repeatable.")
-@click.option("--search", metavar="TIME", help=f"Invent calls for this long, or with 0 not at all. Default: {SEARCH_SECONDS:g}s.")
+@click.option(
+    "--from",
+    "commands",
+    metavar="COMMAND",
+    multiple=True,
+    help="Record the calls of this Python command. Default: pytest and the doctests. Repeatable.",
+)
+@click.option(
+    "--calls", metavar="DIR", multiple=True, help="Take the calls that `oracle record` kept here. Repeatable."
+)
+@click.option(
+    "--search", metavar="TIME", help=f"Invent calls for this long, or with 0 not at all. Default: {SEARCH_SECONDS:g}s."
+)
 @option_flags(Options, only=_OPTIONS)
 def command(
     packages: tuple[str, ...],
@@ -49,9 +61,14 @@ def command(
     values = read_values({**given, "search": None if search in ("0", "0s") else search}, Options, where="{flag}")
     seconds = values.pop("search", SEARCH_SECONDS if search is None else 0.0)
     assert isinstance(seconds, float)
-    asked = Asked(commands=commands, folders=tuple(map(Path, calls)), search=seconds, shrinks=not given.get("no_shrink"))
+    asked = Asked(
+        commands=commands, folders=tuple(map(Path, calls)), search=seconds, shrinks=not given.get("no_shrink")
+    )
     names = packages_of(root, packages)
-    sides = {"subject": [side_for(names, new, root)], "reference": [side_for(names, old or where_the_branch_began(root), root)]}
+    sides = {
+        "subject": [side_for(names, new, root)],
+        "reference": [side_for(names, old or where_the_branch_began(root), root)],
+    }
     # The name holds no revision, so a finding keeps its id. The feature shrinks calls itself.
     values = {"name": f"diff {' '.join(names)}", **values, "no_shrink": True}
     [comparison] = planner.plan(planner.Request(way="flags", sides=sides, values=values, inputs=Calls()))

@@ -36,7 +36,9 @@ def command(context: click.Context, packages: tuple[str, ...], output: str) -> N
     """
     root, folder = Path.cwd(), Path(output)
     if not (words := context.meta[_COMMAND]):
-        raise OracleError("there is no command to record", hint="put it after --, as in: oracle record -o calls -- pytest")
+        raise OracleError(
+            "there is no command to record", hint="put it after --, as in: oracle record -o calls -- pytest"
+        )
     if folder.exists() and not (recordings.is_recording(folder) or (folder.is_dir() and not any(folder.iterdir()))):
         raise OracleError(f"{folder} holds something other than a recording", hint="give -o a new folder")
     names = packages_of(root, packages)

@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen
 from oracle.values.render import render
 from oracle.values.versions import as_version_1
 from oracle.values.wire import dump_frozen, load_frozen
+from oracle.worker.diff.trace import Trace
 
 SUMMARY_LENGTH = 200
 
@@ -47,6 +48,8 @@ class Remarks(TypedDict, total=False):
     """There is no golden for the input. These are its repr and its hash, which a new golden would hold."""
     trace: tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
     """What a search's probes saw, as `Recorder.trace` gives it."""
+    call: Trace
+    """What a side of `oracle diff` tells of a call."""
 
 
 @frozen

@@ -20,7 +20,7 @@ StepKind = Literal["start", "key", "index", "attr", "from end"]
 Step = tuple[StepKind, Any]
 """One move down into a value. A key is a user's value. "from end" is a second name for an index: -1 for the last."""
 Path = tuple[Step, ...]
-STARTS = ("root", "argument", "error", "files", "response", "order", "steps")
+STARTS = ("root", "argument", "error", "files", "response", "order", "steps", "after", "warnings", "printed")
 
 
 class _Wildcard(Enum):

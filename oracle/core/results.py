@@ -79,6 +79,8 @@ class Example(Record):
     """For an order-dependent finding: the cases that must run first."""
     remarks: tuple[tuple[str, str], ...] = EMPTY
     """Under a law: what else the case showed, each as a topic and a text."""
+    script: str | None = None
+    """Under `oracle diff`: a Python script that prints the difference, and needs only the package."""
 
     @property
     def is_stored(self) -> bool:
@@ -157,8 +159,10 @@ class Finding(Record):
 
     id: Annotated[str, Meta(pattern=r"^[0-9a-f]{8}\Z")]
     subject: str
+    function: str | None = None
+    """Under `oracle diff`: the public dotted name of what the example calls."""
     title: str
-    """Reads on from the subject's name."""
+    """Reads on from the function's name, or else from the subject's."""
     kind: str = written("disagreement")
     severity: Severity
     count: Count

@@ -43,6 +43,8 @@ class Verdict:
     """A checksum of the differences that were too many to keep."""
     unmatched: Rules | None = None
     """Where only the subject returned a value: the rules that say which parts of it count."""
+    cause: str = ""
+    """Where the criterion knows it: why the case differs or is not compared. Cases with one cause are one finding."""
 
     @property
     def disagreed(self) -> bool:

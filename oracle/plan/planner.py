@@ -154,6 +154,8 @@ def _built(
         origin=origin,
         variant=request.test.parameters if request.test else "",
     )
+    if all(side.kind == "calls" for side in whole.sides):
+        whole = registry.load("call planner")(whole)
     comparisons = registry.load("law planner")(whole, build(Laws, table.values)) if is_check else [stepwise(whole)]
     if request.way != "report":
         refuse_unused(comparisons, table.own)

@@ -5,12 +5,14 @@ from typing import Any
 
 FEATURES = {
     "law planner": "oracle.features.laws.plan:comparisons_for_laws",
+    "call planner": "oracle.features.diff.criterion:with_calls",
     "written files": "oracle.engine.written:WrittenFiles",
     "scenario inputs": "oracle.features.scenarios.extension:ScenarioInputs",
     "untried steps": "oracle.features.scenarios.extension:UntriedSteps",
     "law inputs": "oracle.features.laws.extension:LawInputs",
     "faults": "oracle.features.faults.extension:Faults",
     "outside writes": "oracle.features.laws.outside:OutsideWrites",
+    "calls": "oracle.features.diff.extension:Diff",
     "environments": "oracle.engine.environments:SameFiles",
     "unread input": "oracle.engine.unread:UnreadInput",
     "labels": "oracle.engine.labels:Labels",

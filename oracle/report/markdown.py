@@ -74,7 +74,7 @@ def _comparison(comparison: ComparisonResult, report: Report) -> Iterator[str]:
 
 def _heading(finding: Finding) -> str:
     count = f" ({plural(finding.count, 'case')})" if finding.count else ""
-    title = f"{finding.subject} {finding.title}"
+    title = f"{finding.function or finding.subject} {finding.title}"
     reason = f": {_code(words.acceptance(finding.accepted))}" if finding.accepted else ""
     return f"**{finding.id}** {_code(title)}{count}{reason}"
 

@@ -89,7 +89,7 @@ def _findings(comparison: ComparisonResult) -> Iterator[Line]:
 
 
 def heading(finding: Finding, style: str = "bold red") -> Line:
-    title = one_line(f"{finding.subject} {finding.title}", 2 * _WIDTH)
+    title = one_line(f"{finding.function or finding.subject} {finding.title}", 2 * _WIDTH)
     count = f" ({plural(finding.count, 'case')})" if finding.count else ""
     return [(f"[{one_line(finding.id)}] ", style), (title, "bold"), (count, "")]
 
@@ -123,7 +123,12 @@ def details(finding: Finding) -> Iterator[Line]:
 
 def _example(example: Example) -> Iterator[Line]:
     origin = f"  ({'shrunk from ' if example.shrunk else ''}case {one_line(example.case, _WIDTH)})"
-    yield [*_field("input", example.input, "bold"), (origin, "dim")]
+    if example.script:
+        for number, line in enumerate(example.script.rstrip("\n").split("\n")):
+            yield _field("" if number else "script", line, "bold", limit=None)
+        yield _field("", origin.strip(), "dim")
+    else:
+        yield [*_field("input", example.input, "bold"), (origin, "dim")]
     if after := example.after:
         yield _field("after", words.some(after, len(after), _ROWS))
     for role, style in (("subject", "red"), ("reference", "green")):

@@ -159,6 +159,8 @@ def _standing_for(small: Small, smalls: Sequence[Small]) -> Small:
 
 def _key(small: Small, group: Group, collector: Collector) -> tuple[str, ...]:
     symptom, changed = small.best.symptom, group.changed.id if group.changed else ""
+    if cause := small.best.trial.verdict.cause:
+        return cause, changed
     if symptom.loose == LAST_DIGITS:
         return symptom.loose, changed
     if small.shape is not None:

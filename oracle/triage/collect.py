@@ -157,6 +157,8 @@ class Collector:
                 key = (loose, "", mark)
             else:
                 self._variants.setdefault(loose, set()).add((tight, mark))
+        if cause := member.trial.verdict.cause:
+            key = (*key, cause)
         if agreed_for := self.agreed_for(member.trial.payload):
             key = (*key, *sorted(agreed_for))
         if (resembles := self.cover.resembled(member.trial, member.symptom)) is not None:

@@ -82,6 +82,10 @@ class Criterion:
     def other(self, trial: Trial) -> Other:
         return Other()
 
+    def function(self, trial: Trial) -> str | None:
+        """The function that a case calls, where the cases of one comparison call many."""
+        return None
+
     def title(self, trial: Trial, usual: str) -> str:
         """A finding's title, which reads on from the subject's name."""
         return usual

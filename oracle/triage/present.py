@@ -20,6 +20,7 @@ def presented(draft: Draft, subject: str, describe: Describe, criterion: Criteri
     finding = Finding(
         id=draft.id,
         subject=subject,
+        function=criterion.function(draft.example.trial) if draft.example else None,
         title=draft.title,
         kind=draft.kind,
         severity=draft.severity,

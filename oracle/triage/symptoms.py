@@ -58,6 +58,9 @@ class Symptom:
 def symptoms_of(trial: Trial) -> list[Symptom]:
     if not trial.verdict.disagreed:
         return []
+    if trial.verdict.cause:  # it does the grouping, so the symptom need only say how each side ends
+        ends = "\0".join(f"{side.kind} {side.error}" for side in (trial.subject, trial.reference))
+        return [Symptom(ends, ends, trial.verdict.differences)]
     if not trial.verdict.differences:
         return [_of_outcomes(trial)]
     groups: dict[tuple[str, str], list[Difference]] = {}

@@ -20,6 +20,9 @@ _LONGEST, _LONGEST_BREACH = 110, 160
 _VERBS = {differences.EXTRA: "adds", differences.MISSING: "leaves out"}
 _DAY = 24 * 3600
 _OTHER_PARTS = {
+    "after": "leaves an object in another state",
+    "warnings": "gives other warnings",
+    "printed": "prints something else",
     "error": "raises the same class of error, but differs",
     "files": "differs in what it writes",
     "steps": "leaves a step's arguments or error in another state",

@@ -184,6 +184,12 @@ class Freezer:
         return Node(OBJECT, cls.__name__, None, self.attributes({k: v for k, v in parts.items() if v is not None}))
 
 
+def has_own_form(cls: type) -> bool:
+    """Whether this is a class of the standard library or of a known library, or derives from one, with a frozen form."""
+    base, handler, _ = _plan(cls)
+    return base is not object and handler is not Freezer.native
+
+
 def read_by_iterating(cls: type) -> bool:
     """Whether freezing a value of this class uses it up."""
     return _plan(cls)[1] is Freezer.iterator

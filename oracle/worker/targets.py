@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 BUNDLED = {
+    "calls": "oracle.worker.diff.side:Calls",
     "cmd": "oracle.adapters.command:Command",
     "compile-back": "oracle.adapters.jvm.compile_back:CompileBack",
     "expected-members": "oracle.adapters.jvm.expected_members:ExpectedMembers",

@@ -111,7 +111,9 @@ class Arguments:
         if parameter.default in ("True", "False"):
             return self.plain("bool")
         if parameter.default not in (None, "None") and chance < 0.9:
-            return self.varied(literal(ast.parse(parameter.default or "", mode="eval").body)) or self.plain(parameter.hint)
+            return self.varied(literal(ast.parse(parameter.default or "", mode="eval").body)) or self.plain(
+                parameter.hint
+            )
         classes = [name for name in re.findall(r"\w+", parameter.hint) if self._seen[name]]
         if classes and chance < 0.9:
             return self.seen(self._random.choice(classes))
@@ -138,7 +140,14 @@ class Arguments:
             return pick(("0", "1.0", "-1"))
         others = (-given, given + 1, given - 1, given * 2, given // 2, given * 10, given / 10, given + 0.5, 0, 1, -1, 2)
         types = (float(given), int(given), str(given), float(given) + 1e-7, -float(given))
-        rare = (f"decimal.Decimal('{given}')", f"fractions.Fraction('{given}')", "True", "10 ** 20", "float('inf')", "-0.0")
+        rare = (
+            f"decimal.Decimal('{given}')",
+            f"fractions.Fraction('{given}')",
+            "True",
+            "10 ** 20",
+            "float('inf')",
+            "-0.0",
+        )
         return pick(rare) if self._random.random() < 0.08 else repr(pick(pick((others, others, types))))
 
     def _text(self, given: str) -> str:
@@ -153,7 +162,9 @@ class Arguments:
             case 2:
                 return given.replace(pick(given), "") if given else "a"
             case 3:
-                return pick((given.upper(), given.lower(), given[:start], given[start:], given * 2, "".join(given.split())))
+                return pick(
+                    (given.upper(), given.lower(), given[:start], given[start:], given * 2, "".join(given.split()))
+                )
             case 4:
                 return given + self._piece()
             case 5:
@@ -181,7 +192,9 @@ class Arguments:
         if not (isinstance(source, str) and source):
             return random.choice(_CHARACTERS)
         start = random.randrange(len(source))
-        return source if len(source) < 12 and random.random() < 0.7 else source[start : start + random.choice((1, 2, 5))]
+        return (
+            source if len(source) < 12 and random.random() < 0.7 else source[start : start + random.choice((1, 2, 5))]
+        )
 
 
 def kind_of(node: ast.expr) -> str:

@@ -133,7 +133,10 @@ def members(call: Call, node: ast.expr) -> list[str] | None:
         pairs = zip(node.keys, node.values, strict=True)
         return [f"{call.source(key)}: {call.source(item)}" if key else f"**{call.source(item)}" for key, item in pairs]
     if isinstance(node, ast.Call):
-        named = [f"{each.arg}={call.source(each.value)}" if each.arg else f"**{call.source(each.value)}" for each in node.keywords]
+        named = [
+            f"{each.arg}={call.source(each.value)}" if each.arg else f"**{call.source(each.value)}"
+            for each in node.keywords
+        ]
         return [*map(call.source, node.args), *named]
     return list(map(call.source, node.elts)) if isinstance(node, ast.List | ast.Tuple | ast.Set) else None
 

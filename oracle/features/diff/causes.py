@@ -44,7 +44,9 @@ class Sighting:
 class Causes:
     """A trial's `case` is the text of its call here."""
 
-    def __init__(self, versions: Versions, changes: Changes, announce: Callable[[Trial], None], *, shrinks: bool) -> None:
+    def __init__(
+        self, versions: Versions, changes: Changes, announce: Callable[[Trial], None], *, shrinks: bool
+    ) -> None:
         self._versions, self._changes, self._announce, self._shrinks = versions, changes, announce, shrinks
         self._sightings: dict[Sort, Sighting] = {}
         self._runs: Counter[Change] = Counter()
@@ -80,21 +82,30 @@ class Causes:
         self._runs.update(sort.changes)
         self._failures.update((change, sort.in_text) for change in sort.changes)
 
-    def find_examples(self) -> None:
+    def find_examples(self, most: int = 1_000) -> None:
         """Give each cause a small example. That may run less of the changed code, and so point to another cause."""
-        while True:
+        for _ in range(most):
             found = self.examples()
-            lacking = [(sort, each) for sort, each in self._confirmed() if not each.example and self._cause(sort) not in found]
+            lacking = [
+                (sort, each) for sort, each in self._confirmed() if not each.example and self._cause(sort) not in found
+            ]
             if not lacking:
                 return
             _, sighting = min(lacking, key=lambda pair: (len(pair[0].changes), _smallest(pair[1]).case.count("\n")))
             sighting.example, sighting.shown = self._example(_smallest(sighting))
-            if self.cause_of(sighting.example.subject, sighting.example.reference, sighting.example.verdict) not in found:
+            if (
+                self.cause_of(sighting.example.subject, sighting.example.reference, sighting.example.verdict)
+                not in found
+            ):
                 self._announce(sighting.example)
 
     def examples(self) -> dict[str, Trial]:
         """The best example of each cause that has one."""
-        ranked = [(not each.shown, len(each.example.case), self._cause(sort), each.example) for sort, each in self._confirmed() if each.example]
+        ranked = [
+            (not each.shown, len(each.example.case), self._cause(sort), each.example)
+            for sort, each in self._confirmed()
+            if each.example
+        ]
         return {cause: example for *_, cause, example in sorted(ranked, key=lambda row: row[:2], reverse=True)}
 
     def trials(self) -> Iterator[Trial]:
@@ -116,7 +127,12 @@ class Causes:
     def _sort(self, new: Outcome, old: Outcome, verdict: Verdict) -> Sort:
         manner = error_of(new) or new.kind, error_of(old) or old.kind
         if missing := trace_of(new).missing:
-            return Sort(frozenset(), f"{function_of(new, old)} lacks {missing}" if new.error == "TypeError" else f"gone {missing}", ("", ""), False)
+            return Sort(
+                frozenset(),
+                f"{function_of(new, old)} lacks {missing}" if new.error == "TypeError" else f"gone {missing}",
+                ("", ""),
+                False,
+            )
         changes = frozenset(self.reached(new, old))
         in_text = bool(verdict.differences) and all(map(is_in_text, verdict.differences))
         return Sort(changes, "" if changes else function_of(new, old), manner, in_text)

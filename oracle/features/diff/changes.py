@@ -46,10 +46,6 @@ class Change:
     is_data: bool
     ran: set[int] = Factory(set)
 
-    @property
-    def key(self) -> str:
-        return self.name
-
 
 @frozen
 class _Unit:
@@ -98,7 +94,9 @@ class Changes:
                 found.setdefault(change, set()).update(filter(None, [line]))
         if not found:
             name = function.rpartition(".")[2]
-            found = {each: set(each.lines) for each in self.all if each.is_data and each.name.rpartition(".")[2] == name}
+            found = {
+                each: set(each.lines) for each in self.all if each.is_data and each.name.rpartition(".")[2] == name
+            }
         return found
 
     def _change(self, new: _Unit | None, old: _Unit | None) -> Change | None:

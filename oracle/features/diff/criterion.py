@@ -128,7 +128,11 @@ class CallCriterion(Criterion):
                 return f"returns another {_type(place.subject)} than {old}"
             return f"returns {ours} where {old} returns {theirs}"
         verb = "leaves" if start == "after" else "gives"
-        return f"{verb} another {what} than {old}" if ours == theirs else f"{verb} {what} = {ours} where {old} has {theirs}"
+        return (
+            f"{verb} another {what} than {old}"
+            if ours == theirs
+            else f"{verb} {what} = {ours} where {old} has {theirs}"
+        )
 
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         places = self.places(trial)

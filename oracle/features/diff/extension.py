@@ -111,10 +111,16 @@ class Diff(Extension):
         for each in gatherer.recordings(self._run.launches, {*self._files[0].values(), *self._files[1].values()}):
             found += each.calls
             if each.status and each.last_words and "no tests ran" not in each.last_words:
-                self._notes.append(f"`{each.command}` failed, and gave {plural(len(each.calls), 'call')}: {each.last_words}")
+                self._notes.append(
+                    f"`{each.command}` failed, and gave {plural(len(each.calls), 'call')}: {each.last_words}"
+                )
         if lost := Counter(needs for _, needs in {(each.place, each.needs) for each in found} if needs):
-            reasons = [f"{needs} ({count})" for needs, count in sorted(lost.items(), key=lambda item: (-item[1], item[0]))]
-            self._notes.append(f"calls on {plural(lost.total(), 'line')} were not recorded, for {some(reasons, len(reasons))}")
+            reasons = [
+                f"{needs} ({count})" for needs, count in sorted(lost.items(), key=lambda item: (-item[1], item[0]))
+            ]
+            self._notes.append(
+                f"calls on {plural(lost.total(), 'line')} were not recorded, for {some(reasons, len(reasons))}"
+            )
         return [each for each in found if each.call]
 
     def _replay(self, recorded: Iterable[Recorded]) -> None:
@@ -141,7 +147,9 @@ class Diff(Extension):
 
         def next_lot() -> Sequence[str]:
             if (at := next(lots, None)) is not None and time.monotonic() > deadline:
-                self._notes.append(f"{plural(len(calls) - at, 'recorded call')} were left out, as others from the same lines reach no change")
+                self._notes.append(
+                    f"{plural(len(calls) - at, 'recorded call')} were left out, as others from the same lines reach no change"
+                )
                 return ()
             return () if at is None else calls[at : at + _ROUND]
 
@@ -203,7 +211,10 @@ class Diff(Extension):
         compared = [trial for trial in trials if trial.verdict.standing is not Standing.UNSUPPORTED]
         self._functions.update(function_of(trial.subject, trial.reference) for trial in compared)
         self._invented += sum(trial.case not in self._ids for trial in compared)
-        answers = [[set_aside(each) or side for each, side in zip(trials, sides, strict=True)] for sides in ([each.subject for each in trials], [each.reference for each in trials])]
+        answers = [
+            [set_aside(each) or side for each, side in zip(trials, sides, strict=True)]
+            for sides in ([each.subject for each in trials], [each.reference for each in trials])
+        ]
         self._run.count(Batch([self._id(each.case) for each in trials], [each.payload for each in trials], answers))
 
     def _id(self, call: str) -> str:
@@ -246,11 +257,19 @@ class Diff(Extension):
             notes.insert(-1, f"it is not known whether the calls used these changed files: {some(others, len(others))}")
         if misused := [name for name, _ in self._misused.most_common()]:
             count = plural(self._misused.total(), "invented call")
-            notes.insert(-1, f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}")
+            notes.insert(
+                -1, f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}"
+            )
         hollow = []
         if total and not self._reached_old_code:
             hint = "add a test that calls it through a public name, or name such a command with --from"
-            hollow.append(Hollow("changed-lines", f"no call that was compared ran the changed code: {some(missed, len(missed))}", hint))
+            hollow.append(
+                Hollow(
+                    "changed-lines",
+                    f"no call that was compared ran the changed code: {some(missed, len(missed))}",
+                    hint,
+                )
+            )
         return Contribution(notes=notes, hollow=hollow)
 
     def _is_addition(self, change: Change) -> bool:
@@ -278,4 +297,6 @@ def _name_checks(new: Mapping[str, Member], old: Mapping[str, Member]) -> Iterat
         owner = name.rpartition(".")[0]
         if not member.inherited and (member.kind == CONSTANT or name not in new) and parsed(name):
             module = owner.rpartition(".")[0] if owner in old else owner
-            yield Recorded(name, f"import {module}\n{name}" if member.kind == CONSTANT else f"import {module}\n{name} is None")
+            yield Recorded(
+                name, f"import {module}\n{name}" if member.kind == CONSTANT else f"import {module}\n{name} is None"
+            )

@@ -66,7 +66,9 @@ class Gatherer:
         folder = self._store / blake2b(key.encode(errors="surrogatepass"), digest_size=8).hexdigest()
         if self._cache and recordings.is_recording(folder):
             return recordings.read(folder)
-        self._say(f"recording the calls of {'the doctests' if command[:3] == DOCTESTS else shlex.join(command)} in {name}")
+        self._say(
+            f"recording the calls of {'the doctests' if command[:3] == DOCTESTS else shlex.join(command)} in {name}"
+        )
         variables = place.variables({})
         variables["PYTHONPATH"] = os.pathsep.join([variables["PYTHONPATH"], *_own_path(place)])
         made = record(command, self._packages, place.moved(self._root), python=python, variables=variables)

@@ -11,6 +11,7 @@ from attrs import frozen
 from oracle.features.diff.arguments import Arguments, Value, kind_of, value
 from oracle.features.diff.call import Call, literal, members, needed, parsed, parts_of, with_members
 from oracle.worker.diff.survey import CLASS, FUNCTION, METHOD, PROPERTY, Member
+from oracle.worker.diff.trace import RESULT
 
 _MOST_STEPS = 30
 _MOST_USES = 100
@@ -32,9 +33,6 @@ class Parent:
     text: str
     function: str
     classes: Mapping[str, str]
-
-
-RESULT = ""
 
 
 class Inventor:
@@ -159,7 +157,9 @@ class Inventor:
             use = self._use(cls, random.choice(methods))
         else:
             return call.text
-        lines.insert(random.choice((len(lines), random.randint(first, len(lines)))), use.source.replace(_SELF, variable))
+        lines.insert(
+            random.choice((len(lines), random.randint(first, len(lines)))), use.source.replace(_SELF, variable)
+        )
         return call.with_lines(lines, use.imports)
 
     def _other_parameters(self, call: Call) -> str:
@@ -168,7 +168,9 @@ class Inventor:
         node = random.choice(call.calls[-random.choice((1, len(call.calls))) :])
         items, given = members(call, node) or [], {name for name, _ in self.arguments.slots(call, node)}
         optional = [each for each in self.arguments.parameters(call, node) if each.keyword and each.name not in given]
-        keywords = [each for each in self.arguments.keywords[call.source(node.func).rpartition(".")[2]] if each not in given]
+        keywords = [
+            each for each in self.arguments.keywords[call.source(node.func).rpartition(".")[2]] if each not in given
+        ]
         chance, new = random.random(), Value("")
         if optional and chance < 0.6:
             new = self.arguments.for_parameter(parameter := random.choice(optional))
@@ -213,7 +215,11 @@ class Inventor:
         random, source = self._random, call.source(node)
         items, parts = members(call, node), parts_of(node)
         if isinstance(node, ast.Call):
-            return Value(f"-{source}") if "timedelta" in source and random.random() < 0.5 else self.arguments.seen(kind_of(node))
+            return (
+                Value(f"-{source}")
+                if "timedelta" in source and random.random() < 0.5
+                else self.arguments.seen(kind_of(node))
+            )
         if items is None:
             return Value(random.choice(list(call.variables))) if call.variables else self.arguments.plain()
         new = self.arguments.seen(kind_of(random.choice(parts)) if parts and random.random() < 0.7 else "")

@@ -15,3 +15,4 @@ class Asked:
     folders: tuple[Path, ...] = ()
     """Recordings that `oracle record` made."""
     search: float = SEARCH_SECONDS
+    shrinks: bool = True

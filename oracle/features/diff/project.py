@@ -11,7 +11,19 @@ from oracle.runner.layout import declared_name, source_folders
 from oracle.worker.diff.names import is_test
 
 _ENVIRONMENT = re.compile(r"(pip|python|git)=")
-_NOT_PACKAGES = {"docs", "doc", "examples", "scripts", "tools", "setup", "noxfile", "tasks", "manage", "build", "testing"}
+_NOT_PACKAGES = {
+    "docs",
+    "doc",
+    "examples",
+    "scripts",
+    "tools",
+    "setup",
+    "noxfile",
+    "tasks",
+    "manage",
+    "build",
+    "testing",
+}
 
 
 def packages_of(root: Path, given: Sequence[str]) -> list[str]:

@@ -69,7 +69,9 @@ def _run(argv: Sequence[str], folder: Path, env: Mapping[str, str], output: int 
     quiet = output is not None
     try:
         stdin = subprocess.DEVNULL if quiet else None
-        process = subprocess.Popen(argv, cwd=folder, env=env, stdin=stdin, stdout=output, stderr=output, start_new_session=quiet)
+        process = subprocess.Popen(
+            argv, cwd=folder, env=env, stdin=stdin, stdout=output, stderr=output, start_new_session=quiet
+        )
     except OSError as error:
         raise OracleError(f"cannot run {argv[0]}: {error.strerror}", hint="give a command that runs Python") from None
     try:

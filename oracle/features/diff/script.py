@@ -47,7 +47,11 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
         expression = f"asyncio.new_event_loop().run_until_complete({expression})"
     for kind, key in steps:
         inner = [_member(value, (kind, key)) for value in values]
-        if kind == "attr" and key in (RAISES, "message") and any(_member(each, ("attr", RAISES)) is not ABSENT for each in values):
+        if (
+            kind == "attr"
+            and key in (RAISES, "message")
+            and any(_member(each, ("attr", RAISES)) is not ABSENT for each in values)
+        ):
             return Place(_items(expression, values), *values, raises=True)
         if kind == "attr" and key.startswith(CATCHES):
             return Place(f"isinstance({expression}, {key.removeprefix(CATCHES)})", *(each is True for each in inner))
@@ -107,7 +111,10 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
     elif start == "printed":
         body = run
     elif start == "files":
-        body = [*run, "print({str(file): file.read_bytes() for file in sorted(pathlib.Path().rglob('*')) if file.is_file()})"]
+        body = [
+            *run,
+            "print({str(file): file.read_bytes() for file in sorted(pathlib.Path().rglob('*')) if file.is_file()})",
+        ]
     else:
         place = place_of(differences[0].path, subject, reference)
         shown = f"repr({place.expression})"
@@ -124,7 +131,9 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         else:
             run = [last] if len(run) == 1 else run
             body, guarded = [*(_guarded(run, "pass") if failing else run), f"print({shown})"], place.raises
-    early = [trace.unfinished for side in failing if (trace := side.remarks.get("call")) and trace.unfinished is not None]
+    early = [
+        trace.unfinished for side in failing if (trace := side.remarks.get("call")) and trace.unfinished is not None
+    ]
     first = min(early, default=len(call.statements) - 1)
     lines = [*call.imports, *before, *body]
     if any("files" in dict(side.observed) for side in (subject, reference)):

@@ -87,7 +87,9 @@ class Search:
         own, near = (self._own[aim], self._near[aim]) if aim else ([], self._callable)
         if aim and (reaching := self._by_change[aim]) and chance < 0.85:
             direct = [name for name in own if name in reaching]
-            return self._inventor.varied(self._pick(reaching[random.choice(direct if direct and chance < 0.5 else [*reaching])]))
+            return self._inventor.varied(
+                self._pick(reaching[random.choice(direct if direct and chance < 0.5 else [*reaching])])
+            )
         if not near:
             return None
         name = random.choice(own if own and random.random() < 0.8 else near)

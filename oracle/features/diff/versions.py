@@ -1,6 +1,7 @@
 """Runs calls on the new and the old version."""
 
 import pickle
+from base64 import b64decode
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -82,5 +83,7 @@ class Versions:
 
 def _value(outcome: Outcome, pool: Pool) -> object:
     if outcome.kind is not Kind.RETURNED:
-        raise OracleError(f"the worker for {pool.launch.name} {outcome.kind}: {outcome.summary}", hint="see --max-memory")
-    return pickle.loads(outcome.value)
+        raise OracleError(
+            f"the worker for {pool.launch.name} {outcome.kind}: {outcome.summary}", hint="see --max-memory"
+        )
+    return pickle.loads(b64decode(outcome.value))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from oracle.worker.environments.imports import LOADED
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -21,7 +23,14 @@ _FORBIDDEN = {
     ),
     **dict.fromkeys(("os.kill", "os.killpg", "signal.pthread_kill"), "send a signal"),
     **dict.fromkeys(
-        ("socket.connect", "socket.bind", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo", "socket.gethostbyname"),
+        (
+            "socket.connect",
+            "socket.bind",
+            "socket.sendto",
+            "socket.sendmsg",
+            "socket.getaddrinfo",
+            "socket.gethostbyname",
+        ),
         "use the network",
     ),
 }
@@ -38,12 +47,15 @@ class Fence:
         self.attempts: list[str] = []
         """What was stopped, such as "start a process". It stays on record though the call may catch `Stopped`."""
         self._scratch = os.path.join(os.path.realpath(scratch), "")
+        self._loaded = os.environ.get(LOADED)
         sys.dont_write_bytecode = True
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event in _FORBIDDEN:
             self._stop(_FORBIDDEN[event])
+        elif event == "os.symlink" and os.path.dirname(args[1]) == self._loaded:
+            return  # our own record of what the side imports
         elif event in _CHANGES_PATHS or (event == "open" and args[2] & _WRITING):
             for path in args[: _CHANGES_PATHS.get(event, 1)]:
                 if not isinstance(path, int) and not self._may_write(os.path.realpath(os.fsdecode(path))):

@@ -27,7 +27,13 @@ OPERATORS = {
 }  # fmt: skip
 """By the name of its class in `ast`: an operator's function in `operator`, and how it is written."""
 
-_ASSERTED = {"assertEqual": "Eq", "assertNotEqual": "NotEq", "assertLess": "Lt", "assertGreater": "Gt", "assertIn": "In"}
+_ASSERTED = {
+    "assertEqual": "Eq",
+    "assertNotEqual": "NotEq",
+    "assertLess": "Lt",
+    "assertGreater": "Gt",
+    "assertIn": "In",
+}
 _CALLS_ITS_SECOND = ("assertRaises", "assertWarns", "raises", "warns")
 _UNTOUCHED_FIELDS = ("annotation", "returns", "pattern", "type_params")
 _OWN = ("self", "cls")
@@ -149,7 +155,9 @@ class _Rewriter(ast.NodeTransformer):
         operator, *chained = node.ops
         if chained or isinstance(operator, (ast.Is, ast.IsNot)):
             return node
-        test = self._operator(node, ast.In() if isinstance(operator, ast.NotIn) else operator, node.left, *node.comparators)
+        test = self._operator(
+            node, ast.In() if isinstance(operator, ast.NotIn) else operator, node.left, *node.comparators
+        )
         return ast.copy_location(ast.UnaryOp(ast.Not(), test), node) if isinstance(operator, ast.NotIn) else test
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -224,4 +232,6 @@ class _Rewriter(ast.NodeTransformer):
 
 
 def _recorder(method: str, at: ast.AST, *args: ast.expr) -> ast.Call:
-    return ast.copy_location(ast.Call(ast.Attribute(ast.Name(RECORDER, ast.Load()), method, ast.Load()), [*args], []), at)
+    return ast.copy_location(
+        ast.Call(ast.Attribute(ast.Name(RECORDER, ast.Load()), method, ast.Load()), [*args], []), at
+    )

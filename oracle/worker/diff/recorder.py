@@ -77,7 +77,9 @@ class Recorder:
         self._note(site, None)
         return partial(function.function if type(function) is _Method else function, *args, **kwargs)
 
-    def assertion(self, site: int, test: str | None, function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], object]:
+    def assertion(
+        self, site: int, test: str | None, function: Any, /, *args: Any, **kwargs: Any
+    ) -> Callable[[], object]:
         """`assertEqual(a, b)` runs an operator, and `assertRaises(Error, f, x)` a call, out of our sight."""
         if len(args) > 1:
             self._note(site, self._operator(test, args[:2]) if test else self._call(args[1], args[2:], kwargs))
@@ -165,7 +167,9 @@ class Recorder:
         """Whether a result needs a variable: it has none, and cannot be written out as data."""
         if type(result) in (list, tuple, dict):
             return any(self._names.owns(type(member)) and self._is_new(member) for _, member in _members(result))
-        return not (is_data(result) or type(result) is MethodType or self._names.of(result) or self._objects.get(result))
+        return not (
+            is_data(result) or type(result) is MethodType or self._names.of(result) or self._objects.get(result)
+        )
 
     def _name(self, result: Any, step: Step) -> Variable:
         variable = Variable(step, type(result))
@@ -233,7 +237,9 @@ class Recorder:
             work()
         except Exception as error:
             if report:
-                self._keep(site, "needs", str(error) if isinstance(error, Unspellable) else "a value that cannot be read")
+                self._keep(
+                    site, "needs", str(error) if isinstance(error, Unspellable) else "a value that cannot be read"
+                )
         self._spent += perf_counter() - began
 
     def _keep(self, site: int, key: str, text: str) -> None:

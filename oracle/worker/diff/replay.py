@@ -18,7 +18,8 @@ from oracle.values.node import OBJECT, Frozen, Node
 from oracle.values.wire import dump_frozen
 from oracle.worker.diff.fence import Fence
 from oracle.worker.diff.names import Names, public_class
-from oracle.worker.diff.trace import Trace
+from oracle.worker.diff.spelling import is_data
+from oracle.worker.diff.trace import RESULT, Trace
 from oracle.worker.diff.tracing import Tracer
 from oracle.worker.diff.view import CALL_MODULE, Viewer
 from oracle.worker.errors import Sorter
@@ -42,7 +43,9 @@ def set_aside(reason: str) -> Fields:
 class Replayer:
     """Runs calls in this process, which it fences in for good."""
 
-    def __init__(self, names: Names, tracer: Tracer, scratch: str, places: Mapping[str, str], *, messages: bool) -> None:
+    def __init__(
+        self, names: Names, tracer: Tracer, scratch: str, places: Mapping[str, str], *, messages: bool
+    ) -> None:
         self._names, self._tracer, self._scratch, self._messages = names, tracer, scratch, messages
         self._places = {scratch: "<scratch>", **places}
         self._sorter = Sorter(None, None)
@@ -94,7 +97,9 @@ class Replayer:
             observed: dict[str, Frozen] = {"error": viewer.error(error)} if error else {}
             observed["after"] = {name: viewer.whole(scope[name]) for name in _variables(statement) if name in makers}
         lines, features = self._tracer.stop()
-        observed["warnings"] = sorted({self._warning(each, viewer) for each in warned} - {"ResourceWarning"})
+        observed["warnings"] = dict(
+            self._warning(each, viewer) for each in warned if each.category is not ResourceWarning
+        )
         printed = {"stdout": out.getvalue(), "stderr": err.getvalue()}
         observed["printed"] = {name: viewer.text(each[:_MOST_PRINTED]) for name, each in printed.items() if each}
         observed["files"] = self._written()
@@ -105,6 +110,8 @@ class Replayer:
             fields = set_aside(f"{function} tried to {self._fence.attempts[0]}")
         self.may_have_set_state |= result is None and not error and not observed["after"]
         classes = {name: self._class_name(type(scope[name])) or type(scope[name]).__name__ for name in makers}
+        if result is not None and not is_data(result):
+            classes[RESULT] = self._class_name(type(result)) or type(result).__name__
         unfinished = step if step < len(statements) - 1 else None
         stopped = self._fence.attempts[0] if self._fence.attempts else None
         trace = Trace(function, unfinished, _missing(error), stopped, lines, features, classes)
@@ -150,9 +157,8 @@ class Replayer:
         kind = "rejected" if fields["kind"] == "rejected" or self._names.owns(type(error)) else "failed"
         return {"kind": kind, "error": public_class(type(error)).__name__, "message": viewer.text(fields["message"])}
 
-    def _warning(self, warning: warnings.WarningMessage, viewer: Viewer) -> str:
-        name = public_class(warning.category).__name__
-        return f"{name}: {viewer.text(str(warning.message))}" if self._messages else name
+    def _warning(self, warning: warnings.WarningMessage, viewer: Viewer) -> tuple[str, str | bool]:
+        return public_class(warning.category).__name__, viewer.text(str(warning.message)) if self._messages else True
 
     def _class_name(self, cls: type) -> str | None:
         return next(filter(None, map(self._names.of, cls.__mro__)), None)
@@ -172,7 +178,7 @@ class Replayer:
         variables = [name for name in (head, *_variables(statement)) if name in makers]
         for name in variables:
             if owner := self._class_name(type(scope[name])):
-                return f"{owner}.{method}" if method and (name == head and parts or method[:2] == "__") else owner
+                return f"{owner}.{method}" if method and ((name == head and parts) or method[:2] == "__") else owner
         inner = [each for each in ast.walk(statement) if isinstance(each, (ast.Attribute, ast.alias))]
         named = [*(makers[name] for name in variables), *(ast.unparse(each).partition("(")[0] for each in inner)]
         return next(filter(self._names.covers, named), self._names.packages[0])

@@ -12,6 +12,7 @@ import resource
 import signal
 import sys
 import tempfile
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -25,6 +26,7 @@ from oracle.worker.diff.replay import Fields, Replayer, set_aside
 from oracle.worker.diff.survey import survey
 from oracle.worker.diff.tracing import Tracer
 from oracle.worker.diff.varying import common_fields
+from oracle.worker.environments.imports import CHECKOUT, WORK_TREE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ _IMPORT = re.compile(r"^import ([\w.]+)$", re.MULTILINE)
 
 
 class Request(NamedTuple):
-    """An input that asks for a method of the side, and whose answer is the pickle of what that gives."""
+    """An input that asks for a method of the side, and whose answer is an encoded pickle of what that gives."""
 
     method: str
     args: tuple[object, ...] = ()
@@ -75,7 +77,8 @@ class Calls(Adapter):
 
     def run(self, input: str | Request, /) -> object:
         if isinstance(input, Request):
-            return pickle.dumps(getattr(self, input.method)(*input.args))
+            # Encoded, since in a revision's answers the path of its checkout is replaced by that of the work tree.
+            return b64encode(pickle.dumps(getattr(self, input.method)(*input.args)))
         return Recorded(self.carefully([input])[0])
 
     def files(self) -> dict[str, str]:
@@ -120,7 +123,10 @@ class Calls(Adapter):
     def _repeats(self, call: str) -> Iterator[Fields]:
         def work(replayer: Replayer) -> Iterator[Fields]:
             random.seed(run)
-            state, shift = random.getstate(), [[object(), {}] for _ in range(37 * run)]  # moves later objects' addresses
+            state, shift = (
+                random.getstate(),
+                [[object(), {}] for _ in range(37 * run)],
+            )  # moves later objects' addresses
             fields = _timed(replayer.run, call, PATIENCE)
             yield {**fields, "random": random.getstate() != state, "shift": len(shift)}
 
@@ -154,6 +160,8 @@ class Calls(Adapter):
                 with open(writing, "wb") as pipe:
                     _isolate(scratch, keep=writing)
                     places = {folder: f"<{package}>" for folder, package in self._folders.items()}
+                    if CHECKOUT in os.environ:
+                        places[os.environ[CHECKOUT]] = os.environ[WORK_TREE]
                     tracer = Tracer(files, self._watched_lines())
                     for item in work(Replayer(self._names, tracer, scratch, places, messages=self._messages)):
                         pipe.write(pickle.dumps(item))

@@ -183,7 +183,10 @@ class Speller:
         if not isinstance(home, str) or not isinstance(name, str) or self._names.covers(home):
             return None
         for module in (home.partition(".")[0].lstrip("_"), home):
-            if functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module)) is value:
+            if (
+                functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(module))
+                is value
+            ):
                 return name if module == "builtins" else f"{self._module(module)}.{name}"
         return None
 

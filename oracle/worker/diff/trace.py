@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+RESULT = ""
+"""Stands for the result of a call where variables are named."""
+
 
 class Trace(NamedTuple):
     function: str

@@ -42,7 +42,11 @@ def _common(a: Frozen, b: Frozen) -> Frozen:
     if type(a) is dict and type(b) is dict and a.keys() == b.keys():
         return {key: _common(a[key], b[key]) for key in a}
     if type(a) is Node and type(b) is Node and (a.kind, a.type) == (b.kind, b.type):
-        if a.kind in (OBJECT, SUBCLASS) and a.attrs.keys() == b.attrs.keys() and not a.type.startswith(("date", "time")):
+        if (
+            a.kind in (OBJECT, SUBCLASS)
+            and a.attrs.keys() == b.attrs.keys()
+            and not a.type.startswith(("date", "time"))
+        ):
             attrs = {name: _common(item, b.attrs[name]) for name, item in a.attrs.items()}
             return Node(a.kind, a.type, _common(a.content, b.content), attrs)
     return VARIES

@@ -175,7 +175,9 @@ class Viewer(Freezer):
             self._iterator_depth -= is_iterator
         node.content = items
         with suppress(TypeError):  # a key may be seen as a list
-            node.content = dict(items) if isinstance(value, Mapping) else set(items) if isinstance(value, Set) else items
+            node.content = (
+                dict(items) if isinstance(value, Mapping) else set(items) if isinstance(value, Set) else items
+            )
         return node
 
 
