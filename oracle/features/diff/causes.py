@@ -13,8 +13,6 @@ from oracle.features.diff.shrinking import shrink
 from oracle.features.diff.versions import Versions
 from oracle.triage.criterion import Trial
 
-_TRUSTED = 2
-"""After so many calls of one sort were confirmed, and none refuted, the others are believed."""
 _MOST_REFUTED = 20
 _SHRINKING_SECONDS = 0.1
 
@@ -66,7 +64,7 @@ class Causes:
             self._tally(sort) if sighting.trials else None
             return None
         trial = suspect
-        if len(sighting.trials) < _TRUSTED or sighting.refuted:
+        if not sighting.trials or sighting.refuted:  # after one was confirmed and none refuted, the rest are believed
             [trial] = self._versions.carefully([suspect.case])
             if trial.verdict.disagreed:
                 trial = self._versions.beside_another_hash_seed(trial, trial.case)
@@ -135,6 +133,7 @@ class Causes:
             )
         changes = frozenset(self.reached(new, old))
         in_text = bool(verdict.differences) and all(map(is_in_text, verdict.differences))
+        in_text |= function_of(new, old).endswith((".__repr__", ".__str__"))
         return Sort(changes, "" if changes else function_of(new, old), manner, in_text)
 
     def _cause(self, sort: Sort) -> str:
@@ -148,8 +147,8 @@ class Causes:
         else:
             changes = sort.changes
 
-        def suspicion(change: Change) -> tuple[float, bool, str]:
-            return self._failures[change, sort.in_text] / (self._runs[change] + 2), bool(change.lines), change.name
+        def suspicion(change: Change) -> tuple[bool, float, str]:
+            return bool(change.lines), self._failures[change, sort.in_text] / (self._runs[change] + 2), change.name
 
         return max(changes, key=suspicion, default=None)
 

@@ -4,7 +4,7 @@ import ast
 import copy
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
@@ -149,15 +149,24 @@ def _read(file: str | None) -> bytes:
 
 
 def _paired(new: list[_Unit], old: list[_Unit]) -> Iterator[tuple[_Unit | None, _Unit | None]]:
-    """Pair units by module and name, and those that are left by name alone."""
-    ours, theirs = ({(unit.module, unit.name): unit for unit in side} for side in (new, old))
-    left = defaultdict(list)
-    for key, unit in theirs.items():
-        if key not in ours:
-            left[unit.name].append(unit)
-    for key, unit in ours.items():
-        yield unit, theirs.get(key) or (left[unit.name].pop(0) if left[unit.name] else None)
-    yield from ((None, unit) for units in left.values() for unit in units)
+    """Pair units by module and name, those that are left by name alone, and then by their statements."""
+    keys: tuple[Callable[[_Unit], object], ...] = (
+        lambda unit: (unit.module, unit.name),
+        lambda unit: unit.name,
+        lambda unit: tuple(each.text for each in unit.statements),
+    )
+    for key in keys:
+        waiting, left = defaultdict(list), []
+        for unit in old:
+            waiting[key(unit)].append(unit)
+        for unit in new:
+            if matches := waiting[key(unit)]:
+                yield unit, matches.pop(0)
+            else:
+                left.append(unit)
+        new, old = left, [unit for units in waiting.values() for unit in units]
+    yield from ((unit, None) for unit in new)
+    yield from ((None, unit) for unit in old)
 
 
 @cache

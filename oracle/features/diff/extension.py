@@ -29,6 +29,7 @@ from oracle.plan.comparison import Comparison
 from oracle.report.escape import one_line
 from oracle.report.words import plural, some
 from oracle.runner.launch import Launch
+from oracle.state import last_run
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Member as Shown
 from oracle.triage.criterion import Trial
@@ -46,8 +47,6 @@ _NAMED = 8
 
 class Calls(Source):
     """The inputs of `oracle diff`. The extension runs them itself, since it must confirm what differs."""
-
-    generated = True
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         yield from ()
@@ -85,7 +84,8 @@ class Diff(Extension):
         self._changes = Changes(*self._files)
         self._watched.write_text(json.dumps(self._changes.watched()))
         self._causes = Causes(self._versions, self._changes, self._announce, shrinks=self._asked.shrinks)
-        assert isinstance(criterion := self.comparison.criterion, CallCriterion)
+        criterion = self.comparison.criterion
+        assert isinstance(criterion, CallCriterion)
         criterion.cause_of, criterion.places = self._causes.cause_of, self._places
 
     def after_inputs(self) -> None:
@@ -99,11 +99,19 @@ class Diff(Extension):
             self._run.set_phase("replaying")
             self._replay([*_name_checks(self._new_api, old_api), *recorded])
             self._run.set_phase("searching")
+            self._see(self._versions.start(self._last_examples(), _RECORDED_SECONDS)(), invented=True)
             self._invent(self._asked.search)
         finally:
             # Only now is it settled which change each of these is blamed on.
             self._count(list(self._causes.trials()))
         self._causes.find_examples()
+
+    def _last_examples(self) -> list[str]:
+        """The calls of the last run's findings, so that a search with less luck cannot lose one."""
+        last = last_run.previous(Path.cwd() / last_run.FOLDER)
+        entries = [each for each in (last.comparisons if last else ()) if each.name == self.comparison.name]
+        stored = [each.example.stored for entry in entries for each in entry.findings if each.example]
+        return [call for call in stored if isinstance(call, str) and call not in self._ids]
 
     def _gather(self, asked: Asked) -> list[Recorded]:
         gatherer = Gatherer(asked, self._packages, self.comparison.root, _say, cache=not self.options.no_cache)
@@ -246,7 +254,7 @@ class Diff(Extension):
     def finish(self, ended: Ended) -> Contribution:
         if not self._asked:
             return Contribution()
-        changes = [each for each in self._changes.all if each.ran or not self._is_addition(each)]
+        changes = [each for each in self._changes.all if each.ran or self._can_run(each)]
         total, ran = sum(len(each.lines) for each in changes), sum(len(each.ran) for each in changes)
         missed = [span for each in changes for span in self._spans(each.file, each.lines.keys() - each.ran)]
         calls = plural(self._functions.total(), "call") + f" ({self._invented:,} invented)" * bool(self._invented)
@@ -272,10 +280,12 @@ class Diff(Extension):
             )
         return Contribution(notes=notes, hollow=hollow)
 
-    def _is_addition(self, change: Change) -> bool:
-        """Whether a change is a new public function, which has nothing to be compared with."""
+    def _can_run(self, change: Change) -> bool:
+        """False for data that no function reads, and for a new public function, which has nothing to be compared with."""
         places = (each.place for name, each in self._new_api.items() if name not in self._api)
-        return change.is_new and any(place and place[0] == change.file and place[1] in change.span for place in places)
+        if change.is_new and any(place and place[0] == change.file and place[1] in change.span for place in places):
+            return False
+        return any(change.lines.values())
 
 
 def _say(line: str) -> None:

@@ -129,7 +129,7 @@ class Inventor:
             small = self.arguments.plain("int")
             key = small if self._random.random() < 0.4 else self.arguments.seen(self._random.choice(("key", "str", "")))
             item = self.arguments.seen("")
-            return Value(form.format(_SELF, f"({key.source})", item.source), (*key.imports, *item.imports))
+            return Value(form.format(_SELF, key.source, item.source), (*key.imports, *item.imports))
         arguments, imports = self._arguments(member) if member else ([self.arguments.plain("int").source], [])
         return Value(f"{_SELF}{'' if method == '__call__' else f'.{method}'}({', '.join(arguments)})", tuple(imports))
 

@@ -117,7 +117,8 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         ]
     else:
         place = place_of(differences[0].path, subject, reference)
-        shown = f"repr({place.expression})"
+        is_text = (last if place.expression == _RESULT else place.expression).startswith("repr(")
+        shown = place.expression if is_text else f"repr({place.expression})"
         if differences[0].change == TYPE and Node in (type(place.subject), type(place.reference)):
             shown = f"type({place.expression}).__name__"
         elif differences[0].change == ORDER and type(place.reference) is Node:

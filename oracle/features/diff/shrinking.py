@@ -45,15 +45,14 @@ def _is_naming(step: ast.stmt) -> bool:
 
 
 def _inlined(call: Call, name: str, position: int) -> Iterator[str]:
+    """The call with data in place of the variable that holds it."""
     step = call.steps[position]
     later = (part for each in call.steps[position + 1 :] for part in ast.walk(each))
     uses = [part for part in later if isinstance(part, ast.Name) and part.id == name]
-    if isinstance(step, ast.Assign) and len(uses) == 1:
-        bare = isinstance(step.value, ast.Call | ast.Attribute | ast.Subscript | ast.List | ast.Dict | ast.Set)
-        source = call.source(step.value)
-        for each in (source, f"({source})")[not bare and uses[0] not in call.values :][:1]:
-            if changed := parsed(call.replacing(uses[0], each)):
-                yield changed.with_lines(changed.lines[:position] + changed.lines[position + 1 :])
+    made = getattr(step, "value", None)
+    if made in call.values and len(uses) == 1 and uses[0] in call.values:
+        changed = Call(call.replacing(uses[0], call.source(made)))
+        yield changed.with_lines(changed.lines[:position] + changed.lines[position + 1 :])
 
 
 def _simpler(call: Call, node: ast.expr) -> Iterator[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import copy
 import functools
 import re
@@ -29,8 +28,6 @@ def defined(site: Site, scope: FunctionType, cls: type, speller: Speller) -> Var
         if name in cells or name in scope.__globals__:
             value = cells[name].cell_contents if name in cells else scope.__globals__[name]
             spelled[name] = speller.argument(value) if type(value) in (list, dict, set) else speller.operand(value)
-        elif not hasattr(builtins, name):
-            raise Unspellable("a function that reads a name which is not set")
     step = speller.step(_FREE_NAME.sub(lambda found: spelled.get(found[1], found[1]), site.template))
     return Variable(step, cls, node.name if isinstance(node, _NAMED) else None)
 
@@ -42,7 +39,7 @@ def _definitions(source: str | bytes) -> dict[tuple[int, int], ast.AST]:
 
 
 def _template(original: ast.AST) -> str:
-    """The definition's source without annotations, and with each free name marked."""
+    """The definition's source without annotations and docstrings, and with each free name marked."""
     node = copy.deepcopy(original)
     parts = list(ast.walk(node))
     own = {part.attr for part in parts if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)}
@@ -55,11 +52,13 @@ def _template(original: ast.AST) -> str:
             part.annotation = None
         elif isinstance(part, (ast.FunctionDef, ast.AsyncFunctionDef)):
             part.returns = None
+        if isinstance(part, _NAMED) and ast.get_docstring(part) is not None:
+            part.body = part.body[1:] or [ast.Pass()]
     free = free_names(node)
     for part in parts:
         if isinstance(part, ast.Name) and part.id in free:
             part.id = f"\1{part.id}\1"
-    return ast.unparse(node).strip()
+    return re.sub("\n+", "\n", ast.unparse(node).strip())
 
 
 def _reaches_inside(part: ast.AST, own: set[str]) -> bool:

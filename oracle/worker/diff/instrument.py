@@ -91,7 +91,6 @@ def _is_own(node: ast.expr) -> bool:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, source: str | bytes, file: str, sites: list[Site]) -> None:
         self._source, self._file, self._sites = source, file, sites
-        self._methods: set[ast.AST] = set()
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         held = {field: vars(node).pop(field) for field in _UNTOUCHED_FIELDS if field in vars(node)}
@@ -219,9 +218,7 @@ class _Rewriter(ast.NodeTransformer):
     visit_GeneratorExp = visit_Lambda
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> ast.AST:
-        if isinstance(node, ast.ClassDef):
-            self._methods.update(node.body)
-        if node in self._methods or node.name.startswith(("test", "Test")):
+        if node.name.startswith(("test", "Test", "__")):
             return self.generic_visit(node)
         definer = self._definer(node)
         self.generic_visit(node)

@@ -31,11 +31,16 @@ class Names:
         self.packages = tuple(packages)
         self._prefixes = tuple(f"{package}." for package in packages)
         self._by_id: dict[int, tuple[str, object]] = {}
+        self._covered: dict[str, bool] = {}
         self._modules_seen = 0
 
     def covers(self, module: object) -> bool:
         """Whether this is the name of a module of the packages, other than their tests."""
-        return isinstance(module, str) and f"{module}.".startswith(self._prefixes) and not is_test(self._inner(module))
+        if not isinstance(module, str):
+            return False
+        if module not in self._covered:
+            self._covered[module] = f"{module}.".startswith(self._prefixes) and not is_test(self._inner(module))
+        return self._covered[module]
 
     def is_public(self, module: str) -> bool:
         return self.covers(module) and "._" not in f".{self._inner(module)}"
@@ -45,7 +50,7 @@ class Names:
 
     def owns(self, cls: type) -> bool:
         """Whether a class is of the packages, or derives from one that is."""
-        return any(self.covers(base.__module__) for base in cls.__mro__)
+        return any(self.covers(base.__module__) for base in cls.__mro__[:-1])
 
     def of(self, value: object) -> str | None:
         """The shortest public name of a function, class or other object. It outlasts a move to another module."""

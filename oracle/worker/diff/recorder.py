@@ -70,7 +70,8 @@ class Recorder:
         self._started, self._spent = perf_counter(), 0.0
 
     def call(self, site: int, function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], object]:
-        self._note(site, self._call(function, args, kwargs))
+        only_reads = id(function) in _PROTOCOLS and not any(hasattr(type(each), "__next__") for each in args)
+        self._note(site, self._call(function, args, kwargs), changes=not only_reads)
         return partial(function.function if type(function) is _Method else function, *args, **kwargs)
 
     def unrecorded(self, site: int, function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], object]:
@@ -137,7 +138,9 @@ class Recorder:
 
     def definer(self, site: int, scope: FunctionType) -> Callable[[Value], Value]:
         def define(value: Value) -> Value:
-            def variable(cls: type = type(value)) -> Variable:
+            cls = type(value)
+
+            def variable() -> Variable:
                 return defined(self.sites[site], scope, cls, Speller(self._names, self._objects))
 
             self._known.pop(id(value), None)
@@ -188,7 +191,8 @@ class Recorder:
     def _operator(self, name: str, operands: tuple[object, ...]) -> Write | None:
         if not any(map(self._holds, operands)):
             return None
-        return lambda s: _OPERATORS[name][1].format(*map(s.operand, operands))
+        form = _OPERATORS[name][1]
+        return lambda s: form.format(s.operand(operands[0]), *map(s.spell if "[" in form else s.operand, operands[1:]))
 
     def _call(self, function: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> Write | None:
         if type(function) is _Method:

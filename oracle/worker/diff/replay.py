@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import io
 import os
 import re
@@ -19,9 +18,10 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.diff.fence import Fence
 from oracle.worker.diff.names import Names, public_class
 from oracle.worker.diff.spelling import is_data
+from oracle.worker.diff.statements import FILE, Statement, statements_of
 from oracle.worker.diff.trace import RESULT, Trace
 from oracle.worker.diff.tracing import Tracer
-from oracle.worker.diff.view import CALL_MODULE, Viewer
+from oracle.worker.diff.view import CALL_MODULE, RAISES, Viewer
 from oracle.worker.errors import Sorter
 
 TYPE_CHECKING = False
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 Fields = dict[str, "Any"]
 
-_FILE = "<call>"
 _MOST_PRINTED = 100_000
 _MISSING = re.compile(r"(?:has no attribute|No module named|cannot import name|unexpected keyword argument) '([\w.]+)'")
 _WRONG_ARGUMENTS = re.compile(r"\(\) (?:takes|missing|got) ")
@@ -50,13 +49,13 @@ class Replayer:
         self._places = {scratch: "<scratch>", **places}
         self._sorter = Sorter(None, None)
         self._fence = Fence(scratch)
+        self._clear_scratch()
         self.may_have_set_state = False
         """True once a function has returned nothing, so that its work may lie in a global variable."""
 
     def printed_by(self, script: str) -> str:
         """What a script prints, and the class of the error that it ends with."""
         printed = io.StringIO()
-        os.chdir(self._scratch)
         with redirect_stdout(printed):
             try:
                 exec(script, {"__name__": CALL_MODULE})
@@ -64,69 +63,64 @@ class Replayer:
                 print(type(error).__name__)
         return Viewer(self._names, self._places, messages=True).text(printed.getvalue())
 
-    def run(self, text: str) -> Fields:
+    def run(self, call: str) -> Fields:
         """Only the last statement is compared, unless an earlier one raises."""
-        self._clear_scratch()
         self._fence.attempts.clear()
-        statements = ast.parse(text).body
-        scope: dict[str, Any] = {"__name__": CALL_MODULE}
-        makers: dict[str, str] = {}
-        viewer = Viewer(self._names, self._places, messages=self._messages)
+        self._tracer.clear()
+        statements, scope = statements_of(call), {"__name__": CALL_MODULE}
+        viewer = Viewer(self._names, self._places, messages=self._messages, run=self._tracer.run)
         out, err = io.StringIO(), io.StringIO()
-        result: object = None
-        error: BaseException | None = None
-        self._tracer.start()
+        done: list[Statement] = []
+        result, error = None, None
         with warnings.catch_warnings(record=True) as warned, redirect_stdout(out), redirect_stderr(err):
             warnings.simplefilter("always")
-            for step, statement in enumerate(statements):  # noqa: B007
-                for stream in (out, err):
-                    stream.seek(stream.truncate(0))
+            for statement in statements:
+                out.seek(out.truncate(0))
+                err.seek(err.truncate(0))
                 warned.clear()
                 self._tracer.first = None
                 try:
-                    result = self._execute(statement, scope)
+                    for module in statement.modules:
+                        self._import(module)
+                    result = self._tracer.run(eval, statement.code, scope)
+                except MemoryError:
+                    raise
                 except BaseException as raised:
-                    error = raised
-                function = self._function(statement, scope, makers)
-                if error:
+                    result, error = None, raised
                     break
-                makers |= {name.id: function for name in getattr(statement, "targets", ()) if type(name) is ast.Name}
-            if isinstance(error, MemoryError):
-                raise error
-            fields = self._raised(error, viewer) if error else {"kind": "returned", "blob": _dump(viewer, result)}
+                done.append(statement)
+            makers = {name: each for each in done for name in each.makes}
+            function = self._function(statement, scope, makers, self._tracer.first or "")
+            fields = self._raised(error, viewer) if error else {"kind": "returned", "blob": self._seen(result, viewer)}
             observed: dict[str, Frozen] = {"error": viewer.error(error)} if error else {}
-            observed["after"] = {name: viewer.whole(scope[name]) for name in _variables(statement) if name in makers}
-        lines, features = self._tracer.stop()
+            observed["after"] = {name: viewer.whole(scope[name]) for name in statement.reads if name in makers}
         observed["warnings"] = dict(
             self._warning(each, viewer) for each in warned if each.category is not ResourceWarning
         )
         printed = {"stdout": out.getvalue(), "stderr": err.getvalue()}
         observed["printed"] = {name: viewer.text(each[:_MOST_PRINTED]) for name, each in printed.items() if each}
-        observed["files"] = self._written()
+        observed["files"] = self._take_files()
         fields["observed"] = tuple((name, dump_frozen(part)) for name, part in sorted(observed.items()) if part)
-        if not viewer.faithful:
-            fields = set_aside("a part of its result cannot be read")
-        if self._fence.attempts:
-            fields = set_aside(f"{function} tried to {self._fence.attempts[0]}")
-        self.may_have_set_state |= result is None and not error and not observed["after"]
-        classes = {name: self._class_name(type(scope[name])) or type(scope[name]).__name__ for name in makers}
-        if result is not None and not is_data(result):
-            classes[RESULT] = self._class_name(type(result)) or type(result).__name__
-        unfinished = step if step < len(statements) - 1 else None
         stopped = self._fence.attempts[0] if self._fence.attempts else None
-        trace = Trace(function, unfinished, _missing(error), stopped, lines, features, classes)
+        if stopped or not viewer.faithful:
+            fields = set_aside(f"{function} tried to {stopped}" if stopped else "a part of its result cannot be read")
+        self.may_have_set_state |= result is None and not (error or observed["after"])
+        held = {name: scope[name] for name in makers} | ({} if is_data(result) else {RESULT: result})
+        classes = {name: self._class_name(type(each)) or type(each).__name__ for name, each in held.items()}
+        unfinished = len(done) if len(done) < len(statements) - 1 else None
+        trace = Trace(function, unfinished, _missing(error), stopped, *self._tracer.seen(), classes)
         return {**fields, "remarks": {"call": trace}}
 
-    def _execute(self, statement: ast.stmt, scope: dict[str, Any]) -> object:
-        if isinstance(statement, ast.Import):
-            for alias in statement.names:
-                self._import(alias.name)
-                scope[alias.name.partition(".")[0]] = sys.modules[alias.name.partition(".")[0]]
-            return None
-        if not isinstance(statement, ast.Expr):
-            exec(compile(ast.Module([statement], []), _FILE, "exec", dont_inherit=True), scope)
-            return None
-        return eval(compile(ast.Expression(statement.value), _FILE, "eval", dont_inherit=True), scope)
+    def _seen(self, result: Any, viewer: Viewer) -> bytes:
+        if not hasattr(type(result), "__await__"):
+            return dump_frozen(viewer.whole(result))
+        import asyncio
+
+        try:
+            awaited = self._tracer.run(asyncio.new_event_loop().run_until_complete, result)
+        except Exception as error:
+            return dump_frozen(Node(OBJECT, "awaitable", None, {RAISES: public_class(type(error)).__name__}))
+        return dump_frozen(Node(OBJECT, "awaitable", viewer.whole(awaited)))
 
     def _import(self, name: str) -> None:
         try:
@@ -163,33 +157,35 @@ class Replayer:
     def _class_name(self, cls: type) -> str | None:
         return next(filter(None, map(self._names.of, cls.__mro__)), None)
 
-    def _function(self, statement: ast.stmt, scope: Mapping[str, object], makers: Mapping[str, str]) -> str:
-        """The public name of what a statement calls. A returned closure or iterator goes by the function that made it."""
-        node = getattr(statement, "value", statement)
-        called = node.func if isinstance(node, ast.Call) else node
-        parts: list[str] = []
-        while isinstance(called, ast.Attribute):
-            parts.insert(0, called.attr)
-            called = called.value
-        head = called.id if isinstance(called, ast.Name) else ""
-        if head not in makers and self._names.covers(dotted := ".".join([head, *parts])):
-            return dotted
-        method = parts[0] if head in makers and parts else self._tracer.first or ""
-        variables = [name for name in (head, *_variables(statement)) if name in makers]
-        for name in variables:
-            if owner := self._class_name(type(scope[name])):
-                return f"{owner}.{method}" if method and ((name == head and parts) or method[:2] == "__") else owner
-        inner = [each for each in ast.walk(statement) if isinstance(each, (ast.Attribute, ast.alias))]
-        named = [*(makers[name] for name in variables), *(ast.unparse(each).partition("(")[0] for each in inner)]
-        return next(filter(self._names.covers, named), self._names.packages[0])
+    def _function(
+        self, statement: Statement, scope: Mapping[str, object], makers: Mapping[str, Statement], entered: str = ""
+    ) -> str:
+        """The public name of what a statement calls. A closure or an iterator goes by the function that made it.
 
-    def _written(self) -> dict[str, bytes]:
+        `entered` is the first function of the package that ran, which tells an operator's method.
+        """
+        head, *attributes = statement.called or [""]
+        if head not in makers and self._names.covers(dotted := ".".join(statement.called)):
+            return dotted
+        variables = [name for name in (head, *statement.reads) if name in makers]
+        for name in variables:
+            value = scope[name]
+            if owner := self._class_name(value if isinstance(value, type) else type(value)):
+                method = attributes[0] if name == head and attributes else entered * (entered[:2] == "__")
+                return f"{owner}.{method}" if method else owner
+        earlier = {name: each for name, each in makers.items() if name not in variables}
+        named = [*(self._function(makers[name], scope, earlier) for name in variables), *statement.mentions]
+        return max(filter(self._names.covers, named), key=lambda name: "." in name, default=self._names.packages[0])
+
+    def _take_files(self) -> dict[str, bytes]:
+        """What the call has left in its scratch folder, which is empty afterwards."""
         files = {}
-        for folder, _, names in os.walk(self._scratch):
-            for path in (os.path.join(folder, name) for name in names):
-                if os.path.isfile(path):
+        if os.listdir(self._scratch):
+            for folder, _, names in os.walk(self._scratch):
+                for path in filter(os.path.isfile, (os.path.join(folder, name) for name in names)):
                     with suppress(OSError), open(path, "rb") as file:
                         files[os.path.relpath(path, self._scratch)] = file.read(_MOST_PRINTED)
+            self._clear_scratch()
         return files
 
     def _clear_scratch(self) -> None:
@@ -199,22 +195,6 @@ class Replayer:
                 shutil.rmtree(entry.path) if entry.is_dir(follow_symlinks=False) else os.remove(entry.path)
 
 
-def _dump(viewer: Viewer, result: Any) -> bytes:
-    if hasattr(type(result), "__await__"):
-        import asyncio
-
-        try:
-            seen = Node(OBJECT, "awaitable", viewer.whole(asyncio.new_event_loop().run_until_complete(result)))
-        except Exception as error:
-            seen = Node(OBJECT, "awaitable", None, {"raises": public_class(type(error)).__name__})
-        return dump_frozen(seen)
-    return dump_frozen(viewer.whole(result))
-
-
-def _variables(statement: ast.stmt) -> list[str]:
-    return list(dict.fromkeys(node.id for node in ast.walk(statement) if isinstance(node, ast.Name)))
-
-
 def _missing(error: BaseException | None) -> str | None:
     """The name or parameter that a call asked for and this version lacks."""
     if not isinstance(error, (AttributeError, ImportError, TypeError)):
@@ -222,7 +202,7 @@ def _missing(error: BaseException | None) -> str | None:
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
-    if last and last.tb_frame.f_code.co_filename not in (_FILE, __file__):
+    if last and last.tb_frame.f_code.co_filename not in (FILE, __file__):
         return None
     found = _MISSING.search(str(error))
     return found[1] if found else "arguments" if _WRONG_ARGUMENTS.search(str(error)) else None

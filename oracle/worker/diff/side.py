@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
+import gc
 import json
 import os
 import pickle
 import random
-import re
 import resource
 import signal
 import sys
@@ -23,6 +23,7 @@ from oracle.errors import OracleError
 from oracle.worker.answers import Recorded
 from oracle.worker.diff.names import Names, is_test
 from oracle.worker.diff.replay import Fields, Replayer, set_aside
+from oracle.worker.diff.statements import statements_of
 from oracle.worker.diff.survey import survey
 from oracle.worker.diff.tracing import Tracer
 from oracle.worker.diff.varying import common_fields
@@ -40,7 +41,6 @@ PATIENCE = 2.0
 _WAITING = 5  # how many times its processor time a call may take by the clock
 _MEMORY = 1 << 30
 _RUNS, _RANDOM_RUNS = 2, 12
-_IMPORT = re.compile(r"^import ([\w.]+)$", re.MULTILINE)
 
 
 class Request(NamedTuple):
@@ -101,7 +101,7 @@ class Calls(Adapter):
 
     def quickly(self, calls: Sequence[str], seconds: float) -> list[Fields]:
         """Run each call once, many in one process. A difference that shows here is only a suspicion."""
-        self._import_for(calls)
+        self._prepare(calls)
 
         def work(replayer: Replayer) -> Iterator[Fields]:
             for call in calls[len(answers) :]:
@@ -117,7 +117,7 @@ class Calls(Adapter):
 
     def carefully(self, calls: Sequence[str]) -> list[Fields]:
         """Run each call several times, each in a new process, and mark what is not the same every time."""
-        self._import_for(calls)
+        self._prepare(calls)
         return [functools.reduce(common_fields, self._repeats(call)) for call in calls]
 
     def _repeats(self, call: str) -> Iterator[Fields]:
@@ -138,12 +138,15 @@ class Calls(Adapter):
             yield fields
             run = runs if fields["kind"] == "unsupported" else run + 1
 
-    def _import_for(self, calls: Sequence[str]) -> None:
-        """Import here what the calls import, so that not every fork has to."""
-        for module in sorted({*_IMPORT.findall("\n".join(calls))} - self._tried):
-            self._tried.add(module)
+    def _prepare(self, calls: Sequence[str]) -> None:
+        """Compile the calls and import their modules here, so that not every fork has to."""
+        for call in calls:
             with suppress(Exception):
-                import_module(module)
+                for module in [
+                    name for each in statements_of(call) for name in each.modules if name not in self._tried
+                ]:
+                    self._tried.add(module)
+                    import_module(module)
         self._names.of(None)
 
     @functools.cached_property
@@ -158,6 +161,7 @@ class Calls(Adapter):
         if not (child := os.fork()):
             try:
                 with open(writing, "wb") as pipe:
+                    gc.freeze()  # a collection would copy every page of the worker
                     _isolate(scratch, keep=writing)
                     places = {folder: f"<{package}>" for folder, package in self._folders.items()}
                     if CHECKOUT in os.environ:
@@ -209,7 +213,6 @@ def _timed(run: Callable[[str], Any], text: str, seconds: float) -> Any:
     except MemoryError:
         signal.raise_signal(signal.SIGPROF)
     except (SyntaxError, RecursionError, ValueError):
-        sys.settrace(None)
         return set_aside("the call or its result cannot be read")
 
 

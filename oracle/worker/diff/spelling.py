@@ -113,19 +113,28 @@ class Speller:
             return self.use(variable)
         if cls is ModuleType:
             return self._module(value.__name__)
+        if cls is MethodType and is_test(type(value.__self__).__module__) and not self._objects.get(value.__self__):
+            return self._of_test_case(value.__func__, value.__self__)
         if cls in (MethodType, BuiltinMethodType) and not isinstance(value.__self__, (ModuleType, type(None))):
             return self.member(value.__self__, value.__name__)
         return self._by_name(value) or self._of_library(value)
 
+    def _of_test_case(self, method: Any, owner: object) -> str:
+        """A test case cannot be made again, so its method gets a stand-in with the attributes that it names."""
+        names = [name for name in method.__code__.co_names if hasattr(owner, name)]
+        attributes = ", ".join(f"{name}={self.spell(getattr(owner, name))}" for name in names)
+        self._imports.add("types")
+        return f"types.MethodType({self.spell(method)}, types.SimpleNamespace({attributes}))"
+
     def member(self, owner: object, name: str) -> str:
         if is_private(name) or not name.isidentifier():
             raise Unspellable("a private name")
-        return f"{self.operand(owner)}.{name}"
+        return f"({self.spell(owner)}).{name}" if type(owner) is int else f"{self.operand(owner)}.{name}"
 
     def operand(self, value: object) -> str:
         """A value, in brackets where it needs them beside an operator."""
         text = self.spell(value)
-        return f"({text})" if text[0] in "-0123456789" or text.startswith("lambda") else text
+        return f"({text})" if text.startswith(("-", "lambda ", "lambda:")) else text
 
     def _all(self, values: Iterable[object]) -> str:
         return ", ".join(map(self.spell, values))
@@ -208,6 +217,8 @@ class Speller:
             return f"{self.spell(cls)}({self._all([*factory, dict(value)])})"
         if cls.__module__ == "builtins" and cls.__name__.startswith("dict_") and "iterator" not in cls.__name__:
             return self.spell(list(value))
+        if not self._names.owns(cls) and (dates := [base for base in cls.__mro__ if base.__module__ == "datetime"]):
+            return self.spell(dates[0](*dates[0].__reduce__(value)[1]))  # as a library that freezes time makes them
         if cls is bytearray:
             return f"bytearray({bytes(value)!r})"
         if cls.__module__ == "builtins" and cls.__name__.endswith("iterator"):

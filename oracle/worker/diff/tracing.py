@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dis import findlinestarts
 from types import CodeType, FrameType
 
 TYPE_CHECKING = False
@@ -24,14 +25,20 @@ class Tracer:
         self.first: str | None = None
         """The name of the first function of the package that was entered since this was last set to None."""
 
-    def start(self) -> None:
+    def clear(self) -> None:
         self._entered.clear()
         self._jumps.clear()
-        sys.settrace(self._on_call)
 
-    def stop(self) -> tuple[list[Line], list[int]]:
+    def run(self, function: Callable[..., Any], *args: object) -> Any:
+        """Call a function under the tracer. Our own code around it runs faster without."""
+        sys.settrace(self._on_call)
+        try:
+            return function(*args)
+        finally:
+            sys.settrace(None)
+
+    def seen(self) -> tuple[list[Line], list[int]]:
         """The watched lines that ran, and a number for each function entered and each jump in a watched function."""
-        sys.settrace(None)
         places = {(file, line) for file, _, line in self._jumps}
         places |= {(code.co_filename, code.co_firstlineno) for code in self._entered.values()}
         lines = sorted((file, line) for file, line in places if line in self._watched.get(file, ()))
@@ -60,7 +67,5 @@ class Tracer:
         return on_line
 
     def _holds_watched(self, code: CodeType) -> bool:
-        from dis import findlinestarts
-
         watched = self._watched.get(code.co_filename)
         return bool(watched and code.co_name != "<module>" and watched & {line for _, line in findlinestarts(code)})

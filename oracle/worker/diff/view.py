@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
 from itertools import islice
 from types import ModuleType
 
@@ -46,16 +47,28 @@ _FUNCTION = re.compile(r"<(?:function|bound method|built-in method|generator obj
 class Viewer(Freezer):
     """A protocol's result is an attribute named as the call, such as "len()". An object's items are its content."""
 
-    def __init__(self, names: Names, places: Mapping[str, str], *, messages: bool) -> None:
-        """`places` gives the text that stands for each folder whose path differs between the sides."""
+    def __init__(
+        self,
+        names: Names,
+        places: Mapping[str, str],
+        *,
+        messages: bool,
+        run: Callable[..., Any] = lambda f, *args: f(*args),
+    ) -> None:
+        """`places` gives the text that stands for each folder whose path differs between the sides.
+
+        `run` makes each call that may enter the package, such as that of a property.
+        """
         super().__init__(messages=messages)
-        self._names, self._places = names, places
+        self._names, self._places, self._run = names, places, run
         packages = "|".join(map(re.escape, names.packages))
         self._module = re.compile(rf"\b({packages})(?:\.\w+)*(?=\.\w)")
         self._attribute_depth = self._iterator_depth = 0
 
     def __call__(self, value: Any) -> Any:
         cls = type(value)
+        if cls is int or cls is bool or value is None:
+            return value
         if cls is str:
             return self.text(value, prose="<" in value and ("<class '" in value or " at 0x" in value))
         if cls not in (list, tuple, set, frozenset, dict):
@@ -129,10 +142,11 @@ class Viewer(Freezer):
             return {}
         cls, seen = type(value), {}
         self._attribute_depth += 1
+        own = (name for name in getattr(value, "__dict__", ()) if not name.startswith("_"))
         try:
-            for name in sorted({*getattr(value, "__dict__", ()), *(() if own_only else dir(cls))}):
-                # A method is compared by calling it.
-                if not name.startswith("_") and not callable(getattr(cls, name, None)):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # the call did not read a deprecated property; we did
+                for name in sorted({*own, *(() if own_only else _fields(cls))}):
                     seen[name] = self._read(getattr, value, name)
         finally:
             self._attribute_depth -= 1
@@ -140,9 +154,7 @@ class Viewer(Freezer):
 
     def _read(self, getter: Callable[..., object], *args: object) -> Frozen:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the call did not read a deprecated property; we did
-                seen: Frozen = self(getter(*args))
+            seen: Frozen = self(self._run(getter, *args))
         except MemoryError:
             raise
         except Exception as error:
@@ -160,25 +172,30 @@ class Viewer(Freezer):
         if is_iterator and self._attribute_depth:
             return node  # reading it would take its items from the object that holds it
         most = None if hasattr(cls, "__len__") else _MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS
-        items: list[Any] = []
-        self._iterator_depth += is_iterator
+        is_mapping, items = isinstance(value, Mapping), list[object]()
         try:
-            if isinstance(value, Mapping):
-                items += ((self(key), self(value[key])) for key in list(value))
-            else:
-                items += map(self, islice(_synchronous(value), most))
+            self._run(items.extend, _pairs(value) if is_mapping else islice(self._run(_synchronous, value), most))
         except MemoryError:
             raise
         except Exception as error:
             node.attrs.update(self._raised(error))
-        finally:
-            self._iterator_depth -= is_iterator
-        node.content = items
+        self._iterator_depth += is_iterator
+        node.content = seen = self(items)
+        self._iterator_depth -= is_iterator
         with suppress(TypeError):  # a key may be seen as a list
-            node.content = (
-                dict(items) if isinstance(value, Mapping) else set(items) if isinstance(value, Set) else items
-            )
+            node.content = dict(seen) if is_mapping else set(seen) if isinstance(value, Set) else seen
         return node
+
+
+def _pairs(mapping: Mapping[object, object]) -> Iterator[tuple[object, object]]:
+    for key in list(mapping):  # a lookup may change the order
+        yield key, mapping[key]
+
+
+@lru_cache(maxsize=1024)
+def _fields(cls: type) -> list[str]:
+    """The public names of a class, other than its methods, which are compared by calling them."""
+    return [name for name in dir(cls) if not name.startswith("_") and not callable(getattr(cls, name, None))]
 
 
 def _defines(cls: type, method: str) -> bool:
