@@ -3,7 +3,8 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from functools import cache, lru_cache
 from random import Random
 from typing import NamedTuple
 
@@ -43,8 +44,14 @@ class Value(NamedTuple):
     imports: tuple[str, ...] = ()
 
 
+@lru_cache(maxsize=1024)
 def value(source: str) -> Value:
     return Value(source, tuple(needed(_IMPORTS, source)) if "." in source else ())
+
+
+@cache
+def _fitting(hint: str) -> list[tuple[str, ...]]:
+    return [values for words, values in _BY_HINT.items() if re.search(rf"(?i)\b(?:mutable)?({words})\b", hint)]
 
 
 class Arguments:
@@ -57,7 +64,8 @@ class Arguments:
         self.keywords: dict[str, list[str]] = defaultdict(list)
         """By a function's last name: the keywords that it was called with."""
         self.constants: Sequence[Constant] = ()
-        """Those of the change that is aimed at."""
+        self.words: Set[str] = frozenset()
+        """The constants and the names in the change that is aimed at."""
 
     def parameters(self, call: Call, node: ast.Call) -> Sequence[Parameter]:
         name = call.source(node.func)
@@ -99,7 +107,9 @@ class Arguments:
 
     def plain(self, hint: str = "") -> Value:
         """A value that fits a type hint, or else one of any type."""
-        fitting = [each for words, each in _BY_HINT.items() if re.search(rf"(?i)\b(?:mutable)?({words})\b", hint)]
+        fitting = _fitting(hint)
+        if not fitting and self._random.random() < 0.5:
+            fitting = _fitting(" ".join(sorted(self.words)))  # as in isinstance(x, float), or callable(x)
         if not fitting and self.constants and self._random.random() < 0.2:
             return Value(repr(self._random.choice(self.constants)))
         return value(self._random.choice(self._random.choice(fitting or list(_BY_HINT.values()))))
@@ -114,7 +124,7 @@ class Arguments:
             return self.varied(literal(ast.parse(parameter.default or "", mode="eval").body)) or self.plain(
                 parameter.hint
             )
-        classes = [name for name in re.findall(r"\w+", parameter.hint) if self._seen[name]]
+        classes = [kind for name in re.findall(r"\w+", parameter.hint) if self._seen[kind := f"a call of {name}"]]
         if classes and chance < 0.9:
             return self.seen(self._random.choice(classes))
         return self.plain(parameter.hint) if parameter.hint or chance < 0.8 else self.seen("")
@@ -184,8 +194,8 @@ class Arguments:
         source: object = None
         if self.constants and chance < 0.5:
             source = random.choice(self.constants[: random.choice((4, 16, len(self.constants)))])
-        elif self._seen["str"] and chance < 0.7:
-            source = ast.literal_eval(self.seen("str").source)
+        elif self._seen["a str"] and chance < 0.7:
+            source = ast.literal_eval(self.seen("a str").source)
         if isinstance(source, int):
             point = source + random.choice((0, 0, 1, -1))
             return chr(point) if 0x20 <= point <= 0x10FFFF and random.random() < 0.7 else str(source)
@@ -200,7 +210,7 @@ class Arguments:
 def kind_of(node: ast.expr) -> str:
     """A word for what an expression gives, under which expressions that could take its place are kept."""
     if (given := literal(node)) is not NotImplemented:
-        return type(given).__name__
+        return f"a {type(given).__name__}"
     if isinstance(node, ast.Call):
-        return ast.unparse(node.func).rpartition(".")[2]
+        return f"a call of {getattr(node.func, 'attr', None) or getattr(node.func, 'id', '')}"
     return "a callable" if isinstance(node, ast.Name | ast.Attribute | ast.Lambda) else f"a {type(node).__name__}"

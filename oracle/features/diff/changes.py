@@ -42,6 +42,8 @@ class Change:
     old_lines: set[Line]
     constants: list[Constant]
     """Those that only one version has, and then the others of the changed statements."""
+    words: frozenset[str]
+    """The names that the changed statements read."""
     is_new: bool
     is_data: bool
     ran: set[int] = Factory(set)
@@ -64,6 +66,7 @@ class Changes:
     def __init__(self, new: Mapping[str, str], old: Mapping[str, str]) -> None:
         """Each version's files are given by a name that is the same in both."""
         names = [name for name in sorted({*new, *old}) if _read(new.get(name)) != _read(old.get(name))]
+        names = [name for name in names if not name.endswith("/_version.py")]  # build tools write it
         self.other_files = [name for name in names if not name.endswith((".py", ".pyi", ".typed"))]
         """The changed files that are not Python source."""
         ours, theirs = (
@@ -121,8 +124,11 @@ class Changes:
             for line in [each for each in statement.lines if text[each - 1].strip() not in kept] or statement.lines[:1]
         }
         old_lines = {(old.file, line) for each in removed for line in each.lines} if old and not unit.is_data else set()
+        words = frozenset(name for each in (*added, *removed) for name in _names_read(each.node))
         span = range(unit.statements[0].lines[0], unit.statements[-1].lines[-1] + 1)
-        return Change(unit.name, unit.file, span, lines, old_lines, _constants(added, removed), not old, unit.is_data)
+        return Change(
+            unit.name, unit.file, span, lines, old_lines, _constants(added, removed), words, not old, unit.is_data
+        )
 
     def _readers(self, name: str, seen: set[str]) -> set[Line]:
         """The lines of functions that read a name, or other data that is made from it."""

@@ -33,6 +33,7 @@ class Parent:
     text: str
     function: str
     classes: Mapping[str, str]
+    raised: bool
 
 
 class Inventor:
@@ -127,7 +128,9 @@ class Inventor:
             return Value(f"{_SELF}.{method}")
         if form := _PROTOCOLS.get(method):
             small = self.arguments.plain("int")
-            key = small if self._random.random() < 0.4 else self.arguments.seen(self._random.choice(("key", "str", "")))
+            key = (
+                small if self._random.random() < 0.4 else self.arguments.seen(self._random.choice(("key", "a str", "")))
+            )
             item = self.arguments.seen("")
             return Value(form.format(_SELF, key.source, item.source), (*key.imports, *item.imports))
         arguments, imports = self._arguments(member) if member else ([self.arguments.plain("int").source], [])
@@ -172,15 +175,18 @@ class Inventor:
             each for each in self.arguments.keywords[call.source(node.func).rpartition(".")[2]] if each not in given
         ]
         chance, new = random.random(), Value("")
+        if named := [each for each in keywords if each in self.arguments.words]:
+            keywords, chance = (named, 0.7) if random.random() < 0.5 else (keywords, chance)
         if optional and chance < 0.6:
             new = self.arguments.for_parameter(parameter := random.choice(optional))
             items.append(f"{parameter.name}={new.source}")
         elif keywords and chance < 0.75:
-            new = self.arguments.seen(keyword := random.choice(keywords))
+            keyword = random.choice(keywords)
+            new = self.arguments.seen(keyword) if random.random() < 0.6 else self.arguments.plain()
             items.append(f"{keyword}={new.source}")
         elif len(node.args) > 1 and chance < 0.85:
             at, other = random.sample(range(len(node.args)), 2)
-            items[at] = items[other] if chance < 0.8 else items.pop(other) if other > at else items[at]
+            items[at], items[other] = items[other], items[at]
         elif node.args and chance < 0.9:
             items.insert(len(node.args), items[len(node.args) - 1])
         elif items:
@@ -191,11 +197,16 @@ class Inventor:
         random, arguments = self._random, self.arguments
         slots = [slot for node in call.calls for slot in arguments.slots(call, node)]
         chance = random.random()
-        if slots and chance < 0.15:
-            name, node = random.choice(slots)
-            new = arguments.seen(name)
+        named = [slot for slot in slots if slot[0] in arguments.words]
+        if slots and chance < (0.35 if named else 0.15):
+            name, node = random.choice(named if named and random.random() < 0.7 else slots)
+            new = (
+                arguments.seen(name)
+                if random.random() < 0.5
+                else arguments.plain("callable" * (kind_of(node) == "a callable"))
+            )
             return call.replacing(node, *new)
-        node = random.choice(slots)[1] if slots and chance < 0.4 else random.choice(call.values)
+        node = random.choice(slots)[1] if slots and chance < 0.55 else random.choice(call.values)
         if isinstance(node, ast.Name) and node.id in call.variables:
             made = getattr(call.steps[call.variables[node.id]], "value", None)
             node = made if made in call.values else node

@@ -6,7 +6,7 @@ from random import Random
 
 from oracle.core.outcomes import Kind
 from oracle.features.diff.call import parsed
-from oracle.features.diff.changes import Change, Changes
+from oracle.features.diff.changes import Change, Changes, Constant
 from oracle.features.diff.criterion import function_of, trace_of
 from oracle.features.diff.inventing import Inventor, Parent
 from oracle.triage.criterion import Trial
@@ -33,13 +33,17 @@ class Search:
         self._own = {each: [name for name, line in by_file[each.file] if line in each.span] for each in self._changes}
         """The public names of each changed function."""
         self._near = {each: [name for name, _ in by_file[each.file]] or self._callable for each in self._changes}
-        self._by_change: dict[Change, dict[str, list[Parent]]] = defaultdict(dict)
+        self._callers = {
+            each: [other for other in self._changes if each.name.rpartition(".")[2] in other.words]
+            for each in self._changes
+        }
+        self._by_line: dict[Change, dict[int, list[Parent]]] = defaultdict(dict)
         self._by_function: dict[str, list[Parent]] = {}
         self._features: set[tuple[str, int]] = set()
         self._tried: set[int] = set()
         self._aimed: dict[Change | None, int] = defaultdict(int)
 
-    def see(self, trial: Trial, reached: Collection[Change], *, recorded: bool) -> None:
+    def see(self, trial: Trial, reached: Mapping[Change, set[int]], *, recorded: bool) -> None:
         """Keep a call that was compared, if it was recorded or did something new."""
         self._tried.add(hash(trial.case))
         new, old = trace_of(trial.subject), trace_of(trial.reference)
@@ -50,10 +54,10 @@ class Search:
         if not (recorded or (is_novel and not failed)) or len(trial.case) > _LONGEST:
             return
         self._features |= features
-        parent = Parent(trial.case, function, old.classes)
+        parent = Parent(trial.case, function, old.classes, raised=trial.reference.kind is not Kind.RETURNED)
         self._inventor.learn(parent, recorded=recorded)
-        for parents in (self._by_function, *(self._by_change[change] for change in reached)):
-            kept = parents.setdefault(function, [])
+        by_line = (self._by_line[change].setdefault(line, []) for change, lines in reached.items() for line in lines)
+        for kept in (self._by_function.setdefault(function, []), *by_line):
             if is_novel or len(kept) < _MOST_PARENTS:
                 kept.append(parent)
             elif self._random.random() < 0.2:
@@ -63,10 +67,10 @@ class Search:
         """About so many calls that have not been tried. Changes that have a finding already get few."""
         aims: list[Change | None] = [*self._changes, None]
         weights = [*(self._weight(change, blamed) for change in self._changes), 0.05 if self._changes else 1]
-        found = []
+        found, arguments = [], self._inventor.arguments
         for aim in self._random.choices(aims, weights, k=count):
             self._aimed[aim] += 1
-            self._inventor.arguments.constants = aim.constants if aim else ()
+            arguments.constants, arguments.words = self._clues(aim) if aim else ((), frozenset())
             for _ in range(_TRIES_A_CALL):
                 text = self._call(aim)
                 if text and hash(text) not in self._tried and len(text) <= _LONGEST and parsed(text):
@@ -78,18 +82,28 @@ class Search:
     def _weight(self, change: Change, blamed: Collection[Change]) -> float:
         if change in blamed:
             return 0.1
-        if not self._by_change[change]:
-            return 1.0 if self._aimed[change] < _PATIENCE * (1 + 4 * bool(self._own[change])) else 0.05
+        if not self._by_line[change]:
+            return (
+                1.0
+                if self._aimed[change] < _PATIENCE * (1 + 4 * bool(self._own[change] or self._callers[change]))
+                else 0.05
+            )
         return 1.0 if change.ran >= change.lines.keys() else 2.0
+
+    def _clues(self, aim: Change) -> tuple[list[Constant], frozenset[str]]:
+        """The constants and names of a change. On the way to one that has not run, those of its callers count too."""
+        callers = [] if self._by_line[aim] else self._callers[aim]
+        return aim.constants, aim.words.union(*(each.words for each in callers))
 
     def _call(self, aim: Change | None) -> str | None:
         random, chance = self._random, self._random.random()
         own, near = (self._own[aim], self._near[aim]) if aim else ([], self._callable)
-        if aim and (reaching := self._by_change[aim]) and chance < 0.85:
-            direct = [name for name in own if name in reaching]
-            return self._inventor.varied(
-                self._pick(reaching[random.choice(direct if direct and chance < 0.5 else [*reaching])])
-            )
+        ways = [] if aim is None else [aim] if self._by_line[aim] else self._callers[aim]
+        if (reaching := [parents for way in ways for parents in self._by_line[way].values()]) and chance < 0.85:
+            # A line that few calls run gets as many tries as any other, and so does the changed function's own name.
+            parents = random.choice(reaching)
+            direct = [each for each in parents if each.function in own] if chance < 0.4 else []
+            return self._inventor.varied(self._pick(direct or parents))
         if not near:
             return None
         name = random.choice(own if own and random.random() < 0.8 else near)
@@ -101,4 +115,4 @@ class Search:
 
     def _pick(self, parents: list[Parent]) -> Parent:
         """Short calls run fast, and a change to one is more likely to matter."""
-        return min(self._random.choices(parents, k=2), key=lambda parent: len(parent.text))
+        return min(self._random.choices(parents, k=2), key=lambda parent: (parent.raised, len(parent.text)))

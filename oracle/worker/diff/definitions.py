@@ -29,7 +29,10 @@ def defined(site: Site, scope: FunctionType, cls: type, speller: Speller) -> Var
             value = cells[name].cell_contents if name in cells else scope.__globals__[name]
             spelled[name] = speller.argument(value) if type(value) in (list, dict, set) else speller.operand(value)
     step = speller.step(_FREE_NAME.sub(lambda found: spelled.get(found[1], found[1]), site.template))
-    return Variable(step, cls, node.name if isinstance(node, _NAMED) else None)
+    variable = Variable(step, cls, node.name if isinstance(node, _NAMED) else None)
+    variable.is_helper = cls is FunctionType and not (step.of_package and getattr(node, "decorator_list", None))
+    variable.mutable = not (variable.is_helper or issubclass(cls, type))
+    return variable
 
 
 @functools.lru_cache(maxsize=16)
@@ -64,6 +67,8 @@ def _template(original: ast.AST) -> str:
 def _reaches_inside(part: ast.AST, own: set[str]) -> bool:
     if isinstance(part, ast.ImportFrom):
         return bool(part.level) or "._" in f"{part.module}" or any(is_private(each.name) for each in part.names)
+    if isinstance(part, ast.Name):
+        return part.id in ("vars", "pickle", "inspect")
     return isinstance(part, ast.Attribute) and (
         part.attr in _INTERNALS or (is_private(part.attr) and part.attr not in own)
     )

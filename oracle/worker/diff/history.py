@@ -35,7 +35,7 @@ class Step:
 class Variable:
     """An object that the recorded code holds."""
 
-    __slots__ = ("history", "maker", "mutable", "name", "of_package", "sources")
+    __slots__ = ("history", "is_helper", "maker", "mutable", "name", "of_package", "sources")
 
     def __init__(self, maker: Step, cls: type, name: str | None = None) -> None:
         """`maker` holds the expression that gives the object or, where `name` is given, the statement defining it."""
@@ -43,7 +43,9 @@ class Variable:
         self.name = name or f"\0{stem}{next(_clock)}\0"
         self.maker = maker if name else maker.with_text(f"{self.name} = {maker.text}")
         self.of_package = maker.of_package
-        self.mutable = cls.__hash__ is None or cls.__hash__ is object.__hash__
+        self.mutable = cls is not object and (cls.__hash__ is None or cls.__hash__ is object.__hash__)
+        self.is_helper = False
+        """True for a function of the test's own. What it does is recorded there, and not as a call of it."""
         self.history: list[Step] = []
         self.sources: tuple[Variable, ...] = (maker.uses[0], *maker.uses[0].sources[:4]) if maker.uses else ()
 

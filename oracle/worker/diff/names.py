@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import ModuleType
 
+from oracle.worker.identity import is_standard
+
 _NOT_CODE = frozenset({"test", "tests", "conftest", "benchmarks"})
 
 
@@ -66,7 +68,7 @@ class Names:
             own = value.__name__ if isinstance(value, (type, type(rank))) else ""
             return name.count("."), not name.endswith(f".{own}"), name
 
-        exported = [entry for entry in self.exported() if callable(entry[1]) or self.owns(type(entry[1]))]
+        exported = [entry for entry in self.exported() if self.owns(type(entry[1])) or _is_own_code(entry[1])]
         self._by_id = {id(entry[1]): entry for entry in sorted(exported, key=rank, reverse=True)}
 
     def import_all(self) -> None:
@@ -97,6 +99,13 @@ class Names:
         if not callable(value) and not self.covers(home):
             return key.isupper()
         return home == module.__name__ or ("__path__" in vars(module) and self.covers(home))
+
+
+def _is_own_code(value: object) -> bool:
+    """False for data, and for a function of the standard library that a package passes on."""
+    home = getattr(value, "__module__", None) if callable(value) else "builtins"
+    module = sys.modules.get(home) if isinstance(home, str) else None
+    return home != "builtins" and not (module and is_standard(module))
 
 
 def _is_reachable(name: str, module: ModuleType) -> bool:

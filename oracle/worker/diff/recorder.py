@@ -17,7 +17,7 @@ from oracle.worker.diff.definitions import defined
 from oracle.worker.diff.history import Step, Variable, call_text
 from oracle.worker.diff.instrument import OPERATORS, Site
 from oracle.worker.diff.names import Names
-from oracle.worker.diff.spelling import Objects, Speller, Unspellable, is_data
+from oracle.worker.diff.spelling import Helper, Objects, Speller, Unspellable, is_data
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -157,6 +157,7 @@ class Recorder:
         if running := self._running.pop(id(_getframe(1)), None):
             step, changes = running
             try:
+                self._objects.forget_unless_among(result, step.uses)
                 if self._is_new(result):
                     step = self._name(result, step).maker
                     changes = changes and bool(step.uses)
@@ -240,7 +241,7 @@ class Recorder:
         try:
             work()
         except Exception as error:
-            if report:
+            if report and not isinstance(error, Helper):
                 self._keep(
                     site, "needs", str(error) if isinstance(error, Unspellable) else "a value that cannot be read"
                 )
@@ -266,6 +267,7 @@ def _members(container: Any) -> Iterator[tuple[object, object]]:
 
 def _calling(function: object, args: tuple[object, ...], kwargs: dict[str, object]) -> Write:
     def write(s: Speller) -> str:
+        s.refuse_helper(function)
         called = s.member(function.owner, function.name) if type(function) is _Method else s.operand(function)
         given = [*map(s.argument, args)]
         given += [f"{k}={s.argument(v)}" if k.isidentifier() else f"**{s.spell({k: v})}" for k, v in kwargs.items()]

@@ -9,9 +9,9 @@ import re
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
-from types import BuiltinMethodType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 
 from oracle.worker.diff.history import Step, Variable
 from oracle.worker.diff.names import Names, is_private, is_test
@@ -33,6 +33,10 @@ class Unspellable(Exception):
     """A value cannot be written as source. The message says what it is."""
 
 
+class Helper(Unspellable):
+    """What is called is a function of the test's own, so no call is lost."""
+
+
 class Objects:
     """The variable that stands for each live object. It keeps none of them alive, since a test may check that."""
 
@@ -43,6 +47,11 @@ class Objects:
         """`variable` may be a function that makes it when it is first needed."""
         reference = weakref.ref(value) if type(value).__weakrefoffset__ else None
         self.by_id[id(value)] = reference, type(value), variable
+
+    def forget_unless_among(self, result: object, given: Sequence[Variable]) -> None:
+        """Without a weak reference, a result at a known address is new, unless the call was given that very object."""
+        if (known := self.by_id.get(id(result))) and known[0] is None and known[2] not in given:
+            del self.by_id[id(result)]
 
     def get(self, value: object) -> Variable | None:
         if id(value) not in self.by_id:
@@ -84,6 +93,14 @@ class Speller:
             return self.spell(value)
         inner = Speller(self._names, self._objects)
         return self.use(Variable(inner.step(inner.spell(value)), type(value)))
+
+    def refuse_helper(self, function: object) -> None:
+        try:
+            is_helper = (variable := self._objects.get(function)) and variable.is_helper
+        except Unspellable:
+            is_helper = type(function) is FunctionType
+        if is_helper:
+            raise Helper
 
     def use(self, variable: Variable) -> str:
         self._uses.append(variable)
