@@ -185,7 +185,7 @@ class Freezer:
 
 
 def has_own_form(cls: type) -> bool:
-    """Whether this is a class of the standard library or of a known library, or derives from one, with a frozen form."""
+    """Whether we know how to read the state of this class, or of one that it derives from."""
     base, handler, _ = _plan(cls)
     return base is not object and handler is not Freezer.native
 

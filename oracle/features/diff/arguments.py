@@ -5,10 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from functools import cache, lru_cache
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from oracle.features.diff.call import Call, literal, needed
+from oracle.features.diff.call import Call, literal, needed, values_in
 from oracle.features.diff.changes import Constant
 from oracle.worker.diff.survey import Member, Parameter
 
@@ -61,6 +62,8 @@ class Arguments:
         self._members = members
         self._seen: dict[str, list[Value]] = defaultdict(list)
         """By parameter name, by the kind of expression, and all under ""."""
+        self._kinds: dict[str, set[str]] = defaultdict(set)
+        self._learned: set[str] = set()
         self.keywords: dict[str, list[str]] = defaultdict(list)
         """By a function's last name: the keywords that it was called with."""
         self.constants: Sequence[Constant] = ()
@@ -80,17 +83,31 @@ class Arguments:
 
     def learn(self, call: Call) -> None:
         """Take in the values of a recorded call."""
-        for node in call.calls:
+        new = [step for step, line in zip(call.steps, call.lines, strict=True) if line not in self._learned]
+        self._learned.update(call.lines)
+        for node in (top for step in new if isinstance(top := getattr(step, "value", None), ast.Call)):
             known = self.keywords[call.source(node.func).rpartition(".")[2]]
             known += [each.arg for each in node.keywords if each.arg and each.arg not in known]
             for name, argument in self.slots(call, node):
                 self._add(call, argument, name)
-        for node in call.values[:30]:
-            self._add(call, node, kind_of(node), "")
+                self._kinds[name].add(kind_of(call.resolved(argument)))
+        for part in (part for step in new for part in islice(values_in(step), 20)):
+            self._add(call, part, kind_of(part), "")
+
+    def is_usual(self, call: Call) -> bool:
+        """Whether each argument is of a kind that a recorded call gave for its parameter, or that its hint names."""
+        for node in call.calls:
+            hints = {each.name: each.hint.lower() for each in self.parameters(call, node)}
+            for name, argument in self.slots(call, node):
+                kind = kind_of(call.resolved(argument))
+                if kind not in self._kinds[name] and kind.split()[-1].lower() not in re.findall(
+                    r"\w+", hints.get(name, "")
+                ):
+                    return False
+        return True
 
     def _add(self, call: Call, node: ast.expr, *slots: str) -> None:
-        if isinstance(node, ast.Name) and node.id in call.variables:
-            node = getattr(call.steps[call.variables[node.id]], "value", node)
+        node = call.resolved(node)
         if len(source := call.source(node)) > _LONGEST or call.uses(node) or isinstance(node, ast.Starred):
             return
         found = Value(source, tuple(needed(call.imports, source)) if "." in source else ())

@@ -55,7 +55,7 @@ class Call:
     @cached_property
     def values(self) -> list[ast.expr]:
         """The expressions that are arguments, operands or parts of those, outer ones first."""
-        return [value for step in self.steps for value in _values_in(step)]
+        return [value for step in self.steps for value in values_in(step)]
 
     @cached_property
     def calls(self) -> list[ast.Call]:
@@ -64,6 +64,12 @@ class Call:
 
     def uses(self, node: ast.AST) -> set[str]:
         return {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and part.id in self.variables}
+
+    def resolved(self, node: ast.expr) -> ast.expr:
+        """The expression that a variable was given, or else the node itself."""
+        if isinstance(node, ast.Name) and node.id in self.variables:
+            return getattr(self.steps[self.variables[node.id]], "value", node)
+        return node
 
     def without(self, position: int) -> list[str]:
         """The statements without one, and without those that need what it makes."""
@@ -110,7 +116,7 @@ def parts_of(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _values_in(step: ast.stmt) -> Iterator[ast.expr]:
+def values_in(step: ast.stmt) -> Iterator[ast.expr]:
     waiting = [part for target in getattr(step, "targets", ()) for part in parts_of(target)]
     if isinstance(step, ast.Assign | ast.Expr):
         is_data = isinstance(step, ast.Assign) and not isinstance(step.value, ast.Call | ast.Attribute | ast.Subscript)

@@ -1,5 +1,6 @@
 """Confirms the calls that differ, and sorts them by the change that is to blame."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -8,12 +9,13 @@ from attrs import Factory, define, frozen
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.verdict import Verdict
 from oracle.features.diff.changes import Change, Changes
-from oracle.features.diff.criterion import error_of, function_of, is_in_text, is_misuse, script_for, trace_of
+from oracle.features.diff.criterion import error_of, function_of, is_in_text, script_for, trace_of
 from oracle.features.diff.shrinking import shrink
 from oracle.features.diff.versions import Versions
 from oracle.triage.criterion import Trial
 
 _MOST_REFUTED = 20
+_CONFIRMING_SHARE = 0.15
 _SHRINKING_SECONDS = 0.1
 
 
@@ -32,6 +34,7 @@ class Sort:
 @define
 class Sighting:
     trials: list[Trial] = Factory(list)
+    confirmed: bool = False
     refuted: int = 0
     example: Trial | None = None
     """Its smallest call, where that has been looked for."""
@@ -43,10 +46,18 @@ class Causes:
     """A trial's `case` is the text of its call here."""
 
     def __init__(
-        self, versions: Versions, changes: Changes, announce: Callable[[Trial], None], *, shrinks: bool
+        self,
+        versions: Versions,
+        changes: Changes,
+        is_misuse: Callable[[Trial], bool],
+        announce: Callable[[Trial], None],
+        *,
+        shrinks: bool,
     ) -> None:
         self._versions, self._changes, self._announce, self._shrinks = versions, changes, announce, shrinks
+        self._is_misuse = is_misuse
         self._sightings: dict[Sort, Sighting] = {}
+        self._started, self._confirming = time.monotonic(), 0.0
         self._runs: Counter[Change] = Counter()
         self._failures: Counter[tuple[Change, bool]] = Counter()
 
@@ -60,21 +71,28 @@ class Causes:
         """Check a call that differed in a quick run. If it does not differ after all, give its true trial."""
         sort = self._sort(suspect.subject, suspect.reference, suspect.verdict)
         sighting = self._sightings.setdefault(sort, Sighting())
-        if invented and (sighting.trials or sighting.refuted >= _MOST_REFUTED):
-            self._tally(sort) if sighting.trials else None
+        if invented and (sighting.confirmed or sighting.refuted >= _MOST_REFUTED or self._can_wait(sort)):
+            if sighting.trials:
+                self._tally(sort)
             return None
         trial = suspect
         if not sighting.trials or sighting.refuted:  # after one was confirmed and none refuted, the rest are believed
-            [trial] = self._versions.carefully([suspect.case])
-            if trial.verdict.disagreed:
-                trial = self._versions.beside_another_hash_seed(trial, trial.case)
-            if not trial.verdict.disagreed or (invented and is_misuse(trial.subject, trial.reference)):
+            began = time.monotonic()
+            trial = self._versions.carefully(suspect.case)
+            self._confirming += time.monotonic() - began
+            if not trial.verdict.disagreed or (invented and self._is_misuse(trial)):
                 sighting.refuted += _MOST_REFUTED // 4 if suspect.subject.kind is Kind.UNSUPPORTED else 1
                 return None if trial.verdict.disagreed else trial
-            sort = self._sort(trial.subject, trial.reference, trial.verdict)
+            # Its sort may be another now, as when it fills a cache that an earlier call had filled before.
+            sighting.confirmed, sort = True, self._sort(trial.subject, trial.reference, trial.verdict)
         self._sightings.setdefault(sort, Sighting()).trials.append(trial)
         self._tally(sort)
         return None
+
+    def _can_wait(self, sort: Sort) -> bool:
+        """More calls for a cause that has a finding get only a share of the time, which leaves the rest for others."""
+        busy = self._confirming > _CONFIRMING_SHARE * (time.monotonic() - self._started)
+        return busy and self._cause(sort) in {self._cause(each) for each, _ in self._confirmed()}
 
     def _tally(self, sort: Sort) -> None:
         self._runs.update(sort.changes)
@@ -117,7 +135,9 @@ class Causes:
 
     def lines_to_look_at(self, trial: Trial) -> tuple[Change, set[int]] | None:
         change = self._blame(self._sort(trial.subject, trial.reference, trial.verdict))
-        return change and (change, self.reached(trial.subject, trial.reference).get(change) or set(change.lines))
+        return (
+            (change, self.reached(trial.subject, trial.reference).get(change) or set(change.lines)) if change else None
+        )
 
     def _confirmed(self) -> list[tuple[Sort, Sighting]]:
         return [(sort, sighting) for sort, sighting in self._sightings.items() if sighting.trials]
@@ -157,9 +177,8 @@ class Causes:
         candidates = [original]
         if self._shrinks and original.subject.kind is not Kind.UNSUPPORTED:
             text = shrink(original.case, lambda calls: self._first_like(original, calls))
-            if text != original.case and self._is_like(original, small := self._versions.carefully([text])[0]):
-                small = self._versions.beside_another_hash_seed(small, text)
-                candidates = [small, original] if small.verdict.disagreed else candidates
+            if text != original.case and self._is_like(original, small := self._versions.carefully(text)):
+                candidates.insert(0, small)
         for trial in candidates:
             new, old = self._versions.ask("printed_by", script_for(trial))
             if new != old:
@@ -174,10 +193,9 @@ class Causes:
         if not trial.verdict.disagreed:
             return False
         ours, theirs = (self._sort(each.subject, each.reference, each.verdict) for each in (trial, original))
-        if trace_of(original.subject).unfinished is None and trace_of(original.reference).unfinished is None:
-            same_manner = ours.manner == theirs.manner
-        else:
-            same_manner = not is_misuse(trial.subject, trial.reference) or ours.manner == theirs.manner
+        # Where a side stopped early, the statement at which it did shows the difference in its own manner.
+        stopped_early = any(trace_of(side).unfinished is not None for side in (original.subject, original.reference))
+        same_manner = ours.manner == theirs.manner or (stopped_early and not self._is_misuse(trial))
         same_code = ours.changes <= theirs.changes and (bool(ours.changes) or ours.name == theirs.name)
         return same_manner and same_code and ours.in_text == theirs.in_text
 

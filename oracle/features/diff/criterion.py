@@ -26,7 +26,6 @@ from oracle.worker.diff.view import ITERATOR, RAISES
 _NO_TRACE = Trace("", None, None, None, [], [], {})
 _SHORT = 40
 _ISLICE = re.compile(r"itertools\.islice\((.*?), \d+\)")
-_INVALID_USE = ("TypeError", "AttributeError", "NameError")
 _OTHER_PARTS = {"warnings": "warns of {}", "printed": "prints {}", "files": "writes {}"}
 
 
@@ -61,11 +60,6 @@ def error_of(outcome: Outcome) -> str:
     if outcome.blob and RAISES.encode() in outcome.blob and type(value := outcome.value) is Node:
         return str(value.attrs.get(RAISES, ""))
     return outcome.error
-
-
-def is_misuse(subject: Outcome, reference: Outcome) -> bool:
-    """Whether an input was never valid. No caller relies on how such a call fails, unless a test shows that one does."""
-    return bool(error := error_of(reference)) and (error in _INVALID_USE or bool(error_of(subject)))
 
 
 class CallCriterion(Criterion):
@@ -136,7 +130,7 @@ class CallCriterion(Criterion):
 
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         places = self.places(trial)
-        rules = [hint for hint in usual if "tol" in hint or "--unordered" in hint]
+        rules = [hint for hint in usual if "--ignore" not in hint]
         return [*([f"look at {', '.join(places)}"] if places else []), *rules]
 
     def example(self, usual: Example, trial: Trial, differences: Sequence[Difference]) -> Example:
@@ -150,7 +144,7 @@ class CallCriterion(Criterion):
 
 def script_for(trial: Trial) -> str | None:
     call = parsed(str(unpack_builtin(trial.payload)))
-    return call and script(call, trial.subject, trial.reference, trial.verdict.differences)
+    return script(call, trial.subject, trial.reference, trial.verdict.differences) if call else None
 
 
 def with_calls(comparison: Comparison) -> Comparison:

@@ -18,7 +18,7 @@ from oracle.engine.extension import Batch, Contribution, Ended, Extension, Runni
 from oracle.features.diff.call import parsed
 from oracle.features.diff.causes import Causes
 from oracle.features.diff.changes import Change, Changes
-from oracle.features.diff.criterion import CallCriterion, function_of, is_misuse, trace_of
+from oracle.features.diff.criterion import CallCriterion, function_of, trace_of
 from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked
 from oracle.features.diff.recordings import Recorded
@@ -83,7 +83,13 @@ class Diff(Extension):
         self._files: list[dict[str, str]] = self._versions.ask("files")
         self._changes = Changes(*self._files)
         self._watched.write_text(json.dumps(self._changes.watched()))
-        self._causes = Causes(self._versions, self._changes, self._announce, shrinks=self._asked.shrinks)
+        self._new_api, old_api = self._versions.ask("members")
+        self._api = {name: _shared(each, old_api[name]) for name, each in self._new_api.items() if name in old_api}
+        self._name_checks = list(_name_checks(self._new_api, old_api))
+        self._search = Search(self._api, self._changes, self.options.seed)
+        self._causes = Causes(
+            self._versions, self._changes, self._search.is_misuse, self._announce, shrinks=self._asked.shrinks
+        )
         criterion = self.comparison.criterion
         assert isinstance(criterion, CallCriterion)
         criterion.cause_of, criterion.places = self._causes.cause_of, self._places
@@ -92,12 +98,9 @@ class Diff(Extension):
         if not self._asked:
             return
         recorded = self._gather(self._asked)
-        self._new_api, old_api = self._versions.ask("members")
-        self._api = {name: _shared(each, old_api[name]) for name, each in self._new_api.items() if name in old_api}
-        self._search = Search(self._api, self._changes, self.options.seed)
         try:
             self._run.set_phase("replaying")
-            self._replay([*_name_checks(self._new_api, old_api), *recorded])
+            self._replay([*self._name_checks, *recorded])
             self._run.set_phase("searching")
             self._see(self._versions.start(self._last_examples(), _RECORDED_SECONDS)(), invented=True)
             self._invent(self._asked.search)
@@ -155,9 +158,8 @@ class Diff(Extension):
 
         def next_lot() -> Sequence[str]:
             if (at := next(lots, None)) is not None and time.monotonic() > deadline:
-                self._notes.append(
-                    f"{plural(len(calls) - at, 'recorded call')} were left out, as others from the same lines reach no change"
-                )
+                left = plural(len(calls) - at, "recorded call")
+                self._notes.append(f"left out {left}, since others from the same lines reach no change")
                 return ()
             return () if at is None else calls[at : at + _ROUND]
 
@@ -189,7 +191,7 @@ class Diff(Extension):
         """Count the calls that agree, and hand on those that differ. Gives those that reached a change."""
         counted, reaching = [], []
         for trial in trials:
-            if trial.verdict.disagreed and invented and is_misuse(trial.subject, trial.reference):
+            if trial.verdict.disagreed and invented and self._search.is_misuse(trial):
                 self._misused[function_of(trial.subject, trial.reference)] += 1
                 continue
             if trial.verdict.disagreed and (true := self._causes.see(trial, invented=invented)):
@@ -281,7 +283,7 @@ class Diff(Extension):
         return Contribution(notes=notes, hollow=hollow)
 
     def _can_run(self, change: Change) -> bool:
-        """False for data that no function reads, and for a new public function, which has nothing to be compared with."""
+        """False for data that no function reads, and for a new public function, which has no old version."""
         places = (each.place for name, each in self._new_api.items() if name not in self._api)
         if change.is_new and any(place and place[0] == change.file and place[1] in change.span for place in places):
             return False

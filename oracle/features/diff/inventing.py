@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from random import Random
+from typing import TypeVar
 
 from attrs import frozen
 
@@ -13,15 +14,18 @@ from oracle.features.diff.call import Call, literal, members, needed, parsed, pa
 from oracle.worker.diff.survey import CLASS, FUNCTION, METHOD, PROPERTY, Member
 from oracle.worker.diff.trace import RESULT
 
+Kept = TypeVar("Kept")
+
 _MOST_STEPS = 30
 _MOST_USES = 100
 _SELF = "\0"
 _PROTOCOLS = {
-    "__getitem__": "{0}[{1}]", "__setitem__": "{0}[{1}] = {2}", "__delitem__": "del {0}[{1}]", "__contains__": "{1} in {0}",
-    "__len__": "len({0})", "__iter__": "iter({0})", "__next__": "next({0})", "__str__": "str({0})", "__repr__": "repr({0})",
-    "__bool__": "bool({0})", "__reversed__": "reversed({0})", "__eq__": "{0} == {1}", "__lt__": "{0} < {1}",
-    "__add__": "{0} + {1}", "__radd__": "{1} + {0}", "__sub__": "{0} - {1}", "__rsub__": "{1} - {0}",
-    "__mul__": "{0} * {1}", "__or__": "{0} | {1}", "__and__": "{0} & {1}", "__neg__": "-{0}",
+    "__getitem__": "{0}[{1}]", "__setitem__": "{0}[{1}] = {2}", "__delitem__": "del {0}[{1}]",
+    "__contains__": "{1} in {0}", "__len__": "len({0})", "__iter__": "iter({0})", "__next__": "next({0})",
+    "__str__": "str({0})", "__repr__": "repr({0})", "__bool__": "bool({0})", "__reversed__": "reversed({0})",
+    "__eq__": "{0} == {1}", "__lt__": "{0} < {1}", "__add__": "{0} + {1}", "__radd__": "{1} + {0}",
+    "__sub__": "{0} - {1}", "__rsub__": "{1} - {0}", "__mul__": "{0} * {1}", "__or__": "{0} | {1}",
+    "__and__": "{0} & {1}", "__neg__": "-{0}",
 }  # fmt: skip
 _OF_BUILT_INS = {"list": ("__getitem__", "__delitem__"), "generator": ("__next__",), "function": ("__call__",)}
 
@@ -57,14 +61,14 @@ class Inventor:
         if not recorded or not (call := parsed(parent.text)) or not call.steps:
             return
         self.arguments.learn(call)
-        if len(used := call.uses(call.steps[-1])) == 1 and (cls := parent.classes.get(name := used.pop())):
+        if len(used := call.uses(call.steps[-1])) == 1 and (name := used.pop()) in parent.classes:
             source = re.sub(rf"\b{name}\b", _SELF, call.lines[-1])
-            self._keep(self._uses[cls], Value(source, tuple(needed(call.imports, source))))
+            self._keep(self._uses[parent.classes[name]], Value(source, tuple(needed(call.imports, source))))
 
-    def _keep(self, kept: list[Parent] | list[Value], new: Parent | Value) -> None:
+    def _keep(self, kept: list[Kept], new: Kept) -> None:
         if new not in kept:
             at = len(kept) if len(kept) < _MOST_USES else self._random.randrange(_MOST_USES)
-            kept[at : at + 1] = [new]  # type: ignore[assignment, list-item]
+            kept[at : at + 1] = [new]
 
     def varied(self, parent: Parent) -> str:
         """The call after one change, or now and then a few."""
@@ -207,9 +211,7 @@ class Inventor:
             )
             return call.replacing(node, *new)
         node = random.choice(slots)[1] if slots and chance < 0.55 else random.choice(call.values)
-        if isinstance(node, ast.Name) and node.id in call.variables:
-            made = getattr(call.steps[call.variables[node.id]], "value", None)
-            node = made if made in call.values else node
+        node = call.resolved(node) if call.resolved(node) in call.values else node
         chance, kind = random.random(), kind_of(node)
         if chance < 0.08:
             new = arguments.seen("") if chance < 0.04 else arguments.plain()

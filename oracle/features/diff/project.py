@@ -1,7 +1,7 @@
 """Works out what `oracle diff` compares where the user does not say: which packages, and which versions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from oracle.environments.git import commit_named, git, work_tree_of
@@ -35,21 +35,17 @@ def packages_of(root: Path, given: Sequence[str]) -> list[str]:
         return list(given)
     folders = [*map(Path, source_folders(root)), root]
     declared = re.sub(r"[-.]", "_", declared_name(root) or root.name).lower()
-    packages, modules = (
-        [[name for name in sorted(names(folder)) if _may_be_own(name)] for folder in folders]
-        for names in (
-            lambda folder: (file.parent.name for file in folder.glob("*/__init__.py")),
-            lambda folder: (file.stem for file in folder.glob("*.py")),
-        )
-    )
+    packages = [_own(file.parent.name for file in folder.glob("*/__init__.py")) for folder in folders]
+    modules = [_own(file.stem for file in folder.glob("*.py")) for folder in folders]
     named = [name for found in modules for name in found if name.lower() == declared]
     if found := next(filter(None, [*packages, named, *modules]), None):
         return found
     raise OracleError(f"there is no Python package in {root}", hint="name one, as in: oracle diff PACKAGE")
 
 
-def _may_be_own(name: str) -> bool:
-    return name.isidentifier() and not (name.startswith("_") or is_test(name) or name in _NOT_PACKAGES)
+def _own(names: Iterable[str]) -> list[str]:
+    importable = (name for name in names if name.isidentifier() and not name.startswith("_"))
+    return sorted(name for name in importable if not (is_test(name) or name in _NOT_PACKAGES))
 
 
 def side_for(packages: Sequence[str], what: str | None, root: Path) -> Side:

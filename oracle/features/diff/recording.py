@@ -32,7 +32,7 @@ def record(
     variables: Mapping[str, str] | None = None,
     quiet: bool = True,
 ) -> Recording:
-    """Run a command in a folder. `python` and `pytest` mean the given interpreter's. A failing command gives calls too."""
+    """Run a command in a folder. `python` and `pytest` mean the given interpreter's."""
     env = {**os.environ, **(variables or {})}
     env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), os.path.dirname(python)])
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STARTUP), env.get("PYTHONPATH")]))

@@ -52,9 +52,9 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
             and key in (RAISES, "message")
             and any(_member(each, ("attr", RAISES)) is not ABSENT for each in values)
         ):
-            return Place(_items(expression, values), *values, raises=True)
+            return Place(_items(expression, values), values[0], values[1], raises=True)
         if kind == "attr" and key.startswith(CATCHES):
-            return Place(f"isinstance({expression}, {key.removeprefix(CATCHES)})", *(each is True for each in inner))
+            return Place(f"isinstance({expression}, {key.removeprefix(CATCHES)})", inner[0] is True, inner[1] is True)
         if kind == "attr" and _is_seen_by_name(values):
             expression = f"{key[:-2]}({expression})" if key.endswith("()") else f"{expression}.{key}"
         elif kind != "attr" and not any(each is ABSENT for each in inner) and _is_literal(key):
@@ -63,7 +63,7 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
             break
         values = inner
     raises = any(value is ABSENT or _member(value, ("attr", RAISES)) is not ABSENT for value in values)
-    return Place(_items(expression, values), *values, raises=raises)
+    return Place(_items(expression, values), values[0], values[1], raises=raises)
 
 
 def _member(value: object, step: tuple[str, object]) -> object:

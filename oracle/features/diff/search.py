@@ -7,12 +7,13 @@ from random import Random
 from oracle.core.outcomes import Kind
 from oracle.features.diff.call import parsed
 from oracle.features.diff.changes import Change, Changes, Constant
-from oracle.features.diff.criterion import function_of, trace_of
+from oracle.features.diff.criterion import error_of, function_of, trace_of
 from oracle.features.diff.inventing import Inventor, Parent
 from oracle.triage.criterion import Trial
 from oracle.worker.diff.survey import CLASS, FUNCTION, METHOD, PROPERTY, Member
 
 _MOST_PARENTS = 60
+_WRONG_TYPE = ("TypeError", "AttributeError", "NameError")
 _LONGEST = 4_000
 _TRIES_A_CALL = 5
 _PATIENCE = 300
@@ -62,6 +63,14 @@ class Search:
                 kept.append(parent)
             elif self._random.random() < 0.2:
                 kept[self._random.randrange(len(kept))] = parent
+
+    def is_misuse(self, trial: Trial) -> bool:
+        """Whether an invented input was never valid, so that no caller relies on how the old version fails on it."""
+        if not (error := error_of(trial.reference)):
+            return False
+        call = parsed(trial.case)
+        is_usual = error not in _WRONG_TYPE or (call is not None and self._inventor.arguments.is_usual(call))
+        return bool(error_of(trial.subject)) or not is_usual
 
     def calls(self, count: int, blamed: Collection[Change]) -> list[str]:
         """About so many calls that have not been tried. Changes that have a finding already get few."""

@@ -27,7 +27,8 @@ def _smaller(call: Call) -> Iterator[str]:
     """The boldest cuts come first."""
     lines, last = call.lines, len(call.lines) - 1
     for end, step in enumerate(call.steps[:last]):
-        yield call.with_lines([*lines[:end], call.source(step.value) if _is_naming(step) else lines[end]])
+        is_naming = isinstance(step, ast.Assign) and isinstance(step.targets[0], ast.Name)
+        yield call.with_lines([*lines[:end], lines[end].partition(" = ")[2] if is_naming else lines[end]])
     makers = set(call.variables.values())
     yield call.with_lines(line for at, line in enumerate(lines) if at in makers or at == last)
     for position in range(last)[::-1]:
@@ -38,10 +39,6 @@ def _smaller(call: Call) -> Iterator[str]:
         for source in _simpler(call, node):
             changed = parsed(call.replacing(node, source))
             yield changed.with_lines(changed.lines) if changed else call.text
-
-
-def _is_naming(step: ast.stmt) -> bool:
-    return isinstance(step, ast.Assign) and isinstance(step.targets[0], ast.Name)
 
 
 def _inlined(call: Call, name: str, position: int) -> Iterator[str]:
@@ -58,7 +55,7 @@ def _inlined(call: Call, name: str, position: int) -> Iterator[str]:
 def _simpler(call: Call, node: ast.expr) -> Iterator[str]:
     value = literal(node)
     if isinstance(value, str | bytes):
-        yield from (repr(value[:start] + value[end:]) for start, end in _cuts(len(value)))
+        yield from (repr(value[:start] + value[end:]) for start, end in _cuts(len(value)))  # type: ignore[operator]
     elif isinstance(value, int | float) and not isinstance(value, bool):
         yield from map(repr, (type(value)(0), type(value)(1), round(value, 1), type(value)(value // 10)))
     elif items := members(call, node):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from attrs import evolve, fields_dict
+from attrs import evolve
 
 from oracle.core.outcomes import Kind, Outcome, outcome_of
 from oracle.engine.extension import Running
@@ -40,19 +40,19 @@ class Versions:
         wait = self._start(self._run.pools, requests)
         return lambda: self._trials(calls, *([fields for lot in lots for fields in lot] for lots in wait()))
 
-    def carefully(self, calls: Sequence[str]) -> list[Trial]:
-        """Run each call in processes of its own, leaving out what varies."""
-        return self._trials(calls, *self.ask("carefully", calls))
+    def carefully(self, call: str) -> Trial:
+        """Run a call in processes of its own, leaving out what varies.
 
-    def beside_another_hash_seed(self, trial: Trial, call: str) -> Trial:
-        """Leave out too what varies between two interpreters, such as the order of a set."""
-        [[[again]]] = self._start([self._old_again], [Request("carefully", ([call],))])()
-        if again["kind"] == Kind.UNSUPPORTED:
-            return trial
-        fields = {name: getattr(trial.reference, name) for name in fields_dict(Outcome)}
-        return self.judged(call, trial.subject, Outcome(**common_fields(fields, again)))
+        The old version runs under a second hash seed too, where such things as the order of a set are others.
+        """
+        [[[new]], [[old]], [[again]]] = self._start(
+            [*self._run.pools, self._old_again], [Request("carefully", ([call],))]
+        )()
+        if Kind.UNSUPPORTED not in (old["kind"], again["kind"]):
+            old = common_fields(old, again)
+        return self._judged(call, Outcome(**new), Outcome(**old))
 
-    def judged(self, call: str, new: Outcome, old: Outcome) -> Trial:
+    def _judged(self, call: str, new: Outcome, old: Outcome) -> Trial:
         return self._run.trial(0, call, pack(call), (new, old))
 
     @cached_property
@@ -62,7 +62,7 @@ class Versions:
 
     def _trials(self, calls: Sequence[str], new: list[dict[str, Any]], old: list[dict[str, Any]]) -> list[Trial]:
         rows = zip(calls, new, old, strict=True)
-        return [self.judged(call, Outcome(**ours), Outcome(**theirs)) for call, ours, theirs in rows]
+        return [self._judged(call, Outcome(**ours), Outcome(**theirs)) for call, ours, theirs in rows]
 
     def _start(self, pools: Sequence[Pool], requests: Sequence[Request]) -> Callable[[], list[list[Any]]]:
         feeds = [Feed() for _ in pools]

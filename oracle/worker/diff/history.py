@@ -18,7 +18,7 @@ class Step:
 
     def __init__(self, text: str, uses: Iterable[Variable], imports: Iterable[str], *, of_package: bool) -> None:
         self.text, self.uses, self.imports = text, tuple(uses), tuple(imports)
-        self.of_package = of_package or any(variable.of_package for variable in self.uses)
+        self.of_package: bool = of_package or any(variable.of_package for variable in self.uses)
         self.time = next(_clock)
 
     def with_text(self, text: str) -> Step:
@@ -43,7 +43,7 @@ class Variable:
         self.name = name or f"\0{stem}{next(_clock)}\0"
         self.maker = maker if name else maker.with_text(f"{self.name} = {maker.text}")
         self.of_package = maker.of_package
-        self.mutable = cls is not object and (cls.__hash__ is None or cls.__hash__ is object.__hash__)
+        self.mutable = cls is not object and getattr(cls, "__hash__", None) in (None, object.__hash__)
         self.is_helper = False
         """True for a function of the test's own. What it does is recorded there, and not as a call of it."""
         self.history: list[Step] = []

@@ -1,7 +1,7 @@
 """Rewrites the code that calls a package, so that each call and operator passes by the recorder.
 
 The package itself is left alone, so it runs at full speed and its functions keep their identity. `f(x)` becomes
-`done(call(site, f, x)())`, where `call` gives back a `functools.partial`. That adds no frame between the caller and `f`,
+`done(call(site, f, x)())`, where `call` gives back a `functools.partial`. That adds no frame above `f`,
 so `super()`, `locals()` and a warning's `stacklevel` work as before.
 """
 
@@ -60,7 +60,8 @@ class Site:
 
 def free_names(node: ast.AST) -> list[str]:
     """The names that a definition reads and does not bind itself."""
-    read, bound = {}, {getattr(node, "name", "")}
+    read: dict[str, None] = {}
+    bound = {getattr(node, "name", "")}
     methods = set(node.body) if isinstance(node, ast.ClassDef) else set()
     for part in ast.walk(node):
         if isinstance(part, ast.Name):
@@ -222,7 +223,9 @@ class _Rewriter(ast.NodeTransformer):
             return self.generic_visit(node)
         definer = self._definer(node)
         self.generic_visit(node)
-        node.decorator_list.insert(0, ast.copy_location(definer, (node.decorator_list or [node])[0]))
+        node.decorator_list.insert(
+            0, ast.copy_location(definer, node.decorator_list[0] if node.decorator_list else node)
+        )
         return node
 
     visit_AsyncFunctionDef = visit_ClassDef = visit_FunctionDef

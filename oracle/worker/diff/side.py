@@ -79,7 +79,7 @@ class Calls(Adapter):
         if isinstance(input, Request):
             # Encoded, since in a revision's answers the path of its checkout is replaced by that of the work tree.
             return b64encode(pickle.dumps(getattr(self, input.method)(*input.args)))
-        return Recorded(self.carefully([input])[0])
+        return Recorded(self.carefully([input])[0])  # type: ignore[arg-type]
 
     def files(self) -> dict[str, str]:
         """The path of each file of the packages, by a name that is the same in every version."""

@@ -235,7 +235,7 @@ class Speller:
         if cls.__module__ == "builtins" and cls.__name__.startswith("dict_") and "iterator" not in cls.__name__:
             return self.spell(list(value))
         if not self._names.owns(cls) and (dates := [base for base in cls.__mro__ if base.__module__ == "datetime"]):
-            return self.spell(dates[0](*dates[0].__reduce__(value)[1]))  # as a library that freezes time makes them
+            return self.spell(dates[0](*value.__reduce__()[1]))  # as a library that freezes time makes them
         if cls is bytearray:
             return f"bytearray({bytes(value)!r})"
         if cls.__module__ == "builtins" and cls.__name__.endswith("iterator"):

@@ -41,15 +41,16 @@ def _common(a: Frozen, b: Frozen) -> Frozen:
         return tuple(_common(x, y) for x, y in zip(a, b)) if not _shuffled([*a], [*b]) else VARIES
     if type(a) is dict and type(b) is dict and a.keys() == b.keys():
         return {key: _common(a[key], b[key]) for key in a}
-    if type(a) is Node and type(b) is Node and (a.kind, a.type) == (b.kind, b.type):
-        if (
-            a.kind in (OBJECT, SUBCLASS)
-            and a.attrs.keys() == b.attrs.keys()
-            and not a.type.startswith(("date", "time"))
-        ):
-            attrs = {name: _common(item, b.attrs[name]) for name, item in a.attrs.items()}
-            return Node(a.kind, a.type, _common(a.content, b.content), attrs)
+    if type(a) is Node and type(b) is Node and _are_records(a, b):
+        attrs = {name: _common(item, b.attrs[name]) for name, item in a.attrs.items()}
+        return Node(a.kind, a.type, _common(a.content, b.content), attrs)
     return VARIES
+
+
+def _are_records(a: Node, b: Node) -> bool:
+    """Whether two objects have the same parts, each varying by itself. A time's seconds vary with its microseconds."""
+    same_parts = (a.kind, a.type, a.attrs.keys()) == (b.kind, b.type, b.attrs.keys())
+    return same_parts and a.kind in (OBJECT, SUBCLASS) and not a.type.startswith(("date", "time"))
 
 
 def _shuffled(a: list[Frozen], b: list[Frozen]) -> bool:

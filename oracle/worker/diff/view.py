@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
 from itertools import islice
 from types import ModuleType
+from typing import Any, cast
 
 from oracle.values.freeze import Freezer, has_own_form
 from oracle.values.messages import message_of, without_addresses
 from oracle.values.node import ATOM, CYCLE, OBJECT, OPAQUE, Frozen, Node
 from oracle.worker.diff.names import Names, public_class
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 MOST_ITEMS = 1_000
 """How far an iterator is read, since it may be endless."""
@@ -140,7 +137,8 @@ class Viewer(Freezer):
     def _attributes(self, value: object, *, own_only: bool = False) -> dict[str, Frozen]:
         if self._attribute_depth >= _ATTRIBUTE_DEPTH:
             return {}
-        cls, seen = type(value), {}
+        cls: Any = type(value)
+        seen = {}
         self._attribute_depth += 1
         own = (name for name in getattr(value, "__dict__", ()) if not name.startswith("_"))
         try:
@@ -208,7 +206,7 @@ def _is_wording(name: str, seen: Frozen, error: BaseException) -> bool:
 
 def _synchronous(iterable: Any) -> Iterator[object]:
     if hasattr(iterable, "__iter__") or not hasattr(iterable, "__anext__"):
-        return iter(iterable)
+        return iter(cast("Iterable[object]", iterable))
     import asyncio
 
     wait, end = asyncio.new_event_loop().run_until_complete, object()

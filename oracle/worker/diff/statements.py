@@ -1,0 +1,50 @@
+"""Compiles a call statement by statement. Calls share most of their statements, so each is compiled once."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from functools import lru_cache
+
+FILE = "<call>"
+_NEXT_STATEMENT = re.compile(r"\n(?=\S)")
+
+
+class Statement:
+    """One statement of a call, ready to run."""
+
+    def __init__(self, node: ast.stmt) -> None:
+        if isinstance(node, ast.Expr):
+            self.code = compile(ast.Expression(node.value), FILE, "eval", dont_inherit=True)
+        else:
+            self.code = compile(ast.Module([node], []), FILE, "exec", dont_inherit=True)
+        self.modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        self.makes = [target.id for target in getattr(node, "targets", ()) if isinstance(target, ast.Name)]
+        self.makes += [node.name] if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)) else []
+        value = getattr(node, "value", node)
+        self.called = _dotted(value.func if isinstance(value, ast.Call) else value)
+        """The parts of the dotted name that it calls or reads, if it has that form."""
+        parts = list(ast.walk(node))
+        self.reads = list(dict.fromkeys(part.id for part in parts if isinstance(part, ast.Name)))
+        self.mentions = [*self.modules, *(".".join(_dotted(part)) for part in parts if isinstance(part, ast.Attribute))]
+
+
+def statements_of(call: str) -> list[Statement]:
+    try:
+        return [statement for text in _NEXT_STATEMENT.split(call) for statement in _compiled(text)]
+    except SyntaxError:  # a statement goes on at the margin, as one with a decorator does
+        return _compiled(call)
+
+
+@lru_cache(maxsize=20_000)
+def _compiled(text: str) -> list[Statement]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return [Statement(node) for node in ast.parse(text).body]
+
+
+def _dotted(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Attribute):
+        return [*owner, node.attr] if (owner := _dotted(node.value)) else []
+    return [node.id] if isinstance(node, ast.Name) else []
