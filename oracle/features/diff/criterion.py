@@ -118,6 +118,8 @@ class CallCriterion(Criterion):
         place = place_of(path, *sides)
         ours, theirs = _short(place.subject), _short(place.reference)
         if (what := _ISLICE.sub(r"\1", place.expression)) in ("result", "list(result)"):
+            if _type(place.subject) != _type(place.reference) and ours == theirs:
+                return f"returns a {_type(place.subject)} where {old} returns a {_type(place.reference)}"
             if ours == theirs:
                 return f"returns another {_type(place.subject)} than {old}"
             return f"returns {ours} where {old} returns {theirs}"

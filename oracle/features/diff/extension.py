@@ -36,12 +36,14 @@ from oracle.triage.criterion import Trial
 from oracle.triage.symptoms import digest, symptoms_of
 from oracle.worker.diff.survey import CONSTANT, Member
 
-_ROUND = 200
+_ROUND = 100
 _RECORDED_SECONDS, _INVENTED_SECONDS = 0.5, 0.05
 """The processor time for one call. Most invented calls that take longer would never end."""
 _CALLS_A_PLACE = 3
 """Once so many calls from one line of a test have missed the changed code, its others wait until there is time."""
-_SPARE_SECONDS = 5.0
+_SPARE_SECONDS = 3.0
+_REPLAY_SECONDS = 10.0
+"""What the recorded calls take beyond this comes out of the search's time, up to half of that."""
 _NAMED = 8
 
 
@@ -100,10 +102,12 @@ class Diff(Extension):
         recorded = self._gather(self._asked)
         try:
             self._run.set_phase("replaying")
+            began = time.monotonic()
             self._replay([*self._name_checks, *recorded])
+            overrun = max(time.monotonic() - began - _REPLAY_SECONDS, 0)
             self._run.set_phase("searching")
             self._see(self._versions.start(self._last_examples(), _RECORDED_SECONDS)(), invented=True)
-            self._invent(self._asked.search)
+            self._invent(max(self._asked.search - overrun, self._asked.search / 2))
         finally:
             # Only now is it settled which change each of these is blamed on.
             self._count(list(self._causes.trials()))

@@ -124,4 +124,7 @@ class Search:
 
     def _pick(self, parents: list[Parent]) -> Parent:
         """Short calls run fast, and a change to one is more likely to matter."""
-        return min(self._random.choices(parents, k=2), key=lambda parent: (parent.raised, len(parent.text)))
+        return min(
+            self._random.choices(parents, k=self._random.choice((1, 2, 3))),
+            key=lambda parent: (parent.raised, len(parent.text)),
+        )

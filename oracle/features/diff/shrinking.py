@@ -1,19 +1,20 @@
 """Makes a call that shows a difference smaller."""
 
 import ast
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from oracle.features.diff.call import Call, literal, members, parsed, parts_of, with_members
 
-_LOT = 24
-_MOST_TRIES = 600
+_LOT = 12
+_MOST_TRIES, _MOST_SECONDS = 600, 3.0
 
 
 def shrink(text: str, first_kept: Callable[[Sequence[str]], str | None]) -> str:
     """`first_kept` gives the first of some calls that still shows the difference."""
-    tried = {text}
-    while len(tried) < _MOST_TRIES and (call := parsed(text)):
+    tried, deadline = {text}, time.monotonic() + _MOST_SECONDS
+    while len(tried) < _MOST_TRIES and time.monotonic() < deadline and (call := parsed(text)):
         new = (each for each in _smaller(call) if each not in tried and len(each) < len(text) and parsed(each))
         if not (lot := list(dict.fromkeys(islice(new, _LOT)))):
             break

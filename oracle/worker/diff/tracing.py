@@ -19,8 +19,8 @@ class Tracer:
         """`files` are the package's. `watched` gives lines by file; only functions that hold one are slowed much."""
         self._files = frozenset(files)
         self._watched = {file: frozenset(lines) for file, lines in watched.items()}
-        self._followed: dict[int, tuple[CodeType, bool | None]] = {}
-        self._entered: dict[int, CodeType] = {}
+        self._followed: dict[tuple[str, int, str], bool] = {}
+        self._entered: set[tuple[str, int, str]] = set()
         self._jumps: set[tuple[str, int, int]] = set()
         self.first: str | None = None
         """The name of the first function of the package that was entered since this was last set to None."""
@@ -40,23 +40,24 @@ class Tracer:
     def seen(self) -> tuple[list[Line], list[int]]:
         """The watched lines that ran, and a number for each function entered and each jump in a watched function."""
         places = {(file, line) for file, _, line in self._jumps}
-        places |= {(code.co_filename, code.co_firstlineno) for code in self._entered.values()}
+        places |= {(file, line) for file, line, _ in self._entered}
         lines = sorted((file, line) for file, line in places if line in self._watched.get(file, ()))
-        functions = [hash((code.co_name, code.co_firstlineno)) for code in self._entered.values()]
+        functions = [hash(function[1:]) for function in self._entered]
         return lines, [*functions, *(hash(jump[1:]) for jump in self._jumps)]
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
         code = frame.f_code
-        if id(code) not in self._followed:
-            self._followed[id(code)] = code, self._holds_watched(code) if code.co_filename in self._files else None
-        followed = self._followed[id(code)][1]
-        if followed is None:
+        if (file := code.co_filename) not in self._files:
             return None
-        self._entered[id(code)] = code
+        function = file, code.co_firstlineno, code.co_name  # id(code) would run the fence's audit hook each time
+        self._entered.add(function)
         self.first = self.first or code.co_name
-        if not followed:
-            return None
-        file, last, add = code.co_filename, 0, self._jumps.add
+        if (followed := self._followed.get(function)) is None:
+            followed = self._followed[function] = self._holds_watched(code)
+        return self._line_tracer(file) if followed else None
+
+    def _line_tracer(self, file: str) -> Any:
+        last, add = 0, self._jumps.add
 
         def on_line(frame: FrameType, event: str, _: object) -> Any:
             nonlocal last

@@ -28,8 +28,9 @@ CATCHES = "except "
 """Before the name of a class, it makes the attribute which says that the class catches an error."""
 
 _MOST_INNER_ITEMS = 50
-_ATTRIBUTE_DEPTH = 2  # properties can make new objects without end, as a path's parent does
-_ITEM_DEPTH = 30
+# Properties can make new objects without end, as a path's parent does, and many repeat all that lies below them.
+_DEPTH, _DEPTH_WITHOUT_TEXT = 2, 5
+"""An object inside so many others is seen only by its `repr` and `str`. One that has neither is opened further."""
 _PROTOCOLS: dict[str, Callable[[Any], object]] = {"len": len, "bool": bool, "str": str, "repr": repr}
 _SCALAR_BASES: dict[type, Callable[[Any], Frozen]] = {
     str: str.__str__,
@@ -60,7 +61,7 @@ class Viewer(Freezer):
         self._names, self._places, self._run = names, places, run
         packages = "|".join(map(re.escape, names.packages))
         self._module = re.compile(rf"\b({packages})(?:\.\w+)*(?=\.\w)")
-        self._attribute_depth = self._iterator_depth = 0
+        self._depth = self._iterator_depth = 0
 
     def __call__(self, value: Any) -> Any:
         cls = type(value)
@@ -123,32 +124,33 @@ class Viewer(Freezer):
             # Any callable may stand in for another. What is set on it, such as cache_clear, is public.
             shown = not self._path.keys() - {id(value)} and not cls.__module__.endswith("mock")
             return Node(OBJECT, "callable", None, self._attributes(value, own_only=True) if shown else None)
-        if not ours and cls.__module__ == CALL_MODULE and self._attribute_depth:
+        if not ours and cls.__module__ == CALL_MODULE and self._depth:
             return Node(OBJECT, name)  # a test's own helper, such as a lock that counts how often it is taken
         if not ours and has_own_form(cls) and (node := super()._object(value)).kind != OPAQUE:
             return node
-        node = Node(OBJECT, name, None, self._attributes(value))
+        node = Node(OBJECT, name)
         for protocol, function in _PROTOCOLS.items():
             if _defines(cls, f"__{protocol}__") and (protocol != "repr" or named or not ours):
                 seen = self._read(function, value)
                 node.attrs[f"{protocol}()"] = self.text(seen) if type(seen) is str and protocol == "repr" else seen
+        if self._depth >= (_DEPTH if node.attrs.keys() & {"repr()", "str()"} else _DEPTH_WITHOUT_TEXT):
+            return node
+        node.attrs = self._attributes(value) | node.attrs
         return self._with_items(node, value)
 
     def _attributes(self, value: object, *, own_only: bool = False) -> dict[str, Frozen]:
-        if self._attribute_depth >= _ATTRIBUTE_DEPTH:
-            return {}
         cls: Any = type(value)
-        seen = {}
-        self._attribute_depth += 1
         own = (name for name in getattr(value, "__dict__", ()) if not name.startswith("_"))
+        self._depth += 1
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the call did not read a deprecated property; we did
-                for name in sorted({*own, *(() if own_only else _fields(cls))}):
-                    seen[name] = self._read(getattr, value, name)
+                return {
+                    name: self._read(getattr, value, name)
+                    for name in sorted({*own, *(() if own_only else _fields(cls))})
+                }
         finally:
-            self._attribute_depth -= 1
-        return seen
+            self._depth -= 1
 
     def _read(self, getter: Callable[..., object], *args: object) -> Frozen:
         try:
@@ -165,9 +167,9 @@ class Viewer(Freezer):
             node.content = _SCALAR_BASES[base](value)
             return node
         is_iterator = hasattr(cls, "__next__") or hasattr(cls, "__anext__")
-        if not (is_iterator or hasattr(cls, "__iter__")) or len(self._path) > _ITEM_DEPTH:
+        if not (is_iterator or hasattr(cls, "__iter__")):
             return node
-        if is_iterator and self._attribute_depth:
+        if is_iterator and (self._depth or self._iterator_depth > _DEPTH_WITHOUT_TEXT):
             return node  # reading it would take its items from the object that holds it
         most = None if hasattr(cls, "__len__") else _MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS
         is_mapping, items = isinstance(value, Mapping), list[object]()
@@ -178,7 +180,9 @@ class Viewer(Freezer):
         except Exception as error:
             node.attrs.update(self._raised(error))
         self._iterator_depth += is_iterator
+        self._depth += not is_iterator
         node.content = seen = self(items)
+        self._depth -= not is_iterator
         self._iterator_depth -= is_iterator
         with suppress(TypeError):  # a key may be seen as a list
             node.content = dict(seen) if is_mapping else set(seen) if isinstance(value, Set) else seen
