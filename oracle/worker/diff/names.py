@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import ModuleType
 
-from oracle.worker.identity import _standard as is_standard
+from oracle.worker.identity import is_standard
 
 _NOT_CODE = frozenset({"test", "tests", "conftest", "benchmarks"})
 
