@@ -39,6 +39,7 @@ class OutputFreezer(Freezer):
         self.yielded: list[object] | None = None
         self._reading: list[type] = []  # the classes whose properties led to the part being frozen
         self._snapshots: dict[int, Snapshot] = {}
+        self._silence: warnings.catch_warnings[None] | None = None
         self._constants: dict[type, dict[str, Frozen]] = {}
         self._recursion_limit = sys.getrecursionlimit()
 
@@ -59,6 +60,16 @@ class OutputFreezer(Freezer):
         """A property may fill a cache or move a counter, in an object that the side goes on using."""
         while self._snapshots:
             self._snapshots.popitem()[1].restore()
+        silence, self._silence = self._silence, None
+        if silence:
+            silence.__exit__(None, None, None)
+
+    def _silence_warnings(self) -> None:
+        """It is not the side that reads a deprecated property. This lasts until the reads are undone."""
+        if not self._silence:
+            self._silence = warnings.catch_warnings()
+            self._silence.__enter__()
+            warnings.simplefilter("ignore")
 
     def _object(self, value: object) -> Any:
         cls: type = type(value)
@@ -73,9 +84,8 @@ class OutputFreezer(Freezer):
         if members.constants:
             amend(node, {name: item for name, item in self._constants_of(cls).items() if name not in node.attrs})
         if members.properties or members.private_caches:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the side did not read the deprecated property; we did
-                self._add_properties(value, node, members)
+            self._silence_warnings()
+            self._add_properties(value, node, members)
         return node
 
     def as_stored(self, value: object) -> Node:

@@ -163,6 +163,7 @@ def test_what_a_cascade_does_to_another_table_is_compared(url, tmp_path, request
 
 def written_by(url, schema):
     """What a side with this schema says that one INSERT wrote."""
+    observed.clear()
     with running(Sql(url)) as database:
         database.run(f"{schema};\n{PREPARED}\nINSERT INTO e(a) VALUES (1)")
     return observed.pop("response")
