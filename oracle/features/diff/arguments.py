@@ -37,7 +37,7 @@ _BY_HINT = {
     ),
 }  # fmt: skip
 _IMPORTS = ("import collections", "import datetime", "import decimal", "import fractions", "import operator")
-_CHARACTERS = " \n\t\\/.,:;-+_*?!^$#%&=@~|'\"()[]{}<>019aZxé\u0301\u4e2d\U0001f600\0"
+_CHARACTERS = " \n\t\\/.,:;-+_*?!^$#%&=@~|'\"()[]{}<>019aZxé\u0301\u4e2d\U0001f600\0\r\xa0ßİ½\ufb01\u0663\U0001d41a"
 
 
 class Value(NamedTuple):
@@ -203,14 +203,21 @@ class Arguments:
             case 7 if marks := [at for at, character in enumerate(given) if not character.isalnum()]:
                 at = pick(marks)
                 return given[: at + pick((0, 1))] + self._piece() + given[at + 1 :]
+            case 8 if self.constants and isinstance(whole := self._constant(), str):
+                words = list(re.finditer(r"\w+", given))
+                word = pick(words) if words and random.random() < 0.6 else None
+                return given[: word.start()] + whole + given[word.end() :] if word else whole
         return given[:start] + self._piece() + given[end:]
+
+    def _constant(self) -> Constant:
+        return self._random.choice(self.constants[: self._random.choice((4, 16, len(self.constants)))])
 
     def _piece(self) -> str:
         """A constant of the change or a part of one, a part of a recorded text, or an awkward character."""
         random, chance = self._random, self._random.random()
         source: object = None
         if self.constants and chance < 0.5:
-            source = random.choice(self.constants[: random.choice((4, 16, len(self.constants)))])
+            source = self._constant()
         elif self._seen["a str"] and chance < 0.7:
             source = ast.literal_eval(self.seen("a str").source)
         if isinstance(source, int):

@@ -4,12 +4,14 @@ import ast
 import copy
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from difflib import SequenceMatcher
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from difflib import SequenceMatcher, get_close_matches
 from functools import cache
 from pathlib import Path
 
 from attrs import Factory, define, frozen
+
+from oracle.worker.diff.tracing import OPENED
 
 Line = tuple[str, int]
 Constant = str | bytes | int | float
@@ -18,6 +20,8 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _NO_BEHAVIOUR = re.compile(r"(?i)__\w+__|version(_info|_tuple)?|TYPE_CHECKING")
 _MOST_CONSTANTS = 300
+_NOT_DATA = (".py", ".pyi", ".typed", ".md", ".rst")
+_PATTERN_SYNTAX = re.compile(r"\(\?(?:[a-zA-Z]+\)|P<\w+>|<?[:=!])|\\[a-zA-Z\d]|\[[^]]*]|\{[\d,]+}|.\?|[()^$*+\\]")
 
 
 @frozen
@@ -41,7 +45,7 @@ class Change:
     """Each changed line of the new version, with the lines of which one must run for it to count as run."""
     old_lines: set[Line]
     constants: list[Constant]
-    """Those that only one version has, and then the others of the changed statements."""
+    """Those that only one version has, with texts that they match as patterns, and then the others."""
     words: frozenset[str]
     """The names that the changed statements read."""
     is_new: bool
@@ -59,6 +63,10 @@ class _Unit:
     file: str = ""
     statements: list[_Statement] = Factory(list)
 
+    @property
+    def is_import(self) -> bool:
+        return isinstance(self.statements[0].node, ast.alias)
+
 
 class Changes:
     """Compares by syntax, so comments, docstrings, type hints, layout and a move to another file change nothing."""
@@ -67,14 +75,13 @@ class Changes:
         """Each version's files are given by a name that is the same in both."""
         names = [name for name in sorted({*new, *old}) if _read(new.get(name)) != _read(old.get(name))]
         names = [name for name in names if not name.endswith("/_version.py")]  # build tools write it
-        self.other_files = [name for name in names if not name.endswith((".py", ".pyi", ".typed"))]
-        """The changed files that are not Python source."""
         ours, theirs = (
             [unit for name in names if name.endswith(".py") and name in side for unit in _units(name, side[name])]
             for side in (new, old)
         )
         self._sources = [file for file in new.values() if file.endswith(".py")]
         self.all = [change for pair in _paired(ours, theirs) if (change := self._change(*pair))]
+        self.other_files = [name for name in names if not name.endswith(_NOT_DATA)]
         self._by_line: dict[Line, list[tuple[Change, int | None]]] = defaultdict(list)
         for change in self.all:
             for line, triggers in change.lines.items():
@@ -101,6 +108,18 @@ class Changes:
                 each: set(each.lines) for each in self.all if each.is_data and each.name.rpartition(".")[2] == name
             }
         return found
+
+    def serving_only(self, served: Collection[Change]) -> set[Change]:
+        """Those changes, and the new functions that nothing else names."""
+        found = set(served)
+        readers = {
+            each: self._readers(each.name.rpartition(".")[2], set()) for each in self.all if found and each.is_new
+        }
+        while True:
+            inside = {(each.file, line) for each in found for line in each.span}
+            if not (more := {each for each, lines in readers.items() if lines and lines <= inside} - found):
+                return found
+            found |= more
 
     def _change(self, new: _Unit | None, old: _Unit | None) -> Change | None:
         unit = new or old
@@ -146,6 +165,18 @@ class Changes:
         return found
 
 
+def _data_file(name: str, new: str | None, old: str | None) -> Change:
+    """A file that is not Python source. Its first changed line stands for it, and has run once it is opened."""
+    ours, theirs = (_read(file).decode(errors="replace").splitlines() for file in (new, old))
+    unshared = set(ours) ^ set(theirs)
+    changed = [line for line in (*ours, *theirs) if line in unshared][:_MOST_CONSTANTS]
+    words = dict.fromkeys(word for line in changed for word in re.findall(r"[\w.-]+", line)[:_MOST_CONSTANTS])
+    constants = [int(word) if re.fullmatch(r"-?[0-9]{1,18}", word) else word for word in words][:_MOST_CONSTANTS]
+    line = next((number for number, text in enumerate(ours, 1) if text in unshared), 1)
+    opened = {(file, OPENED) for file in (new, old) if file}
+    return Change(name, new or old or "", range(0), {line: opened}, set(), constants, frozenset(), False, True)
+
+
 @cache
 def _read(file: str | None) -> bytes:
     try:
@@ -155,11 +186,15 @@ def _read(file: str | None) -> bytes:
 
 
 def _paired(new: list[_Unit], old: list[_Unit]) -> Iterator[tuple[_Unit | None, _Unit | None]]:
-    """Pair units by module and name, those that are left by name alone, and then by their statements."""
+    """Pair units by module and name, those that are left by name alone, and then by their statements.
+
+    What has moved is paired with itself, and not with the import that has taken its place.
+    """
     keys: tuple[Callable[[_Unit], object], ...] = (
-        lambda unit: (unit.module, unit.name),
-        lambda unit: unit.name,
+        lambda unit: (unit.module, unit.name, unit.is_import),
+        lambda unit: (unit.name, unit.is_import),
         lambda unit: tuple(each.text for each in unit.statements),
+        lambda unit: unit.name,
     )
     for key in keys:
         waiting, left = defaultdict(list), []
@@ -182,12 +217,12 @@ def _units(module: str, file: str) -> list[_Unit]:
     except (SyntaxError, ValueError):
         return []  # such a file cannot be imported either
     units: dict[str, _Unit] = {}
-    for name, is_data, statements in _definitions(tree.body, ""):
+    for name, is_data, statements in _definitions(tree.body, "", module.partition("/")[0]):
         units.setdefault(name, _Unit(module, name, is_data, file)).statements.extend(statements)
     return list(units.values())
 
 
-def _definitions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, bool, list[_Statement]]]:
+def _definitions(body: list[ast.stmt], prefix: str, package: str) -> Iterator[tuple[str, bool, list[_Statement]]]:
     """What the statements of a module or a class define."""
     for node in body:
         if isinstance(node, _FUNCTIONS):
@@ -196,13 +231,17 @@ def _definitions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, bool,
         elif isinstance(node, ast.ClassDef):
             bases = [base for base in node.bases if ast.unparse(base) != "object"]
             yield prefix + node.name, True, [_head(node, bases=bases)]
-            yield from _definitions(node.body, f"{prefix}{node.name}.")
-        elif isinstance(node, ast.ImportFrom):
+            yield from _definitions(node.body, f"{prefix}{node.name}.", package)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            library = (
+                (node.module or "").partition(".")[0] if isinstance(node, ast.ImportFrom) and not node.level else ""
+            )
             for alias in node.names:
+                text = alias.name if library in ("", package) else f"{library}.{alias.name}"
                 lines = range(alias.lineno, alias.lineno + 1)
-                yield prefix + (alias.asname or alias.name), True, [_Statement(alias.name, lines, alias)]
+                yield prefix + (alias.asname or alias.name), True, [_Statement(text, lines, alias)]
         elif isinstance(node, ast.If | ast.Try | ast.With | ast.ExceptHandler):
-            yield from _definitions([inner for block in _BLOCKS for inner in getattr(node, block, ())], prefix)
+            yield from _definitions([inner for block in _BLOCKS for inner in getattr(node, block, ())], prefix, package)
         elif statements := list(_flattened(node)):
             targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
             for name in sorted({each.id for part in targets for each in ast.walk(part) if isinstance(each, ast.Name)}):
@@ -251,4 +290,17 @@ def _constants(added: list[_Statement], removed: list[_Statement]) -> list[Const
         return Counter(value for value in values if isinstance(value, Constant) and not isinstance(value, bool))
 
     ours, theirs = held(added), held(removed)
-    return list(dict.fromkeys([*(ours - theirs), *(theirs - ours), *list(ours | theirs)[:20]]))[:_MOST_CONSTANTS]
+    new, old = (
+        [each for each in only if isinstance(each, str) and len(each) < 500][:20]
+        for only in (ours - theirs, theirs - ours)
+    )
+    edits = [edit for text in new for was in get_close_matches(text, old, 1) for edit in _edits(text, was)]
+    plain = [part for text in (*new, *old) for part in _PATTERN_SYNTAX.sub("", text).split("|") if part]
+    found = [*edits, *plain, *(ours - theirs), *(theirs - ours), *list(ours | theirs)[:20]]
+    return list(dict.fromkeys(found))[:_MOST_CONSTANTS]
+
+
+def _edits(new: str, old: str) -> Iterator[str]:
+    """The characters that one text has more of than the other, such as one that a pattern now allows."""
+    ours, theirs = Counter(new), Counter(old)
+    return iter((ours - theirs) + (theirs - ours))

@@ -72,13 +72,14 @@ class Inventor:
 
     def varied(self, parent: Parent) -> str:
         """The call after one change, or now and then a few."""
-        text = parent.text
+        text, classes = parent.text, dict(parent.classes)
         for _ in range(self._random.choice((1, 1, 1, 2, 2, 3, 5))):
             if not (call := parsed(text)) or not call.steps:
                 break
-            chance, has_objects = self._random.random(), len(call.steps) > 1 or RESULT in parent.classes
+            chance, has_objects = self._random.random(), len(call.steps) > 1 or RESULT in classes
             if has_objects and chance < 0.3:
-                text = self._other_steps(call, parent.classes)
+                text = self._other_steps(call, classes)
+                classes.pop(RESULT, None)  # the last statement may be another now
             elif call.calls and (chance > 0.8 or not call.values):
                 text = self._other_parameters(call)
             elif call.values:
@@ -111,6 +112,17 @@ class Inventor:
         module = name.rpartition(".")[0]
         module = module.rpartition(".")[0] if module in self._api else module
         return call.replacing(call.calls[-1].func, name, [f"import {module}"])
+
+    def after(self, earlier: Parent, parent: Parent) -> str | None:
+        """One call after another, which shows what the first has left in global state."""
+        first, second = parsed(earlier.text), parsed(parent.text)
+        return first and second and second.with_lines([*first.lines, *second.lines], first.imports)
+
+    def again(self, parent: Parent) -> str | None:
+        """A call, after its caller has emptied what the same call gave before. That shows a result which is shared."""
+        if not (call := parsed(parent.text)) or len(call.steps) != 1 or not call.calls:
+            return None
+        return call.with_lines([f"{call.lines[0]}.clear()", call.lines[0]])
 
     def _arguments(self, member: Member) -> tuple[list[str], list[str]]:
         sources, imports, by_position = [], list[str](), True
@@ -174,7 +186,9 @@ class Inventor:
         random = self._random
         node = random.choice(call.calls[-random.choice((1, len(call.calls))) :])
         items, given = members(call, node) or [], {name for name, _ in self.arguments.slots(call, node)}
-        optional = [each for each in self.arguments.parameters(call, node) if each.keyword and each.name not in given]
+        parameters = self.arguments.parameters(call, node)
+        optional = [each for each in parameters if each.keyword and each.name not in given]
+        has_room = not parameters or any(not each.keyword for each in parameters)  # as for *args
         keywords = [
             each for each in self.arguments.keywords[call.source(node.func).rpartition(".")[2]] if each not in given
         ]
@@ -191,10 +205,12 @@ class Inventor:
         elif len(node.args) > 1 and chance < 0.85:
             at, other = random.sample(range(len(node.args)), 2)
             items[at], items[other] = items[other], items[at]
-        elif node.args and chance < 0.9:
+        elif node.args and has_room and chance < 0.9:
             items.insert(len(node.args), items[len(node.args) - 1])
-        elif items:
+        elif len(items) > sum(each.required and each.keyword for each in parameters):
             del items[random.randrange(len(items))]
+        elif call.values:
+            return self._other_value(call)
         return call.replacing(node, with_members(call, node, items), new.imports)
 
     def _other_value(self, call: Call) -> str:

@@ -40,6 +40,10 @@ class Search:
         }
         self._by_line: dict[Change, dict[int, list[Parent]]] = defaultdict(dict)
         self._by_function: dict[str, list[Parent]] = {}
+        self._setters: list[Parent] = []
+        """Recorded calls that have no object and return nothing, so that their work may lie in global state."""
+        self._containers: list[Parent] = []
+        """Recorded calls that reach a change and return a list, a dict or a set, and have not been tried again."""
         self._features: set[tuple[str, int]] = set()
         self._tried: set[int] = set()
         self._aimed: dict[Change | None, int] = defaultdict(int)
@@ -57,6 +61,10 @@ class Search:
         self._features |= features
         parent = Parent(trial.case, function, old.classes, raised=trial.reference.kind is not Kind.RETURNED)
         self._inventor.learn(parent, recorded=recorded)
+        if recorded and not parent.raised:
+            result = trial.reference.value
+            self._setters += [parent] * (result is None and not old.classes)
+            self._containers += [parent] * (is_novel and bool(reached) and type(result) in (list, dict, set))
         by_line = (self._by_line[change].setdefault(line, []) for change, lines in reached.items() for line in lines)
         for kept in (self._by_function.setdefault(function, []), *by_line):
             if is_novel or len(kept) < _MOST_PARENTS:
@@ -107,6 +115,11 @@ class Search:
     def _call(self, aim: Change | None) -> str | None:
         random, chance = self._random, self._random.random()
         own, near = (self._own[aim], self._near[aim]) if aim else ([], self._callable)
+        if self._containers:
+            return self._inventor.again(self._containers.pop())
+        if self._setters and random.random() < 0.05:
+            later = self._by_function[random.choice(list(self._by_function))]
+            return self._inventor.after(random.choice(self._setters), self._pick(later))
         ways = [] if aim is None else [aim] if self._by_line[aim] else self._callers[aim]
         if (reaching := [parents for way in ways for parents in self._by_line[way].values()]) and chance < 0.85:
             # A line that few calls run gets as many tries as any other, and so does the changed function's own name.

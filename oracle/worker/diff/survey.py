@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -37,6 +38,8 @@ class Member(NamedTuple):
     place: tuple[str, int] | None = None
     """The file and first line of its code."""
     inherited: bool = False
+    incidental: bool = False
+    """True for data in lower case that no `__all__` lists. It may be a leftover, so it is free to go."""
 
 
 def survey(names: Names) -> dict[str, Member]:
@@ -52,6 +55,11 @@ def survey(names: Names) -> dict[str, Member]:
             members.update(_of_class(name, value, names) if is_best else ())
         else:
             members[name] = _callable(FUNCTION, value, value) if callable(value) else Member(_kind_of_data(value))
+    for package in names.packages:
+        top = vars(sys.modules[package])
+        for key, value in top.items() if "__all__" not in top else ():
+            if not (key.startswith("_") or _VERSION.search(key)) and _kind_of_data(value) == CONSTANT:
+                members.setdefault(f"{package}.{key}", Member(CONSTANT, incidental=True))
     return members
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dis import findlinestarts
@@ -12,6 +13,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 Line = tuple[str, int]
+OPENED = 0
+"""The line by which a file that is not Python source is watched."""
+
+_opened: set[str] = set()
+
+
+def note_opened_files() -> None:
+    """From now on, in forks too. What was read once may be kept, so a file counts for every later call."""
+
+    def note(event: str, args: tuple[Any, ...]) -> None:
+        if event in ("open", "import", "sqlite3.connect", "ctypes.dlopen"):
+            path = args[1 if event == "import" else 0]
+            if isinstance(path, (str, bytes, os.PathLike)):
+                _opened.add(os.path.abspath(os.fsdecode(path)))
+
+    sys.addaudithook(note)
 
 
 class Tracer:
@@ -19,6 +36,7 @@ class Tracer:
         """`files` are the package's. `watched` gives lines by file; only functions that hold one are slowed much."""
         self._files = frozenset(files)
         self._watched = {file: frozenset(lines) for file, lines in watched.items()}
+        self._data = [file for file, lines in watched.items() if OPENED in lines]
         self._followed: dict[tuple[str, int, str], bool] = {}
         self._entered: set[tuple[str, int, str]] = set()
         self._jumps: set[tuple[str, int, int]] = set()
@@ -41,6 +59,7 @@ class Tracer:
         """The watched lines that ran, and a number for each function entered and each jump in a watched function."""
         places = {(file, line) for file, _, line in self._jumps}
         places |= {(file, line) for file, line, _ in self._entered}
+        places |= {(file, OPENED) for file in self._data if file in _opened}
         lines = sorted((file, line) for file, line in places if line in self._watched.get(file, ()))
         functions = [hash(function[1:]) for function in self._entered]
         return lines, [*functions, *(hash(jump[1:]) for jump in self._jumps)]
