@@ -86,13 +86,13 @@ def differential(session: nox.Session) -> None:
 
 @nox.session
 def mutation(session: nox.Session) -> None:
-    """oracle/core under its own tests: 95% of its lines, and 80% of its mutants."""
+    """oracle/core and oracle/values under their own tests: 95% of their lines, and 80% of their mutants."""
     install(session, "test")
     session.env.update(COVERAGE_FILE="build/coverage", COVERAGE_RCFILE=os.devnull)
-    session.run("coverage", "run", "--source=oracle/core", "-m", "pytest", "-q", "tests/core")
+    session.run("coverage", "run", "--source=oracle/core,oracle/values", "-m", "pytest", "-q", "tests/core")
     session.run("coverage", "report", "--fail-under=95")
     flags = "--ignore=tests/core/test_soundness.py", "--min-score=80"
-    session.run("python", "tests/features/mutation/measure.py", "oracle/core", "tests/core", *flags)
+    session.run("python", "tests/features/mutation/measure.py", "oracle/core,oracle/values", "tests/core", *flags)
 
 
 @nox.session(venv_backend="uv")
