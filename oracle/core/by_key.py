@@ -65,10 +65,10 @@ def compare_by_key(walk: "Walk", a: Sequence[Frozen], b: Sequence[Frozen], trail
     def step(item: Frozen) -> Step:
         return key_step(fields, [field_of(item, name) for name in fields])
 
+    if list(ours) != list(theirs) or None in ours or len(ours) + len(theirs) < len(a) + len(b):
+        walk.used.add(place.key.name)
     for x, y in zip_longest(ours.pop(None, ()), theirs.pop(None, ()), fillvalue=ABSENT):
         walk.report((trail, ("index", ANY)), NO_KEY, x, y)
-    if list(ours) != list(theirs):
-        walk.used.add(place.key.name)
     left, right, extra, missing = [], [], [], []
     for key in {**ours, **theirs}:
         xs, ys = ours.get(key, []), theirs.get(key, [])

@@ -3,14 +3,16 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from operator import le
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
-from oracle.core.boxes import Point, Points
+from oracle.core.boxes import Point, Points, inside
 from oracle.core.numbers import Number
 from oracle.core.sketches import Sketch
 from oracle.core.tolerance import reach
 
+_FEW = 200
 _LARGEST = sys.float_info.max / 4
 
 
@@ -50,7 +52,7 @@ def pair_in_order_of_size(left: Sequence[Sketch], right: Sequence[Sketch]) -> Pa
     ranked = pair_equal((left[i].shape for i in rising), (right[j].shape for j in other))
     guess = Pairing([], [rising[i] for i in ranked.extra], [other[j] for j in ranked.missing])
     for i, j in ((rising[i], other[j]) for i, j in ranked.pairs):
-        if ours[i] == theirs[j] or _inside(theirs[j], *_box(left[i])):
+        if ours[i] == theirs[j] or inside(theirs[j], *_box(left[i])):
             guess.pairs.append((i, j))
         else:
             guess.extra.append(i)
@@ -94,7 +96,7 @@ class _Search:
         partner: dict[int, int],
         agree: Callable[[int, int], bool],
     ) -> None:
-        self._left, self._offered, self._partner, self._agree = left, offered, partner, agree
+        self._left, self._offered, self._partner, self._agree = left, offered, partner, cache(agree)
         self._points = [_point(right[j]) for j in offered]
         low, high = _box(right[offered[len(offered) // 2]])
         self._scales = [min(max(top - bottom, 1e-300), _LARGEST) for bottom, top in zip(low, high, strict=True)]
@@ -103,6 +105,7 @@ class _Search:
             if j not in partner:
                 self._free.add(position)
         self._asked_for_free: set[int] = set()
+        self._near: dict[int, list[int] | None] = {}
 
     def pair(self, seeking: list[int]) -> None:
         seeking = [i for i in seeking if not self._takes_a_free_one(i)]
@@ -118,10 +121,20 @@ class _Search:
                 return
 
     def _partners(self, i: int, among: Points) -> Iterator[int]:
-        for position in among.within(*_box(self._left[i])):
-            if self._agree(i, self._offered[position]):
+        near = self._near.get(i)
+        for position in among.within(*_box(self._left[i])) if near is None else near:
+            if position in among and self._agree(i, self._offered[position]):
                 among.remove(position)
                 yield self._offered[position]
+
+    def _visit(self, i: int, taken: Points) -> tuple[int, Iterator[int]]:
+        """An item may be visited in many rounds, so where it has few neighbours they are looked up only once."""
+        if i not in self._near:
+            near = list(islice(taken.within(*_box(self._left[i]), held_only=False), _FEW))
+            self._near[i] = near if len(near) < _FEW else None
+        if near_by := self._near[i]:
+            near_by.reverse()  # searching the other way by turns takes fewer rounds
+        return i, self._partners(i, taken)
 
     def _takes_a_free_one(self, i: int) -> bool:
         if i in self._asked_for_free:  # an item that is taken never becomes free again
@@ -134,7 +147,7 @@ class _Search:
 
     def _makes_room(self, start: int, taken: Points) -> bool:
         """Follow a chain of items, each of which takes the next one's partner, until the last finds a free one."""
-        chain = [(start, self._partners(start, taken))]
+        chain = [self._visit(start, taken)]
         wanted: list[int] = []
         while chain:
             if (j := next(chain[-1][1], None)) is None:
@@ -145,7 +158,7 @@ class _Search:
             if self._takes_a_free_one(holder):
                 self._partner.update(zip(wanted, (i for i, _ in chain), strict=True))
                 return True
-            chain.append((holder, self._partners(holder, taken)))
+            chain.append(self._visit(holder, taken))
         return False
 
 
@@ -166,7 +179,3 @@ def _box(sketch: Sketch) -> tuple[Point, Point]:
         low.append(middle - distance)
         high.append(middle + distance)
     return tuple(low), tuple(high)
-
-
-def _inside(point: Point, low: Point, high: Point) -> bool:
-    return all(map(le, low, point)) and all(map(le, point, high))

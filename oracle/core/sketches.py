@@ -81,7 +81,7 @@ class _Sketcher(NamedTuple):
         if type(value) is Node:
             names, place = field_names(value), place.content(value)
         if place.loose_types:
-            value = as_base(value)
+            value, names = as_base(value), names if place.json_only else ()
         if (amount := number(value)) is not None:
             if tolerant and _may_vary(amount, place):
                 amounts.append(Amount(amount, place.tolerance.relative.amount, place.tolerance.absolute.amount))

@@ -192,8 +192,12 @@ def _for_order(check: RuleCheck, first: Difference) -> str:
             continue
         text = ours.spelled(ours.general(path))
         flags = {"unordered": [text]}
-        if check.rules.names and not check.differences_under(flags, trial) and check.excuses(flags, reorders=True):
-            return f"if the order does not matter: {typed(flags)}"
+        if check.rules.names or type(first.subject) is float:
+            left = check.differences_under(flags, trial)
+            if not left and check.excuses(flags, reorders=True):
+                return f"if the order does not matter: {typed(flags)}"
+            if left and all(each.change == LAST_DIGITS for each in left):
+                return f"the items come in another order, and then differ only in last digits: {typed(flags)}"
         for field in _fields_that_moved(a, b):
             flags = {"key": [field if text == "$" else f"{text}={field}"]}
             left = check.differences_under(flags, trial)

@@ -59,6 +59,13 @@ def test_a_jittered_grid_pairs_up_though_sorting_scrambles_it():
     assert len(differences(jittered, grid, abs_tol=1e-6, **ANY_ORDER)) == 2
 
 
+def test_a_crowd_in_which_each_point_has_hundreds_of_neighbours_pairs_up():
+    chance = random.Random(0)
+    points = [(chance.random(), chance.random()) for _ in range(700)]
+    moved = [(x + chance.uniform(-0.29, 0.29), y + chance.uniform(-0.29, 0.29)) for x, y in points]
+    assert agree(points, chance.sample(moved, 700), abs_tol=0.3, **ANY_ORDER)
+
+
 def test_items_that_differ_only_in_what_a_key_leaves_out_still_find_their_partners():
     small, large = np.int8([1]), np.int64([1])
     assert agree([small, large], [large, small], abs_tol=0.1, **ANY_ORDER)

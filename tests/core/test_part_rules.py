@@ -97,6 +97,7 @@ def test_a_duplicate_key_is_a_difference_even_where_the_sides_are_the_same():
     value = [{"rows": [{"id": 1, "n": n} for n in (1, 2)]}] * 10
     assert differences(value, value, key=("$..rows=id",))[0] == ("root[0]['rows'][id=1]", "duplicate key")
     assert not agree(value, value, key=("$..rows=id",))
+    assert excuses(value, value, key=("$..rows=id",)) == {"--key $..rows=id"}  # or it would be said to match nothing
     assert agree(value, value, key=("$..rows=id,n",))
 
 

@@ -102,6 +102,10 @@ def test_moved_items_of_which_one_is_wrong_get_a_key_that_shows_which():
     assert [each.path for each in finding.example.differences] == ["root[sku='s1']['qty']"]
 
 
+def test_floats_that_moved_and_were_rounded_get_the_order_first():
+    assert hinted(run(lambda n: [n + 1e-12, 1 + 1e-12], lambda n: [1.0, n + 0.0])) == {"unordered": ["$"]}
+
+
 def test_a_finding_in_any_order_names_what_changed_and_what_was_lost():
     [finding] = run(lambda n: [rows(n)[0], {"sku": "s1", "qty": 0}], rows, unordered="$").findings
     assert finding.title == "returns 0 where the reference returns 2 at root[*]['qty'], and leaves out items"
