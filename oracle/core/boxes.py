@@ -32,9 +32,6 @@ class Points:
         self._held: set[int] = set()
         self._root = self._cell(list(range(len(points))), None)
 
-    def __contains__(self, position: int) -> bool:
-        return position in self._held
-
     def add(self, position: int) -> None:
         if position not in self._held:
             self._held.add(position)
@@ -44,16 +41,16 @@ class Points:
         self._held.remove(position)
         self._count(position, -1)
 
-    def within(self, low: Point, high: Point, *, held_only: bool = True) -> Iterator[int]:
+    def within(self, low: Point, high: Point) -> Iterator[int]:
         """Points may be added and removed while this runs. One that is removed before its turn is not given."""
         cells = [self._root]
         while cells:
             cell = cells.pop()
-            if (cell.left_in or not held_only) and all(map(le, low, cell.high)) and all(map(le, cell.low, high)):
+            if cell.left_in and all(map(le, low, cell.high)) and all(map(le, cell.low, high)):
                 cells += cell.halves
                 for position in cell.members:
                     point = self._points[position]
-                    if (position in self._held or not held_only) and inside(point, low, high):
+                    if position in self._held and inside(point, low, high):
                         yield position
 
     def _count(self, position: int, change: int) -> None:

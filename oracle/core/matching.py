@@ -1,10 +1,9 @@
 """Pairs up the items of two collections whose order does not count. It finds as many pairs as there can be."""
 
 import sys
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice
 from typing import NamedTuple
 
 from oracle.core.boxes import Point, Points, inside
@@ -12,7 +11,6 @@ from oracle.core.numbers import Number
 from oracle.core.sketches import Sketch
 from oracle.core.tolerance import reach
 
-_FEW = 200
 _LARGEST = sys.float_info.max / 4
 
 
@@ -82,7 +80,7 @@ def completed(
 
 
 class _Search:
-    """Pothen and Fan's search for augmenting paths, among the items of one shape.
+    """A search for augmenting paths from many items at once, among the items of one shape.
 
     The pairs that agree are never listed, since there may be as many as the square of the items. A tree gives the
     partners in question, and each is taken out of it once it has been visited.
@@ -105,7 +103,6 @@ class _Search:
             if j not in partner:
                 self._free.add(position)
         self._asked_for_free: set[int] = set()
-        self._near: dict[int, list[int] | None] = {}
 
     def pair(self, seeking: list[int]) -> None:
         seeking = [i for i in seeking if not self._takes_a_free_one(i)]
@@ -116,25 +113,15 @@ class _Search:
             for position, j in enumerate(self._offered):
                 if j in self._partner:
                     taken.add(position)
-            before, seeking = seeking, [i for i in seeking if not self._makes_room(i, taken)]
+            before, seeking = seeking, self._make_room(seeking, taken)
             if len(seeking) == len(before):
                 return
 
     def _partners(self, i: int, among: Points) -> Iterator[int]:
-        near = self._near.get(i)
-        for position in among.within(*_box(self._left[i])) if near is None else near:
-            if position in among and self._agree(i, self._offered[position]):
+        for position in among.within(*_box(self._left[i])):
+            if self._agree(i, self._offered[position]):
                 among.remove(position)
                 yield self._offered[position]
-
-    def _visit(self, i: int, taken: Points) -> tuple[int, Iterator[int]]:
-        """An item may be visited in many rounds, so where it has few neighbours they are looked up only once."""
-        if i not in self._near:
-            near = list(islice(taken.within(*_box(self._left[i]), held_only=False), _FEW))
-            self._near[i] = near if len(near) < _FEW else None
-        if near_by := self._near[i]:
-            near_by.reverse()  # searching the other way by turns takes fewer rounds
-        return i, self._partners(i, taken)
 
     def _takes_a_free_one(self, i: int) -> bool:
         if i in self._asked_for_free:  # an item that is taken never becomes free again
@@ -145,21 +132,26 @@ class _Search:
         self._partner[j] = i
         return True
 
-    def _makes_room(self, start: int, taken: Points) -> bool:
-        """Follow a chain of items, each of which takes the next one's partner, until the last finds a free one."""
-        chain = [self._visit(start, taken)]
-        wanted: list[int] = []
-        while chain:
-            if (j := next(chain[-1][1], None)) is None:
-                del chain[-1], wanted[-1:]
+    def _make_room(self, seeking: list[int], taken: Points) -> list[int]:
+        """Grow a tree of takeovers from each item, all in turns, until it reaches a free one. Return those left."""
+        left = dict.fromkeys(seeking)
+        wanted_by: dict[int, int] = {}
+        holds: dict[int, int] = {}
+        turns = deque((i, i, self._partners(i, taken)) for i in seeking)
+        while turns:
+            root, i, partners = turn = turns.popleft()
+            if root not in left or (j := next(partners, None)) is None:
                 continue
-            wanted.append(j)
             holder = self._partner[j]
+            wanted_by[j], holds[holder] = i, j
             if self._takes_a_free_one(holder):
-                self._partner.update(zip(wanted, (i for i, _ in chain), strict=True))
-                return True
-            chain.append(self._visit(holder, taken))
-        return False
+                del left[root]
+                while holder != root:
+                    j = holds[holder]
+                    holder = self._partner[j] = wanted_by[j]
+            else:
+                turns += (root, holder, self._partners(holder, taken)), turn
+        return list(left)
 
 
 def _point(sketch: Sketch) -> Point:
