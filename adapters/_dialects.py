@@ -41,6 +41,9 @@ class _WithSavepoints(Database):
     def watch(self, statements: list[Statement], *, tables: bool) -> None:
         self._statements, self._reads_tables = statements, tables
         self._suspects = self._named([each for each in statements if each.verb not in QUERIES | WRITES])
+        self._set_savepoint()
+
+    def _set_savepoint(self) -> None:
         self.send("SAVEPOINT oracle_case")
 
     def finish(self) -> dict[str, Change]:
@@ -99,6 +102,9 @@ class Sqlite(_WithSavepoints):
         super().watch(statements, tables=tables)
         self._targets: set[str] = set()
         self.driver.set_authorizer(self._note)
+
+    def _set_savepoint(self) -> None:
+        self.driver.execute("SAVEPOINT oracle_case")  # Through SQLAlchemy it would cost as much as a small query.
 
     def _note(self, action: int, table: str | None, *_: str | None) -> int:
         if action in _SQLITE_WRITES and table:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from oracle.core.results import ComparisonResult, Example, Finding, Report, ShownOutcome
 from oracle.report import diff, markup, words
+from oracle.report.compiled import CompiledTemplates
 from oracle.report.escape import clip, defuse
 from oracle.report.plot import search_plot
 from oracle.support.align import Aligner
@@ -54,9 +55,9 @@ def render(report: Report) -> str:
 
 @cache
 def _environment() -> Environment:
-    # Compiling templates is most of the time that a small report takes, so each part is a file, loaded only if used.
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
+        bytecode_cache=CompiledTemplates(__file__),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=markup.prose,

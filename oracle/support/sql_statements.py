@@ -61,8 +61,8 @@ def _token(dialect: str) -> re.Pattern[str]:
 
 
 def _tokens(script: str, dialect: str) -> Iterator[re.Match[str]]:
-    position = 0
-    while token := _token(dialect).match(script, position):
+    position, next_token = 0, _token(dialect).match
+    while token := next_token(script, position):
         position = token.end()
         if token[0] == "/*":
             position = _comment_end(script, position, nests=dialect in ("postgresql", "duckdb", "mssql"))
