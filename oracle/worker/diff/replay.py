@@ -8,14 +8,15 @@ import re
 import shutil
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
+from traceback import walk_stack
 from types import ModuleType
 
 from oracle.values.node import OBJECT, Frozen, Node
 from oracle.values.wire import dump_frozen
-from oracle.worker.diff.fence import Fence
+from oracle.worker.diff.fence import REFUSED, Fence, was_refused
 from oracle.worker.diff.names import Names, public_class
 from oracle.worker.diff.spelling import is_data
 from oracle.worker.diff.statements import FILE, Statement, statements_of
@@ -43,8 +44,17 @@ class Replayer:
     """Runs calls in this process, which it fences in for good."""
 
     def __init__(
-        self, names: Names, tracer: Tracer, scratch: str, places: Mapping[str, str], *, messages: bool
+        self,
+        names: Names,
+        tracer: Tracer,
+        scratch: str,
+        places: Mapping[str, str],
+        *,
+        messages: bool,
+        give_up: Callable[[Fields], object],
     ) -> None:
+        """`give_up` answers for the running call and ends the process, so that the call cannot catch it and go on."""
+        self._give_up = give_up
         self._names, self._tracer, self._scratch, self._messages = names, tracer, scratch, messages
         self._places = {scratch: "<scratch>", **places}
         self._sorter = Sorter(None, None)
@@ -63,16 +73,36 @@ class Replayer:
                 print(type(error).__name__)
         return Viewer(self._names, self._places, messages=True).text(printed.getvalue())
 
+    def imports_harmlessly(self, module: str) -> bool:
+        """False where the package's own top-level code tries to do harm. What its dependencies do is not its doing."""
+        importing: list[object] = []
+
+        def note(attempt: str) -> None:
+            frames = (frame for frame, _ in walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>")
+            importing.append(next(frames).f_globals.get("__name__"))
+
+        os.chdir(self._scratch)
+        with self._fence.telling(note), suppress(BaseException):
+            import_module(module)
+        return not any(map(self._names.covers, importing))
+
     def run(self, call: str) -> Fields:
         """Only the last statement is compared, unless an earlier one raises."""
-        self._fence.attempts.clear()
         self._tracer.clear()
         statements, scope = statements_of(call), {"__name__": CALL_MODULE}
         viewer = Viewer(self._names, self._places, messages=self._messages, run=self._tracer.run)
         out, err = io.StringIO(), io.StringIO()
         done: list[Statement] = []
         result, error = None, None
-        with warnings.catch_warnings(record=True) as warned, redirect_stdout(out), redirect_stderr(err):
+
+        def stop(attempt: str) -> None:
+            made = {name: each for each in done for name in each.makes}
+            called = self._function(statement, scope, made, self._tracer.first or "")
+            trace = Trace(called, None, None, attempt, *self._tracer.seen(), {})
+            self._give_up({**set_aside(f"{called} tried to {attempt}"), "remarks": {"call": trace}})
+
+        fenced = self._fence.telling(stop)
+        with warnings.catch_warnings(record=True) as warned, redirect_stdout(out), redirect_stderr(err), fenced:
             warnings.simplefilter("always")
             for statement in statements:
                 out.seek(out.truncate(0))
@@ -89,6 +119,8 @@ class Replayer:
                     result, error = None, raised
                     break
                 done.append(statement)
+            if was_refused(error):
+                stop(REFUSED)
             makers = {name: each for each in done for name in each.makes}
             function = self._function(statement, scope, makers, self._tracer.first or "")
             fields = self._raised(error, viewer) if error else {"kind": "returned", "blob": self._seen(result, viewer)}
@@ -101,14 +133,13 @@ class Replayer:
         observed["printed"] = {name: viewer.text(each[:_MOST_PRINTED]) for name, each in printed.items() if each}
         observed["files"] = self._take_files()
         fields["observed"] = tuple((name, dump_frozen(part)) for name, part in sorted(observed.items()) if part)
-        stopped = self._fence.attempts[0] if self._fence.attempts else None
-        if stopped or not viewer.faithful:
-            fields = set_aside(f"{function} tried to {stopped}" if stopped else "a part of its result cannot be read")
+        if not viewer.faithful:
+            fields = set_aside("a part of its result cannot be read")
         self.may_have_set_state |= result is None and not (error or observed["after"])
         held = {name: scope[name] for name in makers} | ({} if is_data(result) else {RESULT: result})
         classes = {name: self._class_name(type(each)) or type(each).__name__ for name, each in held.items()}
         unfinished = len(done) if len(done) < len(statements) - 1 else None
-        trace = Trace(function, unfinished, _missing(error), stopped, *self._tracer.seen(), classes)
+        trace = Trace(function, unfinished, _missing(error), None, *self._tracer.seen(), classes)
         return {**fields, "remarks": {"call": trace}}
 
     def _seen(self, result: Any, viewer: Viewer) -> bytes:
@@ -133,7 +164,8 @@ class Replayer:
 
     def _stand_in(self, name: str) -> None:
         """A module that has moved is no difference, so one that is gone finds its names wherever they are now."""
-        self._names.import_all()
+        with self._fence.telling(None):  # the call did not ask for these imports
+            self._names.import_all()
 
         def find(key: str) -> object:
             for exported, value in self._names.exported():

@@ -21,6 +21,7 @@ from typing import NamedTuple
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.worker.answers import Recorded
+from oracle.worker.diff import landlock
 from oracle.worker.diff.names import Names, is_test
 from oracle.worker.diff.replay import Fields, Replayer, set_aside
 from oracle.worker.diff.statements import statements_of
@@ -71,6 +72,7 @@ class Calls(Adapter):
                     raise OracleError(f"there is no package {package}", hint="give the name that is imported") from None
                 raise
             self._folders |= dict.fromkeys(getattr(module, "__path__", None) or [str(module.__file__)], package)
+        self.notes = list(filter(None, [landlock.shortfall()]))
 
     def version(self) -> str | None:
         return getattr(sys.modules[self._names.packages[0]], "__version__", None)
@@ -146,8 +148,13 @@ class Calls(Adapter):
                     name for each in statements_of(call) for name in each.modules if name not in self._tried
                 ]:
                     self._tried.add(module)
-                    import_module(module)
+                    if module in sys.modules or not self._names.covers(module) or self._imports_harmlessly(module):
+                        import_module(module)
         self._names.of(None)
+
+    def _imports_harmlessly(self, module: str) -> bool:
+        """This process is not fenced, and the module may be one that no test imports, such as a script."""
+        return bool(next(self._in_fork(lambda replayer: [replayer.imports_harmlessly(module)]), False))
 
     @functools.cached_property
     def _files(self) -> list[str]:
@@ -167,9 +174,18 @@ class Calls(Adapter):
                     if CHECKOUT in os.environ:
                         places[os.environ[CHECKOUT]] = os.environ[WORK_TREE]
                     tracer = Tracer(files, self._watched_lines())
-                    for item in work(Replayer(self._names, tracer, scratch, places, messages=self._messages)):
+
+                    def send(item: object) -> None:
                         pipe.write(pickle.dumps(item))
                         pipe.flush()
+
+                    def give_up(item: object) -> None:
+                        send(item)
+                        os._exit(_FINISHED)
+
+                    replayer = Replayer(self._names, tracer, scratch, places, messages=self._messages, give_up=give_up)
+                    for item in work(replayer):
+                        send(item)
                 os._exit(_FINISHED)
             finally:
                 os._exit(1)
