@@ -38,10 +38,7 @@ def stored_example(finding: Finding) -> Example:
 
 def replay(home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool) -> Result:
     os.chdir(home)
-    result = _replayed(_rebuilt(entry.recipe), entry, finding, pdb=pdb)
-    if result is None:
-        raise OracleError(f"the comparison {entry.name} no longer exists", hint="run it again under its new name")
-    return result
+    return _replayed(example_comparison(entry, finding), entry, finding, pdb=pdb)
 
 
 def replay_under_pytest(home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool) -> int:
@@ -58,9 +55,10 @@ def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | 
     """None where the finding belongs to another call of the test."""
     assert test.replay
     _, entry, finding = last_run.find(test.replay, test.root)
-    result = _replayed(comparisons, entry, finding, pdb=bool(os.environ.get(PDB)))
-    test.replayed |= result is not None
-    return result
+    if not (comparison := _narrowed(comparisons, entry, finding)):
+        return None
+    test.replayed = True
+    return _replayed(comparison, entry, finding, pdb=bool(os.environ.get(PDB)))
 
 
 def _rebuilt(recipe: Recipe) -> list[Comparison]:
@@ -83,25 +81,36 @@ def _rebuilt(recipe: Recipe) -> list[Comparison]:
     return plan(evolve(request, sides=sides, root=Path(recipe.root).resolve()))
 
 
-def _replayed(
-    comparisons: Sequence[Comparison], entry: ComparisonResult, finding: Finding, *, pdb: bool
-) -> Result | None:
+def example_comparison(entry: ComparisonResult, finding: Finding) -> Comparison:
+    """The comparison that found it, with its example as the only input. Call this in the folder where that began."""
+    comparisons = _rebuilt(entry.recipe)
+    if entry.recipe.test:  # the name ends in the test's parameters
+        comparisons = [
+            evolve(each, variant=entry.name.removeprefix(each.name_of(entry.recipe.subject))) for each in comparisons
+        ]
+    if comparison := _narrowed(comparisons, entry, finding):
+        return comparison
+    raise OracleError(f"the comparison {entry.name} no longer exists", hint="run it again under its new name")
+
+
+def _narrowed(comparisons: Sequence[Comparison], entry: ComparisonResult, finding: Finding) -> Comparison | None:
     example, recipe = stored_example(finding), entry.recipe
     source = pinned(example.case, tagged=example.stored, file=bool(recipe.files))
-    for comparison, subject in ((each, index) for each in comparisons for index in each.subjects):
-        if comparison.name_of(subject) != entry.name:
-            continue
-        kept = comparison.options.values_with(Role.ONE_CASE)
-        kept["unpack"] |= bool(recipe.unpack)
-        sides = list(comparison.sides)
-        if pdb:
-            sides[subject] = evolve(
-                sides[subject], wrap=(("oracle.worker.wrappers:Debugged", ()), *sides[subject].wrap)
-            )
-        options = Options(**kept, in_process=pdb)
-        result = run_all([evolve(comparison, sides=tuple(sides), options=options, inputs=source)])
-        again = next(each for each in result.comparisons if each.name == entry.name)
-        findings = tuple(evolve(each, id=finding.id, commands=Commands()) for each in again.findings)
-        entries, status = (evolve(again, findings=findings),), overall_status([again.status])
-        return Result(evolve(result.record, comparisons=entries, status=status, matrices=()))
+    for comparison in comparisons:
+        if entry.name in map(comparison.name_of, comparison.subjects):
+            kept = comparison.options.values_with(Role.ONE_CASE)
+            kept["unpack"] |= bool(recipe.unpack)
+            return evolve(comparison, options=Options(**kept), inputs=source)
     return None
+
+
+def _replayed(comparison: Comparison, entry: ComparisonResult, finding: Finding, *, pdb: bool) -> Result:
+    if pdb:
+        sides, subject = list(comparison.sides), [*map(comparison.name_of, comparison.subjects)].index(entry.name)
+        sides[subject] = evolve(sides[subject], wrap=(("oracle.worker.wrappers:Debugged", ()), *sides[subject].wrap))
+        comparison = evolve(comparison, sides=tuple(sides), options=evolve(comparison.options, in_process=True))
+    result = run_all([comparison])
+    again = next(each for each in result.comparisons if each.name == entry.name)
+    findings = tuple(evolve(each, id=finding.id, commands=Commands()) for each in again.findings)
+    entries, status = (evolve(again, findings=findings),), overall_status([again.status])
+    return Result(evolve(result.record, comparisons=entries, status=status, matrices=()))

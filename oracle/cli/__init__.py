@@ -19,6 +19,7 @@ COMMANDS = {
     "record": "Keep the calls that a command makes, for diff.",
     "accept": "Record findings of the last run as known, or prune the fixed ones.",
     "replay": "Run one finding's input again.",
+    "bisect": "Find the first commit, or release, that shows a finding.",
     "pin": "Print a pytest regression test for a finding.",
     "report": "Draw a JSON report in another format.",
     "merge": "Join the reports of a sharded run.",
@@ -27,7 +28,7 @@ COMMANDS = {
     "gate": "Fail where JUnit reports show failures or too few tests.",
     "smoke": "Import every module, and name those that fail, exit or hang.",
     "doctor": "Load each side and print its version.",
-    "init": "Write a starter oracle.toml and nox session.",
+    "init": "Write a starter oracle.toml, nox session and pull-request job.",
 }
 PLANNED = "oracle.planned"
 """A key of click's `meta`, set once a command knows which reports it will write."""

@@ -17,6 +17,7 @@ from oracle.tools.starter import start
 def command(sides: tuple[str, ...], read: str | None, **inputs: tuple[str, ...]) -> None:
     """Write oracle.toml, and a noxfile.py with the session `differential`, in this folder.
 
+    A project with a Python package also gets a GitHub workflow that runs `oracle diff` on pull requests.
     Without sides, the comparison is an example that runs as it is. A file that exists is never changed.
     """
     given = {"subject": sides[:-1], "reference": sides[-1:], **inputs, "read": (read,) if read else ()}

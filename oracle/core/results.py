@@ -240,6 +240,9 @@ class FileCoverage(Record):
     path: str
     percent: Finite
     missing: str
+    changed: tuple[int, ...] = ()
+    """The lines that differ from the reference's revision or release."""
+    changed_missing: tuple[int, ...] = ()
 
 
 @frozen

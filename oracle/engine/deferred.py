@@ -68,7 +68,7 @@ def _if_everywhere(run: Run, subject: int, added: Sequence[Contribution]) -> lis
     """The features' offers, and the known findings without an example to rerun that this shard did not meet."""
     collector = run.tallies[subject].collector
     offered = [finding for each in added for finding in each.findings_if_everywhere]
-    known = Known(collector, run.comparison.name_of(subject))
+    known = Known(collector, run.triages[subject].ids)
     known.check([], whole=run.source.exhaustive)
     replayed = {entry.id for entry in collector.entries if run.repeatable and entry.stored_example}
     failing, passing = known.with_others([], [], [*(finding for each in added for finding in each.findings), *offered])

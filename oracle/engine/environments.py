@@ -155,6 +155,13 @@ def unused(launch: Placed, used: set[str]) -> Iterator[Hollow]:
     if place.revision and not _under(used, place.revision.folder):
         hint = "it runs something installed; name the project's own module, script or built program"
         yield Hollow("same-sides", f"{launch.name} loaded no file of {place.revision.describe()}", hint)
+    elif place.revision and launch.driver and not _changed(place.revision, _files(place.revision, used)):
+        # The new file may hold the very code that was changed, as after a rename.
+        message = (
+            f"{launch.driver.name} is not committed, so {launch.name} ran today's copy, and no file that it loaded "
+            f"has changed since {place.revision.describe()}"
+        )
+        yield Hollow("same-sides", message, "let that file only call the code that you changed")
     if place.revision and (copies := sorted(used.intersection(place.installed_files()))):
         message = f"{launch.name} loaded an installed copy of the project, not {place.revision.describe()}: {copies[0]}"
         yield Hollow(
@@ -181,6 +188,8 @@ def _account(launch: Placed, used: set[str]) -> Iterator[str]:
     release, revision = launch.place.release, launch.place.revision
     if release and _under(used, release.packages):
         yield f"{launch.name} loaded {release.describe()} from {release.packages}"
+    if launch.driver:
+        yield f"{launch.driver.name} is not committed, so {launch.name} ran today's copy of it"
     if revision and (files := _files(revision, used)):
         differing = _changed(revision, files)
         verdict = f"changed since: {some(differing, len(differing), 5)}" if differing else "NONE has changed since"

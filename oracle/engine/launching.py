@@ -39,6 +39,7 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         normalize=options.normalize,
         labels=options.labels,
         messages=options.errors == "message",
+        public=options.public,
     )
     if not side.environment:
         return on_source(launch, cwd or root, in_process=options.in_process)

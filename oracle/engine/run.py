@@ -28,6 +28,7 @@ from oracle.triage.agreed import checksums_of
 from oracle.triage.causes import Cause
 from oracle.triage.collect import Collector, History
 from oracle.triage.cover import Cover
+from oracle.triage.ids import Ids, is_of_another_version
 from oracle.triage.known_entry import Entry
 from oracle.triage.rerun import Rerunner
 from oracle.triage.triage import Effort, Triage
@@ -191,7 +192,10 @@ class Run:
 
     def _add_subject(self, subject: int, known: list[Entry]) -> None:
         name, options = self.comparison.name_of(subject), self.options
-        rerunner, entries = evolve(self._rerunner, subject=subject), [entry for entry in known if is_named(entry, name)]
+        rerunner, own = evolve(self._rerunner, subject=subject), [entry for entry in known if is_named(entry, name)]
+        others = {entry.id: entry for entry in known if is_of_another_version(entry, name)}
+        entries = list((others | {entry.id: entry for entry in own}).values())
+        ids = Ids(name, [self.comparison.name_of(each) for each in self.comparison.subjects], entries)
         stated = () if self.comparison.replaying else self.comparison.known
         collector = Collector(
             Cover(entries, stated, options.rules, rerunner.criterion, rerunner.describe), self._history
@@ -201,7 +205,7 @@ class Run:
             self.comparison.criterion, options.rules, collector, parsed=bool(options.decoding), generated=generated
         )
         self.tallies.append(tally)
-        self.triages.append(Triage(rerunner, collector, self.source, self.supply, name))
+        self.triages.append(Triage(rerunner, collector, self.source, self.supply, ids))
 
     def execute(self) -> None:
         """Run the cases, and triage those that disagreed."""

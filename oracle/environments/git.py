@@ -48,7 +48,17 @@ def work_tree_of(folder: Path, user: str) -> Path:
 
 
 def commit_named(work_tree: Path, name: str) -> str:
-    """Like `git checkout`, this takes a branch from a remote where there is no other: CI makes no local branches."""
+    """Like `git checkout`, this takes a branch from a remote where there is no other: CI makes no local branches.
+
+    `A...B` is the last commit that the two have in common, and either is HEAD if it is left out.
+    """
+    if len(pair := name.split("...")) == 2 and not name.startswith(":"):
+        ends = [each or "HEAD" for each in pair]
+        problem = f"{ends[0]} and {ends[1]} have no commit in common"
+        hint = "a shallow clone, as CI makes, must fetch more history first (fetch-depth: 0 in GitHub Actions)"
+        return git(
+            work_tree, "merge-base", *(commit_named(work_tree, each) for each in ends), problem=problem, hint=hint
+        )
 
     def find(revision: str) -> str:
         return git(work_tree, "rev-parse", "--quiet", "--verify", "--end-of-options", revision, problem=None)

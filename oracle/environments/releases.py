@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,10 +19,11 @@ from oracle.environments.installs import canonical
 from oracle.environments.interpreters import Interpreter
 from oracle.environments.store import Site, files_in, provide, stamp
 from oracle.environments.variables import lasting
-from oracle.errors import Missing
+from oracle.errors import Missing, OracleError
 from oracle.support.files import can_write_in
 from oracle.support.secrets import hide_in_url
 
+_PLAIN = ("--quiet", "--color=never", "--no-python-downloads")
 _OPTION = re.compile(r"^\s*(?:-[rce]|--(?:requirement|constraint|editable))[\s=]*")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;(])")
 _SOURCES = re.compile(r"index|find-links|override|constraint|^(url|pip)$")
@@ -83,13 +86,10 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache
 
     def make(site: Site) -> list[Path]:
         def uv(*arguments: str, **settings: str) -> None:
-            argv = [_uv(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
+            argv = [_uv(), *_PLAIN, *arguments]
             hint = "check the requirement, and the index and overrides that uv takes from uv.toml or pyproject.toml"
             # Through a hard link, an edit here would reach uv's cache. An editable install would be today's code.
-            variables = {**os.environ, "UV_LINK_MODE": "copy", "UV_NO_EDITABLE": "1", **settings}
-            uv_cache = os.environ.get("UV_CACHE_DIR") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "uv")
-            if not can_write_in(Path(uv_cache).expanduser()):
-                variables["UV_NO_CACHE"] = "1"
+            variables = {**_uv_variables(), "UV_LINK_MODE": "copy", "UV_NO_EDITABLE": "1", **settings}
             site.run(argv, cwd=root, env=variables, failure=f"cannot install {wanted}", hint=hint)
 
         uv("venv", "--no-project", "--python", base.executable, str(site.folder))
@@ -114,6 +114,54 @@ def install(requirements: Sequence[str], base: Interpreter, root: Path, *, cache
     files = _with_nested([*local.values(), *(path for path in pointed_to if path.is_file())], root)
     key = requirements, base, variables, configuration, pointed_to, [(path, _contents(path)) for path in files]
     return Release(tuple(requirements), provide("pip", key, make, doing=f"installing {wanted}", cache=cache), base)
+
+
+def project_of(requirement: str) -> str | None:
+    """The name in the index that a requirement asks for. None for a file or a URL."""
+    found = _NAME.match(requirement)
+    is_file = "@" in requirement or requirement.endswith((".whl", ".tar.gz", ".zip", ".txt"))
+    return canonical(found[1]) if found and not is_file else None
+
+
+def newest_release(requirement: str, python: Interpreter | None, root: Path) -> str | None:
+    """The version that uv would choose, under the user's own settings for it. None where nothing matches."""
+    options = "--no-deps", "--no-header", "--no-annotate", "--resolution=highest"
+    argv = [
+        _uv(),
+        *_PLAIN,
+        "pip",
+        "compile",
+        *options,
+        "--python",
+        python.executable if python else sys.executable,
+        "-",
+    ]
+    done = subprocess.run(
+        argv, input=requirement, cwd=root, env=_uv_variables(), capture_output=True, text=True, check=False
+    )
+    if found := re.search(r"^[\w.,\[\]-]+==([^\s;]+)", done.stdout, re.MULTILINE):
+        return found[1]
+    if "No solution found" in done.stderr:
+        return None
+    hint = "check the index that uv takes from uv.toml or pyproject.toml"
+    raise OracleError(f"cannot look up {requirement}\n{hide_in_url(done.stderr)}".strip(), hint=hint)
+
+
+def releases_between(project: str, after: str, last: str | None, python: Interpreter | None, root: Path) -> list[str]:
+    """The versions that this Python can install, oldest first. uv cannot list them, so it is asked for each."""
+    found: list[str] = []
+    start, end = after.partition("+")[0], f",<={last.partition('+')[0]}" if last else ""
+    while version := newest_release(f"{project}>={start},!={start}{end}", python, root):
+        if version in found:
+            raise OracleError(f"uv gives {project} {version} whatever is asked", hint="remove the override for it")
+        found.insert(0, version)
+        end = f",<={version.partition('+')[0]},!={version}"
+    return found
+
+
+def _uv_variables() -> dict[str, str]:
+    uv_cache = os.environ.get("UV_CACHE_DIR") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "uv")
+    return {**os.environ, **({} if can_write_in(Path(uv_cache).expanduser()) else {"UV_NO_CACHE": "1"})}
 
 
 def _configuration(root: Path) -> Iterator[tuple[Path, object]]:

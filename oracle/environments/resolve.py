@@ -1,5 +1,6 @@
 """Moves a side's launch into its environment."""
 
+import glob
 import os
 import re
 import shlex
@@ -15,6 +16,7 @@ from oracle.environments.today import IMPORTS
 from oracle.errors import OracleError
 from oracle.plan.sides import importable
 from oracle.runner.launch import Hook, Launch
+from oracle.worker.diff.names import is_test
 from oracle.worker.environments.imports import within
 from oracle.worker.loading import import_name
 from oracle.worker.targets import parse_target
@@ -33,6 +35,8 @@ class Placed(Launch):
     """For a command: the program that it runs."""
     named_files: tuple[str, ...] = ()
     """For a command: the program, and the files and folders that its arguments name."""
+    driver: Path | None = None
+    """The side's own file, where that is not committed, so that today's copy calls the revision's code."""
 
 
 def in_environment(
@@ -87,11 +91,33 @@ def _as_python(launch: Placed) -> Placed:
         if place.release and "." in module and (place.release.packages / module.partition(".")[0]).is_dir():
             target = f"{module}:{name}"  # by its path, it would be today's file whatever the release holds
         elif place.revision and (moved := place.revision.moved(file)):
+            if _is_driver(file, moved, place.revision):
+                return _through_driver(launch, file, moved)
             if home.endswith(".py"):
                 target = f"{moved}:{name}"
                 _require(moved, home, place.revision)
             elif not _file_of(home, place.root, [*place.path(), str(moved.parent)]):
                 _require_compiled(moved, home, place.revision)
+    return _importing(launch, target)
+
+
+def _is_driver(file: Path, moved: Path, revision: Revision) -> bool:
+    """A new module of a package is no driver. It is the code under test, and the revision has no version of it."""
+    module = _module_name(file)
+    is_outside = is_test(module) or ("." not in module)
+    return is_outside and not [*moved.parent.glob(f"{glob.escape(moved.stem)}.*")] and revision.is_uncommitted(file)
+
+
+def _through_driver(launch: Placed, file: Path, moved: Path) -> Placed:
+    module = _module_name(file)
+    launch = _importing(launch, f"{module}:{str(launch.target).rpartition(':')[2]}")
+    load = f"{IMPORTS}:load_helper", (module, str(file), module.rpartition(".")[0])
+    path = str(moved.parents[module.count(".")]), *(launch.path or ())
+    return evolve(launch, driver=file, before=(*launch.before, load), path=path)
+
+
+def _importing(launch: Placed, target: str) -> Placed:
+    place = launch.place
     before = (launch.before[0], (f"{IMPORTS}:install", ()), *launch.before[1:])
     own = [str(place.moved(place.root / entry)) for entry in launch.own_path]
     launch = evolve(launch, target=target, python=place.python, path=(*own, *place.path()), before=before)
@@ -191,6 +217,8 @@ def _with_todays_helpers(launch: Placed) -> Placed:
         file = _file_of(home, place.root, place.path_today())
         if file is None or place.moved(file) == file or within(str(file), str(Path(__file__).parents[1])):
             return function
+        if file == launch.driver:
+            return f"{_module_name(file)}:{name}"
         if place.moved(file) == own:
             return f"{own}:{name}"  # a second copy of the side's module would have other classes
         hook = f"{IMPORTS}:load_helper", (f"_helper_{len(loads)}", str(file), _module_name(file).rpartition(".")[0])

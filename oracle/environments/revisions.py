@@ -85,6 +85,12 @@ class Revision:
     def _is_tracked(self, path: Path) -> bool:
         return bool(git(self.work_tree, "--literal-pathspecs", "ls-files", "--", str(path), problem=None))
 
+    def is_uncommitted(self, file: Path) -> bool:
+        """Whether a file is new work, which neither HEAD has nor a build made. Git ignores what builds make."""
+        listing = "--literal-pathspecs", "ls-files", "--cached", "--others", "--exclude-standard", "--", str(file)
+        committed = git(self.work_tree, "--literal-pathspecs", "ls-tree", "HEAD", "--", str(file), problem=None)
+        return not committed and bool(git(self.work_tree, *listing, problem=None))
+
     def changes(self) -> tuple[str | None, ...]:
         """What sets it apart from the work tree: nothing, where every tracked file is the same."""
         tree = git(self.work_tree, "rev-parse", f"{self.commit}^{{tree}}")

@@ -10,7 +10,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from oracle.errors import OracleError
@@ -20,6 +22,9 @@ from oracle.worker.cache import cache_dir
 
 _LAYOUT = "environments-v1"
 _LAST_LINES = 15
+_CHECKOUT_DAYS = 30
+_in_use: dict[Path, int] = {}
+"""The locked descriptor of each `.use` file that this process holds."""
 
 
 class Site:
@@ -58,6 +63,9 @@ def provide(
     home = cache_dir() if cache else Path(_own_home().name)
     folder = home.resolve() / _LAYOUT / f"{kind}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:16]}"
     ready = folder.with_suffix(".ready")
+    if kind == "git" and cache:
+        _use(folder.with_suffix(".use"))
+        _remove_old_checkouts(folder.parent)
     if _intact(ready):
         return folder
     if cache and not can_write_in(folder.parent):
@@ -76,6 +84,40 @@ def provide(
     except OSError as error:
         raise OracleError(f"cannot make {folder}: {error}", hint="set ORACLE_CACHE_DIR to another folder") from None
     return folder
+
+
+def _use(mark: Path) -> None:
+    """Note the time, and keep the folder from expiring until this process ends."""
+    with suppress(OSError):  # nothing expires in a cache that cannot be written
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        while not (mark in _in_use and _is_at(_in_use[mark], mark)):
+            if mark in _in_use:
+                os.close(_in_use.pop(mark))  # another run removed it while we waited
+            _in_use[mark] = os.open(mark, os.O_RDONLY | os.O_CREAT, 0o666)
+            fcntl.flock(_in_use[mark], fcntl.LOCK_SH)
+        os.utime(mark)
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    return path.exists() and os.path.samestat(os.fstat(descriptor), path.stat())
+
+
+@functools.cache
+def _remove_old_checkouts(home: Path) -> None:
+    """A checkout without a `.use` file gets one, and its time starts now."""
+    for folder in {home / file.stem for file in home.glob("git-*")}:
+        mark, lock = folder.with_suffix(".use"), folder.with_suffix(".lock")
+        with suppress(OSError), mark.open("a") as using:  # a lock that is held raises too
+            fcntl.flock(using, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not _is_at(using.fileno(), mark) or time.time() - mark.stat().st_mtime < _CHECKOUT_DAYS * 86_400:
+                continue
+            with lock.open("a") as building:
+                fcntl.flock(building, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                folder.with_suffix(".ready").unlink(missing_ok=True)
+                if folder.exists():
+                    shutil.rmtree(folder)
+                lock.unlink()
+                mark.unlink()
 
 
 def _fill(site: Site, make: Callable[[Site], Iterable[Path]], ready: Path) -> None:

@@ -209,7 +209,7 @@ def remarks(comparison: ComparisonResult, report: Report) -> Iterator[Line]:
     if coverage := comparison.coverage:
         yield from _labelled("coverage", words.percent(coverage.percent))
         files = sorted((file for file in coverage.files if file.missing), key=lambda file: file.percent)
-        rows = (f"  {file.path} {words.percent(file.percent)}, missing {file.missing}" for file in files)
+        rows = (f"  {file.path} {words.percent(file.percent)}, missing {words.not_run(file)}" for file in files)
         yield from _first(([(one_line(row, _WIDTH), "")] for row in rows), _ROWS, len(files), "file")
     if mutation := comparison.mutation:
         yield from _mutation(mutation)

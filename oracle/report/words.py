@@ -11,6 +11,7 @@ from oracle.core.results import (
     ComparisonResult,
     ComparisonTiming,
     Example,
+    FileCoverage,
     Finding,
     LoadedSide,
     MutationScore,
@@ -181,6 +182,12 @@ def acceptance(accepted: Accepted) -> str:
 def commands(finding: Finding) -> list[tuple[str, str]]:
     """The commands that act on a finding, each after its purpose."""
     return [(purpose, command) for purpose, command in asdict(finding.commands).items() if command]
+
+
+def not_run(file: FileCoverage) -> str:
+    """The lines and branches of a file that did not run. Changed lines come first, where no cut can hide them."""
+    changed = ", ".join(map(str, file.changed_missing))
+    return f"{changed} (changed); in all {file.missing}" if changed else file.missing
 
 
 def mutation_score(mutation: MutationScore) -> str:

@@ -59,6 +59,8 @@ class Launch:
     labels: object = None
     messages: bool = False
     """The message of an error that ends an iterator is part of its value."""
+    public: bool = False
+    """Objects are frozen by what a caller can see."""
     files: Mapping[str, Any] | None = None
     """How to watch the files that the side writes, as `Watch` takes it. None where they are not compared."""
     mask: Mask | None = field(default=None, eq=False, repr=False)
@@ -141,6 +143,7 @@ def worker_settings(launch: Launch, limits: Limits, scratch: Path, watchers: Seq
         normalize=launch.normalize,
         labels=launch.labels,
         messages=launch.messages,
+        public=launch.public,
         files=launch.files,
         max_output=limits.max_output,
         max_depth=limits.max_depth,

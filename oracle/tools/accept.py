@@ -15,11 +15,12 @@ from oracle.state import last_run
 from oracle.state.known_findings import load_baseline, save_baseline
 from oracle.triage.conditions import parse_condition
 from oracle.triage.findings import DISAGREEMENT, FIXED
+from oracle.triage.ids import without_versions
 from oracle.triage.known_entry import Entry, entry_from
 from oracle.triage.present import NOT_ACCEPTABLE
 
 Key = tuple[str, str]
-"""An entry's comparison and id."""
+"""An entry's comparison, without its sides' versions, and its id."""
 
 _NOTES = ("reason", "link", "expires")
 
@@ -34,7 +35,7 @@ class Found:
 
     @property
     def key(self) -> Key:
-        return self.comparison.name, self.finding.id
+        return without_versions(self.comparison.name), self.finding.id
 
     @property
     def has_inputs(self) -> bool:
@@ -110,7 +111,7 @@ def accept(chosen: Sequence[Found], terms: Terms) -> list[tuple[Found, Entry]]:
 
     def add(entries: dict[Key, Entry], found: Found) -> None:
         entry = _entry_for(found, terms, entries)
-        entries[entry.comparison, entry.id] = entry
+        entries[without_versions(entry.comparison), entry.id] = entry
         done.append((found, entry))
 
     _edit(chosen, add)
@@ -153,8 +154,9 @@ def _edit(chosen: Sequence[Found], change: Callable[[dict[Key, Entry], Found], o
         with _locked(path):
             entries = {}
             for entry in load_baseline(path):
-                name = next((found.key[0] for found in chosen if is_named(entry, found.key[0])), entry.comparison)
-                entries[name, entry.id] = evolve(entry, comparison=name)
+                names = (found.comparison.name for found in chosen)
+                name = next((name for name in names if is_named(entry, name)), entry.comparison)
+                entries[without_versions(name), entry.id] = evolve(entry, comparison=name)
             for found in chosen:
                 if found.baseline == path:
                     change(entries, found)

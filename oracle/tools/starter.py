@@ -1,6 +1,8 @@
 """The files that `oracle init` writes. It only ever creates a file, and never changes one."""
 
 import json
+import shlex
+import sys
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
@@ -10,6 +12,7 @@ from typing import Any
 
 from oracle import __version__
 from oracle.errors import OracleError
+from oracle.features.diff.project import packages_of
 from oracle.plan.sides import Side
 
 Settings = Mapping[str, Sequence[str]]
@@ -48,6 +51,46 @@ def differential(session: nox.Session) -> None:
     session.run("oracle", "compare", *session.posargs)
 '''
 
+_WORKFLOW_FILE = ".github/workflows/oracle-diff.yml"
+_WORKFLOW = """\
+# Says what a pull request does to the package's behaviour, in the job's summary and in a comment.
+name: oracle diff
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  diff:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with: {{ fetch-depth: 0, persist-credentials: false }}
+      - uses: actions/setup-python@v5
+        with: {{ python-version: "{python}" }}
+      # Add whatever else the tests need, since their calls are recorded.
+      - run: {install}
+      - run: oracle diff --old "origin/$GITHUB_BASE_REF..." --markdown oracle-diff.md
+      - if: always() && hashFiles('oracle-diff.md') != ''
+        run: cat oracle-diff.md >> "$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with: {{ name: oracle-diff, path: oracle-diff.md }}
+  # A job of its own, so that the pull request's code never meets a token that can write. Forks get none.
+  comment:
+    needs: diff
+    if: ${{{{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}}}
+    runs-on: ubuntu-latest
+    permissions:
+      pull-requests: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: {{ name: oracle-diff }}
+      - run: gh pr comment "$PULL_REQUEST" --body-file oracle-diff.md --edit-last --create-if-none
+        env:
+          GH_TOKEN: ${{{{ github.token }}}}
+          PULL_REQUEST: ${{{{ github.event.pull_request.html_url }}}}
+"""
+_FOR_TESTS = ("test", "tests", "testing", "dev")
+
 
 def start(folder: Path, settings: Settings) -> Iterator[str]:
     """Write what is lacking, and say what was done. Without `settings`, the comparison is an example."""
@@ -60,6 +103,7 @@ def start(folder: Path, settings: Settings) -> Iterator[str]:
         table = _table(settings, _free_name(folder / "oracle.toml"))
         yield "left oracle.toml as it is" + f"; to add this comparison, append:\n\n{table}\n" * bool(settings)
 
+    yield from _write_workflow(folder, project)
     requirements = [_own_requirement(settings), *_project_requirements(folder, project)]
     session = _SESSION.format(requirements=", ".join(map(_quoted, requirements)))
     if _create(folder / "noxfile.py", f"import nox\n\n\n{session}"):
@@ -71,6 +115,29 @@ def start(folder: Path, settings: Settings) -> Iterator[str]:
         yield f"left noxfile.py as it is; to add the session, append:\n\n{session}"
     if "file://" in requirements[0]:
         yield "note: the session installs oracle from a local path, which CI cannot reach; put a git+ URL in its place"
+
+
+def _write_workflow(folder: Path, project: Mapping[str, Any]) -> Iterator[str]:
+    """The pull-request job, for a project that `oracle diff` finds a package in."""
+    try:
+        packages_of(folder, ())
+    except OracleError:
+        return
+    own, requirements = _own_requirement({}), _project_requirements(folder, project)
+    extras = project.get("project", {}).get("optional-dependencies", {})
+    if extra := next((name for name in _FOR_TESTS if name in extras), None):
+        requirements = ["-e", f".[{extra}]"]
+    elif group := next((name for name in _FOR_TESTS if name in project.get("dependency-groups", {})), None):
+        requirements += ["--group", group]
+    install = _quoted(shlex.join(["pip", "install", own, *requirements]))
+    text = _WORKFLOW.format(python=f"{sys.version_info[0]}.{sys.version_info[1]}", install=install)
+    if not (folder / ".git").exists() and any((parent / ".git").exists() for parent in folder.parents):
+        yield f"wrote no {_WORKFLOW_FILE}: GitHub reads that only at the top of the repository"
+    elif _create(folder / _WORKFLOW_FILE, text):
+        local = "; it installs oracle from a local path, so put a git+ URL in its place" * ("file://" in own)
+        yield f"wrote {_WORKFLOW_FILE}, which runs oracle diff on pull requests{local}"
+    else:
+        yield f"left {_WORKFLOW_FILE} as it is"
 
 
 def _config(settings: Settings) -> str:
@@ -133,6 +200,7 @@ def _create(path: Path, text: str) -> bool:
     """False where something has that name already, even a broken link."""
     try:
         data = text.encode()
+        path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("xb")
     except FileExistsError:
         return False

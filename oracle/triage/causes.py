@@ -8,10 +8,11 @@ from attrs import Factory, define
 
 from oracle.core.differences import LAST_DIGITS
 from oracle.triage.collect import Collector, Group, Member
+from oracle.triage.ids import Ids
 from oracle.triage.input_shapes import text_input, without_words
 from oracle.triage.known_entry import Entry
 from oracle.triage.shrink import Shrinking, Small
-from oracle.triage.symptoms import digest, symptoms_of
+from oracle.triage.symptoms import symptoms_of
 
 _TOTAL_CALLS = 120_000
 _WAVES = (1, 3, 12, 48)
@@ -105,7 +106,7 @@ def _spread(group: Group) -> list[Member]:
     return list({member.trial.case: member for member in turns if member}.values())
 
 
-def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, name: str) -> list[Cause]:
+def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, ids: Ids) -> list[Cause]:
     """Divide each group's cases among causes, by what is left of those that were shrunk."""
     causes: dict[tuple[tuple[str, ...], frozenset[str] | None], Cause] = {}
     for group in groups:
@@ -115,8 +116,8 @@ def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, n
         for small in smalls:
             key = _key(_standing_for(small, smalls), group, collector)
             best, like, best_agreed_for = small.best, None, collector.agreed_for(small.best.trial.payload)
-            plain_id, agreed_for = digest(name, (key[0], "", *key[2:])), group.agreed_for | best_agreed_for
-            while entry := next((e for e in collector.by_cause.get(digest(name, key), ()) if e.id in agreed_for), None):
+            plain_id, agreed_for = ids.of((key[0], "", *key[2:])), group.agreed_for | best_agreed_for
+            while entry := next((e for e in collector.by_cause.get(ids.of(key), ()) if e.id in agreed_for), None):
                 # Shrinking may have slid to the known bug, unless where it ended used to agree too.
                 key, like, best = (*key, "agreed"), entry, small.best if entry.id in best_agreed_for else small.original
             resembles = group.resembles and collector.cover.resembled(small.best.trial, small.best.symptom)
@@ -124,7 +125,7 @@ def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, n
                 (key, resembles if plain_id in collector.by_cause else None),
                 Cause(key, small.original, best, regressed_from=like, resembles=resembles, plain_id=plain_id),
             )
-            cause.ids = [digest(name, key)]
+            cause.ids = [ids.of(key)]
             if (best.size[0], small.original.size) < (cause.example.size[0], cause.lead.size):
                 cause.lead, cause.example = small.original, best
             cause.take(group, [small.original.trial.case], [small.original])

@@ -15,9 +15,10 @@ from oracle.triage.collect import Case, Group, Member
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import FLAKY, ORDER_DEPENDENT, Draft
 from oracle.triage.hints import leaving_out_flaky_parts
+from oracle.triage.ids import Ids
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_text import without_chunks
-from oracle.triage.symptoms import Symptom, digest, particulars, symptoms_of
+from oracle.triage.symptoms import Symptom, particulars, symptoms_of
 from oracle.triage.titles import is_clock, title
 
 # A coin falls the same way twenty times running about once in a million, and each label below needs as much.
@@ -66,7 +67,7 @@ def not_repeating(rerunner: Rerunner, groups: Sequence[Group]) -> list[Group]:
     return odd
 
 
-def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -> Draft | None:
+def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], ids: Ids) -> Draft | None:
     """None where the group's first case does come again as it was, each time."""
     member = group.first
     case = (member.trial.case, member.trial.payload)
@@ -81,10 +82,10 @@ def explain(rerunner: Rerunner, group: Group, cases: Sequence[str], name: str) -
     if not _unstable(rerunner, reruns) and (before := _shortest_history(rerunner, group.before_first(), member)):
         text = f"only after earlier cases, {title(member.trial, member.symptom, rerunner.criterion)}"
         hint = "a side keeps state between cases; with fresh = true, each case gets a new process"
-        identity, after = digest(name, ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
+        identity, after = ids.of(ORDER_DEPENDENT, member.symptom.loose), [case for case, _ in before]
         return Draft(identity, ORDER_DEPENDENT, text, "other", list(cases), [hint], member, member, after=after)
     unstable = _unstable(rerunner, reruns) or _unstable(rerunner, [member.trial, *reruns])
-    return unstable and _flaky(rerunner, member, cases, name, *unstable)
+    return unstable and _flaky(rerunner, member, cases, ids, *unstable)
 
 
 def _unstable(rerunner: Rerunner, trials: Sequence[Trial]) -> tuple[str, Outcome, Outcome] | None:
@@ -112,7 +113,7 @@ def _differs_from_itself(once: Outcome, again: Outcome, rules: Rules) -> bool:
 
 
 def _flaky(
-    rerunner: Rerunner, member: Member, cases: Sequence[str], name: str, role: str, once: Outcome, again: Outcome
+    rerunner: Rerunner, member: Member, cases: Sequence[str], ids: Ids, role: str, once: Outcome, again: Outcome
 ) -> Draft:
     differences = judge(once, again, rerunner.rules_between(rerunner.subject, -1)).differences
     # A file is left out whole, since the other side may not write it at all.
@@ -124,7 +125,7 @@ def _flaky(
     hints = [f"the same input gave {once.summary} and then {again.summary}"]
     if flags := leaving_out_flaky_parts(once, again, rerunner.rules_between(rerunner.subject, -1)):
         hints.append(f"to leave it out: {flags}")
-    identity = digest(name, FLAKY, role, where)
+    identity = ids.of(FLAKY, role, where)
     return Draft(identity, FLAKY, f"{text} differs from itself{where}", "other", list(cases), hints, member, member)
 
 

@@ -18,6 +18,7 @@ from oracle.triage.collect import Collector, Member
 from oracle.triage.cover import ALIKE, WHEN
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import DISAGREEMENT, FIXED, Draft
+from oracle.triage.ids import Ids, is_of_another_version
 from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import traits_of
 from oracle.triage.symptoms import Symptom, digest, particulars, shown_in, symptoms_of
@@ -51,10 +52,10 @@ def _not_accepted(entry: Entry) -> str:
 class Known:
     """Sorts causes into known and new, and checks that each known finding still shows."""
 
-    def __init__(self, collector: Collector, name: str) -> None:
+    def __init__(self, collector: Collector, ids: Ids) -> None:
         self.replays = 0
         self.notes: list[str] = []
-        self._collector, self._name = collector, name
+        self._collector, self._ids = collector, ids
         self._by_cause = collector.by_cause
         self.covered: dict[str, list[Cause]] = {}
         """By entry: the causes that it covers because they are alike."""
@@ -134,7 +135,7 @@ class Known:
                 continue
             if same := [symptom for symptom in symptoms if self._still_shows(entry, trial, symptom)]:
                 self._examples[entry.id] = Member(trial, same[0])
-            elif WHEN not in self._collector.ways.get(entry.id, {}).values():
+            elif self._must_show(entry) and WHEN not in self._collector.ways.get(entry.id, {}).values():
                 findings.append(self._fixed(entry, "now differs in another way" if symptoms else "now agrees"))
         for entry in self._collector.entries:
             if entry.expired and ((cases := self._cases(entry)) or entry.id in self._examples):
@@ -144,13 +145,17 @@ class Known:
                 )
         idle = [entry for entry in self._collector.entries if whole and not self._cases(entry)]
         not_stale = {entry.id for entry in (*self._collector.cover.stated, *(entry for entry, _ in replays))}
-        self._unseen = [entry for entry in idle if entry.id not in not_stale]
+        self._unseen = [entry for entry in idle if entry.id not in not_stale and self._must_show(entry)]
         self.notes += [
             f"known= covered no case with `{self._collector.cover.condition_of(entry)}`: {entry.reason}"
             for entry in idle
             if entry in self._collector.cover.stated
         ]
         return findings
+
+    def _must_show(self, entry: Entry) -> bool:
+        """What was accepted against one revision may never have shown against another, and is then not fixed."""
+        return not is_of_another_version(entry, self._ids.name)
 
     def _still_shows(self, entry: Entry, trial: Trial, symptom: Symptom) -> bool:
         assert entry.example
@@ -195,7 +200,7 @@ class Known:
         """Add the findings of features, which have no example to rerun and are known by their id and cases."""
         findings, known, seen = list(findings), list(known), set()
         for other in others:
-            finding = evolve(other, id=digest(self._name, other.id))
+            finding = evolve(other, id=self._ids.of(other.id))
             finding.evidence = evolve(other.evidence, cases=dict.fromkeys(finding.cases, "0"))
             entry = next(iter(self._by_cause.get(finding.id, ())), None)
             seen.add(finding.id)

@@ -12,6 +12,7 @@ from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Draft
 from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.hints import hints_for
+from oracle.triage.ids import Ids
 from oracle.triage.known import Known
 from oracle.triage.known_entry import Entry
 from oracle.triage.likeness import sampled, traits_of
@@ -54,11 +55,11 @@ class Triaged:
 class Triage:
     """Reruns, shrinks and groups one subject's disagreements."""
 
-    def __init__(self, rerunner: Rerunner, collector: Collector, source: Source, supply: Supply, name: str) -> None:
+    def __init__(self, rerunner: Rerunner, collector: Collector, source: Source, supply: Supply, ids: Ids) -> None:
         self.earlier_rerun = 0
-        self._rerunner, self.collector, self._name = rerunner, collector, name
+        self._rerunner, self.collector, self.ids = rerunner, collector, ids
         self._source, self._supply = source, supply
-        self.known = Known(collector, name)
+        self.known = Known(collector, ids)
         self.findings: list[Draft] | None = None
         self._carried: list[Draft] = []
         self._unrepeatable: dict[str, Draft] = {}
@@ -69,7 +70,7 @@ class Triage:
     def run_earlier(self, earlier: Sequence[Entry]) -> None:
         """Run the last run's findings first, so that another seed or sample cannot lose one."""
         partial = not self._source.exhaustive or self._supply.sample
-        ours = [e for e in earlier if partial and (e.comparison, e.reason) == (self._name, self._source.describe())]
+        ours = [e for e in earlier if partial and (e.comparison, e.reason) == (self.ids.name, self._source.describe())]
         trials = self._rerunner.warm([self._stored_case(entry) for entry in ours])
         self.earlier_rerun = len(trials)
         for entry, trial in zip(ours, trials, strict=True):
@@ -93,7 +94,7 @@ class Triage:
             shrinking = Shrinking(rerunner, self._source, self._supply, effort.deadline, self.collector.cover.resembled)
             shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
             if any(entry.alike for entry in self.collector.entries):
-                causes = find_causes(groups, shrunk, self.collector, self._name)
+                causes = find_causes(groups, shrunk, self.collector, self.ids)
                 shrink_suspects([cause for cause in causes if self.known.claiming(cause)], shrunk, shrinking)
             if hurried := shrinking.out_of_time:
                 self._notes.append(
@@ -103,7 +104,7 @@ class Triage:
             self._notes.append(
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
-        causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self._name), inputs, hurried=hurried)
+        causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self.ids), inputs, hurried=hurried)
         causes = regroup(list(merged(causes)))
         if rerun:
             causes = self._confirmed(causes)
@@ -129,7 +130,7 @@ class Triage:
         """`others` are the findings of features. After an interrupt, this groups by symptom and runs nothing."""
         findings = self.findings
         if findings is None:
-            causes = find_causes(list(self.collector.groups.values()), {}, self.collector, self._name)
+            causes = find_causes(list(self.collector.groups.values()), {}, self.collector, self.ids)
             findings = [self.finding_for(cause, "") for cause in merged(causes)]
         flaky_cases = {case for finding in findings if finding.kind == FLAKY for case in finding.cases}
         failing = {
@@ -173,7 +174,7 @@ class Triage:
         if self._explained > _MAX_EXPLAINED and self._unrepeatable:
             finding: Draft | None = evolve(next(iter(self._unrepeatable.values())), cases=list(cases))
         else:
-            finding = flaky.explain(self._rerunner, group, cases, self._name)
+            finding = flaky.explain(self._rerunner, group, cases, self.ids)
         if finding and (same := self._unrepeatable.setdefault(finding.id, finding)) is not finding:
             same.cases = list(dict.fromkeys([*same.cases, *cases]))
         return finding is not None

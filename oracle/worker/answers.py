@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # Both sides would fail alike on a full disk, and that says nothing about either.
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PUBLIC = "oracle.worker.diff.public:PublicFreezer"
 _MAIN_PARTS = ("stdout", "body")
 
 remarks: Remarks = {}
@@ -68,6 +69,7 @@ class Answers:
     def __init__(self, adapter: Adapter, settings: dict[str, Any]) -> None:
         self.detailed = False
         self._freezing = {name: settings[name] for name in ("max_depth", "max_items", "messages")}
+        self._freezer: type[OutputFreezer] = resolve(_PUBLIC) if settings["public"] else OutputFreezer
         self._max_output = settings["max_output"]
         self._dumps = Dumper(self._max_output).dumps
         self._parse = settings["parse"]
@@ -116,7 +118,7 @@ class Answers:
             fields["answers_in"] = next((name for name in _MAIN_PARTS if name in parts), "")
             fields.update(self._fields(error.output, fields["kind"]))
         if fields["error"] and (state := state_of(error, messages=self._freezing["messages"])):
-            freezer = OutputFreezer(consume=False, **self._freezing)
+            freezer = self._freezer(consume=False, **self._freezing)
             frozen = Node(OBJECT, "error", None, {name: freezer.whole(item) for name, item in sorted(state.items())})
             return _with_part(fields, "error", dump_frozen(frozen), freezer.faithful)
         return fields
@@ -132,8 +134,8 @@ class Answers:
         changed = stored
         if plain is None:
             # Filling a cache changes nothing that a caller sees. A property that is a clock shows no change.
-            after, before = (self._fingerprint(value, OutputFreezer) for value in (argument, original))
-            changed = after != before and (stored or before == self._fingerprint(original, OutputFreezer))
+            after, before = (self._fingerprint(value, self._freezer) for value in (argument, original))
+            changed = after != before and (stored or before == self._fingerprint(original, self._freezer))
         if not (changed or stored):
             return answer
         blob, faithful = self.freeze(argument, consume=False)
@@ -155,7 +157,7 @@ class Answers:
 
     def freeze(self, value: object, *, consume: bool = True) -> tuple[bytes, bool]:
         """The value's bytes, and whether they are faithful."""
-        return self._frozen_by(OutputFreezer(consume=consume, **self._freezing), value)
+        return self._frozen_by(self._freezer(consume=consume, **self._freezing), value)
 
     def _frozen_by(self, freezer: Freezer, value: object) -> tuple[bytes, bool]:
         try:
@@ -226,7 +228,7 @@ class Answers:
         main = "stdout" if "stdout" in parts else "body" if {"status", "body"} <= parts else None
         if main and isinstance(output, dict) and main in output and output.keys() <= parts:  # unless normalized away
             fields["main_part"] = main
-        freezer = OutputFreezer(**self._freezing)
+        freezer = self._freezer(**self._freezing)
         if self._label and read_by_iterating(type(output)):
             freezer.yielded = []
         # Frozen before it is labelled, since the label function may change it or use it up.

@@ -45,7 +45,8 @@ class Outputs(Answers):
     def __init__(self, adapter: Adapter, parse: str | None, *, text: bool = True) -> None:
         """Without `text`, only bytes are parsed."""
         limits = {"max_depth": MAX_DEPTH, "max_items": MAX_ITEMS, "max_output": context.max_output}
-        super().__init__(adapter, {**limits, "parse": parse, "normalize": (), "labels": None, "messages": False})
+        plain = {"normalize": (), "labels": None, "messages": False, "public": False}
+        super().__init__(adapter, {**limits, **plain, "parse": parse})
         self._parse_text = text
 
     def finished(self, output: object) -> object:

@@ -84,6 +84,7 @@ class Settings(Preparation):
     normalize: tuple[object, ...]
     labels: object
     messages: bool
+    public: bool
     max_output: int
     max_items: int
 

@@ -1,10 +1,14 @@
 import json
+import os
+import shlex
 import subprocess
 import sys
 import tomllib
 
 import pytest
+import yaml
 
+from tests.environments.projects import Project
 from tests.support import last_report, oracle, write
 
 pytestmark = pytest.mark.integration
@@ -75,3 +79,23 @@ def test_the_nox_session_runs_the_starter_config_as_it_is(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert last_report(tmp_path)["comparisons"][0]["counts"]["agreed"] == 30
+
+
+def test_the_pull_request_job_runs_and_writes_a_comment(tmp_path):
+    project = Project(tmp_path / "project")
+    files = {"pkg/__init__.py": "def f(x):\n    return x\n", "test_f.py": "import pkg\ndef test_f(): pkg.f(-1)\n"}
+    project.commit(files | {"pyproject.toml": "[project]\nname = 'pkg'\n[dependency-groups]\ntest = []\n"})
+    project.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    project.commit({"pkg/__init__.py": "def f(x):\n    return abs(x)\n"})
+    oracle("init", cwd=project.path)
+    jobs = yaml.safe_load((project.path / ".github/workflows/oracle-diff.yml").read_text())["jobs"]
+    install, run, _ = (step["run"] for step in jobs["diff"]["steps"] if "run" in step)
+    assert install.endswith("-e . --group test")
+    env = {**os.environ, "GITHUB_BASE_REF": "main", "ORACLE_CACHE_DIR": str(tmp_path / "cache")}
+    command = f"{shlex.quote(sys.executable)} -m {run} --search 0"
+    assert (
+        subprocess.run(command, shell=True, cwd=project.path, env=env, capture_output=True, check=False).returncode == 1
+    )
+    comment = (project.path / "oracle-diff.md").read_text()
+    assert "`pkg.f returns 1 where origin/main returns -1`" in comment
+    assert "print(repr(pkg.f(-1)))" in comment

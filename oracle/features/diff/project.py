@@ -57,14 +57,7 @@ def side_for(packages: Sequence[str], what: str | None, root: Path) -> Side:
         return Side(f"{target}@{what}", name=what)
     # The commit is named by its hash, so that a pinned test or a replay still means it after the branch has moved.
     work_tree = work_tree_of(root, "oracle diff with a revision")
-    return Side(f"{target}@git={_commit(work_tree, what)}", name=what.removesuffix("..."))
-
-
-def _commit(work_tree: Path, name: str) -> str:
-    if not name.endswith("..."):
-        return commit_named(work_tree, name)
-    problem, hint = f"this branch and {name[:-3]} have no commit in common", "fetch more history, or give --old"
-    return git(work_tree, "merge-base", commit_named(work_tree, name[:-3]), "HEAD", problem=problem, hint=hint)
+    return Side(f"{target}@git={commit_named(work_tree, what)}", name=what.removesuffix("..."))
 
 
 def where_the_branch_began(root: Path) -> str:

@@ -18,7 +18,7 @@ Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
 
 _NO_TRACE: Trace = b"", b"", (), ()
 _LEAST_PATIENCE = 1.0
-_ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize", "messages")
+_ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize", "messages", "public")
 
 
 class Sides:

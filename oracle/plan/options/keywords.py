@@ -71,6 +71,7 @@ class CompareKeywords(TypedDict, total=False):
     abs_tol: ByPath[Time] | None
     pixel_tol: int | None
     loose_types: bool
+    public: bool
     normalize: Many[Function] | None
     unsupported: Many[str | type[BaseException]] | None
     errors: Errors | None

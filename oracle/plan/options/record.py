@@ -125,6 +125,7 @@ class Options:
         default=0,
     )
     loose_types: bool = option("Compare numbers by value, lists with tuples, and subclasses as their base.", role=_RULE)
+    public: bool = option("Compare objects by what a caller can see, and not by private state.", role=Role.ONE_CASE)
     normalize: tuple[object, ...] = option(
         "Pass each output through this function before comparing it.", v.function, "FUNC", role=_RULE, many=True
     )

@@ -161,6 +161,9 @@ class Viewer(Freezer):
             return Node(OBJECT, "error", None, {**self._raised(error)})
         return seen
 
+    def _most_items(self, cls: type) -> int | None:
+        return None if hasattr(cls, "__len__") else _MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS
+
     def _with_items(self, node: Node, value: Any) -> Node:
         cls = type(value)
         if base := next((base for base in _SCALAR_BASES if issubclass(cls, base)), None):
@@ -171,7 +174,7 @@ class Viewer(Freezer):
             return node
         if is_iterator and (self._depth or self._iterator_depth > _DEPTH_WITHOUT_TEXT):
             return node  # reading it would take its items from the object that holds it
-        most = None if hasattr(cls, "__len__") else _MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS
+        most = self._most_items(cls)
         is_mapping, items = isinstance(value, Mapping), list[object]()
         try:
             self._run(items.extend, _pairs(value) if is_mapping else islice(self._run(_synchronous, value), most))
