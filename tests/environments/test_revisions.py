@@ -103,6 +103,17 @@ def test_a_new_module_of_a_package_or_an_ignored_file_is_no_driver(changed, file
     assert "does not exist at main" in compared(changed, "lib/drive.py:run", "lib/drive.py:run@git=main")["error"]
 
 
+def test_coverage_marks_the_changed_lines_that_did_not_run(project):
+    old = "def f(x):\n    if x > 9:\n        return max(\n            x, 1)\n"
+    old += "    if x > 8:\n        return 8\n    return x\n"
+    project.commit({"pkg.py": old, "cases.jsonl": "1\n2\n"})
+    project.write({"pkg.py": "# A comment.\n" + old.replace("x, 1", "x, 2").replace("return x\n", "return +x\n")})
+    entry = against(project, "main", "--cov=pkg")
+    [file] = entry["coverage"]["files"]
+    assert (file["missing"], file["changed"], file["changed_missing"]) == ("4, 7", [4, 8], [4])
+    assert "1 of 2 changed lines ran; not run: pkg.py:4" in entry["notes"]
+
+
 def test_old_checkouts_expire_but_not_one_that_is_in_use(changed, tmp_path):
     def checkouts():
         return {path.stem for path in (tmp_path / "cache").glob("*/git-*")}

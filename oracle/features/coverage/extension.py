@@ -15,15 +15,17 @@ from oracle.core.outcomes import DEAD, Answer, Kind
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.engine.pump import pump
 from oracle.engine.spool import Spool
+from oracle.environments.resolve import Placed
 from oracle.errors import OracleError
-from oracle.features.coverage.summary import Regions, regions_in, score_of
+from oracle.features.coverage.summary import Regions, regions_in, score_of, with_changes
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
-from oracle.report.words import percent
+from oracle.report.words import percent, plural, some
 from oracle.runner.launch import Launch
 from oracle.support.json_records import from_json
 from oracle.worker.targets import parse_target
 
+_NAMED = 8
 _NOT_COMPARED = {*DEAD, Kind.UNSUPPORTED}
 
 
@@ -81,7 +83,22 @@ class Coverage(Extension):
                 self._measure_again(subject)
             else:
                 notes.append("coverage includes cases that were not compared, since none can be rerun")
-        return Contribution(notes=notes, measure=regions_in(self._folders[subject]) if subject in self._folders else {})
+        regions = regions_in(self._folders[subject]) if subject in self._folders else {}
+        return Contribution(notes=notes, measure=with_changes(regions, self._in_reference))
+
+    def _in_reference(self, file: Path) -> Path | None:
+        """Where the reference's revision or release would have a file of the subject."""
+        reference = self._run.launches[-1]
+        if not isinstance(reference, Placed) or self.options.vote:
+            return None
+        if revision := reference.place.revision:
+            for launch in self._run.launches[:-1]:
+                if isinstance(launch, Placed) and (own := launch.place.revision) and file.is_relative_to(own.folder):
+                    return revision.folder / file.relative_to(own.folder)
+            return revision.moved(file)
+        top = next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+        inner, release = file.relative_to(top), reference.place.release
+        return release.packages / inner if release and (release.packages / inner.parts[0]).exists() else None
 
     @staticmethod
     def add_up(measures: Sequence[object], options: Options, *, whole: bool) -> Contribution:
@@ -95,6 +112,10 @@ class Coverage(Extension):
             hollow.append(Hollow("min-cov", message, "add cases that reach the missing lines, or try --search"))
         if not coverage.percent:
             notes.append("the subject ran none of the code that --cov names; is another copy of it imported?")
+        if changed := sum(len(file.changed) for file in coverage.files):
+            missed = [f"{file.path}:{line}" for file in coverage.files for line in file.changed_missing]
+            ran = f"{changed - len(missed):,} of {plural(changed, 'changed line')} ran"
+            notes.append(ran + f"; not run: {some(missed, len(missed), _NAMED)}" * bool(missed))
         return Contribution(fields={"coverage": coverage}, hollow=hollow, notes=notes)
 
     def _measure_again(self, subject: int) -> None:

@@ -2,13 +2,15 @@
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from attrs import evolve, frozen
 
 from oracle.core.results import CoverageScore, FileCoverage
+from oracle.environments.changes import Changes
 from oracle.errors import OracleError
 from oracle.support.json_records import from_json
 from oracle.worker.coverage.meter import DATA, FILES
@@ -23,6 +25,8 @@ class Region:
     missing_lines: tuple[int, ...]
     missing_branches: tuple[tuple[int, int], ...]
     excluded_lines: tuple[int, ...] = ()
+    changed_lines: tuple[int, ...] = ()
+    """The first line of each statement that differs from the reference's revision or release."""
 
     def __add__(self, other: "Region") -> "Region":
         """A line or branch is missed only where both runs missed it."""
@@ -52,6 +56,22 @@ def regions_in(folder: Path) -> Regions:
     }
 
 
+def with_changes(regions: Regions, earlier: Callable[[Path], Path | None]) -> Regions:
+    """The regions with their changed lines. `earlier` gives the place of a file in the older version, if it has one."""
+    files = {path: Path(path).resolve() for path in regions}
+    old = {path: str(found) for path, file in files.items() if (found := earlier(file))}
+    changed: dict[str, set[int]] = defaultdict(set)
+    for change in Changes({path: str(files[path]) for path in old}, old).all:
+        # Coverage counts a statement by its first line.
+        changed[change.file] |= {min(triggers)[1] for triggers in change.lines.values() if not change.is_data}
+
+    def marked(path: str, region: Region) -> Region:
+        measured = {*region.ran, *region.missing_lines}
+        return evolve(region, changed_lines=tuple(sorted(changed[str(files[path])] & measured)))
+
+    return {path: {name: marked(path, each) for name, each in inner.items()} for path, inner in regions.items()}
+
+
 def score_of(runs: Sequence[Regions]) -> CoverageScore | None:
     """What several runs over one source covered between them. None where the source has no function."""
     first, *others = [regions for regions in runs if regions] or [{}]
@@ -62,7 +82,10 @@ def score_of(runs: Sequence[Regions]) -> CoverageScore | None:
         missed = sum(len(region.missing_lines) + len(region.missing_branches) for region in regions)
         if done or missed:
             missing = sorted(gap for region in regions for gap in _gaps(region))
-            files.append(FileCoverage(path, 100 * done / (done + missed), ", ".join(text for _, text in missing)))
+            changed = sorted(line for region in regions for line in region.changed_lines)
+            not_run = sorted(line for region in regions for line in {*region.changed_lines} & {*region.missing_lines})
+            gaps = ", ".join(text for _, text in missing)
+            files.append(FileCoverage(path, 100 * done / (done + missed), gaps, tuple(changed), tuple(not_run)))
             ran, total = ran + done, total + done + missed
     return CoverageScore(100 * ran / total, tuple(files)) if total else None
 

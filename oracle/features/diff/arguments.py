@@ -9,8 +9,8 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
+from oracle.environments.changes import Constant
 from oracle.features.diff.call import Call, literal, needed, values_in
-from oracle.features.diff.changes import Constant
 from oracle.worker.diff.survey import Member, Parameter
 
 _LONGEST = 300

@@ -8,7 +8,7 @@ from attrs import Factory, define, frozen
 
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.verdict import Verdict
-from oracle.features.diff.changes import Change, Changes
+from oracle.environments.changes import Change, Changes
 from oracle.features.diff.criterion import error_of, function_of, is_in_text, script_for, trace_of
 from oracle.features.diff.shrinking import shrink
 from oracle.features.diff.versions import Versions

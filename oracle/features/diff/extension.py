@@ -15,9 +15,9 @@ from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.verdict import Standing
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
+from oracle.environments.changes import Change, Changes
 from oracle.features.diff.call import parsed
 from oracle.features.diff.causes import Causes
-from oracle.features.diff.changes import Change, Changes
 from oracle.features.diff.criterion import CallCriterion, function_of, trace_of
 from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked

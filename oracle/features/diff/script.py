@@ -141,6 +141,8 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         lines.insert(len(call.imports), "os.chdir(tempfile.mkdtemp())")
     if guarded:
         lines = [*lines[:first], *_guarded(lines[first:], caught)]
+    if harm := getattr(subject.remarks.get("call"), "stopped", None):
+        lines.insert(0, f"# Careful: the new version will try to {harm}, and here nothing stops it.")
     text = "\n".join(lines)
     return "\n".join([*(line for line in needed(_IMPORTS, text) if line not in call.imports), text]) + "\n"
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from random import Random
 
 from oracle.core.outcomes import Kind
+from oracle.environments.changes import Change, Changes, Constant
 from oracle.features.diff.call import parsed
-from oracle.features.diff.changes import Change, Changes, Constant
 from oracle.features.diff.criterion import error_of, function_of, trace_of
 from oracle.features.diff.inventing import Inventor, Parent
 from oracle.triage.criterion import Trial

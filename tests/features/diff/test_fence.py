@@ -135,6 +135,7 @@ def test_harm_that_only_the_new_version_tries_is_a_finding_though_it_hides_the_e
     [finding] = diff(old, new, ["pkg.tidy()"])["findings"]
     assert targets.untouched()
     assert (finding["function"], finding["title"]) == ("pkg.tidy", f"tries to delete{OUTSIDE} where main returns 1")
+    assert "# Careful: the new version will try to delete" in finding["example"]["script"]
 
 
 def test_an_invented_call_is_stopped_too(diff, targets):
