@@ -1,0 +1,1 @@
+"""Compares tables of any library row by row and column by column. Only `view` loads without numpy."""

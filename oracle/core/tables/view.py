@@ -1,0 +1,270 @@
+"""Sees a frozen frame, series, SQL result or list of records as a table: named columns of one length."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from attrs import evolve, frozen
+
+from oracle.core.paths import ANY, Path, Step
+from oracle.core.places import Place
+from oracle.values.node import ARRAY, OBJECT, Frozen, Node, elements, held_raw
+
+if TYPE_CHECKING:
+    from numpy import intp
+    from numpy.typing import NDArray
+
+Library = Literal["pandas", "polars", "Arrow", "records"]
+INDEX: Step = ("attr", "index")
+ANY_ROW: Step = ("index", ANY)
+
+
+@frozen(slots=False, eq=False)
+class Column:
+    name: str
+    path: Path
+    """The steps to it from its table. A pandas index lies at `.index`."""
+    array: Node
+
+    @property
+    def dtype(self) -> str:
+        return str(self.array.attrs["dtype"])
+
+    @property
+    def raw(self) -> bool:
+        """Whether its cells are the bytes of a numpy array."""
+        return self.array.packed is None and type(self.array.content) is bytes
+
+    @cached_property
+    def cells(self) -> list[Frozen]:
+        return list(elements(self.array))
+
+    def at(self, rows: "NDArray[intp]") -> list[Frozen]:
+        """The cells of some rows, without reading the others."""
+        import numpy as np
+
+        if self.array.packed is not None:
+            return self.array.packed.cells(rows)
+        if self.raw and len(rows):
+            data = np.frombuffer(self.array.content, self.dtype)[rows].tobytes()
+            return list(elements(Node(ARRAY, "ndarray", data, {"dtype": self.dtype, "shape": (len(rows),)})))
+        return [self.cells[row] for row in rows.tolist()]
+
+    def counts_rows(self) -> bool:
+        """Whether it holds 0, 1, 2 and so on. Such labels belong to no row in particular."""
+        if not (self.raw and self.dtype == "int64"):
+            return self.array.attrs["shape"] == (0,) or (self.dtype == "int64" and self.cells == [*range(len(self.cells))])
+        import numpy as np
+
+        labels = np.frombuffer(self.array.content, "int64")
+        return bool((labels == np.arange(len(labels))).all())
+
+    def place(self, table: Place, row: Step = ANY_ROW) -> Place:
+        """The rules for its cells."""
+        return table.cell(self.path[0], row)
+
+
+@frozen(eq=False)
+class Table:
+    library: Library
+    length: int
+    columns: Mapping[Path, Column]
+    index: Node | None = None
+    """A pandas frame's labels for its rows."""
+
+    @property
+    def labels(self) -> list[Column]:
+        """The index as a column, and each level of it whose labels say less than it holds."""
+        if self.index is None:
+            return []
+        levels = {name: item for name, item in self.index.attrs.items() if name.startswith("level_")}
+        more = [Column(f"(index {name})", (INDEX, ("attr", name)), item) for name, item in levels.items()]
+        return [Column("(index)", (INDEX,), self.index.content), *more]
+
+    def levels(self) -> list[tuple[Frozen, Node]]:
+        """Each level of the index, after its name."""
+        if self.index is None:
+            return []
+        names, labels = self.index.attrs["names"], self.index.content
+        if "dtypes" not in self.index.attrs and len(names) == 1:
+            return [(names[0], labels)]
+        return [(name, _array([label[level] for label in elements(labels)])) for level, name in enumerate(names)]
+
+    def named(self, name: str) -> Column | None:
+        """The column, or else the level of the index, that `--key` means by a name."""
+        levels = (Column(name, (INDEX,), cells) for level, cells in self.levels() if _level_name(level) == name)
+        return next((each for each in self.columns.values() if each.name == name), None) or next(levels, None)
+
+    def without_index(self) -> "Table":
+        """With the index as columns, as other libraries hold it. Row numbers that have no name are left out."""
+        columns: dict[Path, Column] = {}
+        for level, cells in self.levels():
+            if level is not None or not (self.length == 0 or _holds_ints(cells)):
+                name = _level_name(level)
+                while (("key", name),) in {**columns, **self.columns}:
+                    name += " (index)"
+                columns[("key", name),] = Column(name, (("key", name),), cells)
+        return evolve(self, columns={**columns, **self.columns}, index=None)
+
+    def with_labels(self) -> list[Column]:
+        """All that makes up a row: its labels, unless they only count the rows, and its cells."""
+        labels = self.labels
+        return [*([] if labels and labels[0].counts_rows() else labels), *self.columns.values()]
+
+
+def _level_name(level: Frozen) -> str:
+    return "index" if level is None else str(level)
+
+
+def _holds_ints(array: Node) -> bool:
+    if array.attrs["dtype"] == "object":
+        return all(type(cell) is int for cell in elements(array))
+    return str(array.attrs["dtype"]).startswith(("int", "uint"))
+
+
+def _array(cells: Sequence[Frozen]) -> Node:
+    return Node(ARRAY, "ndarray", list(cells), {"dtype": "object", "shape": (len(cells),)})
+
+
+def _is_column(value: Frozen) -> bool:
+    if type(value) is not Node or value.kind != ARRAY or len(value.attrs["shape"]) != 1:
+        return False
+    return value.packed is not None or type(value.content) is list or held_raw(value.attrs["dtype"])
+
+
+def _is_name(name: Frozen) -> bool:
+    return type(name) in (str, int) or (type(name) is tuple and all(map(_is_name, name)))
+
+
+def _table(library: Library, arrays: Mapping[Frozen, Node], index: Frozen = None, length: int = 0) -> Table | None:
+    if index is not None and not (type(index) is Node and "names" in index.attrs and _is_column(index.content)):
+        return None
+    everything = [*arrays.values(), *([] if index is None else [index.content])]
+    if not (all(map(_is_name, arrays)) and all(map(_is_column, everything))):
+        return None
+    lengths = {array.attrs["shape"][0] for array in everything} or {length}
+    columns = [Column(str(name), (("key", name),), array) for name, array in arrays.items()]
+    if len(lengths) > 1 or len({column.name for column in columns}) < len(columns):
+        return None
+    return Table(library, lengths.pop(), {column.path: column for column in columns}, index)
+
+
+def frame_of(value: Frozen) -> Table | None:
+    """A pandas or polars frame, or an Arrow table. None where columns share a name, or have an object for one."""
+    if type(value) is not Node or "columns" not in value.attrs or value.kind != OBJECT or type(value.content) is not dict:
+        return None
+    arrow = value.type in ("Table", "RecordBatch")
+    library: Library = "pandas" if "index" in value.attrs else "Arrow" if arrow else "polars"
+    return _table(library, value.content, value.attrs.get("index"))
+
+
+def series_of(value: Frozen) -> Table | None:
+    """A series or an Arrow array as a table of one column, which is called "value" where it has no name."""
+    if type(value) is not Node or value.type not in ("Series", "Array", "ChunkedArray"):
+        return None
+    name = value.attrs.get("name")
+    name = "value" if name in (None, "") else name
+    if value.kind == ARRAY:
+        return _table("polars" if value.type == "Series" else "Arrow", {name: value})
+    return _table("pandas", {name: value.content}, value.attrs["index"]) if "index" in value.attrs else None
+
+
+def result_of(value: Frozen) -> Table | None:
+    """A SQL result that has its columns' names."""
+    if type(value) is not dict or value.keys() != {"columns", "rows"}:
+        return None
+    names, rows = value["columns"], value["rows"]
+    if not (type(names) is list and type(rows) is list and all(type(name) is str for name in names)):
+        return None
+    if len(set(names)) < len(names) or any(type(row) is not tuple or len(row) != len(names) for row in rows):
+        return None
+    return _table("records", {name: _array([row[i] for row in rows]) for i, name in enumerate(names)}, None, len(rows))
+
+
+def records_of(value: Frozen) -> Table | None:
+    """A list of dicts with the same keys, as parsed CSV is."""
+    if type(value) is not list or not value or any(type(row) is not dict for row in value):
+        return None
+    if any(row.keys() != value[0].keys() for row in value):
+        return None
+    return _table("records", {name: _array([row[name] for row in value]) for name in value[0]}, None, len(value))
+
+
+def table_of(value: Frozen) -> Table | None:
+    """Anything that `--loose-types` takes for a table."""
+    return frame_of(value) or series_of(value) or result_of(value) or records_of(value)
+
+
+def tables_to_compare(a: Frozen, b: Frozen, place: Place) -> tuple[Table, Table] | None:
+    """Both as tables, where they are to be compared so and not as the objects, dicts or lists that they are."""
+    if not place.tables:
+        return None
+    if type(a) is dict and type(b) is dict:
+        ours, theirs = result_of(a), result_of(b)
+        rows, unnamed = place.below(("key", "rows")), place.below(("key", ANY))
+        if not (ours and theirs) or rows.unordered or rows.key or not place.json_only:
+            return None
+        named = any(place.below(path[0]) is not unnamed for path in ours.columns)
+        return (ours, theirs) if named or place.key else None
+    if (ours := frame_of(a)) and (theirs := frame_of(b)):
+        # A `root` path may put some columns in any order, and leave the others as they are.
+        orders = [place.below(path[0]).unordered for path in ours.columns]
+        in_part = not row_order(place) and any(rule and not rule.pattern.json for rule in orders)
+        return None if in_part and ours.library == theirs.library else (ours, theirs)
+    if (place.loose_types or place.key) and Node in (type(a), type(b)) and (ours := table_of(a)) and (theirs := table_of(b)):
+        series = series_of(a) is not None, series_of(b) is not None
+        if series[0] == series[1] and (ours.library != theirs.library or place.key):
+            return ours, theirs
+    return None
+
+
+def row_order(place: Place) -> str | None:
+    """The rule that lets a table's rows come in any order. One that names every column does so too."""
+    rule = place.key or place.unordered or place.below(("key", ANY)).unordered
+    return rule.name if rule else None
+
+
+class _Listed(Place):
+    """A place whose members' places are given, and not worked out from paths."""
+
+    def __init__(self, table: Place, members: Mapping[object, Place], other: Place) -> None:
+        super().__init__((), table.tolerance, table._everywhere, table._known)
+        self._members, self._other = members, other
+        inner = [*members.values(), other]
+        self.ruled = self.names_members = True
+        self.tolerant = any(each.tolerant for each in inner)
+        self.parses = any(each.parses for each in inner)
+        self.checks_keys = any(each.checks_keys for each in inner)
+
+    def below(self, step: Step, *aliases: Step) -> Place:
+        return self._members.get(step[1], self._other)
+
+
+def place_of_rows(columns: Sequence[Column], table: Place) -> Place:
+    """The rules for a table that is written out as a list with a dict for each row."""
+    row = _Listed(table, {column.name: column.place(table) for column in columns}, table.without_paths)
+    rows = _Listed(table, {}, row)
+    rows.unordered = table.key or table.unordered or table.below(("key", ANY)).unordered
+    return rows
+
+
+def as_rows(columns: Sequence[Column], cells: Sequence[Sequence[Frozen]]) -> list[dict[str, Frozen]]:
+    names = [column.name for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def with_rows(frame: Node, columns: Sequence[Column], rows: Sequence[Mapping[str, Frozen]]) -> Node:
+    """A copy of a frame whose cells are those of `rows`. A column keeps its buffer where no cell was replaced."""
+    content, attrs = dict(frame.content), dict(frame.attrs)
+    for column, cells in zip(columns, zip(*(row.values() for row in rows), strict=True), strict=False):
+        if list(cells) == column.cells:
+            continue
+        array = Node(ARRAY, column.array.type, list(cells), column.array.attrs)
+        index = attrs.get("index")
+        if column.path[0] != INDEX:
+            content[column.path[0][1]] = array
+        elif index and len(column.path) == 1:
+            attrs["index"] = Node(index.kind, index.type, array, index.attrs)
+        elif index:
+            attrs["index"] = Node(index.kind, index.type, index.content, {**index.attrs, column.path[1][1]: array})
+    return Node(frame.kind, frame.type, content, attrs)
