@@ -2,13 +2,16 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import field, frozen
 
 from oracle.core.paths import ItemKey, Path, Step, show
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import Frozen, type_name
+
+if TYPE_CHECKING:
+    from oracle.core.results import ShownTable
 
 ABSENT: Any = type("Absent", (), {})()
 
@@ -31,6 +34,16 @@ NOWHERE: Trail = (None, ("start", ""))
 
 
 @frozen
+class InTable:
+    """The table in which a difference lies."""
+
+    path: Path
+    column: str | None
+    """None where rows are extra, missing or share a key."""
+    shown: "ShownTable"
+
+
+@frozen
 class Difference:
     path: Path
     change: str
@@ -41,6 +54,7 @@ class Difference:
 
     That missing item has an empty tuple here. The pairing is a guess, so it explains a finding and never names one.
     """
+    table: InTable | None = field(default=None, eq=False, kw_only=True)
 
     def exactly(self) -> tuple[str, str, str]:
         """The place and both values, as text that is the same in every run. Call it under `headroom`."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from oracle.core.paths import Step
 from oracle.core.places import Place, keeps_books
 from oracle.core.sketches import field_names, item_steps
+from oracle.core.tables.view import as_rows, frame_of, place_of_rows, with_rows
 from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OBJECT, OPAQUE, Frozen, Node
 
 
@@ -15,6 +16,11 @@ def members(value: Frozen, place: Place) -> Iterator[tuple[Step | None, Frozen, 
         yield from ((("key", key), item, place.below(("key", key))) for key, item in value.items())
     elif isinstance(value, list | tuple | set | frozenset):
         yield from _items(list(value), place, ordered=isinstance(value, list | tuple))
+    elif type(value) is Node and place.tables and (table := frame_of(value)):
+        columns = table.with_labels()
+        yield None, as_rows(columns, [column.cells for column in columns]), place_of_rows(columns, place)
+        for name in sorted(value.attrs.keys() - {"columns", "index"}):
+            yield ("attr", name), value.attrs[name], place.attribute(value, name)
     elif type(value) is Node and value.kind not in (ATOM, IMAGE, OPAQUE, CYCLE):
         if names := field_names(value):
             yield from _items(value.content, place.content(value), names=names)
@@ -43,6 +49,9 @@ def mapped(value: Frozen, place: Place, change: Callable[[Frozen, Place], Frozen
         if field_names(value):
             content = tuple(item for step, item in changed if step and step[0] == "index")
         attrs = {step[1]: item for step, item in changed if step and step[0] == "attr"}
+        if place.tables and (table := frame_of(value)):
+            value = with_rows(value, table.with_labels(), content)
+            content = value.content
         return Node(value.kind, value.type, content, {**value.attrs, **attrs})
     items = [item for _, item in changed]
     if isinstance(value, dict):

@@ -21,6 +21,7 @@ class Everywhere:
     tolerance: Tolerance
     loose_types: bool
     pixel_tol: int
+    tables: bool
 
 
 def keeps_books(node: Node) -> bool:
@@ -46,6 +47,7 @@ class Place:
         self._moves: dict[Step, Place] = {}
 
         self.loose_types, self.pixel_tol = everywhere.loose_types, everywhere.pixel_tol
+        self.tables = everywhere.tables
         self.tolerance = _narrowed(tolerance, self._here)
         """It holds for all that lies below too, unless a narrower path gives another."""
         self.ignore = self._rule("ignore")
@@ -95,11 +97,14 @@ class Place:
         """The place of an item or a row whose position does not count."""
         return self.below(("index", ANY))
 
-    def column(self, name: object) -> "Place":
-        """The place of one column's cells in a table here, which both `$.price` and `$[*].price` name."""
-        whole, in_a_row = self.below(("key", name)), self.item.below(("key", name))
-        progress = dict.fromkeys((*whole._progress, *in_a_row._progress))
-        pairs = zip(_allowances(whole.tolerance), _allowances(in_a_row.tolerance), strict=True)
+    def cell(self, column: Step, *row: Step) -> "Place":
+        """The place of a cell of a table here, which `$.price`, `$.price[*]` and `$[*].price` all name."""
+        whole, whole_row = self.below(column), self.below(*row)
+        in_column, in_row = whole.below(*row), whole_row.below(column)
+        for_each_cell = [each for each in whole._progress if _reaches_cells(*each)]
+        ignored_row = [(rule, matched) for rule, matched in whole_row._progress if rule is whole_row.ignore]
+        progress = dict.fromkeys((*for_each_cell, *ignored_row, *in_column._progress, *in_row._progress))
+        pairs = zip(_allowances(in_column.tolerance), _allowances(in_row.tolerance), strict=True)
         return self._with(progress, Tolerance(*(one.or_narrower(other) for one, other in pairs)))
 
     def attribute(self, node: Node, name: str) -> "Place":
@@ -167,6 +172,14 @@ def _narrowed(tolerance: Tolerance, rules: Iterable[PathRule]) -> Tolerance:
             which = "seconds" if rule.for_times else "relative" if rule.action == "rel-tol" else "absolute"
             tolerance = evolve(tolerance, **{which: getattr(tolerance, which).or_narrower(rule.allowance)})
     return tolerance
+
+
+def _reaches_cells(rule: PathRule, matched: int) -> bool:
+    """Whether a rule that has got as far as a column goes on to each of its cells."""
+    selectors = rule.pattern.selectors
+    if matched < len(selectors):
+        return rule.pattern.json and all(type(name) is str for name in selectors[matched].names)
+    return rule.action not in ("unordered", "key") or (rule.pattern.json and ANY not in selectors[-1].names)
 
 
 def _for_all_items(progress: Progress) -> bool:

@@ -57,6 +57,40 @@ class ShownDifference(Record):
     reference: str | None
 
 
+@frozen
+class ShownColumn(Record):
+    """A column in which cells differ. `largest` is the largest gap between two of its numbers or times."""
+
+    name: str
+    cells: Count
+    largest: str | None = written(None)
+
+
+@frozen
+class ShownRow(Record):
+    """One row of both tables, under its key or its position. A side that lacks it has None."""
+
+    label: str
+    subject: tuple[str, ...] | None
+    reference: tuple[str, ...] | None
+    differing: tuple[Count, ...]
+    """The positions of the cells that differ."""
+
+
+@frozen(kw_only=True)
+class ShownTable(Record):
+    """How two tables differ in all, with a few rows that show one finding."""
+
+    subject_rows: Count
+    reference_rows: Count
+    only_in_subject: Count
+    only_in_reference: Count
+    duplicate_keys: Count
+    columns: tuple[ShownColumn, ...]
+    header: tuple[str, ...]
+    rows: tuple[ShownRow, ...]
+
+
 @frozen(kw_only=True)
 class Example(Record):
     """One input that shows a finding, with both sides' outcomes."""
@@ -68,6 +102,7 @@ class Example(Record):
     subject: ShownOutcome
     reference: ShownOutcome
     differences: tuple[ShownDifference, ...] = EMPTY
+    table: ShownTable | None = None
     stored: Any = UNSET
     """The input as tagged JSON, where `is_stored`."""
     original: str | None = None

@@ -35,6 +35,8 @@ class Rules:
     """This and the next two are the forms with a path: PATH=X, and PATH=FORMAT."""
     abs_tol_at: tuple[str, ...] = ()
     parse_at: tuple[str, ...] = ()
+    tables: bool = True
+    """False compares each column of a frame by itself, which is what known findings of version 1 record."""
     by_path: tuple[PathRule, ...] = field(init=False, eq=False, repr=False)
     masks: tuple[Mask, ...] = field(init=False, eq=False, repr=False)
     _tops: dict[tuple[str, str | None], Place] = field(init=False, eq=False, repr=False, factory=dict)
@@ -67,7 +69,7 @@ class Rules:
                 rules = [moved for rule in rules for moved in _within(main_part, rule)]
             relative = Allowance(self.tolerance_name("rel_tol"), self.rel_tol)
             absolute = Allowance(self.tolerance_name("abs_tol"), self.abs_tol)
-            everywhere = Everywhere(Tolerance(relative, absolute), self.loose_types, self.pixel_tol)
+            everywhere = Everywhere(Tolerance(relative, absolute), self.loose_types, self.pixel_tol, self.tables)
             self._tops[start, main_part] = Place.top(rules, everywhere)
         return self._tops[start, main_part]
 

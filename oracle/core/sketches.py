@@ -8,6 +8,8 @@ from typing import NamedTuple
 from oracle.core.numbers import Number, exact, number
 from oracle.core.paths import Step
 from oracle.core.places import Place
+from oracle.core.tables.loose import loosened
+from oracle.core.tables.view import Table, as_rows, frame_of, place_of_rows, row_order, series_of
 from oracle.core.times import SECOND, moment
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import ARRAY, IMAGE, ORDERED, SUBCLASS, Frozen, Node, elements
@@ -92,6 +94,8 @@ class _Sketcher(NamedTuple):
         elif tolerant and place.tolerance.seconds.amount and (time := moment(value)):
             amounts.append(Amount(time.nanoseconds / SECOND, 0.0, place.tolerance.seconds.amount))
             return f"~{time.form}"
+        if type(value) is Node and (table := _table_of(value, place)):
+            return self._table(table, place, amounts)
         if type(value) is Node:
             return self._node(value, place, amounts, names)
         if isinstance(value, dict):
@@ -102,6 +106,12 @@ class _Sketcher(NamedTuple):
         if isinstance(value, list | tuple):
             return self._sequence(value, place, amounts, names)
         return fingerprint(value)
+
+    def _table(self, table: Table, place: Place, amounts: list[Amount]) -> str:
+        """As a list of rows. Row numbers are left out, since they do not always count."""
+        columns = list(table.without_index().columns.values()) if place.loose_types else list(table.columns.values())
+        cells = [[loosened(x, each.dtype) for x in each.cells] if place.loose_types else each.cells for each in columns]
+        return self.shape(as_rows(columns, cells), place_of_rows(columns, place), amounts)
 
     def _node(self, node: Node, place: Place, amounts: list[Amount], names: Sequence[str]) -> str:
         if node.kind == IMAGE and self.blurred:
@@ -142,6 +152,14 @@ class _Sketcher(NamedTuple):
         for _, alike in groupby(sketches, key=itemgetter(0)):
             amounts += chain.from_iterable(map(sorted, zip(*(each.amounts for each in alike), strict=False)))
         return ",".join([each.shape for each in sketches])
+
+
+def _table_of(node: Node, place: Place) -> Table | None:
+    """The table that a node is, where the rules here look at its rows."""
+    if not place.tables:
+        return None
+    table = frame_of(node) if place.loose_types or row_order(place) or (place.ruled and place.json_only) else None
+    return table or (series_of(node) if place.loose_types or place.key else None)
 
 
 def _may_vary(amount: Number, place: Place) -> bool:

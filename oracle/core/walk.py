@@ -29,6 +29,7 @@ from oracle.core.rules import LOOSE_TYPES, STRICT
 from oracle.core.sequences import compare_in_order
 from oracle.core.shortcuts import Shortcuts
 from oracle.core.sketches import as_base, field_names
+from oracle.core.tables.view import tables_to_compare
 from oracle.core.times import moment
 from oracle.values.node import ARRAY, ATOM, IMAGE, OPAQUE, ORDERED, SCALARS, Frozen, Node, type_name
 
@@ -120,7 +121,8 @@ class Walk:
                 if a.hex() != b.hex():  # tells the two zeros apart, and no NaN from another
                     self._numbers(a, b, trail, place)
             elif kind is dict:
-                compare_dicts(self, a, b, trail, place)
+                if not (place.ruled and "columns" in a and self._as_tables(a, b, trail, place)):
+                    compare_dicts(self, a, b, trail, place)
             elif kind is list or kind is tuple:
                 if place.key:
                     compare_by_key(self, a, b, trail, place)
@@ -134,12 +136,20 @@ class Walk:
                 (self._numbers if kind is int else self._atoms)(a, b, trail, place)
         elif (kind is Node and a.kind == OPAQUE) or (type(b) is Node and b.kind == OPAQUE):
             self.report(trail, UNCOMPARABLE, a, b)
-        elif place.loose_types and self._loosened(a, b, trail, place, names):
+        elif self._as_tables(a, b, trail, place) or (place.loose_types and self._loosened(a, b, trail, place, names)):
             pass
         elif kind is type(b) and (a.kind, a.type) == (b.kind, b.type):
             self._nodes(a, b, trail, place)
         else:
             self.report(trail, TYPE, a, b)
+
+    def _as_tables(self, a: Frozen, b: Frozen, trail: Trail, place: Place) -> bool:
+        """Compare a pair as two tables, if that is what they are."""
+        if tables := tables_to_compare(a, b, place):
+            from oracle.core.tables.compare import compare_tables
+
+            compare_tables(self, a, b, tables, trail, place)
+        return tables is not None
 
     def _loosened(self, a: Frozen, b: Frozen, trail: Trail, place: Place, names: Sequence[str]) -> bool:
         """Compare a pair as `--loose-types` sees it, if it sees it differently."""

@@ -7,6 +7,7 @@ from attrs import evolve
 
 from oracle.core.hollow import Hollow
 from oracle.core.results import ComparisonResult, ComparisonTiming, Counts, Finding, LoadedSide, RuleUse
+from oracle.core.tables.loose import notes_on_tables
 from oracle.core.verdict import NORMALIZE, Standing
 from oracle.engine.conclusion import conclude
 from oracle.engine.extension import Contribution, Ended
@@ -128,6 +129,7 @@ class Ending:
         for hello, pool in zip(run.hellos, run.pools, strict=True):
             yield from (*hello.notes, *sorted(pool.notes))
         yield from (*run.supply.notes, *run.notes)
+        yield from notes_on_tables(self._tally.applied)
         if run.unshrunk and self._tally.collector.kinds:
             yield run.unshrunk
         yield from (note for each in self._added.values() for note in each.notes)

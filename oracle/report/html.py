@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from oracle.core.results import ComparisonResult, Example, Finding, Report, ShownOutcome
-from oracle.report import diff, markup, words
+from oracle.report import diff, markup, tables, words
 from oracle.report.compiled import CompiledTemplates
 from oracle.report.escape import clip, defuse
 from oracle.report.plot import search_plot
@@ -66,7 +66,7 @@ def _environment() -> Environment:
         auto_reload=False,
         optimized=False,
     )
-    environment.globals.update(words=words, severities=SEVERITIES, search_plot=search_plot)
+    environment.globals.update(words=words, tables=tables, severities=SEVERITIES, search_plot=search_plot)
     environment.filters.update(code=markup.code, number="{:,}".format, web_link=_is_web_link)
     return environment
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TextIO
 
-from oracle.core.results import AgreementMatrix, ComparisonResult, Example, Finding, MutationScore, Report
-from oracle.report import words
+from oracle.core.results import AgreementMatrix, ComparisonResult, Example, Finding, MutationScore, Report, ShownTable
+from oracle.report import tables, words
 from oracle.report.escape import one_line
 from oracle.report.words import plural
 
@@ -133,14 +133,14 @@ def _example(example: Example) -> Iterator[Line]:
         yield _field("after", words.some(after, len(after), _ROWS))
     for role, style in (("subject", "red"), ("reference", "green")):
         result = example.outcomes[role]
-        if result.caption == "":
+        if result.caption == "" or (example.table and result.kind == "returned" and result.argument is None):
             continue
         yield _field(result.caption or role, words.outcome(result), style)
         if result.argument is not None:
             yield _field("", f"and left its argument as {result.argument}", style)
     for topic, text in example.remarks:
         yield _field(topic, text)
-    yield from _differences(example)
+    yield from _table(example.table) if example.table else _differences(example)
     for role, result in example.outcomes.items():
         yield from _captured(f"{role}'s stdout", result.stdout)
         yield from _captured(f"{role}'s stderr", result.stderr)
@@ -160,6 +160,16 @@ def _differences(example: Example) -> Iterator[Line]:
         ]
     if len(differences) > _DIFFERENCES:
         yield _field("", "and more", "dim")
+
+
+def _table(table: ShownTable) -> Iterator[Line]:
+    yield _field("rows", tables.row_counts(table))
+    for index, column in enumerate(table.columns[:_ROWS]):
+        yield _field("" if index else "columns", tables.column_counts(column))
+    if len(table.columns) > _ROWS:
+        yield _field("", f"and {plural(len(table.columns) - _ROWS, 'more column')}", "dim")
+    for line in tables.as_text(table, _WIDTH):
+        yield [*_field("", ""), *line]
 
 
 def _captured(name: str, output: str) -> Iterator[Line]:

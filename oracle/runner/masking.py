@@ -66,6 +66,7 @@ class Mask:
         ):
             return value
         node = copy(value)
+        node.packed = None
         node.content = self._value(value.content, cut=value.kind == OPAQUE)  # Its reason may quote an error in part.
         node.attrs, node.version_1 = self._value(value.attrs), self._value(value.version_1)
         return node

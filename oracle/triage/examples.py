@@ -43,11 +43,12 @@ def full_example(
         subject=_outcome(trial.subject, differences, "subject"),
         reference=_outcome(trial.reference, differences, "reference"),
         differences=tuple(_difference(difference, frozen) for difference in differences[:_DIFFERENCES]),
+        table=own[0].table.shown if own and own[0].table else None,
         original=render(describe(original.trial.payload)[0], 2_000) if shrunk else None,
     )
     if storable:
         example = evolve(example, stored=to_tagged(frozen))
-    if differences and explained:
+    if differences and explained and not example.table:
         from oracle.triage.explain import explanation
 
         first = differences[0]

@@ -157,6 +157,11 @@ def _of_difference(difference: Difference, payload: bytes) -> tuple[str, str]:
     if change == UNCOMPARABLE:
         key = "\0".join([change, *sorted({side.type for side in (ours, theirs) if type(side) is Node})])
         return key, key
+    if table := difference.table:
+        # One wrong column is one symptom, whatever its cells hold.
+        place = [name for _, name in table.path if type(name) is str]
+        key = "\0".join([*place, *(["rows", change] if table.column is None else ["column", table.column])])
+        return key, key
     # Depth and position follow the data, so only names are kept of a path.
     names = [
         (name, kind == "key" and _echoes(name, payload))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oracle.core import differences
-from oracle.core.differences import Difference
+from oracle.core.differences import Difference, InTable
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ItemKey, Path, show, without_indexes
 from oracle.core.results import Severity
@@ -93,6 +93,8 @@ def _of_difference(difference: Difference, others: Sequence[Difference], other: 
     path, ours, theirs = difference.path, difference.subject, difference.reference
     if difference.change == differences.UNCOMPARABLE:
         return f"gives a {opaque_side(difference).type} that cannot be compared{_at(path)}"
+    if difference.table and difference.change != differences.LAST_DIGITS and path[0][1] == "root":
+        return _of_table(difference, difference.table, other) + _at(difference.table.path)
     if difference.change == differences.DUPLICATE_KEY:
         who = "has" if len(ours) > 1 else f"cannot be matched: {other.name} has"
         return f"{who} several items with one key at {show(path)}"
@@ -131,6 +133,18 @@ def _of_difference(difference: Difference, others: Sequence[Difference], other: 
         said = ["a finite float" if math.isfinite(side) else repr(side) for side in (ours, theirs)]
         return f"returns {said[0]} where {other.name} {other.returns} {said[1]}{_at(path)}"
     return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
+
+
+def _of_table(difference: Difference, table: InTable, other: Other) -> str:
+    if table.column is not None:
+        kind, name = difference.path[-1]
+        cells = kind != "attr" or any(step == "index" for step, _ in difference.path[len(table.path) :])
+        return f"returns {'other values' if cells else f'another {name}'} in the column {table.column!r}"
+    if difference.change == differences.DUPLICATE_KEY:
+        who = "has" if len(difference.subject) > 1 else f"cannot be matched: {other.name} has"
+        return f"{who} several rows with one key"
+    verb = _VERBS.get(difference.change)
+    return f"{verb} rows" if verb and difference.likeliest is None else f"returns other rows than {other.name}"
 
 
 def _besides(paired: Difference, others: Sequence[Difference]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from oracle.values.node import ARRAY, ATOM, IMAGE, OBJECT, SUBCLASS, Node, held_raw
+from oracle.values.node import ARRAY, ATOM, IMAGE, OBJECT, SUBCLASS, Frozen, Node, held_raw
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,10 +65,15 @@ def column(freeze: Freezer, value: Any) -> Node:
     dtype = value.dtype
     if isinstance(dtype, sys.modules["numpy"].dtype):
         return _array(freeze, value.to_numpy())
-    attrs = {"dtype": str(dtype), "shape": (len(value),)}
+    return Node(ARRAY, "ndarray", freeze(value.tolist()), column_attrs(freeze, value))
+
+
+def column_attrs(freeze: Freezer, value: Any) -> dict[str, Frozen]:
+    """What describes a pandas column whose dtype is not numpy's."""
+    attrs: dict[str, Frozen] = {"dtype": str(value.dtype), "shape": (len(value),)}
     if attrs["dtype"] == "category":
-        attrs.update(categories=freeze(dtype.categories), ordered=dtype.ordered)
-    return Node(ARRAY, "ndarray", freeze(value.tolist()), attrs)
+        attrs.update(categories=freeze(value.dtype.categories), ordered=value.dtype.ordered)
+    return attrs
 
 
 def _index(freeze: Freezer, value: Any) -> Node:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 
-from oracle.values import libraries
-from oracle.values.node import ARRAY, ATOM, OBJECT, Frozen, Node
+from oracle.values import libraries, packed
+from oracle.values.node import ARRAY, ATOM, OBJECT, Frozen, Node, packed_column
 from oracle.values.versions import amend
 
 TYPE_CHECKING = False
@@ -37,7 +37,9 @@ def _instead(handler: Handler) -> Handler:
     return replacing
 
 
-def column(freeze: OutputFreezer, value: object) -> Node:
+def column(freeze: OutputFreezer, value: Any) -> Node:
+    if buffers := packed.from_pandas(value, freeze):
+        return packed_column("ndarray", buffers, libraries.column_attrs(freeze, value))
     node = libraries.column(freeze, value)
     if "time64[ns]" in node.attrs["dtype"]:
         cells = _arrow_cells(freeze, sys.modules["pyarrow"].array(getattr(value, "array", value)))
@@ -61,6 +63,12 @@ def _multi_index(freeze: OutputFreezer, value: Any) -> Node:
 def _extension_array(freeze: OutputFreezer, value: object) -> Node:
     cells = freeze.column(value)
     return Node(ARRAY, "ExtensionArray", cells.content, cells.attrs)
+
+
+def _polars_series(freeze: OutputFreezer, value: Any) -> Node:
+    if buffers := packed.from_polars(value):
+        return packed_column("Series", buffers, {"dtype": str(value.dtype), "name": value.name, "shape": value.shape})
+    return freeze.as_stored(value)
 
 
 def _lazy_frame(freeze: OutputFreezer, value: Any) -> Node:
@@ -98,7 +106,10 @@ def _without_nanoseconds(dtype: Any) -> Any:
 
 def _arrow_array(freeze: OutputFreezer, value: Any) -> Node:
     attrs = {"dtype": str(value.type), "shape": (len(value),)}
-    return Node(ARRAY, "ChunkedArray" if hasattr(value, "chunks") else "Array", _arrow_cells(freeze, value), attrs)
+    name = "ChunkedArray" if hasattr(value, "chunks") else "Array"
+    if buffers := packed.from_arrow(value):
+        return packed_column(name, buffers, attrs)
+    return Node(ARRAY, name, _arrow_cells(freeze, value), attrs)
 
 
 def _arrow_table(freeze: OutputFreezer, value: Any) -> Node:
@@ -157,6 +168,7 @@ _FAMILIES: tuple[tuple[str, str, Handler], ...] = (
     ("pandas", "Categorical", lambda freeze, value: freeze.column(value)),
     ("pandas.api.extensions", "ExtensionArray", _instead(_extension_array)),
     ("polars", "LazyFrame", _lazy_frame),
+    ("polars", "Series", _polars_series),
     ("pyarrow", "Table", _instead(_arrow_table)),
     ("pyarrow", "RecordBatch", _instead(_arrow_table)),
     ("pyarrow", "Array", _instead(_arrow_array)),

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence, Set
     from typing import Any, TypeAlias
 
+    from oracle.values.packed import Packed
+
     Scalar: TypeAlias = bool | int | float | str | bytes | None
     Members: TypeAlias = "Sequence[Frozen] | Set[Frozen] | Mapping[Frozen, Frozen] | Mapping[str, Frozen]"
     Frozen: TypeAlias = "Scalar | bytearray | Node | Members"
@@ -42,7 +44,7 @@ MAX_DEPTH = 5_000
 class Node:
     """A frozen object. It hashes by identity, so two keys that Python tells apart never merge."""
 
-    __slots__ = ("attrs", "content", "home", "kind", "type", "version_1")
+    __slots__ = ("attrs", "content", "home", "kind", "packed", "type", "version_1")
 
     def __init__(
         self,
@@ -59,10 +61,29 @@ class Node:
         self.attrs = attrs or {}
         self.home = home  # "module:qualname", kept only for inputs, which must thaw
         self.version_1 = version_1  # never compared or stored; see `versions.py`
+        self.packed: Packed | None = None  # a long column's cells as buffers; see `packed_column`
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name != "content":
+                raise AttributeError(name)
+            self.content = self.packed.cells()
+            return self.content
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        if self.packed is not None:
+            return packed_column, (self.type, self.packed, self.attrs, self.version_1)
         fields = (self.kind, self.type, self.content, self.attrs, self.home)
         return Node, fields if self.version_1 is None else (*fields, self.version_1)
+
+
+def packed_column(type: str, packed: Packed, attrs: dict[str, Any], version_1: Frozen = None) -> Node:
+    """An array whose `content` is made only if something reads it. It is then the list that it would have been."""
+    node = Node(ARRAY, type, None, attrs, version_1=version_1)
+    node.packed = packed
+    del node.content
+    return node
 
 
 def type_name(value: Frozen) -> str:

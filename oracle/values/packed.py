@@ -7,6 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from numpy import bool_, int64, intp
@@ -123,14 +124,18 @@ def from_arrow(array: Any, null: Frozen = None) -> Packed | None:
         return Packed(_ARROW_TIMES.get(str(kind), str(values.dtype)), values.tobytes(), b"", nulls, null)
     _, offsets, data = array.buffers()
     ends = np.frombuffer(offsets, "int64", len(array) + 1, 8 * array.offset)
-    return Packed(TEXT, bytes(memoryview(data)[ends[0] : ends[-1]]), np.diff(ends).astype("uint32").tobytes(), nulls, null)
+    return Packed(
+        TEXT, bytes(memoryview(data)[ends[0] : ends[-1]]), np.diff(ends).astype("uint32").tobytes(), nulls, null
+    )
 
 
-def from_pandas(value: Any, null: Frozen) -> Packed | None:
+def from_pandas(value: Any, freeze: Callable[[object], Frozen]) -> Packed | None:
     """For texts that Arrow stores, categories of those, and the numbers that can be NA."""
+    if len(value) < LONG or "pyarrow" not in sys.modules:
+        return None
     dtype = value.dtype.categories.dtype if str(value.dtype) == "category" else value.dtype
     text = str(dtype) in ("str", "string") and getattr(dtype, "storage", "").startswith("pyarrow")
     masked = re.fullmatch(r"(U?Int|Float)\d+|boolean", str(value.dtype))
-    if len(value) < LONG or "pyarrow" not in sys.modules or not (text or masked):
+    if not (text or masked):
         return None
-    return from_arrow(sys.modules["pyarrow"].array(getattr(value, "array", value)), null)
+    return from_arrow(sys.modules["pyarrow"].array(getattr(value, "array", value)), freeze(value.dtype.na_value))

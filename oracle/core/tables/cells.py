@@ -58,7 +58,9 @@ class Shared:
 
     @property
     def single(self) -> bool:
-        return any(side.dtype.lower() in ("float32", "float16", "float", "complex64") for side in (self.ours, self.theirs))
+        return any(
+            side.dtype.lower() in ("float32", "float16", "float", "complex64") for side in (self.ours, self.theirs)
+        )
 
     @property
     def may_vary(self) -> bool:
@@ -73,7 +75,9 @@ class Shared:
 
     def cells(self, pairs: Pairs) -> tuple[list[Frozen], list[Frozen]]:
         """Each side's cells as they are compared. The two may be of different numbers of rows."""
-        return self._loosened(self.ours, self.ours.at(pairs.ours)), self._loosened(self.theirs, self.theirs.at(pairs.theirs))
+        return self._loosened(self.ours, self.ours.at(pairs.ours)), self._loosened(
+            self.theirs, self.theirs.at(pairs.theirs)
+        )
 
     def _loosened(self, column: Column, cells: list[Frozen]) -> list[Frozen]:
         dtype = column.dtype
@@ -86,7 +90,9 @@ class Shared:
             return None if self.may_vary else (x.hashes(loose=self.loose), y.hashes(loose=self.loose))
         numbers: dict[str, int] = {}
         a, b = (
-            np.array([numbers.setdefault(each.shape, len(numbers)) for each in sketches_to_match(side, self.place)], "u8")
+            np.array(
+                [numbers.setdefault(each.shape, len(numbers)) for each in sketches_to_match(side, self.place)], "u8"
+            )
             for side in self.cells(rows)
         )
         return a, b

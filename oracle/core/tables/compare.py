@@ -52,7 +52,10 @@ def compare_tables(walk: "Walk", a: Frozen, b: Frozen, tables: tuple[Table, Tabl
         walk.used.add(LOOSE_TYPES)
     if not one_library:
         for table in tables:
-            if len(table.without_index().columns) < len(table.columns) + len(table.levels()) and not table.labels[0].counts_rows():
+            if (
+                len(table.without_index().columns) < len(table.columns) + len(table.levels())
+                and not table.labels[0].counts_rows()
+            ):
                 walk.used.add(ROW_NUMBERS_LEFT_OUT)
         ours, theirs = ours.without_index(), theirs.without_index()
     _Tables(walk, ours, theirs, trail, place).compare()
@@ -75,7 +78,9 @@ def _compare_attributes(walk: "Walk", a: Frozen, b: Frozen, trail: Trail, place:
             walk.part(ours.get(name, ABSENT), theirs.get(name, ABSENT), (trail, step), place.attribute(holder, name))
 
 
-def _compare_headers(walk: "Walk", a: Frozen, b: Frozen, tables: tuple[Table, Table], trail: Trail, place: Place) -> None:
+def _compare_headers(
+    walk: "Walk", a: Frozen, b: Frozen, tables: tuple[Table, Table], trail: Trail, place: Place
+) -> None:
     """What only tables of one library share: the order of the columns, and the names and types of their labels."""
     ours, theirs = tables
     types = ("dtypes",) if place.loose_types else ()
@@ -86,7 +91,9 @@ def _compare_headers(walk: "Walk", a: Frozen, b: Frozen, tables: tuple[Table, Ta
     if list(ours.columns) == list(theirs.columns) and not place.loose_types:
         walk.part(x, y, (trail, _COLUMNS), header)
         return
-    left, right = ([path[0][1] for path in one.columns if path in other.columns] for one, other in (tables, tables[::-1]))
+    left, right = (
+        [path[0][1] for path in one.columns if path in other.columns] for one, other in (tables, tables[::-1])
+    )
     walk.part(left, right, (trail, _COLUMNS), header)
     if not header.ignore:
         _compare_attributes(walk, x, y, (trail, _COLUMNS), header, types)
@@ -98,18 +105,28 @@ class _Tables:
         self.everything = Pairs(np.arange(ours.length), np.arange(theirs.length))
         self.keys: list[Shared] = []
         left, right = ({each.path: each for each in (*side.labels, *side.columns.values())} for side in (ours, theirs))
-        self.both = [Shared(each, right[path], each.place(place), place.loose_types) for path, each in left.items() if path in right]
-        self.lone = [(left.get(path), right.get(path)) for path in {**left, **right} if path not in left or path not in right]
+        self.both = [
+            Shared(each, right[path], each.place(place), place.loose_types)
+            for path, each in left.items()
+            if path in right
+        ]
+        self.lone = [
+            (left.get(path), right.get(path)) for path in {**left, **right} if path not in left or path not in right
+        ]
 
     def compare(self) -> None:
         walk = self.walk
         for x, y in self.lone:
             column = x or y
             assert column
-            walk.part(x.array if x else ABSENT, y.array if y else ABSENT, self._trail(column.path), column.place(self.place))
+            walk.part(
+                x.array if x else ABSENT, y.array if y else ABSENT, self._trail(column.path), column.place(self.place)
+            )
         if self.place.key and not self._find_keys():
             return
-        compared = [each for each in self.both if not each.place.ignore and self._alike(each) and not self._only_counts(each)]
+        compared = [
+            each for each in self.both if not each.place.ignore and self._alike(each) and not self._only_counts(each)
+        ]
         matched = self._match(compared)
         # Keys are looked at too, since only their hashes have been.
         checked = [*compared, *self.keys]
@@ -164,7 +181,9 @@ class _Tables:
         loosened = ("dtype", "categories", "ordered", "nullable", "name") if column.loose else ()
         if loosened and column.ours.dtype != column.theirs.dtype:
             self.walk.used.add(LOOSE_TYPES)
-        _compare_attributes(self.walk, a, b, self._trail(column.ours.path), self._type_place(column), ("shape", *loosened))
+        _compare_attributes(
+            self.walk, a, b, self._trail(column.ours.path), self._type_place(column), ("shape", *loosened)
+        )
 
     def _credit_ignored(self, pairs: Pairs) -> None:
         for each in self.both:
@@ -208,17 +227,28 @@ class _Tables:
         hashes = pairing.row_hashes(columns, self.everything)
         sides = zip((self.ours, self.theirs), hashes, strict=True)
         return [
-            Node(OBJECT, "rows", _whole_rows(side, np.arange(min(side.length, SHOWN_ROWS))), {"order": zlib.crc32(each.data)})
+            Node(
+                OBJECT,
+                "rows",
+                _whole_rows(side, np.arange(min(side.length, SHOWN_ROWS))),
+                {"order": zlib.crc32(each.data)},
+            )
             for side, each in sides
         ]
 
     def _wrong(self, column: Shared, pairs: Pairs) -> Rows:
-        if self.keys or (self.place.uniform and self._type_place(column).uniform) or self.ours.length != self.theirs.length:
+        if (
+            self.keys
+            or (self.place.uniform and self._type_place(column).uniform)
+            or self.ours.length != self.theirs.length
+        ):
             return column.wrong(self.walk, pairs)
         places = (self._cell_place(column, ("index", row)) for row in range(len(pairs)))
         cells = enumerate(zip(*column.cells(pairs), places, strict=True))
         agrees = self.walk.agrees
-        return np.array([row for row, (x, y, at) in cells if not (self.walk.ignores(x, y, at) or agrees(x, y, at))], np.intp)
+        return np.array(
+            [row for row, (x, y, at) in cells if not (self.walk.ignores(x, y, at) or agrees(x, y, at))], np.intp
+        )
 
     def _cell_place(self, column: Shared, row: Step) -> Place:
         if type(row[1]) is not int or self.ours.length != self.theirs.length:
@@ -241,7 +271,9 @@ class _Tables:
         if found[before:]:
             rows = rows if len(rows) else summary.wrong_pairs(column)
             steps = zip(self._steps(rows.ours[rows.ours >= 0], ours=True), np.flatnonzero(rows.ours >= 0), strict=True)
-            others = zip(self._steps(rows.theirs[rows.ours < 0], ours=False), np.flatnonzero(rows.ours < 0), strict=True)
+            others = zip(
+                self._steps(rows.theirs[rows.ours < 0], ours=False), np.flatnonzero(rows.ours < 0), strict=True
+            )
             labels = [str(step[1]) for step, _ in sorted([*steps, *others], key=lambda each: each[1])]
             about = InTable(path_of(self.trail), column and column.ours.name, summary.shown(rows, labels))
             found[before:] = [evolve(each, table=about) for each in found[before:]]

@@ -1,8 +1,8 @@
 """Cells as `--loose-types` sees them: one kind of missing value, one kind of time and one kind of duration."""
 
 import re
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from oracle.core.times import SECOND, moment
 from oracle.values.node import ARRAY, ATOM, Frozen, Node, elements
@@ -11,9 +11,19 @@ MISSING_MATCHED = "--loose-types took these missing values for one another in a 
 ROW_NUMBERS_LEFT_OUT = "--loose-types left out the row numbers in a pandas index, since the other table has no index"
 
 _EPOCH = datetime(1970, 1, 1)
-_POLARS_COUNT = re.compile(r"Datetime\(time_unit='ns', time_zone=(?:None|'(?P<zone>.+)')\)|Duration\(time_unit='ns'\)|Time")
+_POLARS_COUNT = re.compile(
+    r"Datetime\(time_unit='ns', time_zone=(?:None|'(?P<zone>.+)')\)|Duration\(time_unit='ns'\)|Time"
+)
 _WRITTEN_TIMES = ("datetime64", "timedelta64", "timestamp[ns", "time64[ns")
 _DURATIONS = ("timedelta", "Timedelta", "np.timedelta64")
+
+
+def notes_on_tables(applied: Collection[str]) -> Iterator[str]:
+    """What a run's report says of the two texts above, which comparisons add to the rules that they applied."""
+    if pairs := sorted(each.removeprefix(MISSING_MATCHED) for each in applied if each.startswith(MISSING_MATCHED)):
+        yield MISSING_MATCHED + ", ".join(pairs)
+    if ROW_NUMBERS_LEFT_OUT in applied:
+        yield ROW_NUMBERS_LEFT_OUT
 
 
 def missing_name(cell: Frozen, dtype: str) -> str | None:
@@ -52,6 +62,8 @@ def _counted(count: int, dtype: str) -> Frozen:
         return _duration(count)
     if not dtype.startswith(("Datetime", "Time")) or not (found := _POLARS_COUNT.fullmatch(dtype)):
         return count
+    from zoneinfo import ZoneInfo
+
     seconds, fraction = divmod(count, SECOND)
     when = _EPOCH + timedelta(seconds=seconds)
     text = (when.replace(tzinfo=UTC).astimezone(ZoneInfo(found["zone"])) if found["zone"] else when).isoformat()

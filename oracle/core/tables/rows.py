@@ -75,7 +75,9 @@ def _in_turn(a: Hashes, b: Hashes, order: Pairs) -> Matched:
 def in_any_order(walk: "Walk", columns: Sequence[Shared], rows: Pairs, row: Place) -> Matched:
     """Pair as many rows as can be, so that each pair agrees. `row` is the place of a row that is a dict."""
     x, y = row_hashes(columns, rows)
-    amounts = [each.vectors for each in columns if each.vectors and each.may_vary and each.vectors[0].values.dtype.kind != "V"]
+    amounts = [
+        each.vectors for each in columns if each.vectors and each.may_vary and each.vectors[0].values.dtype.kind != "V"
+    ]
     order = Pairs(*(np.lexsort([*(each[side].values for each in amounts), (x, y)[side]]) for side in (0, 1)))
     guess = _in_turn(x[order.ours], y[order.theirs], order)
     unsettled = np.zeros(len(guess.pairs), bool)

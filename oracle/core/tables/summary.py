@@ -61,7 +61,11 @@ class Summary:
 
     def _row(self, label: str, ours: int, theirs: int) -> ShownRow:
         paired = self.matched.pairs.theirs
-        wrong = [at for at, each in enumerate(self._header) if ours >= 0 and each in self.wrong and theirs in paired[self.wrong[each]]]
+        wrong = [
+            at
+            for at, each in enumerate(self._header)
+            if ours >= 0 and each in self.wrong and theirs in paired[self.wrong[each]]
+        ]
         return ShownRow(
             label,
             tuple(_text(each.ours, ours) for each in self._header) if ours >= 0 else None,

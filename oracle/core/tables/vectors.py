@@ -128,7 +128,11 @@ def _common(x: NDArray[Any], y: NDArray[Any]) -> np.dtype[Any] | None:
         return None
     common = np.result_type(x, y)
     for side in (x, y):
-        if common.kind == "f" and side.dtype.kind in "iu" and max(int(side.max()), -int(side.min())) > _EXACT_IN_A_FLOAT:
+        if (
+            common.kind == "f"
+            and side.dtype.kind in "iu"
+            and max(int(side.max()), -int(side.min())) > _EXACT_IN_A_FLOAT
+        ):
             return None
         if common.kind in "mM" and side.dtype != common and not _fits(side, common):
             return None

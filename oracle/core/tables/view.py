@@ -53,7 +53,9 @@ class Column:
     def counts_rows(self) -> bool:
         """Whether it holds 0, 1, 2 and so on. Such labels belong to no row in particular."""
         if not (self.raw and self.dtype == "int64"):
-            return self.array.attrs["shape"] == (0,) or (self.dtype == "int64" and self.cells == [*range(len(self.cells))])
+            return self.array.attrs["shape"] == (0,) or (
+                self.dtype == "int64" and self.cells == [*range(len(self.cells))]
+            )
         import numpy as np
 
         labels = np.frombuffer(self.array.content, "int64")
@@ -151,7 +153,12 @@ def _table(library: Library, arrays: Mapping[Frozen, Node], index: Frozen = None
 
 def frame_of(value: Frozen) -> Table | None:
     """A pandas or polars frame, or an Arrow table. None where columns share a name, or have an object for one."""
-    if type(value) is not Node or "columns" not in value.attrs or value.kind != OBJECT or type(value.content) is not dict:
+    if (
+        type(value) is not Node
+        or "columns" not in value.attrs
+        or value.kind != OBJECT
+        or type(value.content) is not dict
+    ):
         return None
     arrow = value.type in ("Table", "RecordBatch")
     library: Library = "pandas" if "index" in value.attrs else "Arrow" if arrow else "polars"
@@ -211,7 +218,12 @@ def tables_to_compare(a: Frozen, b: Frozen, place: Place) -> tuple[Table, Table]
         orders = [place.below(path[0]).unordered for path in ours.columns]
         in_part = not row_order(place) and any(rule and not rule.pattern.json for rule in orders)
         return None if in_part and ours.library == theirs.library else (ours, theirs)
-    if (place.loose_types or place.key) and Node in (type(a), type(b)) and (ours := table_of(a)) and (theirs := table_of(b)):
+    if (
+        (place.loose_types or place.key)
+        and Node in (type(a), type(b))
+        and (ours := table_of(a))
+        and (theirs := table_of(b))
+    ):
         series = series_of(a) is not None, series_of(b) is not None
         if series[0] == series[1] and (ours.library != theirs.library or place.key):
             return ours, theirs
