@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from oracle.errors import Missing, OracleError
+from oracle.inputs.corpus import corpus
 from oracle.inputs.listing import unreadable
 from oracle.inputs.recognize import HEAD, refuse_other_formats, refuse_other_json
 from oracle.inputs.source import Offer, Source, Supply, Unusable, unique
@@ -20,10 +21,15 @@ from oracle.values.payload import pack
 _FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv", ".sql": "sql"}
 
 
-def cases(path: str | os.PathLike[str]) -> CaseFile:
-    """One case per record of a `.jsonl`, `.json`, `.csv` or `.tsv` file, statement of a `.sql`, or plain line."""
+def cases(path: str | os.PathLike[str]) -> Source:
+    """One case per record of a `.jsonl`, `.json`, `.csv` or `.tsv` file, statement of a `.sql`, or plain line.
+
+    A `.parquet` file is one case, a pandas frame.
+    """
     if not isinstance(path, str | os.PathLike):
         raise OracleError(f"cases() needs a path, not {path!r:.60}", hint="a list or a mapping can be inputs as it is")
+    if Path(path).suffix.lower() == ".parquet":
+        return corpus(path, read="table")
     return CaseFile(os.fspath(path))
 
 

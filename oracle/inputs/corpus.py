@@ -18,8 +18,9 @@ from oracle.inputs.recognize import refuse_pointer
 from oracle.inputs.source import OWN_COPY, Offer, Payload, Source, Supply, Unusable, too_large, unique
 from oracle.values.payload import pack
 from oracle.worker.copies import InputFile
+from oracle.worker.table_files import LIBRARIES, SUFFIXES, TableFile
 
-READS = ("bytes", "text", "json", "path")
+READS = ("bytes", "text", "json", "path", *LIBRARIES)
 
 
 def corpus(*paths: str | os.PathLike[str], include: str | Iterable[str] | None = None, read: str = "bytes") -> Corpus:
@@ -27,6 +28,7 @@ def corpus(*paths: str | os.PathLike[str], include: str | Iterable[str] | None =
 
     `include` keeps only the files that match a glob, or one of several. `read` is what a side gets for a file:
     its "bytes", its "text" (strict UTF-8, with any BOM and CRLF kept), the value of its "json", or a "path".
+    A CSV or Parquet file can be read as a pandas "table", or as one of "polars" or "arrow".
     """
     if read not in READS:
         raise OracleError(f"a corpus cannot be read as {read!r}", hint=nearest(str(read), READS))
@@ -76,6 +78,10 @@ class Corpus(Source):
             return Unusable(f"the file is not {error.encoding.upper()} text: {error.reason} at byte {error.start}")
         except (ValueError, RecursionError) as error:
             return Unusable(f"the file cannot be read as JSON: {error}")
+        if self.read in LIBRARIES:
+            if (suffix := Path(entry.id).suffix.lower()) not in SUFFIXES:
+                return Unusable(f"only files that end in {', '.join(SUFFIXES)} can be read as tables")
+            return pack(TableFile(self.read, suffix, data))
         if self.read == "path":
             return pack(InputFile(entry.id, data))
         return pack(data)

@@ -31,7 +31,7 @@ def from_strategy(strategy: SearchStrategy[object]) -> Generated:
 
 
 def from_expression(text: str) -> Generated:
-    """From an expression over `st` and `npst`, or the `module:name` of a strategy."""
+    """From an expression over `st`, `npst` and `pdst`, or the `module:name` of a strategy."""
     if not isinstance(text, str) or not text.strip():
         raise OracleError(f"--generate needs an expression, not {text!r:.60}", hint="try 'st.lists(st.integers())'")
     return Generated(text.strip())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from oracle.core.outcomes import in_version_1
 from oracle.core.rules import Rules
@@ -113,9 +113,15 @@ class Cover:
         then = self._seen_by_format_1(trial)
         return [particulars(then, each) for each in symptoms_of(then) if each.loose == symptom.loose]
 
+    def all_in_format_1(self, trial: Trial) -> list[str]:
+        """How format 1 recorded each symptom of a case. It parted the differences of a table in other ways."""
+        then = self._seen_by_format_1(trial)
+        return [particulars(then, each) for each in symptoms_of(then)]
+
     def _seen_by_format_1(self, trial: Trial) -> Trial:
         ours, theirs = in_version_1(trial.subject), in_version_1(trial.reference)
-        return Trial(trial.case, trial.payload, ours, theirs, self.criterion.judge(ours, theirs, self._rules))
+        verdict = self.criterion.judge(ours, theirs, evolve(self._rules, tables=False))
+        return Trial(trial.case, trial.payload, ours, theirs, verdict)
 
     def holds(self, entry: Entry, trial: Trial, symptom: Symptom) -> bool:
         """Whether the entry's condition holds. One that raises does not."""

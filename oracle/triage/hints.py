@@ -9,6 +9,7 @@ from oracle.core.differences import (
     LAST_DIGITS,
     NO_KEY,
     ORDER,
+    TYPE,
     UNCOMPARABLE,
     VALUE,
     Difference,
@@ -25,6 +26,7 @@ from oracle.core.verdict import judge
 from oracle.triage.criterion import Breach
 from oracle.triage.rule_check import Flags, RuleCheck, hollows_out, typed, with_flags
 from oracle.triage.rule_paths import MOST_PATHS, Parts, content_of, enclosing_lists
+from oracle.triage.table_hints import for_libraries, for_moved_rows
 from oracle.triage.titles import is_clock, opaque_side
 from oracle.values.node import Frozen, headroom
 
@@ -39,6 +41,10 @@ def hints_for(check: RuleCheck, rounding: dict[str, float]) -> list[str]:
         return []
     if first.change in (DUPLICATE_KEY, NO_KEY):
         return ["name fields that every item has and no two share, or match whole items with --unordered"]
+    if first.change == TYPE and (hint := for_libraries(check, first)):
+        return [hint]
+    if first.table and (hint := for_moved_rows(check, first.table)):
+        return [hint]
     if first.change == UNCOMPARABLE:
         ignore = _ignoring(check, ", or leave it out with ")
         return [f"{opaque_side(first).content}", f"turn it into plain data with normalize{ignore}"]

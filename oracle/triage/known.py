@@ -162,7 +162,8 @@ class Known:
         cover = self._collector.cover
         if not cover.criterion.reruns:  # its outcomes vary, which is the finding
             return True
-        shown = [particulars(trial, symptom), *(cover.as_format_1(trial, symptom) if entry.cases else ())]
+        older = (cover.as_format_1(trial, symptom) or cover.all_in_format_1(trial)) if entry.cases else []
+        shown = [particulars(trial, symptom), *older]
         return any(shown_in(each, entry.example.shows) for each in shown) or cover.holds(entry, trial, symptom)
 
     def _fixed(self, entry: Entry, how: str) -> Draft:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from oracle.core.tables.view import frame_of, series_of
 from oracle.triage.shrink_text import Shrinker, shrink_text, without_chunks
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import OBJECT, SUBCLASS, Frozen, Node, children
@@ -123,6 +124,10 @@ def _hoisted(value: Frozen, build: Build) -> Shrinker[Frozen, Frozen]:
 
 
 def _node(node: Node, build: Build, depth: int) -> Shrinker[Frozen, Frozen]:
+    if table := frame_of(node) or series_of(node):
+        from oracle.triage.shrink_tables import shrink_table
+
+        return (yield from shrink_table(node, table.length, build, lambda cell, put: _shrink(cell, put, depth + 1)))
     if node.kind not in (OBJECT, SUBCLASS) or node.attrs.keys() & {"name", "value"} == {"name", "value"}:
         return node
     if node.content is not None and (node.attrs or node.kind == OBJECT):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from logging import Logger
     from typing import Any
 
+    from oracle.values.freeze import Freezer
     from oracle.values.output import OutputFreezer
 
     Handler = Callable[[OutputFreezer, Any], Node]
@@ -76,7 +77,7 @@ def _lazy_frame(freeze: OutputFreezer, value: Any) -> Node:
     return Node(frame.kind, "LazyFrame", frame.content, frame.attrs)
 
 
-def _arrow_cells(freeze: OutputFreezer, array: Any) -> Any:
+def _arrow_cells(freeze: Freezer, array: Any) -> Any:
     readable = _without_nanoseconds(array.type)
     if _has_nanoseconds(readable):
         return freeze.opaque(array, f"the nanoseconds in {array.type} cannot be read")
@@ -104,7 +105,7 @@ def _without_nanoseconds(dtype: Any) -> Any:
     return arrow.string() if arrow.types.is_temporal(dtype) else dtype
 
 
-def _arrow_array(freeze: OutputFreezer, value: Any) -> Node:
+def _arrow_array(freeze: Freezer, value: Any) -> Node:
     attrs = {"dtype": str(value.type), "shape": (len(value),)}
     name = "ChunkedArray" if hasattr(value, "chunks") else "Array"
     if buffers := packed.from_arrow(value):
@@ -112,7 +113,7 @@ def _arrow_array(freeze: OutputFreezer, value: Any) -> Node:
     return Node(ARRAY, name, _arrow_cells(freeze, value), attrs)
 
 
-def _arrow_table(freeze: OutputFreezer, value: Any) -> Node:
+def arrow_table(freeze: Freezer, value: Any) -> Node:
     names, columns = list(value.schema.names), [_arrow_array(freeze, cells) for cells in value.columns]
     for field, cells in zip(value.schema, columns):
         cells.attrs["nullable"] = field.nullable
@@ -169,8 +170,8 @@ _FAMILIES: tuple[tuple[str, str, Handler], ...] = (
     ("pandas.api.extensions", "ExtensionArray", _instead(_extension_array)),
     ("polars", "LazyFrame", _lazy_frame),
     ("polars", "Series", _polars_series),
-    ("pyarrow", "Table", _instead(_arrow_table)),
-    ("pyarrow", "RecordBatch", _instead(_arrow_table)),
+    ("pyarrow", "Table", _instead(arrow_table)),
+    ("pyarrow", "RecordBatch", _instead(arrow_table)),
     ("pyarrow", "Array", _instead(_arrow_array)),
     ("pyarrow", "ChunkedArray", _instead(_arrow_array)),
     ("PIL.Image", "Image", _image),

@@ -7,6 +7,7 @@ import importlib
 import re
 import sys
 
+from oracle.values.frames import rebuild
 from oracle.values.node import ARRAY, ATOM, OBJECT, ORDERED, SUBCLASS, Frozen, Node, headroom
 
 TYPE_CHECKING = False
@@ -49,6 +50,8 @@ def _thaw(frozen: Any) -> Any:
         return {_thaw(key): _thaw(item) for key, item in frozen.items()}
     if kind is not Node:
         return frozen
+    if frozen.home and (frame := rebuild(frozen, _thaw)) is not None:
+        return frame
     if frozen.kind == ARRAY:
         numpy = importlib.import_module("numpy")
         dtype, shape = frozen.attrs["dtype"], frozen.attrs["shape"]
@@ -78,9 +81,6 @@ def _instance(node: Node, cls: Any, content: Any, attrs: dict[str, Any]) -> Any:
         return cls(attrs.get("value", content))
     if package == "numpy" and issubclass(cls, sys.modules["numpy"].generic):
         return cls(content)
-    if package == "pandas" and node.type in ("Index", "Series", "DataFrame"):
-        pandas = sys.modules["pandas"]
-        return pandas.Index(content, name=attrs["names"][0]) if node.type == "Index" else cls(content, **attrs)
     if (
         node.kind == ATOM
         and package in _FROM_TEXT

@@ -8,11 +8,21 @@ from typing import Any
 from oracle.adapter import Adapter
 from oracle.values.fingerprint import fingerprint
 from oracle.values.freeze import Freezer
-from oracle.values.node import headroom
+from oracle.values.library_outputs import arrow_table
+from oracle.values.node import Node, headroom
 from oracle.values.payload import unpack
 from oracle.values.thaw import thaw
 from oracle.values.wire import dump_frozen, is_plain
 from oracle.worker.loading import load_side
+
+
+class _ForStoring(Freezer):
+    """Freezes an Arrow table by its cells. Its own recipe for a copy holds buffers, which cannot be shown or shrunk."""
+
+    def native(self, value: object) -> Node:
+        if (type(value).__module__, type(value).__name__) == ("pyarrow.lib", "Table"):
+            return arrow_table(self, value)
+        return super().native(value)
 
 
 def describe(load: Callable[[], Any]) -> tuple[Any, bool]:
@@ -20,10 +30,10 @@ def describe(load: Callable[[], Any]) -> tuple[Any, bool]:
     value = load()
     if is_plain(value):
         return value, True
-    freezer = Freezer(homes=True, consume=False)
+    freezer = _ForStoring(homes=True, consume=False)
     frozen = freezer.whole(value)
     try:
-        again = Freezer(consume=False).whole(thaw(frozen))
+        again = _ForStoring(consume=False).whole(thaw(frozen))
     except Exception:
         return frozen, False
     with headroom():

@@ -264,7 +264,7 @@ class _Tables:
 
     @contextmanager
     def _about(self, summary: Summary, column: Shared | None, rows: Pairs) -> Iterator[None]:
-        """Mark the differences found meanwhile as those of one column, or of the rows. -1 is a row that a side lacks."""
+        """Mark the differences found meanwhile as a column's, or the rows'. -1 is a row that a side lacks."""
         found = self.walk.record.found
         before = len(found)
         yield

@@ -51,7 +51,7 @@ class CompareKeywords(TypedDict, total=False):
     build: str | None
     corpus: Many[PathLike] | None
     include: Many[str] | None
-    read: Literal["bytes", "text", "json", "path"] | None
+    read: Literal["bytes", "text", "json", "path", "table", "polars", "arrow"] | None
     cases: Many[PathLike] | None
     generate: Many[str] | None
     faults: Many[str] | None

@@ -46,9 +46,9 @@ class Options:
         "Take only the files of the corpus that match this glob.", v.text, "GLOB", role=Role.CORPUS, many=True
     )
     read: str = option(
-        "Pass each file of the corpus to the sides in this form.",
-        v.choice("bytes", "text", "json", "path"),
-        "bytes|text|json|path",
+        "Pass each file of the corpus to the sides in this form. table is a pandas frame.",
+        v.choice("bytes", "text", "json", "path", "table", "polars", "arrow"),
+        "bytes|text|json|path|table|polars|arrow",
         role=Role.CORPUS,
         default="bytes",
     )
@@ -61,7 +61,7 @@ class Options:
         path=True,
     )
     generate: tuple[str, ...] = option(
-        "Generate cases from a Hypothesis strategy: an expression over st and npst, or module:name.",
+        "Generate cases from a Hypothesis strategy: an expression over st, npst and pdst, or module:name.",
         v.text,
         "EXPR",
         role=Role.INPUTS,

@@ -22,7 +22,13 @@ Side = tuple[object, Sequence[object], Mapping[str, object]]
 """A side's target, arguments and options."""
 
 _REFERENCE = re.compile(r"([\w.]+|[^()]+\.py):[\w.]+")
-_ALIASES = {"st": "hypothesis.strategies", "npst": "hypothesis.extra.numpy", "np": "numpy"}
+_ALIASES = {
+    "st": "hypothesis.strategies",
+    "npst": "hypothesis.extra.numpy",
+    "np": "numpy",
+    "pdst": "hypothesis.extra.pandas",
+    "pd": "pandas",
+}
 _EXAMPLE = "write an expression such as 'st.lists(st.integers())', or module:name"
 
 
@@ -106,7 +112,11 @@ def _expression(text: str) -> object:
         return eval(code, names)
     except (NameError, AttributeError) as error:
         public = [name for name in dir(getattr(error, "obj", None)) if not name.startswith("_")]
-        hint = nearest(error.name, public) if error.name and public else f"{_EXAMPLE}; it may use st, npst and np"
+        hint = (
+            nearest(error.name, public)
+            if error.name and public
+            else f"{_EXAMPLE}; it may use st, npst, np, pdst and pd"
+        )
         raise OracleError(str(error), hint=hint) from None
 
 
