@@ -15,6 +15,7 @@ from oracle.plan.secrecy import secrets_of
 from oracle.plan.sides import Side
 from oracle.triage.conditions import Condition
 from oracle.triage.criterion import Criterion
+from oracle.worker.table_files import LIBRARIES
 
 if TYPE_CHECKING:
     from oracle.support.secrets import Secrets
@@ -93,13 +94,15 @@ class Comparison:
             from oracle.inputs.corpus import corpus
 
             sources.append(corpus(*options.corpus, include=options.include or None, read=options.read))
-        elif options.include or options.read != "bytes":
+        elif options.include or (options.read != "bytes" and not (options.cases and options.read in LIBRARIES)):
             flag = "--include" if options.include else "--read"
             raise OracleError(f"{flag} goes with --corpus", hint="in Python, pass it to corpus(...)")
         if options.cases:
             from oracle.inputs.case_files import cases
+            from oracle.inputs.corpus import corpus
 
-            sources += map(cases, options.cases)
+            whole = options.read in LIBRARIES
+            sources += [corpus(path, read=options.read) if whole else cases(path) for path in options.cases]
         if options.generate or not sources:
             from oracle.inputs.generated import from_expression, from_hints
 
