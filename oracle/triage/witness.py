@@ -14,6 +14,7 @@ from oracle.core.equality import sketch_parts
 from oracle.core.numbers import Number
 from oracle.core.outcomes import Outcome
 from oracle.core.rules import Rules
+from oracle.core.tables.view import frame_of
 from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.symptoms import Symptom, digest, particulars
 from oracle.values.fingerprint import fingerprint
@@ -25,6 +26,7 @@ from oracle.values.wire import load_frozen
 
 PATTERN = r"[0-9a-f]{12}-[0-9a-f]{8}-[0-9a-f]{8}-\d+"
 
+_LONG_TABLE = 5_000
 _LAST_DIGITS = 1e-6
 """Where a difference is in the last digits of floats, which change from machine to machine, only these digits count."""
 
@@ -73,6 +75,11 @@ def _whole(outcome: Outcome, rules: Rules) -> str:
     keys = [str(outcome.kind), outcome.error, message]
     blobs = (("root", outcome.blob), ("argument", outcome.argument), *sorted(outcome.observed))
     parts = {name: load_frozen(blob) for name, blob in blobs if blob and not rules.at(name, outcome.main_part).ignore}
+    if (table := frame_of(parts.get("root"))) and table.length > _LONG_TABLE and not rules.rewrites:
+        from oracle.core.tables.digest import table_digest
+
+        keys.append(table_digest(table, rules.at()))
+        parts["root"] = {name: item for name, item in parts["root"].attrs.items() if name not in ("index", "columns")}
     for name, (shape, amounts) in sketch_parts(parts, rules, outcome.main_part).items():
         keys += [name, shape, *(_rounded(*amount) for amount in amounts)]
     return digest(keys)

@@ -68,7 +68,12 @@ def broken(orders):
     return new(orders).filter(shop != 4).with_columns(
         amount=pl.col("amount") + (shop == 3), city=pl.col("city").replace({"Oslo": "Rome", "Rome": "Oslo"}))
 """
-ORDERS = "shop,placed,amount\n1,2024-01-01 10:00:00,2.5\n2,2024-01-02 09:00:00,\n3,2024-01-02 11:00:00,4\n4,2024-01-03 08:00:00,1\n"
+ORDERS = """shop,placed,amount
+1,2024-01-01 10:00:00,2.5
+2,2024-01-02 09:00:00,
+3,2024-01-02 11:00:00,4
+4,2024-01-03 08:00:00,1
+"""
 FLAGS = "--cases", "orders.csv", "--read", "table", "--loose-types", "--key", "shop,day"
 
 

@@ -66,7 +66,8 @@ def vectors_of(a: Column, b: Column, *, loose: bool) -> tuple[Vector, Vector] | 
         return None
     ours, theirs = a.array.packed, b.array.packed
     if ours and theirs and ours.dtype == theirs.dtype == TEXT:
-        x, y = _texts(ours, theirs), _texts(theirs, ours)
+        x = _texts(ours, theirs)
+        y = x if a is b else _texts(theirs, ours)
     else:
         x, y = _numbers(a, loose=loose), _numbers(b, loose=loose)
     if x is None or y is None or not (loose or len({*x.missing, *y.missing}) <= 1):
