@@ -77,11 +77,27 @@ class Http(Adapter):
             hint = "write http://HOST:PORT/PATH; {key} may stand only in the path and the query"
             raise OracleError(f"{self.name} is not a valid URL", hint=hint)
         headers = self._common_headers(url)
+        self._transport, proxied = self.connect(url)
+        self._requests = Requests(text, self.method, headers, proxied=proxied)
+        sent = url.scheme, url.netloc, url.raw_path, self.method, headers.raw, self.follow_redirects
+        self._digest = hashlib.sha256(repr(sent).encode()).hexdigest()
+        self._own_address = re.compile(re.escape(str(self._requests.origin)) + r"(?![\w.:@-])")
+        self._pool = ThreadPoolExecutor(self.concurrency)
+        self._dropped = ""
+
+    def connect(self, url: httpx.URL) -> tuple[httpx.BaseTransport, bool]:
+        """Open the transport that carries the requests, and say whether it goes through a proxy.
+
+        A subclass may supply its own. It reads a request's path and query with `target_of`, since `request.url` holds
+        only the origin, and answers with a response whose `stream` has not been read.
+        """
+        import httpx
+
         try:
             proxy = _proxy_for(url)
             # A bare transport, since httpx.Client would keep cookies. Certificates take long to load, and plain HTTP
             # never uses them.
-            self._transport = httpx.HTTPTransport(proxy=proxy, verify=url.scheme == "https" or bool(proxy))
+            transport = httpx.HTTPTransport(proxy=proxy, verify=url.scheme == "https" or bool(proxy))
         except ImportError:
             hint = f"pip install 'httpx[socks]', or add {url.host} to no_proxy"
             raise OracleError(f"{self.name} is behind a SOCKS proxy, which httpx cannot use yet", hint=hint) from None
@@ -91,14 +107,9 @@ class Http(Adapter):
         except OSError as error:
             hint = "check SSL_CERT_FILE and SSL_CERT_DIR"
             raise OracleError(f"{self.name}: the trusted certificates cannot be read: {error}", hint=hint) from None
-        self._requests = Requests(text, self.method, headers, proxied=bool(proxy))
-        sent = url.scheme, url.netloc, url.raw_path, self.method, headers.raw, self.follow_redirects
-        self._digest = hashlib.sha256(repr(sent).encode()).hexdigest()
         if not proxy:
             self._check_listening(url)
-        self._own_address = re.compile(re.escape(str(self._requests.origin)) + r"(?![\w.:@-])")
-        self._pool = ThreadPoolExecutor(self.concurrency)
-        self._dropped = ""
+        return transport, bool(proxy)
 
     def _common_headers(self, url: httpx.URL) -> httpx.Headers:
         import httpx
