@@ -31,7 +31,7 @@ class _Answer(NamedTuple):
 
 
 class Http(Adapter):
-    """Sends each case as a request, and compares the response. docs/services.md says how, and lists the options."""
+    """Sends each case as a request, and compares the response. See docs/reference/services.md."""
 
     side_kind = "http"
     rejects = Rejected

@@ -13,7 +13,7 @@ import pytest
 from oracle.cli import COMMANDS, main
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
@@ -29,7 +29,7 @@ def commands_of(block):
 
 @pytest.mark.integration
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: str(page.relative_to(ROOT))
 )
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -64,12 +64,12 @@ def flags_of(name):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_flag_is_in_the_manual(name):
     manual = "\n".join(page.read_text() for page in PAGES)
-    assert f"`oracle {name}" in (ROOT / "docs/reference.md").read_text()
+    assert f"`oracle {name}" in (ROOT / "docs/reference/options.md").read_text()
     assert flags_of(name) - set(FLAG.findall(manual)) == set()
 
 
 def test_the_reference_lists_exactly_the_flags_of_compare():
-    text = (ROOT / "docs/reference.md").read_text().partition("## Python")[0]
+    text = (ROOT / "docs/reference/options.md").read_text().partition("## Python")[0]
     assert set(re.findall(r"^\| `(?:-\w, )?(--[\w-]+)", text, re.MULTILINE)) == flags_of("compare")
 
 

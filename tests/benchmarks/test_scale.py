@@ -1,4 +1,4 @@
-"""The CPU time that one more case costs, in each process. docs/scaling.md does its arithmetic with these."""
+"""The CPU time that one more case costs, in each process. docs/insides/performance.md quotes these."""
 
 import json
 import subprocess
