@@ -1,96 +1,111 @@
-"""The manual's examples run, and it says what the command line does."""
+"""The manual's examples run, its links lead somewhere, and the flags that it names exist."""
 
 import os
 import re
-import shutil
-import subprocess
+import shlex
 import sys
 from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from oracle.cli import COMMANDS, main
+from tests import write_reference
+from tests.manual import BLOCK, PAGES, name_of, run_examples
 from tests.support import ROOT
+from tests.write_reference import command_named, pytest_flags
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
-NEEDS = ("javap", "javac", "node", "jq", "gojq")
-
-
-def commands_of(block):
-    for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
-        command, shown = re.fullmatch(r"((?:[^\n]*\\\n)*[^\n]*)\n(.*)", step, re.DOTALL).groups()
-        status = re.search(r"# exit (\d+)$", command)
-        yield command, int(status[1]) if status else 0, shown
-
-
-@pytest.mark.integration
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: str(page.relative_to(ROOT))
-)
-def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    if "examples/" in page.read_text():
-        shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for language, title, body in BLOCK.findall(page.read_text()):
-        if title:
-            (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / title).write_text(body)
-        for command, status, shown in commands_of(body) if language == "console" else ():
-            if missing := [tool for tool in NEEDS if re.search(rf"\b{tool}\b", command) and not shutil.which(tool)]:
-                pytest.skip(f"{missing[0]} is not installed")
-            run = subprocess.run(
-                ["bash", "-c", command],
-                cwd=tmp_path,
-                env=env,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-            )
-            assert run.returncode == status, f"$ {command}\n{run.stdout}"
-            for line in shown.splitlines():
-                pattern = ".*".join(re.escape(part.strip()) for part in line.split("..."))
-                assert re.search(pattern, run.stdout), f"$ {command}\n{run.stdout}\nlacks: {line}"
+OF_OTHER_PROGRAMS = {
+    "--junitxml",
+    "--password",
+    "--token-file",
+    "--edit-last",
+    "--create-if-none",
+    "--dry-run",
+    "--option",
+    "--assert",
+}
+WITH_EXAMPLES = [
+    page for page in PAGES if "```console" in page.read_text() and "examples" not in Path(name_of(page)).parts
+]
 
 
 def flags_of(name):
-    command = main.get_command(click.Context(main), name)
-    return {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
+    return {"--help", *(flag for parameter in command_named(name).params for flag in parameter.opts)}
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_and_flag_is_in_the_manual(name):
-    manual = "\n".join(page.read_text() for page in PAGES)
-    assert f"`oracle {name}" in (ROOT / "docs/reference/options.md").read_text()
-    assert flags_of(name) - set(FLAG.findall(manual)) == set()
+def prose_of(page):
+    return BLOCK.sub("", page.read_text())
 
 
-def test_the_reference_lists_exactly_the_flags_of_compare():
-    text = (ROOT / "docs/reference/options.md").read_text().partition("## Python")[0]
-    assert set(re.findall(r"^\| `(?:-\w, )?(--[\w-]+)", text, re.MULTILINE)) == flags_of("compare")
+@pytest.mark.integration
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
+    run_examples(
+        page, tmp_path, {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    )
+
+
+@pytest.mark.parametrize("page", write_reference.PAGES, ids=name_of)
+def test_a_page_that_is_drawn_from_the_code_is_current(page):
+    assert page.read_text() == write_reference.PAGES[page](), "run: python -m tests.write_reference"
 
 
 def test_every_flag_that_the_manual_gives_to_a_command_exists():
     checked = 0
     for page in PAGES:
-        for name, rest in re.findall(r"(?:^\$? ?|`)oracle ([a-z-]+)([^`\n]*)", page.read_text(), re.MULTILINE):
+        text = page.read_text().replace("\\\n", " ")
+        for name, rest in re.findall(r"(?:^\$? ?|`|run: )oracle ([a-z-]+)([^`\n]*)", text, re.MULTILINE):
             if name in COMMANDS:
                 own = re.sub(r"""'[^']*'|"[^"]*"| -- .*| [|&#].*""", "", rest)
-                assert set(FLAG.findall(own)) - {"--help"} <= flags_of(name), f"{page.name}: oracle {name}{rest}"
+                assert set(FLAG.findall(own)) <= flags_of(name), f"{name_of(page)}: oracle {name}{rest}"
                 checked += 1
     assert checked > 80
 
 
-def test_every_link_between_pages_leads_somewhere():
-    def exists(target, anchor):
-        if not (anchor and target.exists()):
-            return target.exists()
-        headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-        return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+def test_every_flag_that_the_manual_names_alone_exists():
+    known = {"--version", *OF_OTHER_PROGRAMS, *(flag for flag, *_ in pytest_flags())}.union(*map(flags_of, COMMANDS))
+    named = set()
+    for page in PAGES:
+        spans = [span for span in re.findall(r"`([^`]+)`", prose_of(page)) if span.startswith("--")]
+        flags = [*FLAG.findall(" ".join(spans)), *re.findall(r"--oracle-[a-z-]*[a-z]", page.read_text())]
+        named.update((name_of(page), flag) for flag in flags)
+    assert len(named) > 200
+    assert sorted((page, flag) for page, flag in named if flag not in known) == []
 
-    links = [(page, *link) for page in PAGES for link in LINK.findall(page.read_text())]
-    assert len(links) > 50
-    assert [(page.name, to, at) for page, to, at in links if not exists(page.parent / (to or page.name), at)] == []
+
+def leads_somewhere(target, anchor):
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", prose_of(target).lower(), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, to or page.name, at) for page in PAGES for to, at in LINK.findall(prose_of(page))]
+    assert len(links) > 100
+    assert [(name_of(page), to, at) for page, to, at in links if not leads_somewhere(page.parent / to, at)] == []
+
+
+def test_every_page_that_the_source_names_exists():
+    sources = [path for top in ("oracle", "adapters", "fixtures") for path in (ROOT / top).rglob("*.py")]
+    named = {page for path in sources for page in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text())}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / to for to, _ in LINK.findall(index.read_text())}
+    assert [name_of(page) for page in index.parent.rglob("*.md") if page not in {index, *listed}] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_help_of_each_command_has_an_example_that_it_accepts(name):
+    example = re.search(r"Example:\n +(.*)", CliRunner().invoke(main, [name, "--help"]).output)[1]
+    program, command, *arguments = shlex.split(example.partition(" > ")[0])
+    assert (program, command) == ("oracle", name)
+    assert isinstance(command_named(name).make_context(name, arguments), click.Context)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import inspect
 import os
 import sys
 from importlib import import_module
@@ -12,24 +13,46 @@ from oracle import __version__
 from oracle.errors import OracleError
 from oracle.support.collecting import without_collecting
 
-COMMANDS = {
-    "diff": "Say what a change, or an upgrade, does to a whole package.",
-    "compare": "Run implementations on the same inputs and report where they differ.",
-    "check": "Test one implementation against laws, with no reference.",
-    "record": "Keep the calls that a command makes, for diff.",
-    "accept": "Record findings of the last run as known, or prune the fixed ones.",
-    "replay": "Run one finding's input again.",
-    "bisect": "Find the first commit, or release, that shows a finding.",
-    "pin": "Print a pytest regression test for a finding.",
-    "report": "Draw a JSON report in another format.",
-    "merge": "Join the reports of a sharded run.",
-    "mutate": "Plant bugs in the subject and count how many a comparison catches.",
-    "red-first": "Show which new tests fail on older source.",
-    "gate": "Fail where JUnit reports show failures or too few tests.",
-    "smoke": "Import every module, and name those that fail, exit or hang.",
-    "doctor": "Load each side and print its version.",
-    "init": "Write a starter oracle.toml, nox session and pull-request job.",
+GROUPS = {
+    "Find differences": {
+        "diff": ("Say what a change, or an upgrade, does to a whole package.", "--old main"),
+        "compare": (
+            "Run implementations on the same inputs and report where they differ.",
+            "mine:loads json:loads --corpus samples --read text",
+        ),
+        "check": (
+            "Test one implementation against laws, with no reference.",
+            "json:dumps --round-trip json:loads --cases values.jsonl",
+        ),
+    },
+    "Act on a finding": {
+        "replay": ("Run one finding's input again.", "5c0e7a1d --pdb"),
+        "accept": ("Let a finding pass, with a reason.", "5c0e7a1d --reason 'sizes are rounded down from now on'"),
+        "pin": ("Print a pytest regression test for a finding.", "5c0e7a1d > tests/test_rounding.py"),
+        "bisect": ("Find the first commit, or release, that shows a finding.", "5c0e7a1d"),
+    },
+    "Set up and report": {
+        "init": (
+            "Write a starter oracle.toml, nox session and pull-request job.",
+            "mine:loads json:loads --corpus samples --read text",
+        ),
+        "doctor": ("Load each implementation and print its version.", "'worker:node side.js'"),
+        "record": ("Keep the calls that a command makes, for diff.", "-o calls -- python nightly.py"),
+        "report": ("Draw a JSON report in another format.", "--markdown comment.md"),
+        "merge": ("Join the reports of a run that was split with --shard.", "shard-*.json --html whole.html"),
+    },
+    "Test your tests": {
+        "mutate": (
+            "Plant bugs in your code and count how many a comparison catches.",
+            "mine:loads json:loads --corpus samples --read text --min-score 80",
+        ),
+        "red-first": ("Show which new tests fail on older source.", "--rev main -- python -m pytest tests"),
+        "gate": ("Fail where JUnit reports show failures or too few tests.", "junit.xml --min-tests 200"),
+        "smoke": ("Import every module, and name those that fail, exit or hang.", "src --min-modules 40"),
+    },
 }
+"""Under each heading of the help, each command's summary and the arguments of its example."""
+COMMANDS = {name: entry for group in GROUPS.values() for name, entry in group.items()}
 PLANNED = "oracle.planned"
 """A key of click's `meta`, set once a command knows which reports it will write."""
 _EARLIER = "oracle.earlier"
@@ -46,11 +69,16 @@ class _Commands(click.Group):
         with without_collecting():
             command: click.Command = import_module(f"oracle.cli.{cmd_name.replace('-', '_')}").command
             gc.freeze()  # what was imported stays, so no later search for garbage need look at it
+        _, arguments = COMMANDS[cmd_name]
+        description = inspect.getdoc(command.callback)
+        command.help = f"{description}\n\n\b\nExample:\n  oracle {cmd_name} {arguments}"
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for heading, group in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, (summary, _) in group.items()])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -94,6 +122,9 @@ class _Commands(click.Group):
 def main() -> None:
     """Differential testing: do these implementations behave the same, and if not, why?
 
-    Exit status: 0 agree, 1 findings, 2 the run could not be done, 3 hollow, 130 interrupted.
+    Start with `oracle diff` in your project. `oracle COMMAND --help` gives a command's options and an example.
+
+    The exit status is 0 where the implementations agree, 1 where they differ, 2 where the run could not be done,
+    3 where it compared too little (a "hollow" run), and 130 where it was interrupted.
     """
     atexit.register(gc.freeze)  # Python's last search for garbage would be a tenth of a short run

@@ -16,14 +16,17 @@ from oracle.triage.known_entry import Entry
 @click.argument("ids", nargs=-1, metavar="[ID...]")
 @click.option("--all", "everything", is_flag=True, help="Accept every finding of the last run.")
 @click.option("--reason", metavar="TEXT", help="Say why this difference may stay.")
-@click.option("--when", metavar="EXPR", help="Cover the cases where this holds, over input, subject and reference.")
+@click.option("--when", metavar="EXPR", help="Also cover the cases where this holds, such as 'input < 0'.")
 @click.option("--alike", is_flag=True, help="Also cover new inputs that look like the same bug. This is a guess.")
 @click.option("--link", metavar="URL", help="Say where the difference is tracked.")
 @click.option(
-    "--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="Let it pass only until this day."
+    "--expires",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Let the finding pass only until this day.",
 )
-@click.option("--prune", is_flag=True, help="Remove the entries that the last run found fixed.")
-@click.option("--baseline", metavar="FILE", help="Write to this file. Default: the one that the last run used.")
+@click.option("--prune", is_flag=True, help="Remove the known findings that the last run found fixed.")
+@click.option("--baseline", metavar="FILE", help="Keep the known findings in this file. Default: the last run's.")
 def command(
     ids: tuple[str, ...],
     everything: bool,

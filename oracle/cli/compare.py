@@ -2,21 +2,22 @@
 
 import click
 
-from oracle.cli.flags import config_flags, option_flags
+from oracle.cli.flags import WithHeadings, config_flags, option_flags
 from oracle.cli.shared import plan, run_and_exit
 from oracle.errors import OracleError
 from oracle.plan.options.record import Options
 from oracle.plan.sides import without_secrets
 
 
-@click.command("compare")
+@click.command("compare", cls=WithHeadings)
 @click.argument("sides", nargs=-1, metavar="[SUBJECT... REFERENCE]")
 @config_flags
 @option_flags(Options)
 def command(sides: tuple[str, ...], **flags: object) -> None:
     """Run implementations on the same inputs and report where they differ.
 
-    With no sides, it runs the comparisons in oracle.toml or [tool.oracle]. A side is one of:
+    SUBJECT is the code under test, and REFERENCE is what it must agree with. With neither, it runs the comparisons in
+    oracle.toml or [tool.oracle]. Each of the two is called a side, and is one of:
 
     \b
       module:function, file.py:Class    a Python callable or Adapter

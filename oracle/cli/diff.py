@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 from attrs import evolve
 
-from oracle.cli.flags import option_flags
+from oracle.cli.flags import WithHeadings, option_flags
 from oracle.cli.shared import run_and_exit
 from oracle.features.diff.extension import Calls
 from oracle.features.diff.options import SEARCH_SECONDS, Asked
@@ -22,12 +22,12 @@ _OPTIONS = (
 )  # fmt: skip
 
 
-@click.command("diff")
+@click.command("diff", cls=WithHeadings)
 @click.argument("packages", nargs=-1, metavar="[PACKAGE...]")
 @click.option(
-    "--old", metavar="WHAT", help="The version to compare with. Default: where this branch left the default one."
+    "--old", metavar="WHAT", help="Compare with this version. Default: where this branch left the default branch."
 )
-@click.option("--new", metavar="WHAT", help="The version under test. Default: the work tree.")
+@click.option("--new", metavar="WHAT", help="Test this version. Default: the work tree.")
 @click.option(
     "--from",
     "commands",
@@ -36,7 +36,7 @@ _OPTIONS = (
     help="Record the calls of this Python command. Default: pytest and the doctests. Repeatable.",
 )
 @click.option(
-    "--calls", metavar="DIR", multiple=True, help="Take the calls that `oracle record` kept here. Repeatable."
+    "--calls", metavar="DIR", multiple=True, help="Take the calls that oracle record kept in this folder. Repeatable."
 )
 @click.option(
     "--search", metavar="TIME", help=f"Invent calls for this long, or with 0 not at all. Default: {SEARCH_SECONDS:g}s."

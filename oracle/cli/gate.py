@@ -12,14 +12,20 @@ from oracle.tools.gate.manifest import read_manifest
 
 @click.command("gate")
 @click.argument("files", nargs=-1, metavar="FILE...")
-@click.option("--min-tests", type=click.IntRange(min=1), default=1, metavar="N", help="Fail if fewer tests ran.")
+@click.option(
+    "--min-tests",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Fail if fewer tests than this ran. Default: 1.",
+)
 @click.option(
     "--manifest",
     multiple=True,
     metavar="FILE",
     help="Fail unless each test file listed here, or matched by this quoted glob, ran. Repeatable.",
 )
-@click.option("--budget", metavar="TIME", help="Fail if a test took longer (500ms, 2s). Under CI, only report it.")
+@click.option("--budget", metavar="TIME", help="Fail if a test took longer than this. Under CI, only report it.")
 def command(files: tuple[str, ...], min_tests: int, manifest: tuple[str, ...], budget: str | None) -> None:
     """Check from JUnit XML that a test suite really ran.
 

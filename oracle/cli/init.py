@@ -6,14 +6,14 @@ import click
 
 from oracle.cli.flags import option_flags
 from oracle.errors import OracleError
+from oracle.plan.options.declare import read_values
 from oracle.plan.options.record import Options
 from oracle.tools.starter import start
 
 
 @click.command("init")
 @click.argument("sides", nargs=-1, metavar="[SUBJECT... REFERENCE]")
-@option_flags(Options, only=("corpus", "cases", "generate"))
-@click.option("--read", type=click.Choice(["bytes", "text", "json", "path"]), help="Pass each file in this form.")
+@option_flags(Options, only=("corpus", "read", "cases", "generate"))
 def command(sides: tuple[str, ...], read: str | None, **inputs: tuple[str, ...]) -> None:
     """Write oracle.toml, and a noxfile.py with the session `differential`, in this folder.
 
@@ -27,6 +27,7 @@ def command(sides: tuple[str, ...], read: str | None, **inputs: tuple[str, ...])
         raise OracleError("a comparison needs a subject and a reference", hint=hint)
     if read and not inputs["corpus"]:
         raise OracleError("--read goes with --corpus", hint="add --corpus PATH")
+    read_values({"read": read}, Options, where="{flag}")
     for line in start(Path.cwd(), settings):
         click.echo(line)
     click.echo("next: oracle compare, or nox -s differential")

@@ -5,7 +5,7 @@ import sys
 import click
 from attrs import evolve
 
-from oracle.cli.flags import config_flags, option_flags
+from oracle.cli.flags import WithHeadings, config_flags, option_flags
 from oracle.cli.shared import plan, run_and_exit
 from oracle.features.mutation.options import Mutating
 from oracle.plan.options.declare import build, read_values, specs
@@ -14,7 +14,7 @@ from oracle.plan.options.record import Options
 from oracle.support import shell
 
 
-@click.command("mutate")
+@click.command("mutate", cls=WithHeadings)
 @click.argument("sides", nargs=-1, metavar="[SUBJECT [REFERENCE]]")
 @config_flags
 @option_flags(Mutating, Options, Laws)

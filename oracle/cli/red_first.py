@@ -17,12 +17,18 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command("red-first", context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, metavar="-- TEST COMMAND", type=click.UNPROCESSED)
 @click.option("--rev", metavar="REV", help="Take the older source from this revision.")
-@click.option("--patch", type=_FILE, help="Make the older source by applying this patch, which puts a bug back.")
+@click.option(
+    "--patch", type=_FILE, metavar="FILE", help="Make the older source by applying this patch, which puts a bug back."
+)
 @click.option("--source", multiple=True, metavar="PATH", help="Take only this path from the revision. Repeatable.")
 @click.option("--tests", multiple=True, metavar="PATH", help="Keep this path as it is today, like a test. Repeatable.")
 @click.option("--junit", metavar="GLOB", help="Read this JUnit XML after the command. pytest needs none.")
 @click.option(
-    "--timeout", type=duration, default="30m", metavar="TIME", help="Stop a run after this long. Default: 30m."
+    "--timeout",
+    type=duration,
+    default="30m",
+    metavar="TIME",
+    help="Stop a run of the tests after this long. Default: 30m.",
 )
 def command(
     words: tuple[str, ...],

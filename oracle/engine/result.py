@@ -39,10 +39,12 @@ class Result:
 
     @property
     def status(self) -> Status:
+        """One of "agree", "disagree", "hollow" and "error"."""
         return self.record.status
 
     @property
     def exit_code(self) -> int:
+        """What the command line would exit with."""
         return INTERRUPTED if self.record.interrupted else EXIT_CODES[self.status]
 
     @property
@@ -67,7 +69,7 @@ class Result:
         return report
 
     def to_json(self) -> str:
-        """The JSON report, as text."""
+        """The JSON report, as text. `report` holds the same as dicts."""
         from oracle.report.formats import render
 
         return render(self.record, "json")

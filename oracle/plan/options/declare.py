@@ -47,6 +47,8 @@ class Spec:
     path: bool
     """The value may be a file's path, so it matters where it was given."""
     role: Role
+    heading: str | None
+    """In the help, it stands over this option and those that follow it in the record."""
 
 
 def option(
@@ -59,11 +61,13 @@ def option(
     many: bool = False,
     short: str | None = None,
     path: bool = False,
+    heading: str | None = None,
 ) -> Any:
     """A field that is also a flag, a config key and a keyword argument. Without `read` it is a switch."""
     if default is None:
         default = () if many else False if read is values.flag else None
-    return attrs.field(default=default, metadata={"spec": Spec(help, read, metavar, many, short, path, role)})
+    spec = Spec(help, read, metavar, many, short, path, role, heading)
+    return attrs.field(default=default, metadata={"spec": spec})
 
 
 def specs(*records: type) -> dict[str, Spec]:

@@ -41,34 +41,40 @@ def _exit_codes(value: object) -> str:
 class Laws:
     """Each field asks for a law. It is a flag, a config key and a keyword of `check`."""
 
-    deterministic: bool = option("Law: processes with different hash seeds give the same outcome.")
-    round_trip: SideLike | None = option(
-        "Law: the side INVERSE turns each output back into the input.", _side, "INVERSE"
+    deterministic: bool = option(
+        "Check that processes with different hash seeds give the same outcome.", heading="Laws"
     )
-    idempotent: bool = option("Law: running the side on its own output changes nothing.")
-    invariant: tuple[Function, ...] = option("Law: FUNC(input, output) is true.", v.function, "FUNC", many=True)
+    round_trip: SideLike | None = option(
+        "Check that the side INVERSE turns each output back into the input.", _side, "INVERSE"
+    )
+    idempotent: bool = option("Check that running the side on its own output changes nothing.")
+    invariant: tuple[Function, ...] = option("Check that FUNC(input, output) is true.", v.function, "FUNC", many=True)
     same_under: tuple[Function, ...] = option(
-        "Law: passing the input through FUNC first does not change the outcome.", v.function, "FUNC", many=True
+        "Check that passing the input through FUNC first does not change the outcome.", v.function, "FUNC", many=True
     )
     relation: tuple[Function, ...] = option(
-        "Law: an oracle.relation(...) holds, or FUNC(call, input) is true.", v.function, "FUNC", many=True
+        "Check that an oracle.relation(...) holds, or FUNC(call, input) is true.", v.function, "FUNC", many=True
     )
     schema: str | dict[str, object] | None = option(
-        "Law: each output fits this JSON Schema.", _schema, "FILE", path=True
+        "Check that each output fits this JSON Schema.", _schema, "FILE", path=True
     )
-    exit_codes: str | None = option("Law: the side exits only with these statuses.", _exit_codes, "0,1,2")
-    silent: bool = option("Law: the side gives no stray output, warning or log line.")
+    exit_codes: str | None = option("Check that the side exits only with these statuses.", _exit_codes, "0,1,2")
+    silent: bool = option("Check that the side gives no stray output, warning or log line.")
     text_in_json: SideLike | None = option(
-        "Law: each word and number of the side's text is in the JSON that JSON_SIDE gives.", _side, "JSON_SIDE"
+        "Check that each word and number of the side's text is in the JSON that JSON_SIDE gives.", _side, "JSON_SIDE"
     )
-    must_accept: tuple[str, ...] = option("Law: the cases whose ids match give a value.", v.text, "GLOB", many=True)
-    must_reject: tuple[str, ...] = option("Law: the cases whose ids match are rejected.", v.text, "GLOB", many=True)
+    must_accept: tuple[str, ...] = option(
+        "Check that the cases whose ids match this glob give a value.", v.text, "GLOB", many=True
+    )
+    must_reject: tuple[str, ...] = option(
+        "Check that the cases whose ids match this glob are rejected.", v.text, "GLOB", many=True
+    )
     expected: str | None = option(
-        "Law: each output matches the file with this suffix beside its input.", v.text, "SUFFIX"
+        "Check that each output matches the file with this suffix beside its input.", v.text, "SUFFIX"
     )
     fails_cleanly: bool = option(
-        "Law: each case gives a value or a rejection with a message, and no crash, hang, stack trace or stray file."
+        "Check that each case gives a value or a clear refusal, and no crash, hang, stack trace or stray file."
     )
     restore: Function | None = option(
-        "Law: replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function, "FUNC"
+        "Check that replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function, "FUNC"
     )

@@ -26,27 +26,30 @@ class Options:
     """Each field is a flag, a config key and a keyword argument. `keywords.py` gives the keyword its type."""
 
     name: str | None = option(
-        "The name of this comparison in reports and known findings.", v.text, "NAME", role=Role.ONE_CASE
+        "Give the comparison this name in reports and known findings.", v.text, "NAME", role=Role.ONE_CASE
     )
     vote: bool = option(
         "Compare three or more sides with no reference, and name the odd one out.",
         role=Role.ONE_CASE | Role.NEEDS_REFERENCE,
     )
-    build: str | None = option("Build each side at @git=REV with this command.", v.text, "COMMAND", role=Role.ONE_CASE)
+    build: str | None = option(
+        "Run this command in each git revision that a side uses, to build it.", v.text, "COMMAND", role=Role.ONE_CASE
+    )
 
     corpus: tuple[str, ...] = option(
         "Take one case from each file of a folder, a glob, or a zip, jar or tar archive.",
         v.text,
         "PATH",
+        heading="Inputs",
         role=Role.INPUTS,
         many=True,
         path=True,
     )
     include: tuple[str, ...] = option(
-        "Take only the files of the corpus that match this glob.", v.text, "GLOB", role=Role.CORPUS, many=True
+        "Take only the files of --corpus that match this glob.", v.text, "GLOB", role=Role.CORPUS, many=True
     )
     read: str = option(
-        "Pass each file of the corpus to the sides in this form. table is a pandas frame.",
+        "Pass each file of --corpus in this form, where table is a pandas frame.",
         v.choice("bytes", "text", "json", "path", "table", "polars", "arrow"),
         "bytes|text|json|path|table|polars|arrow",
         role=Role.CORPUS,
@@ -61,14 +64,18 @@ class Options:
         path=True,
     )
     generate: tuple[str, ...] = option(
-        "Generate cases from a Hypothesis strategy: an expression over st, npst and pdst, or module:name.",
+        "Generate cases from a Hypothesis strategy, such as 'st.text()' or module:name.",
         v.text,
         "EXPR",
         role=Role.INPUTS,
         many=True,
     )
     faults: tuple[str, ...] = option(
-        "Derive broken inputs of these kinds from the given ones.", v.text, "KINDS", role=Role.ONE_CASE, many=True
+        "Add broken copies of the inputs, such as truncate,empty or all.",
+        v.text,
+        "KINDS",
+        role=Role.ONE_CASE,
+        many=True,
     )
     unpack: bool = option("Pass a case that is a list or tuple as *args, and a dict as **kwargs.", role=Role.ONE_CASE)
     max_examples: int = option("Generate this many cases.", v.integer(1), "N", default=1000, short="-n")
@@ -78,12 +85,15 @@ class Options:
     sample: int | None = option("Run only this many of the cases, chosen by the seed.", v.integer(1), "N")
     shard: tuple[int, int] | None = option("Split the cases into N slices, and run only slice I.", v.shard, "I/N")
     max_time: float | None = option("Start no more cases after this long.", v.duration, "TIME")
-    search: float | None = option("Spend this long on guided search for disagreements.", v.duration, "TIME")
+    search: float | None = option(
+        "Spend this long, such as 30s, varying the inputs to find differences.", v.duration, "TIME"
+    )
 
     parse: tuple[str, ...] = option(
-        f"Decode the bytes or text that a side returns, or those at a path, as one of: {', '.join(FORMATS)}.",
+        f"Parse each output, or its part at PATH, as one of: {', '.join(FORMATS)}.",
         v.parsing,
         "[PATH=]FORMAT",
+        heading="Rules",
         role=_RULE,
         many=True,
     )
@@ -94,7 +104,11 @@ class Options:
         "Compare the list at this path of the outputs in any order.", v.value_path, "PATH", role=_RULE, many=True
     )
     key: tuple[str, ...] = option(
-        "Match the items of a list by these fields, in any order.", v.key, "[PATH=]FIELD,...", role=_RULE, many=True
+        "Match a list's items or a table's rows by these fields, in any order.",
+        v.key,
+        "[PATH=]FIELD,...",
+        role=_RULE,
+        many=True,
     )
     mask: tuple[str, ...] = option(
         f"Hide the matches of a regular expression in all texts, or one of: {', '.join(NAMED)}.",
@@ -130,14 +144,14 @@ class Options:
         "Pass each output through this function before comparing it.", v.function, "FUNC", role=_RULE, many=True
     )
     unsupported: tuple[str, ...] = option(
-        "Count a case on which a side raises this class of error as out of scope, and do not compare it.",
+        "Count, but do not compare, a case on which a side raises this class of error.",
         v.error_class,
         "CLASS",
         role=Role.ONE_CASE,
         many=True,
     )
     errors: Errors = option(
-        "Say how alike two errors must be to agree.",
+        "Say how alike two errors must be to agree, from kind (loosest) to message.",
         v.choice("auto", "kind", "type", "message"),
         "auto|kind|type|message",
         role=Role.ONE_CASE,
@@ -150,7 +164,9 @@ class Options:
         role=Role.NEEDS_REFERENCE | Role.MEASURE,
     )
 
-    min_cases: int = option("Fail if fewer cases than this were compared.", v.integer(0), "N", default=1)
+    min_cases: int = option(
+        "Fail if fewer cases than this were compared.", v.integer(0), "N", default=1, heading="Comparing enough"
+    )
     min_values: float = option(
         "Fail if under this share of the cases returned a value on both sides.", v.percent, "PERCENT", default=5.0
     )
@@ -158,17 +174,24 @@ class Options:
         "Fail if over this share of the cases could not be compared.", v.percent, "PERCENT", default=50.0
     )
     labels: object = option(
-        "Count the outputs by the label or labels that this function gives each.", v.function, "FUNC", role=Role.MEASURE
+        "Count the subject's outputs by the labels that this function gives each.",
+        v.function,
+        "FUNC",
+        role=Role.MEASURE,
     )
     require_label: tuple[str, ...] = option(
-        "Fail unless some output has this label, or if one has a label that is not listed.",
+        "Fail unless --labels gives this label, or if it gives one that is not listed.",
         v.text,
         "LABEL",
         many=True,
         role=Role.MEASURE,
     )
     unreachable_label: tuple[str, ...] = option(
-        "Fail if any output has this label.", v.label_with_reason, "LABEL=REASON", many=True, role=Role.MEASURE
+        "Fail if --labels gives any output this label.",
+        v.label_with_reason,
+        "LABEL=REASON",
+        many=True,
+        role=Role.MEASURE,
     )
     cov: tuple[str, ...] = option(
         "Measure which of this package's code the cases run.", v.text, "PACKAGE", many=True, role=Role.MEASURE
@@ -185,10 +208,19 @@ class Options:
     )
 
     timeout: float = option(
-        "Stop a side that takes longer than this on one case.", v.duration, "TIME", role=Role.ONE_CASE, default=10.0
+        "Stop a side that takes longer than this on one case.",
+        v.duration,
+        "TIME",
+        role=Role.ONE_CASE,
+        default=10.0,
+        heading="Running",
     )
     jobs: int | None = option(
-        "Run this many workers for each side. Default: all cores.", v.integer(1), "N", role=Role.INCIDENTAL, short="-j"
+        "Run this many processes for each side. Default: all cores.",
+        v.integer(1),
+        "N",
+        role=Role.INCIDENTAL,
+        short="-j",
     )
     dask: str | None = option(
         "Run the cases on a local Dask cluster, or on the scheduler at this address.",
@@ -203,13 +235,15 @@ class Options:
     no_shrink: bool = option("Report each finding's input as it is, without looking for a smaller one.")
     shrink_time: float = option("Stop looking for smaller inputs after this long.", v.duration, "TIME", default=60.0)
     repeat_requests: bool = option(
-        "Rerun and shrink even the requests that change a service's state.", role=Role.ONE_CASE
+        "Allow rerunning and varying cases that change a service's state, write files or are a command's arguments.",
+        role=Role.ONE_CASE,
     )
     baseline: str | None = option(
         "Read the known findings from this file. Default: oracle-known.json.", v.text, "FILE", path=True
     )
     update: bool = option(
-        "Write the subject's outcomes to the golden folder.", role=Role.INCIDENTAL | Role.NEEDS_REFERENCE
+        "Record the subject's outcomes in the folder of the reference golden:DIR.",
+        role=Role.INCIDENTAL | Role.NEEDS_REFERENCE,
     )
     force: bool = option("Allow --update even under CI.", role=Role.INCIDENTAL)
     take_over: bool = option(
@@ -217,10 +251,15 @@ class Options:
     )
 
     start_timeout: float = option(
-        "Stop a side that takes longer than this to load.", v.duration, "TIME", role=Role.ONE_CASE, default=120.0
+        "Stop a side that takes longer than this to load.",
+        v.duration,
+        "TIME",
+        role=Role.ONE_CASE,
+        default=120.0,
+        heading="Limits",
     )
     max_memory: int = option(
-        "Stop a worker that, with its children, uses more memory than this.",
+        "Stop a side's process that, with its children, uses more memory than this.",
         v.size,
         "SIZE",
         role=Role.ONE_CASE,
@@ -236,7 +275,9 @@ class Options:
     max_output: int = option(
         "Report a finding if an output is larger than this.", v.size, "SIZE", role=Role.ONE_CASE, default=256 << 20
     )
-    max_archive: int = option("Expand no archive of a corpus to more than this.", v.size, "SIZE", default=4 << 30)
+    max_archive: int = option(
+        "Refuse an archive of --corpus that expands to more than this.", v.size, "SIZE", default=4 << 30
+    )
     max_capture: int = option(
         "Keep this much of what a side prints.", v.size, "SIZE", role=Role.ONE_CASE, default=16 << 10
     )
@@ -256,7 +297,12 @@ class Options:
     )
 
     json: str | None = option(
-        "Write the JSON report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
+        "Write the JSON report to this file, or to stdout for -.",
+        v.text,
+        "FILE",
+        role=_REPORT,
+        path=True,
+        heading="Reports",
     )
     html: str | None = option(
         "Write the HTML report to this file, or to stdout for -.", v.text, "FILE", role=_REPORT, path=True
