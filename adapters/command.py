@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from typing import NamedTuple
 
 from oracle import Adapter, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._argv import Template, canonical
@@ -11,11 +12,21 @@ from oracle.adapters._child import Child, raise_if_killed
 from oracle.adapters._payload import as_bytes
 from oracle.adapters._scratch import Scratch
 from oracle.adapters._tracebacks import failure
+from oracle.support import shell
 from oracle.worker.answers import remarks
 from oracle.worker.intake import STDERR_NOTE
 
 _EXTENSION = re.compile(r"(?:\.tar)?\.[A-Za-z0-9_+-]{1,20}\Z")
 _NOT_FOUND = re.compile(r"^.*(?:no such file|NoSuchFile|does not exist).*$", re.IGNORECASE | re.MULTILINE)
+
+
+class Invocation(NamedTuple):
+    """All that a command gets for one case."""
+
+    argv: list[str]
+    stdin: bytes
+    files: dict[str, bytes]
+    """What its folder holds at the start, by relative path."""
 
 
 class Command(Adapter):
@@ -71,17 +82,10 @@ class Command(Adapter):
 
     def run(self, case: object, /) -> bytes | Parts:
         template, scratch = self._template, self._scratch
-        if template.keys and not isinstance(case, dict):
-            raise Unsupported(f"only a dict can fill {{{template.keys[0]}}}, and the case is a {type(case).__name__}")
-        if context.in_place and template.takes_file and isinstance(case, os.PathLike):
-            file_name, argv, data = "", template.fill(case, os.fspath(case)), b""
-        else:
-            file_name = self._file_name(case) if template.takes_file else ""
-            argv = template.fill(case, file_name)
-            data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
-        scratch.prepare({file_name: data} if file_name else {})
+        argv, data, given = self._invocation(case)
+        scratch.prepare(given)
         on_stdin = not (template.takes_file or template.keys)
-        child = Child(argv, scratch.path, b"" if file_name else data, watched=on_stdin)
+        child = Child(argv, scratch.path, data, watched=on_stdin)
         try:
             status = child.wait()
             if on_stdin and data and child.left_input_unread():
@@ -105,6 +109,30 @@ class Command(Adapter):
                 raise failed
             raise Rejected(message, kind=f"exit {status}", output=answer)
         return output
+
+    def reproduction(self, case: object, /) -> str:
+        template = self._template
+        argv, stdin, files = self._invocation(case)
+        line = shell.command([argv[0] if os.sep in template.program else template.program, *argv[1:]])
+        line = f"{shell.printing(stdin)} | {line}" if stdin else f"{line} </dev/null"
+        if not (files or template.keys):
+            return line
+        # The case's files and arguments must not touch the folder in which the line is pasted.
+        folders = sorted({f"./{folder}" for name in files if (folder := os.path.dirname(name))})
+        steps = ['cd "$(mktemp -d)"', *([shell.command(["mkdir", "-p", *folders])] if folders else [])]
+        steps += [f"{shell.printing(content)} > {shell.quoted(name)}" for name, content in files.items()]
+        return f"({' && '.join([*steps, line])})"
+
+    def _invocation(self, case: object) -> Invocation:
+        template = self._template
+        if template.keys and not isinstance(case, dict):
+            raise Unsupported(f"only a dict can fill {{{template.keys[0]}}}, and the case is a {type(case).__name__}")
+        if context.in_place and template.takes_file and isinstance(case, os.PathLike):
+            return Invocation(template.fill(case, os.fspath(case)), b"", {})
+        file_name = self._file_name(case) if template.takes_file else ""
+        argv = template.fill(case, file_name)
+        data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
+        return Invocation(argv, b"", {file_name: data}) if file_name else Invocation(argv, data, {})
 
     def _note_unread(self, case: object) -> None:
         # In `jq '{name}'` the braces are the command's own, but then it reads the case.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import os
 import re
 import socket
 import time
@@ -158,6 +159,12 @@ class Http(Adapter):
         if isinstance(output, Exception):
             raise output
         return output
+
+    def reproduction(self, case: object, /) -> str | None:
+        from oracle.adapters._curl import curl
+
+        line = curl(self._requests.build(case), follow_redirects=self.follow_redirects)
+        return self._secrets.as_variables(line, os.environ)
 
     def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:
         """Overlap the requests that only read. One that may write waits for those before it, and runs alone."""

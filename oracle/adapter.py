@@ -66,6 +66,13 @@ class Adapter:
         """Reduce an output to what should be compared."""
         return output
 
+    def reproduction(self, input: Any, /) -> str | None:
+        """One line for a POSIX shell that does what `run` does with this input, for a finding's report.
+
+        It must not run the input. Called after `setup`. Credentials in the line are replaced by variables.
+        """
+        return None
+
     def version(self) -> str | None:
         """The version of the implementation, for the report. Called after `setup`."""
         return None

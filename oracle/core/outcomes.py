@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from attrs import evolve, field, frozen
 
@@ -27,6 +27,16 @@ DEAD = frozenset({Kind.CRASHED, Kind.TIMED_OUT})
 RAISED = frozenset({Kind.REJECTED, Kind.FAILED})
 
 
+class Ballot(NamedTuple):
+    """Under `--vote`, what all sides said to one case."""
+
+    names: Sequence[str]
+    answers: Sequence["Answer"]
+    against: int
+    """The side that the subject is held against."""
+    has_majority: bool
+
+
 class Remarks(TypedDict, total=False):
     """What our own code beside a side says of a case. No part of it is compared with the other side's."""
 
@@ -48,6 +58,10 @@ class Remarks(TypedDict, total=False):
     """There is no golden for the input. These are its repr and its hash, which a new golden would hold."""
     trace: tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
     """What a search's probes saw, as `Recorder.trace` gives it."""
+    reproduction: str
+    """A shell line that runs the case, where that was asked for in place of an answer."""
+    ballot: Ballot
+    """The vote in which this outcome was chosen to stand for the reference."""
     call: Trace
     """What a side of `oracle diff` tells of a call."""
 

@@ -45,6 +45,19 @@ class ShownOutcome(Record):
     stderr: str = ""
     caption: str | None = None
     """Under a law: what to call this outcome. Empty where it only says what the law wants."""
+    side: str | None = None
+    """In a vote without a majority: the side that gave this outcome."""
+    reproduction: str | None = None
+    """A shell line that runs the input on this side, without oracle."""
+
+
+@frozen
+class ShownVote(Record):
+    """What one side answered in a vote without a majority."""
+
+    side: str
+    kind: OutcomeKind
+    summary: str
 
 
 @frozen
@@ -114,6 +127,8 @@ class Example(Record):
     """For an order-dependent finding: the cases that must run first."""
     remarks: tuple[tuple[str, str], ...] = EMPTY
     """Under a law: what else the case showed, each as a topic and a text."""
+    votes: tuple[ShownVote, ...] = EMPTY
+    """Every side's answer, where a vote found no majority."""
     script: str | None = None
     """Under `oracle diff`: a Python script that prints the difference, and needs only the package."""
 

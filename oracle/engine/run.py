@@ -15,7 +15,7 @@ from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.patches import with_patches
 from oracle.engine.pump import pump
 from oracle.engine.tally import Tally
-from oracle.engine.vote import NO_MAJORITY, Matrix, Pairing, majority_for
+from oracle.engine.vote import NO_MAJORITY, Matrix, Pairing, lacks_majority
 from oracle.inputs.source import Payload, Supply, stream
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
@@ -107,7 +107,7 @@ class Run:
             self._triage_pools(),
             comparison.criterion,
             self.pairing.rules,
-            self.pairing.against,
+            self.pairing.counterpart,
         )
         for subject in comparison.subjects:
             self._add_subject(subject, known)
@@ -232,6 +232,13 @@ class Run:
         whole = self.whole and self.source.exhaustive
         for subject, triage in enumerate(self.triages):
             triage.run(effort, f"{self.inputs_digest:x}", whole=whole, regroup=partial(self._regroup, subject))
+        # A law changes a side's inputs, or runs it several times, so no one line shows what broke it.
+        if any(hello.reproduces for hello in self.hellos) and not self.comparison.law:
+            from oracle.engine.reproduction import Reproducer
+
+            reproducer = Reproducer(self.comparison, self.runner, self._rerunner.pools, self.hellos)
+            for subject, triage in enumerate(self.triages):
+                reproducer.add_lines(subject, triage.findings or ())
 
     def _regroup(self, subject: int, causes: list[Cause]) -> list[Cause]:
         for extension in self.extensions.values():
@@ -294,10 +301,10 @@ class Run:
         for subject, tally in enumerate(self.tallies):
             reference, rules = answers[-1], [self.pairing.rules(subject, -1)] * len(ids)
             if self.options.vote:
-                votes = [majority_for(subject, row, self.pairing.rules) for row in zip(*answers, strict=True)]
-                reference = [answers[side][position] for position, (side, _) in enumerate(votes)]
+                votes = [self.pairing.counterpart(subject, row) for row in zip(*answers, strict=True)]
+                reference = [answer for _, answer in votes]
                 rules = [self.pairing.rules(subject, side) for side, _ in votes]
-                if NO_MAJORITY not in self.notes and not all(decided for _, decided in votes):
+                if NO_MAJORITY not in self.notes and any(map(lacks_majority, reference)):
                     self.notes.append(NO_MAJORITY)
             odd = tally.see(ids, payloads, answers[subject], reference, rules)
             agreed = (each for case, each in zip(ids, checksums, strict=True) if case not in odd) if odd else checksums

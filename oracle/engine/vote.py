@@ -5,7 +5,7 @@ from itertools import combinations
 
 from attrs import evolve
 
-from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.outcomes import Answer, Ballot, outcome_of
 from oracle.core.results import AgreementMatrix
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, judge
@@ -23,7 +23,7 @@ class Pairing:
     def __init__(self, comparison: Comparison) -> None:
         rules, sides = comparison.options.rules, comparison.sides
         self._rules = [[_rules_for(rules, a, b) for b in sides] for a in sides]
-        self._vote = comparison.options.vote
+        self._vote, self._names = comparison.options.vote, comparison.labels
 
     def rules(self, a: int, b: int) -> Rules:
         """The rules under which two sides are compared."""
@@ -32,6 +32,27 @@ class Pairing:
     def against(self, subject: int, row: Sequence[Answer]) -> int:
         """The side that a subject is held against, given every side's answer to a case."""
         return majority_for(subject, row, self.rules)[0] if self._vote else len(row) - 1
+
+    def counterpart(self, subject: int, row: Sequence[Answer]) -> tuple[int, Answer]:
+        """That side and its answer. Where a vote was not unanimous, the answer carries the ballot."""
+        if not self._vote:
+            return len(row) - 1, row[-1]
+        side, has_majority = majority_for(subject, row, self.rules)
+        if _unanimous(row):
+            return side, row[side]
+        outcome = outcome_of(row[side])
+        ballot = Ballot(self._names, row, side, has_majority)
+        return side, evolve(outcome, remarks={**outcome.remarks, "ballot": ballot})
+
+
+def _unanimous(row: Sequence[Answer]) -> bool:
+    return type(row[0]) is bytes and row.count(row[0]) == len(row)
+
+
+def lacks_majority(answer: Answer) -> bool:
+    """Whether a subject's counterpart comes from a vote that had no majority."""
+    ballot = None if isinstance(answer, bytes) else answer.remarks.get("ballot")
+    return ballot is not None and not ballot.has_majority
 
 
 def _rules_for(rules: Rules, a: Side, b: Side) -> Rules:
@@ -52,7 +73,7 @@ class Matrix:
 
     def see(self, answers: Sequence[Sequence[Answer]]) -> None:
         for row in zip(*answers, strict=True):
-            if type(row[0]) is bytes and row.count(row[0]) == len(row):
+            if _unanimous(row):
                 self._unanimous += 1
                 continue
             outcomes = [outcome_of(answer) for answer in row]
@@ -74,7 +95,7 @@ class Matrix:
 def majority_for(subject: int, row: Sequence[Answer], rules: RulesBetween) -> tuple[int, bool]:
     """The side to hold the subject against, and whether there is a majority. Without one, a side it differs from."""
     others = [index for index in range(len(row)) if index != subject]
-    if type(row[0]) is bytes and row.count(row[0]) == len(row):
+    if _unanimous(row):
         return others[0], True
     outcomes = [outcome_of(answer) for answer in row]
 

@@ -34,6 +34,11 @@ def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
     return secrets
 
 
+def can_be_masked(side: Side) -> bool:
+    """False where one of the side's credentials is too short to be found in what the side says."""
+    return all(len(secret) >= _SHORTEST for secret in credentials_of(side))
+
+
 def credentials_of(side: Side, build: str | None = None) -> Iterator[str]:
     """The credentials in a side's command, environment and options, and in the command that builds it."""
     given = side.side if isinstance(side.side, str) else getattr(side.side, "name", None)

@@ -2,17 +2,11 @@
 
 import re
 
-# Characters that draw nothing although `str.isprintable` passes them: joiners, fillers and variation selectors.
-_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+from oracle.support.characters import INLINE_COMMAND, is_invisible
+
 UNUSUAL = re.compile(r"[^ -~\n\t]")
-# GitHub Actions obeys `::name::` after any indentation. It, Azure and TeamCity obey `##name[` anywhere in a line.
+# GitHub Actions obeys `::name::` after any indentation.
 _LEADING_COMMAND = re.compile(r"^([ \t]*):(?=:)", re.MULTILINE)
-_INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
-
-
-def is_invisible(character: str) -> bool:
-    """Whether a reader could miss this character, or a terminal act on it."""
-    return not character.isprintable() or bool(_BLANK.match(character))
 
 
 def spelled(character: str) -> str:
@@ -27,7 +21,7 @@ def spell_invisible(text: str) -> str:
 
 def defuse(text: str, colon: str, hash: str) -> str:
     """`text` with one character of each CI log command replaced by the given spelling of it."""
-    return _INLINE_COMMAND.sub(lambda _: "#" + hash, _LEADING_COMMAND.sub(lambda match: match[1] + colon, text))
+    return INLINE_COMMAND.sub(lambda _: "#" + hash, _LEADING_COMMAND.sub(lambda match: match[1] + colon, text))
 
 
 def visible(text: str) -> str:

@@ -194,6 +194,8 @@ def _is_wish(outcome: ShownOutcome) -> bool:
 def _head(role: str, name: str, outcome: ShownOutcome) -> tuple[str, str, str, str]:
     if _is_wish(outcome):
         return role, "wanted", name, ""
+    if outcome.side:
+        return role, "another side", outcome.side, outcome.kind
     return role, outcome.caption or role, name, outcome.kind
 
 

@@ -6,7 +6,8 @@ import unicodedata
 from markupsafe import Markup, escape
 
 from oracle.report.diff import Cell, Part, Row
-from oracle.report.escape import UNUSUAL, clip, is_invisible, spell_invisible, spelled
+from oracle.report.escape import UNUSUAL, clip, spell_invisible, spelled
+from oracle.support.characters import is_invisible
 
 # A browser drops or merges these, so that two different values would look the same.
 _UNUSUAL_OR_SPACE = re.compile("[^ -~]")

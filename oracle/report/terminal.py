@@ -117,6 +117,9 @@ def details(finding: Finding) -> Iterator[Line]:
         yield _field("accepted", words.acceptance(finding.accepted))
     for hint in finding.hints:
         yield _field("hint", hint, "yellow", limit=_PROSE)
+    for index, (side, line) in enumerate(words.reproductions(finding)):
+        shown = line if len(line) <= _PROSE else f"# {plural(len(line), 'character')}, in the HTML and JSON reports"
+        yield [*_field("" if index else "shell", shown, "cyan", limit=None), (f"  # {one_line(side, _WIDTH)}", "dim")]
     for purpose, command in words.commands(finding):
         yield _field(purpose, command, "cyan", limit=None)
 
@@ -131,7 +134,10 @@ def _example(example: Example) -> Iterator[Line]:
         yield [*_field("input", example.input, "bold"), (origin, "dim")]
     if after := example.after:
         yield _field("after", words.some(after, len(after), _ROWS))
-    for role, style in (("subject", "red"), ("reference", "green")):
+    if example.votes:
+        yield _field("vote", "no majority", "bold")
+        yield from (_field("", f"{vote.side} {words.outcome(vote)}", limit=2 * _WIDTH) for vote in example.votes)
+    for role, style in () if example.votes else (("subject", "red"), ("reference", "green")):
         result = example.outcomes[role]
         if result.caption == "" or (example.table and result.kind == "returned" and result.argument is None):
             continue

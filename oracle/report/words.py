@@ -18,6 +18,7 @@ from oracle.core.results import (
     Report,
     ShownDifference,
     ShownOutcome,
+    ShownVote,
     Survivor,
 )
 from oracle.support.align import shared_ends
@@ -138,7 +139,7 @@ def side(described: LoadedSide) -> str:
     return f"{described.name} ({known})" if known else described.name
 
 
-def outcome(result: ShownOutcome) -> str:
+def outcome(result: ShownOutcome | ShownVote) -> str:
     """As in "returned 3" or "rejected ValueError: no"."""
     kind, summary = result.kind, result.summary
     if summary.startswith(kind):
@@ -182,6 +183,12 @@ def acceptance(accepted: Accepted) -> str:
 def commands(finding: Finding) -> list[tuple[str, str]]:
     """The commands that act on a finding, each after its purpose."""
     return [(purpose, command) for purpose, command in asdict(finding.commands).items() if command]
+
+
+def reproductions(finding: Finding) -> list[tuple[str, str]]:
+    """The shell lines that run a finding's input without oracle, each after the side that it runs."""
+    outcomes = finding.example.outcomes if finding.example else {}
+    return [(outcome.side or role, outcome.reproduction) for role, outcome in outcomes.items() if outcome.reproduction]
 
 
 def not_run(file: FileCoverage) -> str:

@@ -10,8 +10,10 @@ _MAX_HELD = 64 << 20
 
 
 class Feed:
-    def __init__(self, *, detailed: bool = False, repeating: bool = False) -> None:
+    def __init__(self, *, detailed: bool = False, repeating: bool = False, reproducing: bool = False) -> None:
         self.repeating = repeating
+        self.reproducing = reproducing
+        """Run no case, and only ask the side for the shell line that would."""
         self.detailed = detailed
         """Run one case at a time, and give each its captured output and traceback."""
         self.ready: list[Answer] = []

@@ -42,7 +42,7 @@ class InProcessPool(Pool):
         self._session.answers.detailed = feed.detailed
         context.repeating, done = feed.repeating, 0
         while done < len(ids):
-            for raw, _ in self._session.run(ids[done:], payloads[done:]):
+            for raw, _ in self._session.run(ids[done:], payloads[done:], reproducing=feed.reproducing):
                 if any(type(answer) is dict and answer.get("error") == "KeyboardInterrupt" for answer in raw):
                     raise KeyboardInterrupt
                 feed.deliver(feed.submitted + done, answers_from(raw, self._runner, self.launch))

@@ -112,6 +112,8 @@ class Hello:
     repeatable: bool
     shrinkable: bool
     takes_class_files: bool
+    reproduces: bool = False
+    """It can give a shell line for an input."""
     case_check: tuple[Any, ...] | None = ()
     """How it takes a case apart, for `oracle.inputs.intake`. None where it never runs the side."""
     argument_keys: tuple[str, ...] = ()

@@ -167,7 +167,13 @@ class Pool:
         worker.span, worker.answered, worker.waited, worker.position = span, 0, 0.0, BETWEEN_CASES
         feed = span.feed
         worker.process.send(
-            Batch(ids=span.ids, payloads=span.payloads, detailed=feed.detailed, repeating=feed.repeating)
+            Batch(
+                ids=span.ids,
+                payloads=span.payloads,
+                detailed=feed.detailed,
+                repeating=feed.repeating,
+                reproducing=feed.reproducing,
+            )
         )
 
     def _requeue(self, *spans: Span) -> None:

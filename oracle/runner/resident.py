@@ -49,7 +49,7 @@ class Resident:
         raw = []
         with self._running(), Watchdog(self._counter, timeout, self.launch.name) as watchdog:
             context.repeating = span.feed.repeating
-            for lot, _ in self.session.run(span.ids, span.payloads):
+            for lot, _ in self.session.run(span.ids, span.payloads, reproducing=span.feed.reproducing):
                 raw += lot
         if any(type(answer) is dict and answer.get("error") == "KeyboardInterrupt" for answer in raw):
             raise KeyboardInterrupt

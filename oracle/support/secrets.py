@@ -7,11 +7,12 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from urllib.parse import quote, quote_plus, unquote
 
 from oracle.errors import OracleError
+from oracle.support import shell
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _CREDENTIAL = re.compile(r"auth|token|key|secret|pass|pwd|cookie|signature|credential|odbc_connect", re.IGNORECASE)
@@ -128,6 +129,15 @@ class Secrets:
     def mask_text(self, text: str) -> str:
         """As `mask`, for a message."""
         return self.mask(text.encode(errors="backslashreplace")).decode(errors="replace")
+
+    def as_variables(self, line: str, env: Mapping[str, str]) -> str:
+        """A shell line with a variable for each secret: the one in `env` that holds it, or one named after its mark."""
+        values = {name: os.fsencode(value.strip()) for name, value in sorted(env.items())}
+        names = {_mark(value).decode(): name for name, value in values.items() if value in self._forms}
+        masked = self.mask(line.encode(), keep_marks=True).decode()
+        return shell.with_variables(
+            masked, _ANY_MARK.decode(), lambda mark: names.get(mark) or mark.strip("<>").replace(" ", "_").upper()
+        )
 
     def hide(self, text: str) -> str:
         """Text that is shown and never compared, with *** for each secret."""

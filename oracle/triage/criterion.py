@@ -80,6 +80,8 @@ class Criterion:
         return asked
 
     def other(self, trial: Trial) -> Other:
+        if ballot := trial.reference.remarks.get("ballot"):
+            return Other("the majority" if ballot.has_majority else ballot.names[ballot.against])
         return Other()
 
     def function(self, trial: Trial) -> str | None:
@@ -88,7 +90,8 @@ class Criterion:
 
     def title(self, trial: Trial, usual: str) -> str:
         """A finding's title, which reads on from the subject's name."""
-        return usual
+        ballot = trial.reference.remarks.get("ballot")
+        return f"wins no majority: {usual}" if ballot and not ballot.has_majority else usual
 
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         return usual

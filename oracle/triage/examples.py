@@ -5,12 +5,12 @@ from typing import AnyStr
 from attrs import evolve
 
 from oracle.core.differences import ABSENT, Difference, as_explained
-from oracle.core.outcomes import RAISED, Outcome
+from oracle.core.outcomes import RAISED, Outcome, outcome_of
 from oracle.core.paths import show
-from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome
+from oracle.core.results import Example, ShownDifference, ShownError, ShownOutcome, ShownVote
 from oracle.support.align import shared_start
 from oracle.triage.collect import Member
-from oracle.triage.criterion import Criterion, Describe
+from oracle.triage.criterion import Criterion, Describe, Trial
 from oracle.values.node import IMAGE, Frozen, Node
 from oracle.values.render import lay_out, render
 from oracle.values.tagged import to_tagged
@@ -60,7 +60,7 @@ def full_example(
             from oracle.triage.images import pictures
 
             example = evolve(example, images=pictures(first.subject, first.reference))
-    return criterion.example(example, trial, own)
+    return criterion.example(_with_votes(example, trial), trial, own)
 
 
 def brief_example(member: Member, describe: Describe, criterion: Criterion) -> Example:
@@ -71,7 +71,16 @@ def brief_example(member: Member, describe: Describe, criterion: Criterion) -> E
     )
     input = render(describe(trial.payload)[0], _BRIEF)
     example = Example(case=trial.case, input=input, shrunk=False, subject=ours, reference=theirs)
-    return criterion.example(example, trial, member.symptom.differences)
+    return criterion.example(_with_votes(example, trial), trial, member.symptom.differences)
+
+
+def _with_votes(example: Example, trial: Trial) -> Example:
+    ballot = trial.reference.remarks.get("ballot")
+    if not ballot or ballot.has_majority:
+        return example
+    outcomes = zip(ballot.names, map(outcome_of, ballot.answers), strict=True)
+    votes = tuple(ShownVote(name, outcome.kind.value, outcome.summary) for name, outcome in outcomes)
+    return evolve(example, votes=votes, reference=evolve(example.reference, side=ballot.names[ballot.against]))
 
 
 def _difference(difference: Difference, input: Frozen) -> ShownDifference:

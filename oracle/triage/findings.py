@@ -31,6 +31,8 @@ class Draft:
     more: list[Member] = Factory(list)
     after: list[str] = Factory(list)
     evidence: FindingEvidence = Factory(FindingEvidence)
+    reproductions: dict[str, str] = Factory(dict)
+    """By role: a shell line that runs the example on that side."""
     accepted: Entry | None = None
     when: str | None = None
     """For a known finding: its condition."""

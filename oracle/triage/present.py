@@ -17,6 +17,12 @@ def presented(draft: Draft, subject: str, describe: Describe, criterion: Criteri
     example = None
     if draft.example:
         example = full_example(draft.example, draft.original or draft.example, describe, criterion, explained=full)
+        subject_line, reference_line = map(draft.reproductions.get, example.outcomes)
+        example = evolve(
+            example,
+            subject=evolve(example.subject, reproduction=subject_line),
+            reference=evolve(example.reference, reproduction=reference_line),
+        )
     finding = Finding(
         id=draft.id,
         subject=subject,

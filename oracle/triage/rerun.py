@@ -28,15 +28,15 @@ class Rerunner:
     pools: Sequence[Pool]
     criterion: Criterion
     rules_between: Callable[[int, int], Rules]
-    against: Callable[[int, Sequence[Answer]], int]
-    """Which side a subject is held against, given every side's answer to a case."""
+    counterpart: Callable[[int, Sequence[Answer]], tuple[int, Answer]]
+    """The side that a subject is held against, and its answer, given every side's answer to a case."""
     subject: int = 0
     _inspectors: list[Pool] = Factory(list)
 
     @property
     def sides(self) -> list[int]:
         """The sides that a verdict on this subject needs."""
-        voting = self.against(len(self.pools) - 1, [b""] * len(self.pools)) != len(self.pools) - 1
+        voting = self.counterpart(len(self.pools) - 1, [b""] * len(self.pools))[0] != len(self.pools) - 1
         return list(range(len(self.pools))) if voting else [self.subject, len(self.pools) - 1]
 
     @property
@@ -106,6 +106,7 @@ class Rerunner:
 
     def judged(self, subject: int, case: Case, answers: Mapping[int, Answer]) -> Trial:
         """`answers` is by side, and holds at least those that a verdict on this subject needs."""
-        other = max(answers) if len(answers) == 2 else self.against(subject, list(answers.values()))
-        ours, theirs = outcome_of(answers[subject]), outcome_of(answers[other])
+        row = list(answers.values())
+        other, answer = (max(answers), row[-1]) if len(row) == 2 else self.counterpart(subject, row)
+        ours, theirs = outcome_of(answers[subject]), outcome_of(answer)
         return Trial(*case, ours, theirs, self.criterion.judge(ours, theirs, self.rules_between(subject, other)))

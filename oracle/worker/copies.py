@@ -59,6 +59,9 @@ class OwnCopy(Wrapper):
             if watching() and (beside := _written_beside(path, folder)):
                 context.observe("files", beside)
 
+    def reproduction(self, input: object, /) -> str | None:
+        return self.inner.reproduction(input.write(input_folder()) if isinstance(input, InputFile) else input)
+
 
 def _written_beside(path: Path, folder: str) -> dict[str, Any]:
     files = describe_all(folder, but=str(path))

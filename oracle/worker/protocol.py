@@ -108,6 +108,7 @@ class Batch(TypedDict):
     payloads: Sequence[bytes]
     detailed: bool
     repeating: bool
+    reproducing: bool
 
 
 class Lot(TypedDict):

@@ -170,7 +170,7 @@ class _Server:
         session.answers.detailed = batch["detailed"]
         context.repeating, adapter = batch["repeating"], session.adapter
         started = perf_counter()
-        for answers, last in session.run(batch["ids"], batch["payloads"]):
+        for answers, last in session.run(batch["ids"], batch["payloads"], reproducing=batch["reproducing"]):
             lot: Lot = {
                 "answers": answers,
                 "last": last,

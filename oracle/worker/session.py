@@ -81,14 +81,20 @@ class Session:
             "in_turn": adapter.in_turn,
             "notes": tuple(adapter.notes),
             "repeatable": adapter.repeatable,
+            "reproduces": overrides(innermost(adapter), "reproduction"),
             "shrinkable": adapter.shrinkable,
             "takes_class_files": adapter.takes_class_files,
             **intake_of(adapter),
         }
 
-    def run(self, ids: Sequence[str], payloads: Sequence[bytes]) -> Iterator[tuple[list[RawAnswer], bool]]:
+    def run(
+        self, ids: Sequence[str], payloads: Sequence[bytes], *, reproducing: bool = False
+    ) -> Iterator[tuple[list[RawAnswer], bool]]:
         """The answers in one or more lots, each with whether it is the last. Cases may be left over."""
         context.case_ids = ids
+        if reproducing:
+            yield [self._reproduction(payloads[0])], True
+            return
         try:
             self._watch.begin_batch(repeatable=self.adapter.repeatable)
             if self.batched:
@@ -98,6 +104,14 @@ class Session:
         finally:
             self._watch.end_batch()
             self._counter[0] = BETWEEN_CASES
+
+    def _reproduction(self, payload: bytes) -> RawAnswer:
+        context.position = 0
+        try:
+            line = self.adapter.reproduction(_unpack(payload))
+        except Exception:  # as for an input that the side does not support; the finding stands without a line
+            line = None
+        return {"kind": "returned", "remarks": {"reproduction": line} if line else {}}
 
     def _one_by_one(
         self, run: Callable[[object], object], payloads: Sequence[bytes], counter: Counter

@@ -44,6 +44,9 @@ class Wrapper(Adapter):
     def normalize(self, output: object, /) -> object:
         return self.inner.normalize(output)
 
+    def reproduction(self, input: Any, /) -> str | None:
+        return self.inner.reproduction(input)
+
     def version(self) -> str | None:
         return self.inner.version()
 
@@ -76,6 +79,9 @@ class Mapped(Wrapper):
 
     def run(self, input: object, /) -> object:
         return run_one(self.inner, self._mapping(input))
+
+    def reproduction(self, input: object, /) -> str | None:
+        return self.inner.reproduction(self._mapping(input))
 
 
 class Debugged(Wrapper):

@@ -1,6 +1,6 @@
 """Adds up the reports of a run's shards."""
 
-import shlex
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -25,7 +25,6 @@ from oracle.engine.tally import NAMED_UNSUPPORTED
 from oracle.errors import OracleError
 from oracle.features.merge.findings import joined_findings
 from oracle.features.merge.shards import Part, by_comparison
-from oracle.support import shell
 from oracle.triage.agreed import Agreed
 from oracle.triage.symptoms import masked
 
@@ -57,9 +56,7 @@ def _heading(entry: ComparisonResult) -> ComparisonResult:
 
 
 def _without_shard(command: str) -> str:
-    words = shlex.split(command)
-    kept = [word for before, word in zip(["", *words], words, strict=False) if "--shard" not in (before, word)]
-    return shell.command(word for word in kept if not word.startswith("--shard="))
+    return re.sub(r" --shard[ =]\d+/\d+(?!\S)", "", command)
 
 
 def _total(parts: Sequence[Part]) -> Summary:

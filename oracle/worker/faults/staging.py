@@ -61,6 +61,9 @@ class Staging(Wrapper):
                 return _iterated(output, stack.pop_all(), tidy)
             return tidy(output)
 
+    def reproduction(self, input: object, /) -> str | None:
+        return None if isinstance(input, Staged) else self.inner.reproduction(input)
+
 
 async def _awaited(output: Any, scene: ExitStack, tidy: Callable[[object], object]) -> Any:
     with scene:
