@@ -74,7 +74,7 @@ def acted_on(
     in `skipped` are compared as part of the value.
     """
     headers = responses[-1].headers
-    parts: dict[str, object] = {"media_type": None}
+    parts: dict[str, object] = {"media_type": None, **responses[-1].extensions.get("inside", {})}  # see apps/hosting.py
     if (body or head) and "content-type" in headers:
         parts |= _content_type(shown(headers["content-type"]), body)
     encodings = {name.lower() for name in headers.get_list("content-encoding", split_commas=True)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
+    from types import ModuleType
     from typing import Any, Literal
 
 
@@ -43,6 +44,9 @@ class Adapter:
 
     side_kind: str | None = None
     """Set by the bundled adapters only: the word that starts their side strings, such as "cmd"."""
+
+    home: ModuleType | None = None
+    """Set by the bundled adapters only: the user's module that they have imported, as `asgi:` does."""
 
     def setup(self) -> None:
         """Called once in each worker before its first case. Its time does not count toward any timeout."""
@@ -135,6 +139,9 @@ class Context:
 
     scratch: str | None = None
     """A folder for this worker alone, removed when the run ends."""
+
+    side: str = ""
+    """This side's name in the report. All its workers have the same, and no other side's do."""
 
     seed: int = 0
     timeout: float = 10.0

@@ -20,6 +20,9 @@ NORMALIZE = "normalize"
 _NEVER_RAN = frozenset({"ModuleNotFoundError", "NameError", "ConnectionRefusedError"})
 """Where both sides fail so, something is missing around them, and neither has shown what it does with the case."""
 
+_INSIDE = "exception"
+"""The part of a response that an app inside the worker reports, and a server cannot."""
+
 _NOTHING = Comparing((), frozenset())
 
 
@@ -140,6 +143,8 @@ def _observed(subject: Outcome, reference: Outcome, rules: Rules) -> Iterator[Pa
             continue
         nothing: Frozen = Node(OBJECT, "error") if name == "error" else {}
         a, b = (load_frozen(side[name]) if name in side else nothing for side in (ours, theirs))
+        if name == "response" and isinstance(a, dict) and isinstance(b, dict) and (_INSIDE in a) != (_INSIDE in b):
+            a, b = ({key: part for key, part in side.items() if key != _INSIDE} for side in (a, b))
         if name != "response" or _responses_count(subject, a, b, rules):
             yield Pair(a, b, name)
 

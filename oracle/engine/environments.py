@@ -102,7 +102,9 @@ class SameFiles(Extension):
         yield from self._not_todays(a, b)
         yield from self._not_todays(b, a)
         given = [self.comparison.sides[index] for index in (a, b)]
-        settings = [(side.target, side.options, side.env, side.cwd, side.map, side.fresh) for side in given]
+        settings = [
+            ((side.target, side.serve), side.options, side.env, side.cwd, side.map, side.fresh) for side in given
+        ]
         same_code = settings[0] == settings[1] or (
             settings[0][1:] == settings[1][1:] and self._hellos[a].identity == self._hellos[b].identity
         )

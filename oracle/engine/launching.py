@@ -25,8 +25,8 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
     cwd = (root / side.cwd).resolve() if side.cwd else None
     mapped: list[Hook] = [("oracle.worker.wrappers:Mapped", (side.map,))] if side.map else []
     launch = Launch(
-        target=side.target,
-        options=side.options,
+        target=side.target if side.serve is None else f"serve: {side.serve}",
+        options=side.options if side.serve is None else {**side.options, "url": side.target},
         name=name,
         env=side.env,
         cwd=cwd,

@@ -10,14 +10,14 @@ from typing import Any
 from attrs import evolve
 
 from oracle.runner.launch import Inherited, Launch
-from oracle.worker.targets import PYTHON, parse_target
+from oracle.worker.targets import parse_target
 
 _NOT_THE_USERS = ("_pytest", "pytest", "oracle")
 
 
 def with_patches(launches: list[Launch]) -> tuple[list[Launch], str | None]:
     """The launches, forked where a patch is active, and a note where patches cannot reach them."""
-    named = [each for each in launches if not each.forked and parse_target(each.target).kind == PYTHON]
+    named = [each for each in launches if not each.forked and parse_target(each.target).code]
     if not named or not any(_package(target) not in _NOT_THE_USERS for target in _patched_objects()):
         return launches, None
     # Were only some of them patched, the sides would differ by the patch alone.

@@ -19,10 +19,9 @@ from oracle.runner.launch import Hook, Launch
 from oracle.worker.diff.names import is_test
 from oracle.worker.environments.imports import within
 from oracle.worker.loading import import_name
-from oracle.worker.targets import parse_target
+from oracle.worker.targets import COMMANDS, parse_target
 from oracle.worker.written.events import CLASS_PATH_OPTIONS
 
-_COMMANDS = ("cmd", "worker", "mcp")
 _MAPPED = "oracle.worker.wrappers:Mapped"
 
 
@@ -77,13 +76,16 @@ def _moved_option(value: object, revision: Revision) -> object:
 
 def is_command(launch: Launch) -> bool:
     """Whether the side starts a program, which its adapter drives from our own interpreter."""
-    return parse_target(launch.target).kind in _COMMANDS
+    return parse_target(launch.target).kind in COMMANDS
 
 
 def _as_python(launch: Placed) -> Placed:
     place, target = launch.place, str(launch.target)
     home, _, name = target.rpartition(":")
     if (parsed := parse_target(target)).bundled:
+        if code := parsed.code:
+            launch = _as_python(evolve(launch, target=code))
+            return evolve(launch, target=f"{parsed.kind}:{launch.target}{parsed.argument.removeprefix(code)}")
         if place.revision and parsed.kind != "http":
             target = place.revision.moved_text(target)
     elif file := _file_of(home, place.root, place.path_today()):
@@ -210,7 +212,7 @@ def _with_todays_helpers(launch: Placed) -> Placed:
     """Both sides need one and the same normalizer, and the revision may have another, or none."""
     place, loads = launch.place, dict[Path, Hook]()
     assert place.revision
-    own = _file_of(str(launch.target).rpartition(":")[0], place.root, place.path())
+    own = _file_of((parse_target(launch.target).code or "").rpartition(":")[0], place.root, place.path())
 
     def todays(function: object) -> object:
         home, _, name = function.rpartition(":") if isinstance(function, str) else ("", "", "")

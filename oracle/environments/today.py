@@ -15,7 +15,7 @@ from oracle.report.escape import one_line
 from oracle.runner.launch import Hook, Launch
 from oracle.runner.layout import source_folders
 from oracle.worker.environments.sources import REPLACEMENTS
-from oracle.worker.targets import parse_target
+from oracle.worker.targets import COMMANDS, parse_target
 
 STARTUP = Path(__file__).parents[1] / "worker" / "environments" / "startup"
 """A Python with this folder on PYTHONPATH installs our import hooks when it starts."""
@@ -35,7 +35,7 @@ def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_proce
     hooks: list[Hook] = []
     target = parse_target(launch.target)
     # Coverage and mutation look at the source, so it runs even in place of a current copy, where that costs nothing.
-    imported_by_name = not (launch.forked or in_process or target.bundled)
+    imported_by_name = bool(target.code) and not (launch.forked or in_process)
     replacements = {}
     for copy in copies:
         uncompiled = None if at_revision else copy.uncompiled_change()
@@ -48,7 +48,7 @@ def on_source(launch: Launch, root: Path, *, at_revision: bool = False, in_proce
                 "uncompiled": uncompiled,
                 "stale": stale,
             }
-            if stale and not at_revision and target.kind in ("cmd", "worker", "mcp") and copy.source:
+            if stale and not at_revision and target.kind in COMMANDS and copy.source:
                 _say_once(f"the installed {copy.name} is out of date, so commands that import it get {copy.source}")
     if replacements:
         variables = {REPLACEMENTS: json.dumps(replacements)}

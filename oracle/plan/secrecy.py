@@ -13,7 +13,7 @@ from oracle.errors import OracleError
 from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
 from oracle.triage.known_entry import Entry
-from oracle.worker.targets import parse_target
+from oracle.worker.targets import WEB, parse_target
 
 if TYPE_CHECKING:
     from oracle.support.secrets import Secrets
@@ -42,7 +42,7 @@ def can_be_masked(side: Side) -> bool:
 def credentials_of(side: Side, build: str | None = None) -> Iterator[str]:
     """The credentials in a side's command, environment and options, and in the command that builds it."""
     given = side.side if isinstance(side.side, str) else getattr(side.side, "name", None)
-    texts = [*(side.parts if isinstance(side.side, str) else [given]), side.build, build]
+    texts = [*(side.parts if isinstance(side.side, str) else [given]), side.build, side.serve, build]
     commands = [text for text in texts if isinstance(text, str) and (" " in text or "://" in text)]
     settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
     settings += [argument for _, arguments in side.wrap for argument in arguments if isinstance(argument, dict)]
@@ -56,8 +56,8 @@ def credentials_of(side: Side, build: str | None = None) -> Iterator[str]:
 
 def mask_for(side: Side, secrets: "Secrets") -> Mask:
     """The mask for a side's answers. Goldens, services and databases have marked their own secrets already."""
-    plays_on_http = side.kind == "scenario" and parse_target(side.argument).kind == "http"
-    return Mask(secrets, has_marks=plays_on_http or side.kind in ("golden", "http", "sql"))
+    plays_on_http = side.kind == "scenario" and parse_target(side.argument).kind in WEB
+    return Mask(secrets, has_marks=plays_on_http or side.kind in ("golden", "sql", *WEB))
 
 
 def hidden(entry: ComparisonResult, secrets: "Secrets | None") -> ComparisonResult:

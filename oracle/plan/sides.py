@@ -38,6 +38,8 @@ class Side:
     """Its outputs are values already, its strings too, so --parse leaves them alone."""
     wrap: tuple[Hook, ...] = ()
     hash_seed: int | None = None
+    serve: str | None = None
+    """The command that starts the server of a side such as "http://localhost:{port}". It has {port} in it too."""
 
     target: object = field(init=False, eq=False, repr=False)
     """What to run: `side` without its environment."""
@@ -56,6 +58,8 @@ class Side:
             environment.setdefault(word, []).append(value)
         parsed = parse_target(target)
         kind = "scenario" if bundled_kind(target) == "scenario" else parsed.kind
+        if self.serve is not None and parsed.kind != "http":
+            raise OracleError("serve is for a side that is a URL", hint='write side = "http://localhost:{port}"')
         derived = {"target": target, "kind": kind, "argument": parsed.argument, "environment": environment}
         for name, item in derived.items():
             object.__setattr__(self, name, item)  # the record is frozen
@@ -76,12 +80,12 @@ class Side:
 
     @property
     def may_hold_secrets(self) -> bool:
-        texts = [text for text in (self.side, self.build) if isinstance(text, str)]
+        texts = [text for text in (self.side, self.build, self.serve) if isinstance(text, str)]
         return bool(self.env or self.options) or any(without_secrets(text) != text for text in texts)
 
     @property
     def label(self) -> str:
-        return self.name or _name(self.side)
+        return self.name or _name("".join([f"serve:{self.serve}", *self.parts[1:]]) if self.serve else self.side)
 
     def as_table(self) -> dict[str, Any] | None:
         """The side as a config file would give it, or None where it exists only in this process."""
@@ -93,7 +97,7 @@ class Side:
 
 _TYPES: dict[str, type] = {
     "side": str, "name": str, "options": dict, "env": dict, "cwd": str, "fresh": bool, "map": str, "build": str,
-    "parsed": bool,
+    "parsed": bool, "serve": str,
 }  # fmt: skip
 
 

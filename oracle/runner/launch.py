@@ -127,6 +127,7 @@ def worker_settings(launch: Launch, limits: Limits, scratch: Path, watchers: Seq
         context={
             "root": str(launch.root or limits.root),
             "scratch": str(scratch),
+            "side": launch.name,
             "seed": limits.seed,
             "timeout": limits.timeout,
             "jobs": limits.jobs,

@@ -9,7 +9,7 @@ import sys
 
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError, nearest
-from oracle.worker.targets import BUNDLED, parse_target
+from oracle.worker.targets import BUNDLED, FORMS, parse_target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,9 +63,7 @@ def resolve(name: object) -> Any:
     if not isinstance(name, str):
         return name
     home, _, attributes = name.rpartition(":")
-    if not home or not attributes:
-        raise OracleError(f"{name!r} is not of the form module:name or file.py:name")
-    found: Any = _import_file(home) if home.endswith(".py") else _import(home)
+    found: Any = resolve_module(name)
     for attribute in attributes.split("."):
         try:
             found = getattr(found, attribute)
@@ -73,6 +71,14 @@ def resolve(name: object) -> Any:
             public = [member for member in dir(found) if not member.startswith("_")]
             raise OracleError(f"{home} has no {attribute!r}", hint=nearest(attribute, public)) from None
     return found
+
+
+def resolve_module(name: str) -> ModuleType:
+    """The module of "module:name" or "path/to/file.py:name"."""
+    home, _, attributes = name.rpartition(":")
+    if not home or not attributes:
+        raise OracleError(f"{name!r} is not of the form module:name or file.py:name")
+    return _import_file(home) if home.endswith(".py") else _import(home)
 
 
 def find_side(text: str) -> tuple[Any, tuple[str, ...]]:
@@ -90,6 +96,8 @@ def find_side(text: str) -> tuple[Any, tuple[str, ...]]:
         installed = _entry_points()
         if scheme in installed:
             return installed[scheme].load(), (rest,) if colon else ()
+        if scheme in FORMS:
+            raise OracleError(error.message, hint=f"write {FORMS[scheme][1]}") from None
         if colon:
             raise
     if "." in text and not text.endswith(".py"):

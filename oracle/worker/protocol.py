@@ -54,6 +54,7 @@ class ContextFields(TypedDict):
 
     root: str
     scratch: str
+    side: str
     seed: int
     timeout: float
     jobs: int

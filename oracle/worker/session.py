@@ -13,6 +13,7 @@ from oracle.values.messages import message_of
 from oracle.values.node import SCALARS, headroom
 from oracle.values.payload import unpack
 from oracle.values.wire import load_frozen
+from oracle.worker import untimed
 from oracle.worker.answers import Answers, forget_extras, remarks
 from oracle.worker.identity import identity_of, implementation, module_of, package_version, stateful
 from oracle.worker.intake import intake_of
@@ -67,9 +68,11 @@ class Session:
         self._watch.loaded(innermost(adapter))
 
     def hello(self) -> dict[str, Any]:
-        adapter, module = self.adapter, module_of(self._implementation)
+        kind = bundled_kind(self._implementation)
+        home = innermost(self.adapter).home if kind else None
+        adapter, module = self.adapter, home or module_of(self._implementation)
         version = adapter.version() or package_version(module)
-        bundled = bundled_kind(self._implementation) not in (None, "scenario")
+        bundled = kind not in (None, "scenario") and not home
         return {
             "name": adapter.name,
             "version": None if version is None else str(version),
@@ -95,6 +98,7 @@ class Session:
         if reproducing:
             yield [self._reproduction(payloads[0])], True
             return
+        untimed.running[:] = [self._counter]
         try:
             self._watch.begin_batch(repeatable=self.adapter.repeatable)
             if self.batched:
@@ -102,6 +106,7 @@ class Session:
             else:
                 yield self._one_by_one(self.adapter.run, payloads, self._counter), True
         finally:
+            untimed.running.clear()
             self._watch.end_batch()
             self._counter[0] = BETWEEN_CASES
 

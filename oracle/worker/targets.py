@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 BUNDLED = {
+    "asgi": "oracle.adapters.apps.side:Asgi",
     "calls": "oracle.worker.diff.side:Calls",
     "cmd": "oracle.adapters.command:Command",
     "compile-back": "oracle.adapters.jvm.compile_back:CompileBack",
@@ -14,10 +15,26 @@ BUNDLED = {
     "javap": "oracle.adapters.javap:Javap",
     "mcp": "oracle.adapters.mcp:Mcp",
     "scenario": "oracle.worker.scenarios.side:Scenario",
+    "serve": "oracle.adapters.apps.served:Served",
     "sql": "oracle.adapters.sql:Sql",
     "worker": "oracle.adapters.worker:Worker",
+    "wsgi": "oracle.adapters.apps.side:Wsgi",
 }
 """The adapter of each bundled kind of side. Its class has the same word as its `side_kind`."""
+
+APPS = ("asgi", "wsgi")
+"""The kinds that import a Python web app."""
+WEB = ("http", "serve", *APPS)
+"""The kinds whose cases are HTTP requests."""
+COMMANDS = ("cmd", "worker", "mcp", "serve")
+"""The kinds whose argument is a command line."""
+
+FORMS = {
+    "asgi": (":", "asgi:MODULE:APP"),
+    "serve": (" ", "serve:COMMAND, with {port} in the command"),
+    "wsgi": (":", "wsgi:MODULE:APP"),
+}
+"""Python modules often have these names. So what follows must hold this mark too, or it is a function of theirs."""
 
 PYTHON = "python"
 """The kind of any other string: a function or class to import, or an installed adapter."""
@@ -40,6 +57,14 @@ class Target:
     def bundled(self) -> bool:
         return self.kind in BUNDLED
 
+    @property
+    def code(self) -> str | None:
+        """The "module:name" or "file.py:name" of the Python code that the worker imports for it, if there is any."""
+        if self.kind in APPS:
+            parts = split_app(self.argument)
+            return parts[0] if parts else None
+        return self.argument if self.kind == PYTHON else None
+
 
 def parse_target(target: object) -> Target:
     """The kind and the argument of a side string that has no environment, or of any object."""
@@ -48,7 +73,17 @@ def parse_target(target: object) -> Target:
     prefix, _, rest = target.partition(":")
     if prefix in ("http", "https"):
         return Target("http", target)
-    return Target(prefix, rest) if prefix in BUNDLED else Target(PYTHON, target)
+    if prefix in BUNDLED and (prefix not in FORMS or FORMS[prefix][0] in rest):
+        return Target(prefix, rest)
+    return Target(PYTHON, target)
+
+
+def split_app(argument: str) -> tuple[str, bool, str] | None:
+    """From "module:make()/path" to the app's name, whether that is a factory, and the path. None if it is not so."""
+    import re
+
+    found = re.fullmatch(r"([^:]+:[\w.]+)(\(\))?([/?].*)?", argument, re.DOTALL)
+    return (found[1], bool(found[2]), found[3] or "") if found else None
 
 
 def bundled_kind(adapter: object) -> str | None:

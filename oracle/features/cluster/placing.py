@@ -4,12 +4,12 @@ import re
 
 from oracle.environments.side_version import JVM_SIDES
 from oracle.runner.launch import Hello, Launch
-from oracle.worker.targets import parse_target
+from oracle.worker.targets import WEB, parse_target
 
 _IN_MEMORY = re.compile(r"sql:(sqlite|duckdb)(\+\w+)?://(/(:memory:)?)?")
 _ONE_SERVER = "talks to one server, in order"
 _BOUND = {
-    "http": _ONE_SERVER,
+    **dict.fromkeys(WEB, _ONE_SERVER),
     "mcp": _ONE_SERVER,
     "sql": "uses one database, in order",
     "golden": "is read from this machine's files",

@@ -48,14 +48,14 @@ class Coverage(Extension):
     def counted_launch(self, side: int, launch: Launch) -> Launch:
         if side not in self._subjects:
             return launch
-        if parse_target(launch.target).bundled:
+        if (target := parse_target(launch.target)).bundled and not target.code:
             message = f"--cov measures Python that a worker imports, and {launch.name} is not that"
-            raise OracleError(message, hint="name the subject as module:function, or drop --cov")
+            raise OracleError(message, hint="name the subject as module:function or asgi:module:app, or drop --cov")
         return launch if side in self._again else self._metered(launch, side)
 
     def _metered(self, launch: Launch, subject: int) -> Launch:
         folder = self._folders[subject] = Path(tempfile.mkdtemp(dir=self.scratch))
-        home = launch.target.rpartition(":")[0] if isinstance(launch.target, str) else ""
+        home = (parse_target(launch.target).code or "").rpartition(":")[0]
         start = (
             "oracle.worker.coverage.meter:start",
             (self.options.cov, home if home.endswith(".py") else None, str(folder)),

@@ -11,6 +11,7 @@ from oracle.adapter import Adapter, context
 from oracle.errors import OracleError
 from oracle.worker.coverage.files import locate, python_files
 from oracle.worker.loading import import_name
+from oracle.worker.observers import Observer, observers
 from oracle.worker.wrappers import Wrapper, overrides
 
 FILES = "files.json"
@@ -47,16 +48,21 @@ def start(names: Sequence[str], side_file: str | None, folder: str) -> None:
     _running.append(meter)
 
 
-class Metered(Wrapper):
+class Metered(Wrapper, Observer):
     """Saves what `start` measures when the worker leaves."""
 
     def __init__(self, inner: Adapter) -> None:
         super().__init__(inner)
         self._meter = _running.pop()
+        observers.append(self)
         self.in_turn = inner.in_turn
         for method in ("run", "run_batch"):
             if overrides(inner, method):
                 setattr(self, method, getattr(inner, method))
+
+    def news(self, *, last: bool) -> None:
+        if last:
+            self._meter.save()  # to a file of this process's own
 
     def teardown(self) -> None:
         try:

@@ -13,9 +13,11 @@ from typing import Any
 import oracle
 from oracle.adapter import Adapter, context
 from oracle.worker.answers import Answers, Recorded, fields_of
+from oracle.worker.identity import is_library
+from oracle.worker.observers import Observer, observers
 from oracle.worker.search.instrument import probed
-from oracle.worker.search.recorder import Recorder
-from oracle.worker.wrappers import Wrapper, overrides
+from oracle.worker.search.recorder import Notes, Recorder
+from oracle.worker.wrappers import Wrapper, innermost, overrides
 
 INSPECT = "inspect"
 """A case whose id starts so also reports the values that were compared."""
@@ -32,10 +34,11 @@ _MACHINERY = {
 }  # fmt: skip
 
 
-class Probe(Wrapper):
+class Probe(Wrapper, Observer):
     """Finds the files that the side runs by watching it, and swaps their functions' code for the same with probes.
 
-    That needs no import hook, so it also reaches what a forked side imported long before.
+    That needs no import hook, so it also reaches what a forked side imported long before. A web app runs in
+    other threads and processes, and mostly in its framework's code. There the probes go into the project's modules.
     """
 
     def __init__(self, inner: Adapter, settings: dict[str, Any], salt: int, roster: str) -> None:
@@ -46,20 +49,56 @@ class Probe(Wrapper):
         self._roster = roster
         self._files: set[str] = set()
         self._found: list[str] = []
-        self._cases = 0
+        self._cases = self._modules = 0
+        self._inspecting = False
         self._run = inner.run if overrides(inner, "run") else super().run
 
     def setup(self) -> None:
+        observers.append(self)
         super().setup()
+        self.prepare()
         # The side's workers share a list of its files, so that a new one does this work outside any time limit.
         with suppress(FileNotFoundError), open(self._roster, "rb") as roster:
-            self._files = set(map(os.fsdecode, roster.read().split(b"\0")[:-1]))
-        self._instrument(sorted(self._files))
+            self._found = sorted(set(map(os.fsdecode, roster.read().split(b"\0")[:-1])) - self._files)
+        self._files.update(self._found)
+        self._instrument(self._found)
+        self._found = []
+
+    def prepare(self) -> None:
+        """Put probes in the modules of a web app that have been imported since the last call."""
+        side = innermost(self.inner)
+        if len(sys.modules) == self._modules or not (home := side.side_kind and side.home):
+            return
+        self._modules, package = len(sys.modules), home.__name__.partition(".")[0]
+        files = {
+            file
+            for name, module in list(sys.modules.items())
+            if (file := getattr(module, "__dict__", {}).get("__file__")) and file not in self._files
+            if name.partition(".")[0] == package or not (name.startswith("oracle.") or is_library(module))
+        }
+        self._files |= files
+        self._instrument([file for file in sorted(files) if not file.startswith(_OURS)])
+
+    def orders(self) -> bool:
+        return self._inspecting
+
+    def follow(self, orders: bool) -> None:
+        self.prepare()
+        self._recorder.start(logging=orders)
+
+    def news(self, *, last: bool) -> Notes:
+        return self._recorder.notes()
+
+    def add(self, news: Notes) -> None:
+        self._recorder.add(news)
 
     def run(self, input: object, /) -> object:
-        inspecting = (context.case_id or "").startswith(INSPECT)
+        inspecting = self._inspecting = (context.case_id or "").startswith(INSPECT)
         self._cases += 1
         watching = inspecting or self._cases < _WATCHED or not self._cases % _WATCHED
+        if self._modules:  # a web app
+            watching = False
+            self.prepare()
         answer: Any
         self._recorder.start(logging=inspecting)
         if watching:

@@ -13,6 +13,7 @@ from oracle.worker.search.instrument import FIRST, HITS, SECOND, TOOK
 
 Hint = tuple[Any, Any]
 """Two values that a side compared. The second may be a regular expression, as a tuple of its source and flags."""
+Notes = tuple[dict[int, int], dict[int, float], list[Hint]]
 
 # A loop that runs once more is progress at first, as when it matches one more letter. Later only doubling is.
 _BUCKETS = [count if count < 9 else 5 + count.bit_length() for count in range(256)]
@@ -33,6 +34,8 @@ class Recorder:
         hits, closer, compared = self.hits, self._closer, self._compared
         held: dict[int, Any] = {}
         closest: dict[int, float] = {}
+        self._closest = closest
+        self._told: list[Hint] = []
 
         # These run for every comparison that a side makes, so they are closures, and never call the side's code.
         def took(site: int, value: object) -> object:
@@ -65,14 +68,28 @@ class Recorder:
     def start(self, *, logging: bool) -> None:
         self.hits.clear()
         self._closer.clear()
+        self._told = []
         vars(builtins)[SECOND] = self._log if logging else self._measure
 
     def trace(self) -> tuple[bytes, bytes, list[tuple[int, float]], list[Hint]]:
         """The branches taken, those taken repeatedly, the comparisons that came closer than ever, and any hints."""
         hits = self.hits.copy()  # the side may have threads
         repeats = [site + (_BUCKETS[count] if count < 256 else 14) for site, count in hits.items() if count > 1]
-        hints = self._hints() if self._compared else []
+        hints = self._told + self._hints() if self._compared else self._told
         return array("I", hits).tobytes(), array("I", repeats).tobytes(), list(self._closer.copy().items()), hints
+
+    def notes(self) -> Notes:
+        """All since `start`, for the recorder of another process to `add`."""
+        return dict(self.hits), self._closer.copy(), self._hints()
+
+    def add(self, notes: Notes) -> None:
+        hits, closer, hints = notes
+        for site, count in hits.items():
+            self.hits[site] += count
+        for site, distance in closer.items():
+            if distance < self._closest.get(site, 1e300):
+                self._closest[site] = self._closer[site] = distance
+        self._told += hints
 
     def _hints(self) -> list[Hint]:
         """In the order that they last came up: what a side checks last is most often what stopped it."""

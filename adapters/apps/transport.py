@@ -1,0 +1,73 @@
+"""The way to an app that oracle starts itself. It knows when the app needs starting again."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+
+import httpx
+
+from oracle.adapters.apps.outside import Outside
+from oracle.worker.untimed import untimed
+
+_READING = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
+
+
+class Restartable(httpx.BaseTransport):
+    """A subclass says how to start, ask and stop its app."""
+
+    on_lasting_state: Callable[[str], None]
+    """Called once, with the reason, where requests have changed something that a restart will not undo."""
+
+    def __init__(self) -> None:
+        self.outside = Outside()
+        self.running = False
+        self.pinned: str | None = None
+        """Why the app cannot be started again."""
+        self._changed = self._lasting = False
+        self._starting = threading.Lock()
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        raise NotImplementedError
+
+    def exchange(self, request: httpx.Request) -> httpx.Response:
+        raise NotImplementedError
+
+    def ensure_running(self) -> None:
+        with self._starting:
+            if not self.running:
+                with untimed():
+                    self.start()
+                self._changed = False
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        self.ensure_running()
+        if request.method in _READING:
+            return self.exchange(request)
+        self._changed = True
+        response = self.exchange(request)
+        self.outside.look()
+        if not self._lasting and (why := self._why_not_clean()):
+            self._lasting = True
+            self.on_lasting_state(why)
+        return response
+
+    def make_clean(self) -> bool:
+        """Stop the app if a request may have changed it. False where that does not undo every change."""
+        if self._changed and self.running and not self.pinned:
+            with untimed():
+                self.stop()
+            self.outside.look()
+        self.ensure_running()
+        return not self._why_not_clean()
+
+    def _why_not_clean(self) -> str | None:
+        return self.pinned or (self.outside.place and f"it keeps state in {self.outside.place}")
+
+    def close(self) -> None:
+        if self.running:
+            self.stop()
+        self.outside.look()
