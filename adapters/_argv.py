@@ -1,4 +1,8 @@
-"""From the command line in a side string to the arguments of a process. No shell is involved."""
+"""From the command line in a side string to the arguments of a process. No shell is involved.
+
+A file is also found after `--option=`, and a folder after Java's `-cp`. A case's key in double quotes could be ours or
+the command's, so it is an error. So is one in single quotes, if the command does not read stdin.
+"""
 
 import os
 import re

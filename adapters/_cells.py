@@ -1,4 +1,9 @@
-"""Reads the cells of a SQL result without losing what the driver's Python types cannot hold."""
+"""Reads the cells of a SQL result without losing what the driver's Python types cannot hold.
+
+On DuckDB, and on PostgreSQL with psycopg 3, an interval with months, with 24 hours or more, or with days and hours of
+opposite signs is an `Interval`. An infinite date or a time with nanoseconds is a `DatabaseText`, and a number in
+PostgreSQL's JSON that a float would round is a `Decimal`. Other drivers' rounding goes unseen.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""What the SQL side asks of any database: a query's rows, which of them tie, and what a case changed."""
+"""What the SQL side asks of any database: a query's rows, which of them tie, and what a case changed.
+
+Rows are compared as they came where their ties cannot be found: a column has no order, as PostgreSQL's json has not, or
+the query takes over a fifth of --timeout. A lost connection, a lock, an internal error or a row that cannot be decoded
+is a crash. A deferred constraint that a commit would refuse rejects the case, as if by one more statement.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""From a case to the HTTP request that it stands for."""
+"""From a case to the HTTP request that it stands for.
+
+A dict whose keys all name parts of a request is that request, and its path and query are added to the URL's. One that
+has some other key too is unsupported, and must be written {"body": {...}} to be sent as JSON. A body goes as it is if
+it is bytes, as UTF-8 if it is text, and otherwise as JSON. A placeholder in the URL is percent-encoded.
+"""
 
 import re
 from typing import TypeGuard

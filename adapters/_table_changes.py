@@ -1,4 +1,8 @@
-"""The rows that a case added to and removed from each table."""
+"""The rows that a case added to and removed from each table.
+
+An update removes one row and adds another. Each row is a dict by column name in lower case. On databases other than
+SQLite and PostgreSQL, only the tables that the case names are read.
+"""
 
 import re
 from collections import Counter

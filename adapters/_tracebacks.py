@@ -1,4 +1,8 @@
-"""Telling a command that broke from one that refused its input. Both exit with a status other than 0."""
+"""Telling a command that broke from one that refused its input. Both exit with a status other than 0.
+
+A status of 128 plus SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL or SIGSEGV is how a shell reports a death by that signal,
+so the command side counts it as a crash.
+"""
 
 import re
 

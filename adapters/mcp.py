@@ -1,4 +1,9 @@
-"""`mcp:COMMAND#TOOL`: one tool of an MCP server that runs over stdio."""
+"""`mcp:COMMAND#TOOL`: one tool of an MCP server that runs over stdio.
+
+A tool's error, or invalid parameters, is a rejection. Any other protocol error is a failure, with its code and text. In
+`response`, "structured" says in which form the structured content repeats the text, so that a tool `-> int` differs
+from one `-> str`. "meta" is the result's `_meta`, "block" a text block's annotations, and "data" an error's data.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Keeps credentials out of everything that is stored or shown. `oracle.support.credentials` finds them."""
+"""Keeps credentials out of everything that is stored or shown. `oracle.support.credentials` finds them.
+
+For HTTP and SQL sides, a credential is a URL's password or `odbc_connect`, a variable, header or query parameter with a
+telling name, or any other variable of 8 characters or more outside the host and port. A secret of under four characters
+is hidden only in names. A golden that echoes a secret changes with it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Which inputs agreed in a run. A finding that is accepted from that run never covers one of them."""
+"""Which inputs agreed in a run. A finding that is accepted from that run never covers one of them.
+
+The file of known findings remembers up to 10,000 of them, as checksums.
+"""
 
 import base64
 import struct
