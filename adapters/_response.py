@@ -1,4 +1,8 @@
-"""From an HTTP response to what a client gets out of it: the decoded body, and the headers that it acts on."""
+"""From an HTTP response to what a client gets out of it: the decoded body, and the headers that it acts on.
+
+The media type counts where there is a body or the method is HEAD, and the charset only where it gives another text than
+UTF-8 would. Of a cookie, HttpOnly, Secure, Partitioned, Path, SameSite and whether it is deleted count.
+"""
 
 import codecs
 import gzip

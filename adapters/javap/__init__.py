@@ -1,4 +1,10 @@
-"""The JDK's javap as an oracle for class files."""
+"""The JDK's javap as an oracle for class files.
+
+It runs through javap's task class in com.sun.tools.javap, and a JDK that changes that class gives an error at start-up.
+javap has limits of its own. That of JDK 17 refuses a method whose parameter's class has ")" in its name. That of JDK 25
+refuses a member with flags that the specification does not allow; its complaint about a class's is overruled. It also
+prints no operand for `jsr` and `ret`, so the view `code` fails there on old compilers' `finally` blocks.
+"""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,10 @@
 """What can be asked of a class. Each view is plain data, with classes under their internal names (`a/B$C`).
 
 A view of attributes is a dict with a key for each thing that has one: "class", or a member's `name:descriptor`.
+
+An annotation also has "parameter" or "target" where those apply, and a record's components own annotations as
+`component/NAME`. An annotation's value is a number, a bool, a str, a list, {"enum", "name"}, {"class"} or {"type",
+"values"}. A handler is [from, to, target, class], and "enclosing" is [class, "name:descriptor"].
 """
 
 from collections.abc import Callable

@@ -1,4 +1,7 @@
-"""Class files by name, from jars and folders."""
+"""Class files by name, from jars and folders.
+
+A manifest's Class-Path is followed, and the JDK's own classes are not searched.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The virtual environment that `@pip=` asks for. It holds the named releases, in front of all that is installed."""
+"""The virtual environment that `@pip=` asks for. It holds the named releases, in front of all that is installed.
+
+It is made again after a change to the requirements, the interpreter, uv's settings and variables, compilers' flags, or
+a local wheel, project or constraints file. An override in uv's settings that would replace a requirement is an error.
+"""
 
 import os
 import re

@@ -1,4 +1,10 @@
-"""The copy of the project that `@git=` asks for. The user's repository is only ever read."""
+"""The copy of the project that `@git=` asks for. The user's repository is only ever read.
+
+Its files are those that `git checkout` would write, with line endings and filters such as Git LFS, and all of them even
+in a sparse checkout. A checkout is made again after a change to the commit, the submodules that are checked out, git's
+filters and attributes, or the list of Node packages. A build is also made again after a change to its command, its
+variables, the tags, the installed Python packages, the folders on PATH, or a file that the command or a variable names.
+"""
 
 import json
 import os

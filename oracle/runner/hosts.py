@@ -1,6 +1,8 @@
 """Keeps the hosts of this process, so that a side given as a string is imported once for many comparisons.
 
 `oracle.worker.host` is the other end. A host outlasts the run that started it, so hosts have a reaper of their own.
+
+The eight sides used last are kept. Each worker imports the side itself under coverage, faults or timing.
 """
 
 import atexit

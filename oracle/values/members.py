@@ -1,4 +1,8 @@
-"""What a class lets a caller read from its instances, beside what they store: properties and class attributes."""
+"""What a class lets a caller read from its instances, beside what they store: properties and class attributes.
+
+A property can make new objects without end, as a path's parent does. So properties are followed two objects deep, and
+not into a second object of the same class. What a property changes in its own object is put back.
+"""
 
 from __future__ import annotations
 

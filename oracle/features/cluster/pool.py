@@ -1,4 +1,8 @@
-"""One side's cases, shared out over a cluster."""
+"""One side's cases, shared out over a cluster.
+
+Dask gives a batch up after `allowed-failures` (3) lost workers, which is an error. A frozen worker is waited for until
+Dask drops it, after `worker-ttl` (5 minutes). A run queues only one batch a thread for each side.
+"""
 
 from collections.abc import Sequence
 from functools import partial

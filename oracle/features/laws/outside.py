@@ -2,6 +2,10 @@
 
 Nothing portable says which process wrote a file. So the command gets a home and a temporary folder that no other
 process uses, and a change anywhere else counts only where one case brings it about again and again.
+
+The cases then run again one at a time, and a path counts where one case changes it five times in five, and it never
+changes in between. A path that another process keeps writing is therefore missed, as is a case that --shrink-time left
+no time for. These findings list up to 20 cases, and have no example to shrink or replay.
 """
 
 import os

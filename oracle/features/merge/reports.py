@@ -1,4 +1,9 @@
-"""Adds up the reports of a run's shards."""
+"""Adds up the reports of a run's shards.
+
+Only the merge can judge the floors on cases, values, labels, coverage and faults, outputs that are all one value, an
+--alike finding that spreads to a case which used to agree, a known finding without an example that is gone, and an
+orphan golden. The status, the counts and the set of failing cases are those of a plain run.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,10 @@
-"""The small bugs that can be planted in one file. Each is an edit of its text, so the diff shown is the code run."""
+"""The small bugs that can be planted in one file. Each is an edit of its text, so the diff shown is the code run.
+
+They change conditions, operators and constants, remove a call, `raise` or `del`, and return None. Docstrings,
+annotations, asserts, match patterns and the insides of f-strings are left alone. A mutant meets only the cases that
+reach it, unless its code runs on import or only once, to fill a cache. It hangs where one case takes --timeout, or more
+processor time than 0.25 s plus 20 times the slowest case of the unchanged code.
+"""
 
 import ast
 import re

@@ -1,4 +1,9 @@
-"""Decides whether one subject is too slow. Every case is screened, and only a result that repeats is believed."""
+"""Decides whether one subject is too slow. Every case is screened, and only a result that repeats is believed.
+
+Each case is timed two to five more times on each side. What comes near the limit gets 18 more rounds in three new pairs
+of processes. It is a finding only where both the ratio of the lower quartiles and the median ratio of neighbouring
+rounds are over the limit, and the difference is above 40 ns a call.
+"""
 
 import heapq
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,11 @@
-"""Reading the test cases out of JUnit XML. The format has no standard, so this follows what runners write."""
+"""Reading the test cases out of JUnit XML. The format has no standard, so this follows what runners write.
+
+Test cases are counted, not the totals in the header, though a header that counts failures where no test shows one is a
+failure. So is a <failure> or <error> directly in a suite. A pytest test with some subtests skipped and others passed
+has passed, as has one with Surefire's or Gradle's <flakyFailure>, which is listed as flaky. Surefire's file with no
+tests is not empty where the class's nested classes have files with tests. A test class that ends Surefire's JVM leaves
+no trace, nor does a file that Jest cannot load, unless JEST_JUNIT_REPORT_TEST_SUITE_ERRORS is true.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Scratch copies of a git checkout, with its source or its tests from another time."""
+"""Scratch copies of a git checkout, with its source or its tests from another time.
+
+Submodules and Git LFS files are taken at the revision too. One that cannot be had is an error, since a test that failed
+for want of it would count as red.
+"""
 
 import os
 import shutil
