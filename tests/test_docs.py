@@ -17,17 +17,9 @@ from tests.support import ROOT
 from tests.write_reference import command_named, pytest_flags
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
+QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
-OF_OTHER_PROGRAMS = {
-    "--junitxml",
-    "--password",
-    "--token-file",
-    "--edit-last",
-    "--create-if-none",
-    "--dry-run",
-    "--option",
-    "--assert",
-}
+OF_OTHER_PROGRAMS = {"--junitxml", "--password", "--dry-run", "--edit-last", "--create-if-none"}
 WITH_EXAMPLES = [
     page for page in PAGES if "```console" in page.read_text() and "examples" not in Path(name_of(page)).parts
 ]
@@ -60,7 +52,7 @@ def test_every_flag_that_the_manual_gives_to_a_command_exists():
         text = page.read_text().replace("\\\n", " ")
         for name, rest in re.findall(r"(?:^\$? ?|`|run: )oracle ([a-z-]+)([^`\n]*)", text, re.MULTILINE):
             if name in COMMANDS:
-                own = re.sub(r"""'[^']*'|"[^"]*"| -- .*| [|&#].*""", "", rest)
+                own = re.sub(r" -- .*| [|&#].*", "", QUOTED.sub("", rest))
                 assert set(FLAG.findall(own)) <= flags_of(name), f"{name_of(page)}: oracle {name}{rest}"
                 checked += 1
     assert checked > 80
@@ -71,7 +63,10 @@ def test_every_flag_that_the_manual_names_alone_exists():
     named = set()
     for page in PAGES:
         spans = [span for span in re.findall(r"`([^`]+)`", prose_of(page)) if span.startswith("--")]
-        flags = [*FLAG.findall(" ".join(spans)), *re.findall(r"--oracle-[a-z-]*[a-z]", page.read_text())]
+        flags = [
+            *FLAG.findall(QUOTED.sub("", " ".join(spans))),
+            *re.findall(r"--oracle-[a-z-]*[a-z]", page.read_text()),
+        ]
         named.update((name_of(page), flag) for flag in flags)
     assert len(named) > 200
     assert sorted((page, flag) for page, flag in named if flag not in known) == []
