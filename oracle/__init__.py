@@ -62,7 +62,10 @@ __all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> object:
+    from oracle.support.collecting import without_collecting
+
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(__import__(home, fromlist=[name]), name)
+            with without_collecting():
+                return getattr(__import__(home, fromlist=[name]), name)
     raise AttributeError(f"module 'oracle' has no attribute {name!r}")

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib.machinery import PathFinder
@@ -21,6 +22,7 @@ from oracle.runner.layout import declared_name, source_folders
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _NATIVE_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu")
 _NOT_SOURCE = ("__pycache__", "build", "dist", "target", "node_modules", "site-packages")
+_COARSEST_TICK_NS = 2_000_000_000
 
 
 @frozen
@@ -149,15 +151,17 @@ class _Install(NamedTuple):
 def _installs_in(folder: str) -> list[_Install]:
     """Every comparison asks, so they are read again only once an installer has changed the folder."""
     try:
-        return _read_installs(folder, os.stat(folder).st_ctime_ns, tuple(os.listdir(folder)))
+        changed = os.stat(folder).st_ctime_ns
+        # A folder that has only just changed could change again and keep its time.
+        return _read_installs(folder, changed if time.time_ns() - changed > _COARSEST_TICK_NS else object())
     except OSError:
         return []
 
 
 @lru_cache(maxsize=64)
-def _read_installs(folder: str, _changed: int, names: tuple[str, ...]) -> list[_Install]:
+def _read_installs(folder: str, _changed: object) -> list[_Install]:
     installs = []
-    for record in (name for name in names if name.endswith(".dist-info")):
+    for record in (name for name in os.listdir(folder) if name.endswith(".dist-info")):
         try:
             with open(f"{folder}/{record}/direct_url.json", "rb") as file:
                 direct = json.load(file)

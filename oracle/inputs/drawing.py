@@ -1,4 +1,4 @@
-"""Starts the workers that draw from one strategy, and talks to them."""
+"""Draws from one strategy: in workers, or in this process where that is both safe and quicker."""
 
 from __future__ import annotations
 
@@ -20,10 +20,11 @@ from oracle.errors import OracleError
 from oracle.inputs.source import Supply
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch
-from oracle.runner.pool import Pool
+from oracle.runner.pool import Pool, refusal
 from oracle.values import payload
 from oracle.worker.drawing.drawer import Drawer, label
 from oracle.worker.drawing.strategy_source import Recipe, is_reference
+from oracle.worker.serve import fatal
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -32,6 +33,36 @@ if TYPE_CHECKING:
 
 _MOST_UNDER_WAY = 1024
 _LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws
+_MOST_DRAWN_HERE = 500
+"""For more cases, workers on every core make up for what it costs to start them."""
+
+
+def is_quicker_here(given: Given, supply: Supply) -> bool:
+    """Whether to draw with `DrawingHere`. A strategy that calls other code than Hypothesis's could crash or hang."""
+    if isinstance(given, str | None) or supply.max_examples > _MOST_DRAWN_HERE:
+        return False
+    from oracle.worker.drawing.conjecture import runs_only_hypothesis
+
+    return runs_only_hypothesis(given)
+
+
+class DrawingHere:
+    """Gives the draws that `Drawing.stream` would give, without a worker."""
+
+    def __init__(self, given: Given, describe: Callable[[], str], supply: Supply) -> None:
+        self._given, self._describe, self._supply = given, describe, supply
+
+    def stream(self, requests: Iterator[Any], _: Callable[[], int]) -> Iterator[Any]:
+        drawer, stage = Drawer(*_launches(self._given, "", self._supply)[0].args), "load"  # type: ignore[arg-type]
+        try:
+            drawer.open(self._supply.seed)
+            stage = "run"
+            try:
+                yield from map(drawer.reply, requests)
+            finally:
+                drawer.teardown()
+        except OracleError as error:
+            raise refusal(Launch(target="", name=f"the strategy {self._describe()}"), stage, **fatal(error)) from None
 
 
 class Drawing:

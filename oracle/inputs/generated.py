@@ -1,4 +1,4 @@
-"""Cases drawn from a Hypothesis strategy. Workers draw them; this is the parent's part."""
+"""Cases drawn from a Hypothesis strategy. `oracle.worker.drawing` draws them; this is the parent's part."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from oracle.errors import OracleError
-from oracle.inputs.drawing import Drawing
+from oracle.inputs.drawing import Drawing, DrawingHere, is_quicker_here
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.worker.drawing.drawer import BLOCK, COUNTED, RANDOM
 
@@ -62,11 +62,11 @@ class Generated(Source):
             return re.sub(r" at 0x[0-9a-f]+", "", repr(self.given))[:200]
 
     def count(self, supply: Supply) -> int:
-        self._workers(supply)
+        self._drawer(supply)
         return supply.max_examples
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
-        drawing, wanted, seen = self._workers(supply), supply.max_examples, _Digests()
+        drawing, wanted, seen = self._drawer(supply), supply.max_examples, _Digests()
         yield from _series(drawing, RANDOM, wanted, seen, _PATIENCE)
         if seen.size >= wanted:
             return
@@ -92,6 +92,11 @@ class Generated(Source):
                 return payload
         return drawing.shrunk(case, payload, keeps, budget)
 
+    def _drawer(self, supply: Supply) -> Drawing | DrawingHere:
+        if is_quicker_here(self.given, supply):
+            return DrawingHere(self.given, self.describe, supply)
+        return self._workers(supply)
+
     def _workers(self, supply: Supply) -> Drawing:
         if self._drawing is None or self._drawing.supply is not supply:
             self._drawing = Drawing(self.given, self.describe, supply)
@@ -102,7 +107,9 @@ class Generated(Source):
         return self._drawing
 
 
-def _series(drawing: Drawing, series: str, wanted: int, seen: _Digests, patience: int) -> Generator[Offer, None, bool]:
+def _series(
+    drawing: Drawing | DrawingHere, series: str, wanted: int, seen: _Digests, patience: int
+) -> Generator[Offer, None, bool]:
     """New values until there are `wanted` in all. Returns whether the series came to its end."""
     index = last_new = 0
 

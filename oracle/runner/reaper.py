@@ -1,7 +1,9 @@
 """Makes sure that no process and no scratch file outlives a run, even one whose parent is killed."""
 
 import os
+import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 # It waits for its stdin to close, which the kernel does however the parent ends. Each line lists the live process
@@ -22,6 +24,7 @@ class Reaper:
         self.mark = f"ORACLE_RUN_{os.urandom(8).hex()}"
         """The environment variable that every process of this run inherits."""
         self._groups: set[int] = set()
+        self._scratch, self._older = scratch, _processes()
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _SCRIPT, "oracle-reaper", self.mark, str(scratch or "")],
             stdin=subprocess.PIPE,
@@ -50,5 +53,17 @@ class Reaper:
         self._lifeline.write(" ".join(map(str, self._groups)).encode() + b"\n")
 
     def close(self) -> None:
+        if self._scratch and self._older and _processes() - self._older == {str(self._process.pid)}:
+            # No process is left to kill, and the shell's programs take longer to start than a small run takes.
+            with suppress(OSError):
+                shutil.rmtree(self._scratch)
+                self._process.kill()
         self._lifeline.close()
         self._process.wait()
+
+
+def _processes() -> set[str]:
+    """The ids of all processes, where /proc lists them."""
+    with suppress(OSError):
+        return set(os.listdir("/proc"))
+    return set()

@@ -6,11 +6,14 @@ value of the strategy or none at all, so editing choices is how to vary or shrin
 
 from __future__ import annotations
 
+import gc
 import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from random import Random
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from hypothesis import HealthCheck, Phase, Verbosity, settings
@@ -30,7 +33,7 @@ from hypothesis.internal.conjecture.providers import GLOBAL_CONSTANTS, Hypothesi
 from hypothesis.internal.conjecture.shrinker import sort_key
 from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.strategies import SearchStrategy
-from hypothesis.strategies._internal.lazy import unwrap_strategies
+from hypothesis.strategies._internal.lazy import LazyStrategy, unwrap_strategies
 
 Choice = bool | int | float | str | bytes
 _KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes: "bytes"}
@@ -40,6 +43,9 @@ _CASES_WITH_ECHOES = 0.25
 _PARTS_ECHOED = 0.5
 # Nor do 0, 1 and -1: of a thousand lists from st.lists(st.integers()), about one would hold a zero.
 _SHARES_OF_SMALL_NUMBERS = (0.02, 0.02, 0.2, 0.8)
+_MOST_CONSTRAINTS = 1000
+_MOST_PARTS = 1000
+_DATA_MODULES = ("builtins", "datetime", "decimal", "fractions", "re")
 
 
 def store_caches_in(folder: str) -> Callable[[], None]:
@@ -47,6 +53,34 @@ def store_caches_in(folder: str) -> Callable[[], None]:
     before = storage_directory(intent_to_write=False).home_directory
     set_hypothesis_home_dir(folder)
     return lambda: set_hypothesis_home_dir(before)
+
+
+def runs_only_hypothesis(strategy: object) -> bool:
+    """Whether a strategy is made of nothing but Hypothesis's own functions and plain data. In doubt, it is not."""
+    parts, seen = [strategy], {id(strategy)}
+    for part in parts:
+        inner = _parts_of(part)
+        if inner is None or len(parts) > _MOST_PARTS:
+            return False
+        parts += [each for each in inner if id(each) not in seen and type(each) not in _KINDS]
+        seen.update(map(id, inner))
+    return True
+
+
+def _parts_of(part: object) -> list[object] | None:
+    """What a part of a strategy holds, or None where the part is other code than Hypothesis's."""
+    kind = type(part)
+    if type(part) is LazyStrategy:  # the rest of it is made from these
+        state = vars(part)
+        return [part.function, state["_LazyStrategy__args"], state["_LazyStrategy__kwargs"], part._transformations]
+    if type(part) is FunctionType:
+        is_ours = str(part.__globals__.get("__name__")).startswith("hypothesis.")
+        return [part.__closure__, part.__defaults__] if is_ours else None
+    if issubclass(kind, type):
+        return [] if part in (*_KINDS, list, tuple, set, frozenset, dict) else None
+    if kind.__module__.startswith("hypothesis.") or (kind.__module__ in _DATA_MODULES and not callable(part)):
+        return [each for each in gc.get_referents(part) if each is not kind]
+    return None
 
 
 class Drawn(NamedTuple):
@@ -196,13 +230,24 @@ class _Constants:
     def pick(self, kind: Any, constraints: Any, random: Random) -> Any:
         key = kind, choice_constraints_key(kind, constraints)
         if key not in self._fitting:
-            if len(self._fitting) > 1000:
+            if len(self._fitting) > _MOST_CONSTRAINTS:
                 self._fitting.clear()
-            pools = GLOBAL_CONSTANTS.set_for_type(kind), [one for one in self.own if _KINDS[type(one)] == kind]
-            fitting = ([one for one in pool if choice_permitted(one, constraints)] for pool in pools)
-            self._fitting[key] = [pool for pool in fitting if pool]
+            own = [one for one in self.own if _KINDS[type(one)] == kind and _permitted(one, constraints)]
+            self._fitting[key] = [pool for pool in (_hypothesis_constants(key, constraints), own) if pool]
         pools_that_fit = self._fitting[key]
         return random.choice(random.choice(pools_that_fit)) if pools_that_fit else None
+
+
+_fitting_constants: dict[Any, list[Any]] = {}
+
+
+def _hypothesis_constants(key: tuple[Any, Any], constraints: Any) -> list[Any]:
+    """Those of Hypothesis's own notable values that fit. They are the same for every strategy, and slow to sift."""
+    if key not in _fitting_constants:
+        if len(_fitting_constants) > _MOST_CONSTRAINTS:
+            _fitting_constants.clear()
+        _fitting_constants[key] = [one for one in GLOBAL_CONSTANTS.set_for_type(key[0]) if _permitted(one, constraints)]
+    return _fitting_constants[key]
 
 
 def _permitted(choice: Choice, constraints: Any) -> bool:
@@ -225,6 +270,13 @@ class _Provider(HypothesisProvider):
         return None if self._random.random() > p else self._constants.pick(choice_type, constraints, self._random)
 
 
+@cache
+def _blank_state() -> tuple[dict[str, Any], dict[str, Any]]:
+    """The attributes of a new `ConjectureData`: those that draws may share, and the containers that they may fill."""
+    state = vars(ConjectureData(random=Random(0)))
+    return state, {name: value for name, value in state.items() if isinstance(value, dict | list | set)}
+
+
 class _Data(ConjectureData):
     """Records the choices and nothing else. Most of the cost of a draw is in records that only a shrinker reads."""
 
@@ -237,7 +289,11 @@ class _Data(ConjectureData):
         echoes: bool = False,
         small: float = 0.0,
     ) -> None:
-        super().__init__(random=random, provider=_Provider, provider_kw={"constants": constants})
+        # Hypothesis's own constructor reads the settings anew each time, which takes a third as long as a draw.
+        fixed, containers = _blank_state()
+        vars(self).update(fixed, _random=random)
+        vars(self).update({name: container.copy() for name, container in containers.items()})
+        self.provider = _Provider(self, constants)
         self.made: list[Choice] = []
         self._chance = random
         self._small = small

@@ -51,8 +51,13 @@ class Drawer(Adapter):
     def setup(self) -> None:
         # Last, so that another environment's own packages come first and ours only supply Hypothesis.
         sys.path += [folder for folder in (context.root, *self._libraries) if folder not in sys.path]
+        self.open(context.seed)
+
+    def open(self, seed: int) -> None:
+        """Make the strategy. This is all the set-up that drawing needs in the process that has Hypothesis already."""
         from oracle.worker.drawing import conjecture
 
+        self._seed = seed
         self._restore_storage = conjecture.store_caches_in(self._storage)
         try:
             self._made = self._recipe.make()
@@ -67,19 +72,22 @@ class Drawer(Adapter):
         self._restore_storage()
 
     def run(self, request: tuple[Any, ...], /) -> Recorded:
-        name, *args = request
         known = len(payload.heirlooms)
-        # Some strategies use the global generator. Under --in-process it is also the sides', so it is put back.
+        reply = self.reply(request)
+        local = {key: label(value) for key, value in islice(payload.heirlooms.items(), known, None)}
+        # As a record, the reply is neither frozen nor held to the limits that are meant for a side's output.
+        return Recorded({"kind": "returned", "blob": pickle.dumps((reply, local), 5)})
+
+    def reply(self, request: tuple[Any, ...]) -> object:
+        name, *args = request
+        # Some strategies use the global generator. Outside a worker others use it too, so it is put back.
         state = random.getstate()
         try:
-            reply = getattr(self, name)(*args)
+            return getattr(self, name)(*args)
         except Exception as error:
             raise _blamed(error) from None
         finally:
             random.setstate(state)
-        local = {key: label(value) for key, value in islice(payload.heirlooms.items(), known, None)}
-        # As a record, the reply is neither frozen nor held to the limits that are meant for a side's output.
-        return Recorded({"kind": "returned", "blob": pickle.dumps((reply, local), 5)})
 
     def facts(self) -> tuple[bool, list[str]]:
         return self._made.unpack, self._made.notes
@@ -105,7 +113,7 @@ class Drawer(Adapter):
         return going.after(verdicts)
 
     def _draws(self, series: str, number: int) -> Iterator[Drawn | None]:
-        random.seed(f"global {context.seed} {number}")
+        random.seed(f"global {self._seed} {number}")
         if series == COUNTED:
             start = number * BLOCK
             place, each = self._counted if self._counted and self._counted[0] <= start else (0, self._space.each())
@@ -113,7 +121,7 @@ class Drawer(Adapter):
             self._counted = start + BLOCK, each
             yield from drawn
             return
-        chance = random.Random(f"{context.seed} {number}")
+        chance = random.Random(f"{self._seed} {number}")
         for index in range(number * BLOCK, (number + 1) * BLOCK):
             # The simplest value, such as 0 or [], is too important to leave to chance.
             yield self._space.draw(chance) if index else next(self._space.each())
