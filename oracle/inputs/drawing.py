@@ -58,7 +58,11 @@ class DrawingHere:
             drawer.open(self._supply.seed)
             stage = "run"
             try:
-                yield from map(drawer.reply, requests)
+                for request in requests:
+                    reply, local = drawer.reply(request)
+                    if local:
+                        raise _cannot_copy("it", *local.popitem()[1])
+                    yield reply
             finally:
                 drawer.teardown()
         except OracleError as error:
@@ -133,12 +137,16 @@ class Drawing:
             for value in gc.get_objects():
                 if id(value) in local and label(value) == local[id(value)]:
                     payload.heirlooms[id(value)] = value
-        for key, (kind, name) in local.items():
+        for key, named in local.items():
             if key not in payload.heirlooms:
-                raise OracleError(
-                    f"{self._name} gives a value that cannot be copied to the sides: {name or kind}",
-                    hint="generate plain data or objects that pickle, and let each side build the rest",
-                )
+                raise _cannot_copy(self._name, *named)
+
+
+def _cannot_copy(strategy: str, kind: str, name: str | None) -> OracleError:
+    return OracleError(
+        f"{strategy} gives a value that cannot be copied to the sides: {name or kind}",
+        hint="generate plain data or objects that pickle, and let each side build the rest",
+    )
 
 
 def _launches(given: Given, name: str, supply: Supply) -> list[Launch]:

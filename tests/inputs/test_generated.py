@@ -188,3 +188,36 @@ def test_an_input_that_the_seed_did_not_make_is_left_as_it_is(supplied):
     stored = pack([123_456_789])
     with supplied() as supply:
         assert from_strategy(LISTS).shrink("gen-5", stored, stored.__eq__, 100, supply) == stored
+
+
+@pytest.mark.parametrize(
+    "strategy", [st.lists(st.integers()), st.dictionaries(st.text(), st.floats() | st.none()), st.dates().map(str)]
+)
+def test_a_seed_gives_the_same_cases_in_this_process_as_in_a_worker(draw, monkeypatch, strategy):
+    here = draw(from_strategy(strategy), abs)
+    monkeypatch.setattr("oracle.inputs.drawing._MOST_DRAWN_HERE", 0)
+    assert repr(draw(from_strategy(strategy), abs)) == repr(here)
+
+
+@st.composite
+def text(draw):
+    return draw(st.integers())
+
+
+@pytest.mark.parametrize(
+    ("strategy", "only_hypothesis"),
+    [
+        (st.lists(st.integers() | st.text("ab"), unique=True).map(tuple), True),
+        (st.fixed_dictionaries({"when": st.dates(), "kind": st.sampled_from(["a", "b"])}), True),
+        (st.lists(text()), False),
+        (st.tuples(st.integers().filter(lambda number: number)), False),
+        (st.builds(os.abort), False),
+        (st.builds(OracleError, st.text()), False),
+        (st.just(OracleError("held")), False),
+        (st.deferred(lambda: st.integers()), False),
+    ],
+)
+def test_a_strategy_that_calls_other_code_is_told_apart(strategy, only_hypothesis):
+    from oracle.worker.drawing.conjecture import runs_only_hypothesis
+
+    assert runs_only_hypothesis(strategy) is only_hypothesis

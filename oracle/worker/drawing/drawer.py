@@ -72,22 +72,22 @@ class Drawer(Adapter):
         self._restore_storage()
 
     def run(self, request: tuple[Any, ...], /) -> Recorded:
-        known = len(payload.heirlooms)
-        reply = self.reply(request)
-        local = {key: label(value) for key, value in islice(payload.heirlooms.items(), known, None)}
         # As a record, the reply is neither frozen nor held to the limits that are meant for a side's output.
-        return Recorded({"kind": "returned", "blob": pickle.dumps((reply, local), 5)})
+        return Recorded({"kind": "returned", "blob": pickle.dumps(self.reply(request), 5)})
 
-    def reply(self, request: tuple[Any, ...]) -> object:
+    def reply(self, request: tuple[Any, ...]) -> tuple[object, dict[int, tuple[str, str | None]]]:
+        """The reply, and the `label` of each object in it that could not be pickled, by its address."""
         name, *args = request
+        known = len(payload.heirlooms)
         # Some strategies use the global generator. Outside a worker others use it too, so it is put back.
         state = random.getstate()
         try:
-            return getattr(self, name)(*args)
+            reply = getattr(self, name)(*args)
         except Exception as error:
             raise _blamed(error) from None
         finally:
             random.setstate(state)
+        return reply, {key: label(value) for key, value in islice(payload.heirlooms.items(), known, None)}
 
     def facts(self) -> tuple[bool, list[str]]:
         return self._made.unpack, self._made.notes
