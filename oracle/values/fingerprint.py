@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from oracle.values.node import ARRAY, ORDERED, Frozen, Node, elements
+from oracle.values.node import ARRAY, ORDERED, Deferred, Frozen, Node, elements
+from oracle.values.wire import dump_frozen, load_frozen
 
 
 def fingerprint(value: Frozen) -> str:
@@ -24,4 +25,6 @@ def fingerprint(value: Frozen) -> str:
         elif value.kind == ARRAY and "complex" in value.attrs["dtype"]:
             content = elements(value)
         return f"<{value.kind} {value.type!r} {fingerprint(content)} {fingerprint(value.attrs)}>"
+    if isinstance(value, Deferred):
+        return fingerprint(load_frozen(dump_frozen(value)))
     return repr(value)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_ITEMS = 1_000_000
-_MAX_PARTS = 20_000_000  # stops a small value whose shared parts unfold without end
+MAX_PARTS = 20_000_000  # stops a small value whose shared parts unfold without end
 _LONG = 32
 _HANDLERS = standard.HANDLERS | libraries.HANDLERS
 
@@ -60,7 +60,7 @@ class Freezer:
             with headroom():
                 return self(value)
         except _Endless:
-            return self.opaque(value, f"it has more than {_MAX_PARTS:,} parts")
+            return self.opaque(value, f"it has more than {MAX_PARTS:,} parts")
 
     def __call__(self, value: Any) -> Any:
         cls = type(value)
@@ -72,13 +72,13 @@ class Freezer:
         if len(path) >= self._max_depth:
             return self.opaque(value, f"it nests more than {self._max_depth:,} deep; see --max-depth")
         self._parts += 1
-        if self._parts > _MAX_PARTS:
+        if self._parts > MAX_PARTS:
             raise _Endless
         path[key] = len(path)
         try:
             if cls is list or cls is tuple or cls is set or cls is frozenset:
-                if len(value) > _LONG and SCALARS.issuperset(map(type, value)):
-                    return cls(value)
+                if len(value) > _LONG and (frozen := self._long(value)) is not None:
+                    return frozen
                 return cls([item if type(item) in SCALARS else self(item) for item in value])
             if cls is dict:
                 return self.mapping(value.items())
@@ -89,6 +89,10 @@ class Freezer:
             return self.opaque(value, f"reading it raised {type(error).__name__}: {error}")
         finally:
             del path[key]
+
+    def _long(self, items: Any) -> Any:
+        """A long list, tuple or set, frozen in a quicker way than item by item. None where there is no such way."""
+        return type(items)(items) if SCALARS.issuperset(map(type, items)) else None
 
     def mapping(self, items: Any) -> dict[Any, Any]:
         return {
@@ -188,6 +192,11 @@ def has_own_form(cls: type) -> bool:
     """Whether we know how to read the state of this class, or of one that it derives from."""
     base, handler, _ = _plan(cls)
     return base is not object and handler is not Freezer.native
+
+
+def built_on(cls: type) -> type:
+    """The class that holds whatever state of `cls` is not in attributes, such as `object` or `tuple`."""
+    return _plan(cls)[0]
 
 
 def read_by_iterating(cls: type) -> bool:

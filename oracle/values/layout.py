@@ -71,7 +71,7 @@ class Snapshot:
     def __init__(self, value: object) -> None:
         self._value = value
         cls: type = type(value)
-        self._slots = [(slot, _in_slot(slot, value)) for slot in _all_slots(cls)]
+        self._slots = [(slot, _in_slot(slot, value)) for slot in all_slots(cls)]
         state = object.__getattribute__(value, "__dict__") if cls.__dictoffset__ else {}
         held: list[Any] = [state, *state.values(), *[item for _, item in self._slots]]
         self._containers = [(item, item.copy()) for item in held if type(item) in (dict, list, set)]
@@ -91,7 +91,7 @@ class Snapshot:
 
 
 @functools.lru_cache(maxsize=4096)
-def _all_slots(cls: type) -> list[MemberDescriptorType]:
+def all_slots(cls: type) -> list[MemberDescriptorType]:
     return [slot for base in cls.__mro__ for slot in _slots(base).values()]
 
 

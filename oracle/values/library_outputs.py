@@ -147,7 +147,7 @@ def _image(freeze: OutputFreezer, value: Any) -> Node:
     return amend(node, freeze.attributes(added))
 
 
-def _model(freeze: OutputFreezer, value: object) -> Node:
+def model(freeze: OutputFreezer, value: object) -> Node:
     """A pydantic model, with its bookkeeping under the names that its users know."""
     node = freeze.as_stored(value)
     fields_set, extra, private = (node.attrs.get(name) for name in _BOOKKEEPING)
@@ -175,5 +175,5 @@ _FAMILIES: tuple[tuple[str, str, Handler], ...] = (
     ("pyarrow", "Array", _instead(_arrow_array)),
     ("pyarrow", "ChunkedArray", _instead(_arrow_array)),
     ("PIL.Image", "Image", _image),
-    ("pydantic.main", "BaseModel", _model),
+    ("pydantic.main", "BaseModel", model),
 )

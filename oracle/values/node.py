@@ -86,6 +86,16 @@ def packed_column(type: str, packed: Packed, attrs: dict[str, Any], version_1: F
     return node
 
 
+class Deferred:
+    """Unpickles as the result of a call."""
+
+    def __init__(self, function: object, *args: object) -> None:
+        self._call = (function, args)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return self._call
+
+
 def type_name(value: Frozen) -> str:
     return value.type if type(value) is Node else type(value).__name__
 

@@ -257,6 +257,17 @@ def _plan(cls: type) -> tuple[Callable[[OutputFreezer, Any], Any] | None, Member
     return handler, members if members.properties or members.constants or members.private_caches else None
 
 
+def computes_nothing(cls: type) -> bool:
+    """Whether an instance is frozen without reading a property, so that none of its own code runs."""
+    members = _plan(cls)[1]
+    return members is None or not (members.properties or members.private_caches)
+
+
+def has_handler(cls: type) -> bool:
+    """Whether an instance is frozen in a way of its own as an output. A pydantic model's way only renames."""
+    return _plan(cls)[0] not in (None, library_outputs.model)
+
+
 @functools.lru_cache(maxsize=4096)
 def _attributes(cls: type) -> Attributes:
     return Attributes(cls, object)

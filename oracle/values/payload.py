@@ -7,7 +7,7 @@ import io
 import pickle
 import sys
 
-from oracle.values.node import Frozen, headroom
+from oracle.values.node import Deferred, Frozen, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def pack(value: object) -> bytes:
         with headroom():
             _LocalsByReference(buffer, 5).dump(value)
     except Exception:
-        return pickle.dumps(_Call(inherit, _bequeath(value)), 5)
+        return pickle.dumps(Deferred(inherit, _bequeath(value)), 5)
     return buffer.getvalue()
 
 
@@ -42,7 +42,7 @@ def pack_frozen(frozen: Frozen) -> bytes:
     from oracle.values.thaw import thaw
     from oracle.values.wire import dump_frozen
 
-    return pickle.dumps(_Call(thaw, _Call(_load_frozen, dump_frozen(frozen))), 5)
+    return pickle.dumps(Deferred(thaw, Deferred(_load_frozen, dump_frozen(frozen))), 5)
 
 
 def payload_of(frozen: Frozen) -> bytes:
@@ -72,16 +72,6 @@ def _load_frozen(blob: bytes) -> object:
 def _bequeath(value: object) -> int:
     heirlooms[id(value)] = value
     return id(value)
-
-
-class _Call:
-    """Unpickles as the result of a call."""
-
-    def __init__(self, function: object, *args: object) -> None:
-        self._call = (function, args)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return self._call
 
 
 class _LocalsByReference(pickle.Pickler):

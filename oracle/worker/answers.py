@@ -8,6 +8,7 @@ from contextlib import suppress
 from oracle.adapter import Failed, Parts, Rejected, Unavailable, context, observed
 from oracle.errors import OracleError
 from oracle.values import payload as payloads
+from oracle.values.alike import ColumnFreezer
 from oracle.values.error_state import state_of
 from oracle.values.fingerprint import fingerprint
 from oracle.values.formats import parse
@@ -69,7 +70,7 @@ class Answers:
     def __init__(self, adapter: Adapter, settings: dict[str, Any]) -> None:
         self.detailed = False
         self._freezing = {name: settings[name] for name in ("max_depth", "max_items", "messages")}
-        self._freezer: type[OutputFreezer] = resolve(_PUBLIC) if settings["public"] else OutputFreezer
+        self._freezer: type[OutputFreezer] = resolve(_PUBLIC) if settings["public"] else ColumnFreezer
         self._max_output = settings["max_output"]
         self._dumps = Dumper(self._max_output).dumps
         self._parse = settings["parse"]
