@@ -62,6 +62,8 @@ class Remarks(TypedDict, total=False):
     """A shell line that runs the case, where that was asked for in place of an answer."""
     ballot: Ballot
     """The vote in which this outcome was chosen to stand for the reference."""
+    route: dict[tuple[str, int, int], int]
+    """The places of `oracle.worker.routes` that the case ran, in order, each with the step at which it last did."""
     call: Trace
     """What a side of `oracle diff` tells of a call."""
 

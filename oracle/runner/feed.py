@@ -10,7 +10,11 @@ _MAX_HELD = 64 << 20
 
 
 class Feed:
-    def __init__(self, *, detailed: bool = False, repeating: bool = False, reproducing: bool = False) -> None:
+    def __init__(
+        self, *, detailed: bool = False, repeating: bool = False, reproducing: bool = False, followed: bool = False
+    ) -> None:
+        self.followed = followed
+        """Have a worker remark on the route that each case takes through the side's Python code."""
         self.repeating = repeating
         self.reproducing = reproducing
         """Run no case, and only ask the side for the shell line that would."""

@@ -173,6 +173,7 @@ class Pool:
                 detailed=feed.detailed,
                 repeating=feed.repeating,
                 reproducing=feed.reproducing,
+                followed=feed.followed,
             )
         )
 

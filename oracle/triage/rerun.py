@@ -1,5 +1,7 @@
 """Runs inputs again on the sides, for one subject."""
 
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +19,10 @@ from oracle.values.node import Frozen
 from oracle.values.payload import Foreign, unpack, unpack_builtin
 from oracle.values.wire import load_frozen
 from oracle.worker.inputs import describe
+
+Place = tuple[str, int, int]
+Route = dict[Place, int]
+"""As `Remarks.route`."""
 
 
 @frozen
@@ -44,9 +50,21 @@ class Rerunner:
         """How long those sides have spent on cases in the workers that `warm` uses."""
         return sum(self.pools[side].seconds for side in self.sides)
 
-    def warm(self, cases: Sequence[Case]) -> list[Trial]:
-        """On the workers that are running already."""
-        return self._trials([self.pools[side] for side in self.sides], cases, detailed=self.criterion.detailed)
+    def warm(self, cases: Sequence[Case], deadline: float = math.inf) -> list[Trial]:
+        """On the workers that are running already. Past the deadline, it gives only the trials that have ended."""
+        pools = [self.pools[side] for side in self.sides]
+        return self._trials(pools, cases, detailed=self.criterion.detailed, deadline=deadline)
+
+    def routes(self, side: int, cases: Sequence[Case], deadline: float) -> list[Route]:
+        """What each case runs of one side's Python code. That is empty where it is not known."""
+        feed, pool = Feed(repeating=True, followed=True), self.pools[side]
+        if cases:
+            pool.submit(feed, [case for case, _ in cases], [payload for _, payload in cases])
+        self.runner.run_until(lambda: len(feed.ready) == len(cases) or time.monotonic() > deadline)
+        found = [outcome_of(answer).remarks.get("route", {}) for answer in feed.ready]
+        if len(found) < len(cases):
+            pool.cancel(feed)
+        return found + [{} for _ in cases[len(found) :]]
 
     def fresh(self, cases: Sequence[Case]) -> list[Trial]:
         """Each case in new workers of its own, with what it printed."""
@@ -88,7 +106,9 @@ class Rerunner:
             for pool in pools:
                 pool.leave()
 
-    def _trials(self, pools: Sequence[Pool], cases: Sequence[Case], *, detailed: bool) -> list[Trial]:
+    def _trials(
+        self, pools: Sequence[Pool], cases: Sequence[Case], *, detailed: bool, deadline: float = math.inf
+    ) -> list[Trial]:
         if not cases:
             return []
         ids, payloads = [case for case, _ in cases], [payload for _, payload in cases]
@@ -98,8 +118,11 @@ class Rerunner:
         trials: list[Trial] = []
         sides = self.sides
         while len(trials) < len(cases):
-            self.runner.run_until(lambda: all(feed.ready for feed in feeds))
-            count = min(len(feed.ready) for feed in feeds)
+            self.runner.run_until(lambda: all(feed.ready for feed in feeds) or time.monotonic() > deadline)
+            if not (count := min(len(feed.ready) for feed in feeds)):
+                for pool, feed in zip(pools, feeds, strict=True):
+                    pool.cancel(feed)
+                break
             for row in zip(*[feed.take(count) for feed in feeds], strict=True):
                 trials.append(self.judged(self.subject, cases[len(trials)], dict(zip(sides, row, strict=True))))
         return trials

@@ -110,6 +110,7 @@ class Batch(TypedDict):
     detailed: bool
     repeating: bool
     reproducing: bool
+    followed: bool
 
 
 class Lot(TypedDict):

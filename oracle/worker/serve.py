@@ -170,7 +170,10 @@ class _Server:
         session.answers.detailed = batch["detailed"]
         context.repeating, adapter = batch["repeating"], session.adapter
         started = perf_counter()
-        for answers, last in session.run(batch["ids"], batch["payloads"], reproducing=batch["reproducing"]):
+        lots = session.run(
+            batch["ids"], batch["payloads"], reproducing=batch["reproducing"], followed=batch["followed"]
+        )
+        for answers, last in lots:
             lot: Lot = {
                 "answers": answers,
                 "last": last,

@@ -91,7 +91,7 @@ class Session:
         }
 
     def run(
-        self, ids: Sequence[str], payloads: Sequence[bytes], *, reproducing: bool = False
+        self, ids: Sequence[str], payloads: Sequence[bytes], *, reproducing: bool = False, followed: bool = False
     ) -> Iterator[tuple[list[RawAnswer], bool]]:
         """The answers in one or more lots, each with whether it is the last. Cases may be left over."""
         context.case_ids = ids
@@ -103,6 +103,12 @@ class Session:
             self._watch.begin_batch(repeatable=self.adapter.repeatable)
             if self.batched:
                 yield from self._together(payloads)
+            elif followed:
+                from oracle.worker.routes import following
+
+                with following(self.adapter.run) as run:
+                    answers = self._one_by_one(run, payloads, self._counter)
+                yield answers, True
             else:
                 yield self._one_by_one(self.adapter.run, payloads, self._counter), True
         finally:

@@ -33,11 +33,11 @@ def test_a_side_that_is_right_half_the_time_is_called_flaky(attempt):
 def test_a_busy_machine_does_not_cut_short_the_reruns_that_tell_a_flaky_side(monkeypatch):
     warm, calls = Rerunner.warm, itertools.count()
 
-    def stalled_once(self, cases):
+    def stalled_once(self, cases, *deadline):
         if cases:
             monkeypatch.setattr(Rerunner, "warm", warm)
             time.sleep(1.1)
-        return warm(self, cases)
+        return warm(self, cases, *deadline)
 
     monkeypatch.setattr(Rerunner, "warm", stalled_once)
     result = compare(lambda _: next(calls) % 9 == 8, lambda _: True, inputs=[1], in_process=True, no_shrink=True)

@@ -10,11 +10,11 @@ from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-import oracle
 from oracle.adapter import Adapter, context
 from oracle.worker.answers import Answers, Recorded, fields_of
 from oracle.worker.identity import is_library
 from oracle.worker.observers import Observer, observers
+from oracle.worker.routes import belongs_to_side
 from oracle.worker.search.instrument import probed
 from oracle.worker.search.recorder import Notes, Recorder
 from oracle.worker.wrappers import Wrapper, innermost, overrides
@@ -25,13 +25,7 @@ INSPECT = "inspect"
 _WATCHED = 32
 """The first so many cases, and then one in so many, are watched for files that have no probes yet."""
 _LARGEST_FILE = 400_000
-_OURS = os.path.dirname(oracle.__file__) + os.sep
-# These run differently the first time, or by the clock, whatever the input is.
-_MACHINERY = {
-    "_weakrefset", "abc", "asyncio", "codecs", "contextlib", "copyreg", "encodings", "enum", "functools", "importlib",
-    "inspect", "linecache", "logging", "os", "random", "re", "selectors", "socket", "sre_compile", "sre_parse",
-    "subprocess", "tempfile", "threading", "tokenize", "traceback", "typing", "warnings", "weakref", "coverage",
-}  # fmt: skip
+_OF_A_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
 
 
 class Probe(Wrapper, Observer):
@@ -49,6 +43,9 @@ class Probe(Wrapper, Observer):
         self._roster = roster
         self._files: set[str] = set()
         self._found: list[str] = []
+        self._codes: dict[str, dict[CodeType, CodeType]] = {}
+        self._modules = 0
+        """How many modules had been imported when probes were last put in."""
         self._cases = self._modules = 0
         self._inspecting = False
         self._run = inner.run if overrides(inner, "run") else super().run
@@ -113,7 +110,8 @@ class Probe(Wrapper, Observer):
             sys.setprofile(None)
         fields = fields_of(answer)
         fields["remarks"] = {**fields.get("remarks", {}), "trace": self._recorder.trace()}
-        if self._found:
+        # A side that imports inside its function has only now made the functions of files that were known before.
+        if self._found or len(sys.modules) != self._modules:
             found, self._found = self._found, []
             with open(self._roster, "ab") as roster:
                 roster.write(b"".join(os.fsencode(file) + b"\0" for file in found))
@@ -121,15 +119,17 @@ class Probe(Wrapper, Observer):
         return Recorded(fields)
 
     def _watch(self, frame: FrameType, event: str, _: object) -> None:
-        if event == "call" and (file := frame.f_code.co_filename) not in self._files:
+        code = frame.f_code
+        # The body of a module or a class runs once, at import, and is no reason to put probes in its file.
+        if event == "call" and (file := code.co_filename) not in self._files and code.co_flags & _OF_A_FUNCTION:
             self._files.add(file)
-            module = str(frame.f_globals.get("__name__"))
-            ours = file.startswith(_OURS) and not module.startswith("oracle.fixtures.")
-            if not ours and module.partition(".")[0] not in _MACHINERY and frame.f_code.co_name != "<module>":
+            if belongs_to_side(frame):
                 self._found.append(file)
 
     def _instrument(self, files: list[str]) -> None:
-        codes = {file: self._probed(file) for file in files}
+        codes = self._codes
+        codes.update({file: self._probed(file) for file in files})
+        self._modules = len(sys.modules)
         if not any(codes.values()):
             return
         # A forked worker has frozen what it inherited, which hides it. The parent's garbage must not be collected.

@@ -195,3 +195,9 @@ def test_a_disagreement_that_only_the_probes_cause_is_not_a_finding():
     result = compare(sees_probes, size, inputs=["a", "bb"], search=0.5, jobs=1)
     assert result
     assert "disagree only with its probes" in str(result)
+
+
+def test_a_library_that_a_side_imports_inside_its_function_gets_probes(folder):
+    lazy = "right = len\n\ndef wrong(text):\n    import library\n    return library.wrong(text)\n"
+    write(folder, library_py=SIDES, lazy_py=lazy)
+    assert example(first_finding("lazy.py:wrong", "lazy.py:right", ["hello"])) == "OPEN=emases"
