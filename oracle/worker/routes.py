@@ -18,7 +18,7 @@ Place = tuple[str, int, int]
 
 _MOST_STEPS = 400_000
 _JUMPS = frozenset({*opcode.hasjrel, *opcode.hasjabs, opcode.EXTENDED_ARG})  # what follows that one has no event
-_OURS = os.path.dirname(oracle.__file__) + os.sep
+OURS = os.path.dirname(oracle.__file__) + os.sep
 # These run differently the first time, or by the clock, whatever the input is.
 _MACHINERY = {
     "_weakrefset", "abc", "asyncio", "codecs", "contextlib", "copyreg", "encodings", "enum", "functools", "importlib",
@@ -30,7 +30,7 @@ _MACHINERY = {
 def belongs_to_side(frame: FrameType) -> bool:
     """Whether a frame runs code whose branches say something of the side."""
     module = str(frame.f_globals.get("__name__"))
-    ours = frame.f_code.co_filename.startswith(_OURS) and not module.startswith("oracle.fixtures.")
+    ours = frame.f_code.co_filename.startswith(OURS) and not module.startswith("oracle.fixtures.")
     return not ours and module.partition(".")[0] not in _MACHINERY
 
 

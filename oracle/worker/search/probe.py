@@ -14,7 +14,7 @@ from oracle.adapter import Adapter, context
 from oracle.worker.answers import Answers, Recorded, fields_of
 from oracle.worker.identity import is_library
 from oracle.worker.observers import Observer, observers
-from oracle.worker.routes import belongs_to_side
+from oracle.worker.routes import OURS, belongs_to_side
 from oracle.worker.search.instrument import probed
 from oracle.worker.search.recorder import Notes, Recorder
 from oracle.worker.wrappers import Wrapper, innermost, overrides
@@ -44,7 +44,7 @@ class Probe(Wrapper, Observer):
         self._files: set[str] = set()
         self._found: list[str] = []
         self._codes: dict[str, dict[CodeType, CodeType]] = {}
-        self._modules = 0
+        self._imported = 0
         """How many modules had been imported when probes were last put in."""
         self._cases = self._modules = 0
         self._inspecting = False
@@ -74,7 +74,7 @@ class Probe(Wrapper, Observer):
             if name.partition(".")[0] == package or not (name.startswith("oracle.") or is_library(module))
         }
         self._files |= files
-        self._instrument([file for file in sorted(files) if not file.startswith(_OURS)])
+        self._instrument([file for file in sorted(files) if not file.startswith(OURS)])
 
     def orders(self) -> bool:
         return self._inspecting
@@ -111,7 +111,7 @@ class Probe(Wrapper, Observer):
         fields = fields_of(answer)
         fields["remarks"] = {**fields.get("remarks", {}), "trace": self._recorder.trace()}
         # A side that imports inside its function has only now made the functions of files that were known before.
-        if self._found or len(sys.modules) != self._modules:
+        if self._found or len(sys.modules) != self._imported:
             found, self._found = self._found, []
             with open(self._roster, "ab") as roster:
                 roster.write(b"".join(os.fsencode(file) + b"\0" for file in found))
@@ -129,7 +129,7 @@ class Probe(Wrapper, Observer):
     def _instrument(self, files: list[str]) -> None:
         codes = self._codes
         codes.update({file: self._probed(file) for file in files})
-        self._modules = len(sys.modules)
+        self._imported = len(sys.modules)
         if not any(codes.values()):
             return
         # A forked worker has frozen what it inherited, which hides it. The parent's garbage must not be collected.

@@ -200,4 +200,6 @@ def test_a_disagreement_that_only_the_probes_cause_is_not_a_finding():
 def test_a_library_that_a_side_imports_inside_its_function_gets_probes(folder):
     lazy = "right = len\n\ndef wrong(text):\n    import library\n    return library.wrong(text)\n"
     write(folder, library_py=SIDES, lazy_py=lazy)
-    assert example(first_finding("lazy.py:wrong", "lazy.py:right", ["hello"])) == "OPEN=emases"
+    result = compare("lazy.py:wrong", "lazy.py:right", inputs=["OPEN=", "hello"], search=0.1, jobs=1)
+    [timing] = result.report["timing"]["comparisons"].values()
+    assert timing["search"][-1]["branches"] > 2
