@@ -2,10 +2,11 @@
 
 A fenced block marked `title="PATH"` is written to that file. In a `console` block, each `$` line is run, and the lines
 below it must be among those that it prints, in that order. Durations may differ. Every command must exit 0, unless
-the fence gives each one's status, as in ```console exit=1,0. Where it also says `varies`, any number or id may differ.
+the fence gives each one's status, as in ```console exit=1,0. Where it also says `varies`, so may ids and counts.
 A rendered page shows none of these marks.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -17,8 +18,10 @@ from tests.support import ROOT
 PAGES = sorted(
     [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md"), *ROOT.glob("examples/*/*.md")]
 )
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
 BLOCK = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NEEDS = ("javap", "javac", "node", "jq", "gojq")
+GIT_USER = {f"GIT_{who}_{what}": "reader@localhost" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
 def name_of(page):
@@ -35,12 +38,18 @@ def commands_of(marks, body):
 
 
 def steady_lines(text, varies):
-    changing = r"\b[0-9a-f]{8,}\b|\d[\d,.]*" if varies else r"\b\d[\d.]* ?m?s\b"
+    changing = r"\b\d[\d.]* ?m?s\b"
+    if varies:
+        changing += r"|\b[0-9a-f]{8,}\b|gen-\d+|\d[\d,]* (cases?|calls?|invented|agreed|disagreed|both raised)"
     return [" ".join(re.sub(changing, "N", line).split()) for line in text.splitlines() if line.strip()]
 
 
-def run_examples(page, folder, env):
+def run_examples(page, folder, programs):
+    """Follow a page in an empty folder, with the folder `programs` first on PATH."""
+    env = {**os.environ, **GIT_USER, "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
     text = page.read_text()
+    if page == README:  # its first example runs in the project that the tutorial sets up
+        text = TUTORIAL.read_text().partition("## 2.")[0] + text
     if "examples/" in text:
         shutil.copytree(ROOT / "examples", folder / "examples")
     for language, marks, body in BLOCK.findall(text):

@@ -1,6 +1,5 @@
 """The manual's examples run, its links lead somewhere, and the flags that it names exist."""
 
-import os
 import re
 import shlex
 import sys
@@ -20,9 +19,8 @@ FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
 QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 OF_OTHER_PROGRAMS = {"--junitxml", "--password", "--dry-run", "--edit-last", "--create-if-none"}
-WITH_EXAMPLES = [
-    page for page in PAGES if "```console" in page.read_text() and "examples" not in Path(name_of(page)).parts
-]
+WITH_EXAMPLES = [page for page in PAGES if page.is_relative_to(ROOT / "docs") and "```console" in page.read_text()]
+"""test_packaging.py runs those of the README, from a wheel."""
 
 
 def flags_of(name):
@@ -36,9 +34,7 @@ def prose_of(page):
 @pytest.mark.integration
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
-    run_examples(
-        page, tmp_path, {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    )
+    run_examples(page, tmp_path, Path(sys.executable).parent)
 
 
 @pytest.mark.parametrize("page", write_reference.PAGES, ids=name_of)

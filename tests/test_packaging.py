@@ -1,5 +1,3 @@
-import re
-import shlex
 import shutil
 import subprocess
 import zipfile
@@ -7,6 +5,7 @@ import zipfile
 import pytest
 from uv import find_uv_bin
 
+from tests.manual import README, TUTORIAL, run_examples
 from tests.support import ROOT
 
 pytestmark = pytest.mark.integration
@@ -49,13 +48,18 @@ def test_the_wheel_holds_every_file_under_one_top_level_name(clone, wheel):
     assert held == wanted - {"oracle/adapters", "oracle/fixtures"}
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.soak)])
-def test_the_readmes_first_example_runs_from_an_installation(source, clone, wheel, tmp_path):
-    uv, what = find_uv_bin(), wheel if source == "wheel" else f"git+file://{clone}"
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.soak)])
+def programs(request, clone, wheel, tmp_path_factory):
+    """The bin folder of a new environment that has only the project and what it requires."""
+    folder = tmp_path_factory.mktemp("installed")
+    what = wheel if request.param == "wheel" else f"git+file://{clone}"
     for step in (("venv", "env"), ("pip", "install", "--python", "env", what)):
-        done = run(uv, *step, cwd=tmp_path)
+        done = run(find_uv_bin(), *step, cwd=folder)
         assert done.returncode == 0, done.stderr
-    example = re.search(r"^\$ oracle (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)[1]
-    result = run(tmp_path / "env/bin/oracle", *shlex.split(example, comments=True), cwd=tmp_path)
-    assert (result.returncode, "differs in the last digits" in result.stdout) == (1, True), result.stderr
+    return folder / "env/bin"
+
+
+@pytest.mark.parametrize("page", [README, pytest.param(TUTORIAL, marks=pytest.mark.soak)], ids=lambda page: page.name)
+def test_a_page_runs_as_printed_from_an_installation(page, programs, tmp_path):
+    run_examples(page, tmp_path, programs)
     assert (tmp_path / ".oracle/report.html").exists()
