@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import shutil
+from itertools import takewhile
 from typing import Any
 
 from oracle import OracleError, Unavailable, Unsupported, context
@@ -78,6 +79,9 @@ class Template:
         self.files: list[str] = []
         """The user's files that the arguments name."""
 
+        self.relative_names: set[str] = set()
+        """How the arguments spelt those of the user's files and folders that were made absolute."""
+
         words = shlex.split(_TOKEN.sub(lambda token: f"{_MARK}{token[1]}{_MARK}" if token[1] else token[0], command))
         # Each argument is text, key, text, ..., text.
         self._arguments = [self._anchor(word, words[at]).split(_MARK) for at, word in enumerate(words[1:])]
@@ -102,7 +106,15 @@ class Template:
             return word
         if os.path.isabs(name):
             return word
+        self.relative_names.add(os.path.normpath(name))
         return f"{option}={path}" if option else path
+
+    def fixed(self) -> list[str]:
+        """The program and its arguments, up to the first that a case has a part in."""
+        plain = takewhile(
+            lambda pieces: len(pieces) == 1 and "{}" not in pieces[0] and pieces != ["--"], self._arguments
+        )
+        return [self.executable, *(pieces[0] for pieces in plain)]
 
     def fill(self, case: Any, file_name: str) -> list[str]:
         """The arguments for one case, or with None as they were written. A value stays inside its own argument."""

@@ -26,15 +26,25 @@ class Child:
     The pipes are bare descriptors: file objects and a selector would add a sixth to the cost of a quick command.
     """
 
-    def __init__(self, argv: list[str], cwd: str, whole_input: bytes | None = None, *, watched: bool = False) -> None:
+    def __init__(
+        self,
+        argv: list[str],
+        cwd: str,
+        whole_input: bytes | None = None,
+        *,
+        watched: bool = False,
+        whole_stderr: bool = False,
+    ) -> None:
         """Without `whole_input`, its stdin stays open for `send`. `watched` is needed for `left_input_unread`."""
+        self._whole_stderr = whole_stderr
         (stdin, self._stdin), (self._stdout, stdout), (self._stderr, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._open = {self._stdin, self._stdout, self._stderr}
         self._their_stdin = os.dup(stdin) if watched else None
         self._written, self._unread = 0, False
         self._unsent = bytearray()
         self._last_write = False
-        self._errors = bytearray()
+        self.errors = bytearray()
+        """What it wrote on stderr: only both ends of a long text, unless `whole_stderr` was asked for."""
         self.output = bytearray()
         """What it wrote on stdout. The caller removes what it has used."""
         if whole_input is None or len(whole_input) > select.PIPE_BUF:
@@ -117,17 +127,17 @@ class Child:
             elif pipe == self._stdout:
                 self.output += data
             else:
-                self._errors += data
-                # Keep both ends: a panic names itself first, a Python traceback last.
-                del self._errors[_STDERR_KEPT:-_STDERR_KEPT]
-        if len(self.output) > context.max_output:
+                self.errors += data
+                if not self._whole_stderr:  # A panic names itself first, and a Python traceback last.
+                    del self.errors[_STDERR_KEPT:-_STDERR_KEPT]
+        if len(self.output) + len(self.errors) * self._whole_stderr > context.max_output:
             raise too_much_output()
         return True
 
     def take_stderr(self) -> str:
         """What it wrote on stderr since the last call."""
-        text = self._errors.decode(errors="backslashreplace")
-        self._errors.clear()
+        text = self.errors.decode(errors="backslashreplace")
+        self.errors.clear()
         return text
 
     def wait(self) -> int:

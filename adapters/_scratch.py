@@ -28,7 +28,7 @@ class Scratch:
 
     def prepare(self, files: dict[str, bytes]) -> None:
         """Leave nothing in the folder but these files."""
-        if self._used:
+        if self._used or any("/" in name for name in self._given):
             self.close()
             self._open()
         else:
@@ -37,6 +37,8 @@ class Scratch:
         self._used = True  # Until `changes` has seen otherwise.
         self._given = files
         for name, content in files.items():
+            if "/" in name:
+                os.makedirs(os.path.join(self.path, os.path.dirname(name)), exist_ok=True)
             with open(os.path.join(self.path, name), "wb") as file:
                 file.write(content)
 

@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from oracle import Adapter, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._argv import Template, canonical
+from oracle.adapters._case import Given, as_record, given_by, is_record
 from oracle.adapters._child import Child, raise_if_killed
 from oracle.adapters._payload import as_bytes
 from oracle.adapters._scratch import Scratch
@@ -27,6 +29,8 @@ class Invocation(NamedTuple):
     stdin: bytes
     files: dict[str, bytes]
     """What its folder holds at the start, by relative path."""
+    exit: int | None = None
+    """The status that the case expects."""
 
 
 class Command(Adapter):
@@ -37,6 +41,7 @@ class Command(Adapter):
 
     side_kind = "cmd"
     rejects = Rejected
+    compares_stderr = False
 
     def __init__(self, command: str, *, suffix: str | None = None) -> None:
         self.command = command
@@ -63,7 +68,7 @@ class Command(Adapter):
         return self._template.keys
 
     def case_check(self) -> tuple[object, ...]:
-        return ("placeholders", self.argument_keys, ["stdin"]) if self.argument_keys else ("stdin",)
+        return ("command", self.argument_keys) if self.argument_keys else ("stdin",)
 
     def identity(self) -> str:
         return f"cmd:{canonical(self._template.fill(None, '{}'))} {self.suffix or ''}".rstrip()
@@ -82,22 +87,26 @@ class Command(Adapter):
 
     def run(self, case: object, /) -> bytes | Parts:
         template, scratch = self._template, self._scratch
-        argv, data, given = self._invocation(case)
+        argv, data, given, expected = self._invocation(case)
         scratch.prepare(given)
-        on_stdin = not (template.takes_file or template.keys)
-        child = Child(argv, scratch.path, data, watched=on_stdin)
+        on_stdin = not (given or template.takes_file or template.keys)
+        child = Child(argv, scratch.path, data, watched=on_stdin, whole_stderr=self.compares_stderr)
         try:
             status = child.wait()
             if on_stdin and data and child.left_input_unread():
                 self._note_unread(case)
         finally:
             child.kill()
+            if self.compares_stderr:
+                self._observe_stderr(bytes(child.errors))
             if stderr := child.take_stderr().replace(scratch.path, "<scratch>"):
                 print(stderr, end="", file=sys.stderr, flush=True)
         self._check_named_files()
         raise_if_killed(status, "the command")
         if status and not context.repeating:
             _check_files_were_found(argv, stderr)
+        if expected not in (None, status):
+            remarks["missed_exit"] = status, expected or 0
         stdout = scratch.anonymize(bytes(child.output))
         files = scratch.changes()
         output = Parts(stdout=stdout, files=files) if files else stdout
@@ -110,9 +119,19 @@ class Command(Adapter):
             raise Rejected(message, kind=f"exit {status}", output=answer)
         return output
 
+    def help(self) -> str:
+        """What the command prints for --help, on stdout and stderr and whatever its status."""
+        self._scratch.prepare({})
+        child = Child([*self._template.fixed(), "--help"], self._scratch.path, b"", whole_stderr=True)
+        try:
+            raise_if_killed(child.wait(), "the command")
+        finally:
+            child.kill()
+        return f"{child.output.decode(errors='replace')}\n{child.take_stderr()}"
+
     def reproduction(self, case: object, /) -> str:
         template = self._template
-        argv, stdin, files = self._invocation(case)
+        argv, stdin, files, _ = self._invocation(case)
         line = shell.command([argv[0] if os.sep in template.program else template.program, *argv[1:]])
         line = f"{shell.printing(stdin)} | {line}" if stdin else f"{line} </dev/null"
         if not (files or template.keys):
@@ -125,14 +144,41 @@ class Command(Adapter):
 
     def _invocation(self, case: object) -> Invocation:
         template = self._template
+        case = as_record(case, template.keys)
         if template.keys and not isinstance(case, dict):
             raise Unsupported(f"only a dict can fill {{{template.keys[0]}}}, and the case is a {type(case).__name__}")
         if context.in_place and template.takes_file and isinstance(case, os.PathLike):
             return Invocation(template.fill(case, os.fspath(case)), b"", {})
         file_name = self._file_name(case) if template.takes_file else ""
         argv = template.fill(case, file_name)
-        data = as_bytes(case.get("stdin", b"") if template.keys and isinstance(case, dict) else case)
-        return Invocation(argv, b"", {file_name: data}) if file_name else Invocation(argv, data, {})
+        given = Given(case, {}, None)
+        if isinstance(case, dict) and (template.keys or is_record(case)):
+            try:
+                given = given_by(case, template.keys)
+            except ValueError as error:  # Shrinking and searching make such cases, and a given one was refused before.
+                raise Unsupported(str(error)) from None
+        self._check_case_files(given.files, file_name)
+        data, files = as_bytes(given.stdin), {name: as_bytes(content) for name, content in given.files.items()}
+        if file_name:
+            data, files[file_name] = b"", data
+        return Invocation(argv, data, files, given.exit)
+
+    def _check_case_files(self, names: Iterable[str], file_name: str) -> None:
+        """The command must get the case's file, and not a namesake of it."""
+        for name in names:
+            if name.partition("/")[0] == file_name:
+                raise Unsupported(f"the case's file {name} has the name that {{}} gives its stdin")
+            for taken in self._template.relative_names:
+                if name == taken or name.startswith(f"{taken}/"):
+                    raise OracleError(
+                        f"case {context.case_id} gives the file {name}, but the argument {taken} means your own",
+                        hint="rename one of the two, or pass the name from the case, in a {key}",
+                    )
+
+    def _observe_stderr(self, stderr: bytes) -> None:
+        """A program calls itself by the path that started it, where a shell would have given it the name as typed."""
+        as_typed = stderr.replace(os.fsencode(self._template.executable), os.fsencode(self._template.program))
+        context.observe("printed", {"stderr": self._scratch.anonymize(as_typed).decode(errors="surrogateescape")})
 
     def _note_unread(self, case: object) -> None:
         # In `jq '{name}'` the braces are the command's own, but then it reads the case.
@@ -157,6 +203,16 @@ class Command(Adapter):
                     f"{path} changed while {self.name} ran: an argument that names an existing file means that file",
                     hint="if it is the command's output, use a name that does not exist here, so that it is compared",
                 )
+
+
+def comparing_stderr(adapter: Adapter) -> Adapter:
+    """What --stderr does to each side. Goldens hold the stderr that they were recorded with."""
+    if isinstance(adapter, Command):
+        adapter.compares_stderr = True
+        adapter.notes = [note for note in adapter.notes if note != STDERR_NOTE]
+    elif adapter.side_kind != "golden":
+        raise OracleError("--stderr is for commands, and this side is none", hint="run it as cmd:..., or drop --stderr")
+    return adapter
 
 
 def _check_files_were_found(argv: list[str], stderr: str) -> None:

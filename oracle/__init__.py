@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from oracle.core.results import Finding as Finding
     from oracle.engine.result import Result as Result
     from oracle.errors import OracleError as OracleError
+    from oracle.inputs.arguments import argv as argv
     from oracle.inputs.case_files import cases as cases
     from oracle.inputs.corpus import corpus as corpus
     from oracle.inputs.pinned import pinned as pinned
@@ -49,6 +50,7 @@ _HOMES = {
     "oracle.engine.result": ("Result",),
     "oracle.plan.sides": ("Side",),
     "oracle.errors": ("OracleError",),
+    "oracle.inputs.arguments": ("argv",),
     "oracle.inputs.case_files": ("cases",),
     "oracle.inputs.corpus": ("corpus",),
     "oracle.inputs.seeds": ("seeds",),

@@ -173,13 +173,16 @@ class Context:
         """The id of the input that `run` was given. For a corpus it is the file's path."""
         return self.case_ids[self.position] if self.case_ids else None
 
-    def observe(self, name: Literal["files", "response", "order", "steps"], parts: Mapping[Any, Any]) -> None:
+    def observe(
+        self, name: Literal["files", "response", "order", "steps", "printed"], parts: Mapping[Any, Any]
+    ) -> None:
         """Add to the running case's answer, beside what it returns or raises. Rules name it by `name`, not `root`.
 
         "files" is what the case wrote, by path; a side that reports none wrote none. "response" is what came with
         the value, such as headers, and is compared where both sides report it. A `run_batch` that calls this must be
         a generator, and call it just before it yields that case's output. "order" is for SQL: see core/ties.py.
-        "steps" is for a scenario: the state of each step's error, and the arguments that it changed.
+        "steps" is for a scenario: the state of each step's error, and the arguments that it changed. "printed"
+        is a command's stderr, under --stderr.
         """
         observed.setdefault(name, {}).update(parts)
 

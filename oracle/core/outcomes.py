@@ -52,6 +52,8 @@ class Remarks(TypedDict, total=False):
     """The outcome only says what a law wants, and no side gave it."""
     unreadable: str
     """What --parse, a normalizer or the label function raised on the output."""
+    missed_exit: tuple[int, int]
+    """A command's exit status, and the other one that its case expects."""
     unread: bool
     """A command did not read the case."""
     unrecorded: tuple[str, str]

@@ -228,6 +228,8 @@ def extensions_for(comparison: Comparison) -> dict[str, type[Extension]]:
         "faults": options.faults,
         "environments": any(side.environment for side in sides),
         "unread input": all(side.kind in ("golden", "cmd") for side in sides),
+        "expected exits": True,  # any Python side may be a subclass of the command adapter
+        "grammar": options.grammar,
         "labels": options.labels or options.require_label or options.unreachable_label,
         "search": options.search,
         "slowdown": options.max_slowdown,

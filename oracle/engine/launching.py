@@ -11,6 +11,7 @@ from oracle.plan.sides import Side
 from oracle.runner.launch import Hook, Launch, Limits
 
 UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
+_WITH_STDERR: Hook = ("oracle.adapters.command:comparing_stderr", ())
 
 
 def limits_for(options: Options, root: Path) -> Limits:
@@ -34,7 +35,12 @@ def launch_for(side: Side, name: str, options: Options, root: Path) -> Launch:
         fresh=side.fresh,
         own_import=side.fresh,
         hash_seed=side.hash_seed,
-        wrap=(*([UNPACKED] if options.unpack else []), *mapped, *side.wrap),
+        wrap=(
+            *([_WITH_STDERR] if options.stderr else []),
+            *([UNPACKED] if options.unpack else []),
+            *mapped,
+            *side.wrap,
+        ),
         parse=None if side.parsed else options.decoding,
         normalize=options.normalize,
         labels=options.labels,

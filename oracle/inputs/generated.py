@@ -50,6 +50,8 @@ class Generated(Source):
 
     def __init__(self, given: Given) -> None:
         self.given = given
+        self.marks: dict[str, int] = {}
+        """For each offered case that has any, the parts of its language that it uses. Whoever reads one removes it."""
         self._drawing: Drawing | None = None
 
     def describe(self) -> str:
@@ -67,11 +69,11 @@ class Generated(Source):
 
     def offers(self, supply: Supply) -> Iterator[Offer]:
         drawing, wanted, seen = self._drawer(supply), supply.max_examples, _Digests()
-        yield from _series(drawing, RANDOM, wanted, seen, _PATIENCE)
+        yield from _series(drawing, RANDOM, wanted, seen, _PATIENCE, self.marks)
         if seen.size >= wanted:
             return
         # Chance is slow to find the last values of a small strategy, and can never tell that there are no more.
-        complete = yield from _series(drawing, COUNTED, wanted, seen, _PATIENCE + 2 * seen.size)
+        complete = yield from _series(drawing, COUNTED, wanted, seen, _PATIENCE + 2 * seen.size, self.marks)
         if seen.size < wanted:
             why = "the strategy has no more values" if complete else "its other draws were repeats or filtered out"
             supply.note(f"generated {seen.size:,} of the {wanted:,} cases asked for from {self.describe()}: {why}")
@@ -108,7 +110,7 @@ class Generated(Source):
 
 
 def _series(
-    drawing: Drawing | DrawingHere, series: str, wanted: int, seen: _Digests, patience: int
+    drawing: Drawing | DrawingHere, series: str, wanted: int, seen: _Digests, patience: int, marks: dict[str, int]
 ) -> Generator[Offer, None, bool]:
     """New values until there are `wanted` in all. Returns whether the series came to its end."""
     index = last_new = 0
@@ -120,6 +122,8 @@ def _series(
     for block in drawing.stream((("block", series, number) for number in count()), blocks_to_come):
         for drawn in block:
             if drawn is not None and seen.add(drawn[0]):
+                if drawn[2]:
+                    marks[f"{series}-{index}"] = drawn[2]
                 yield f"{series}-{index}", drawn[1]
                 last_new = index
             if seen.size >= wanted or index - last_new >= patience:

@@ -10,9 +10,10 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from oracle.adapters._case import KEYS, as_record, given_by, is_record
 from oracle.errors import OracleError, nearest
 from oracle.inputs.source import Payload
-from oracle.values.payload import Foreign, unpack, unpack_builtin
+from oracle.values.payload import Foreign, pack, unpack, unpack_builtin
 from oracle.worker.copies import InputFile
 from oracle.worker.intake import WHOLE_CASE
 
@@ -25,7 +26,8 @@ _AHEAD_SECONDS = 5.0
 _REQUEST_KEYS = ("method", "path", "query", "headers", "body")
 _ADDRESS_KEYS = ("url", "uri", "endpoint", "route")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-_COMMAND_KEYS = {"args", "argv", "stdin"}
+_ARGUMENT_KEYS = {"args", "argv"}
+_RECORD_EXAMPLE = 'write it like {"stdin": {"$bytes": "BASE64"}, "files": {"src/a.txt": "text"}, "exit": 0}'
 _UNREAD = object()
 """Stands for a case that holds the user's own classes, which only a worker may load."""
 
@@ -48,10 +50,25 @@ def _placeholders(case: object, keys: Sequence[str], optional: Sequence[str]) ->
     return (*keys, *optional)
 
 
+def _command(case: object, keys: Sequence[str]) -> Keys:
+    record = as_record(case, keys)
+    _placeholders(record, keys, KEYS)
+    assert isinstance(record, dict)
+    try:
+        given_by(record, keys)
+    except ValueError as error:
+        raise _Misfit(f"cannot be given this case: {error}", _RECORD_EXAMPLE) from None
+    return [*keys, "stdin", "exit", *(["files"] if isinstance(record.get("files"), Mapping) else [])]
+
+
 def _stdin(case: object) -> Keys:
-    if isinstance(case, dict) and case.keys() & _COMMAND_KEYS and case.keys() <= {*_COMMAND_KEYS, "env", "cwd"}:
-        key = min(case.keys() & _COMMAND_KEYS)
-        hint = "to send the text alone, make it the whole case" if key == "stdin" else f"add {{{key}}} to the command"
+    if is_record(case):
+        return _command(case, ())
+    if isinstance(case, dict) and (
+        "stdin" in case or (case.keys() & _ARGUMENT_KEYS and case.keys() <= {*_ARGUMENT_KEYS, *KEYS, "env", "cwd"})
+    ):
+        key = min(map(str, case.keys() & _ARGUMENT_KEYS or case.keys() - {*KEYS}))
+        hint = f'add {{{key}}} to the command; to send the whole case as JSON, write {{"stdin": ...}} around it'
         raise _Unplaced(f"has no placeholder, so it would get the key {key!r} as JSON on stdin", hint)
     return None
 
@@ -92,6 +109,7 @@ def _class_name(case: object) -> Keys:
 
 _CHECKS: dict[str, Callable[..., Keys]] = {
     "placeholders": _placeholders,
+    "command": _command,
     "stdin": _stdin,
     "request": _request,
     "arguments": _arguments,
@@ -132,7 +150,20 @@ def _passed(cases: Iterator[tuple[str, Payload]], checks: Mapping[str, Check]) -
             if keys is None or keys != last_keys:
                 _check(case_id, case, checks)
                 last_keys = keys
+            if kinds & {"command", "stdin"} and b"$" in payload:
+                payload = _with_plain_bytes(case, checks) or payload
         yield case_id, payload
+
+
+def _with_plain_bytes(case: object, checks: Mapping[str, Check]) -> bytes | None:
+    """A command's case with bytes for its tagged JSON, so that shrinking and searching change those, and not base64."""
+    placeholders = [key for check in checks.values() if check and check[0] == "command" for key in check[1]]
+    if not (isinstance(case, dict) and (is_record(case) or (placeholders and ("stdin",) not in checks.values()))):
+        return None
+    given = given_by(case, placeholders)._asdict()
+    return pack(
+        case | {key: given[key] for key in ("stdin", "files") if isinstance(case.get(key), dict) and given[key] != {}}
+    )
 
 
 def _check(case_id: str, case: object, checks: Mapping[str, Check]) -> None:
@@ -160,11 +191,13 @@ def _check(case_id: str, case: object, checks: Mapping[str, Check]) -> None:
     known = sorted({key for keys in used for key in keys or ()})
     kinds = {check[0] for check in checks.values()}
     # Any other side would be sent the remark, and refuse it.
-    remarks = kinds == {"placeholders"}
+    remarks = kinds <= {"placeholders", "command", "stdin"}
     for key in case:
         if key not in known and not (remarks and str(key).startswith("_")):
             hint = nearest(str(key), known)
-            if remarks:
+            if key == "files" and "command" in kinds:
+                hint = _RECORD_EXAMPLE
+            elif remarks:
                 hint += "; if the key is only a remark, start it with _"
             elif "request" in kinds:
                 hint += '; to send the whole case as JSON, write {"body": ...}'

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from oracle.errors import OracleError
+from oracle.errors import Missing, OracleError
 
 # What version control, file managers and our own runs leave in a folder is nobody's test input.
 LITTER = frozenset({".git", ".hg", ".svn", ".oracle", ".DS_Store", "__MACOSX"})
+_LARGEST_TEXT = 16 << 20
 
 
 @frozen
@@ -47,6 +48,22 @@ def unreadable(path: Path, error: OSError) -> OracleError:
     return OracleError(
         f"cannot read {path}: {error.strerror or error}", hint="restore it, or leave it out of the inputs"
     )
+
+
+def read_text(root: Path, name: str, what: str) -> str:
+    """A small UTF-8 file that the user named. `what` is its noun in an error, such as "grammar"."""
+    path = root / os.path.expanduser(name)
+    try:
+        if path.stat().st_size > _LARGEST_TEXT:
+            raise OracleError(f"the {what} {name} is past the limit of {_LARGEST_TEXT:,} bytes")
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise Missing(f"the {what} {name} does not exist", hint=f"relative paths start from {root}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise OracleError(f"the {what} {name} is not UTF-8 text at line {line}", hint="save it as UTF-8") from None
+    except OSError as error:
+        raise unreadable(path, error) from None
 
 
 def walk(folder: Path, prefix: str = "", above: frozenset[str] = frozenset()) -> Iterator[tuple[str, Path]]:

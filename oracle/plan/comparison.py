@@ -10,6 +10,7 @@ from oracle.core.results import Recipe
 from oracle.errors import OracleError
 from oracle.inputs.pinned import Pinned
 from oracle.inputs.source import Source, chain
+from oracle.plan import registry
 from oracle.plan.options.record import Options
 from oracle.plan.secrecy import secrets_of
 from oracle.plan.sides import Side
@@ -103,6 +104,8 @@ class Comparison:
 
             whole = options.read in LIBRARIES
             sources += [corpus(path, read=options.read) if whole else cases(path) for path in options.cases]
+        if options.grammar and not self.replaying:
+            sources = registry.load("grammar source")(options.grammar, sources)
         if options.generate or not sources:
             from oracle.inputs.generated import from_expression, from_hints
 

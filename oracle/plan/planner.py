@@ -17,6 +17,7 @@ from oracle.inputs.source import Source
 from oracle.plan import registry
 from oracle.plan.comparison import Comparison
 from oracle.plan.config import Config, Table, find_config
+from oracle.plan.grammars import GrammarName
 from oracle.plan.options.declare import Role, as_flags, build, flag_name, read_values, specs
 from oracle.plan.options.laws import Laws
 from oracle.plan.options.record import Options, names_with, with_bearing
@@ -129,6 +130,9 @@ def _anchored(values: Mapping[str, object], start: Path, root: Path) -> dict[str
             return tuple(anchored(name, item) for item in value)
         if not isinstance(value, str) or value == "-":
             return value
+        if name == "grammar":
+            grammar = GrammarName.parse(value)
+            return str(evolve(grammar, path=grammar.path and str(anchored("", grammar.path))))
         path = os.path.abspath(start / os.path.expanduser(value))
         is_keyword = name == "corpus" and not os.path.exists(path) and "*" not in value and "/" not in value
         return value if is_keyword else path

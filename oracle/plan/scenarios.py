@@ -20,7 +20,9 @@ def stepwise(comparison: Comparison) -> Comparison:
         parsing_steps(side, options.decoding, messages=options.errors == "message") for side in comparison.sides
     )
     features = {**comparison.features, "scenario inputs": {}}
-    from_hints = comparison.inputs is None and not (options.corpus or options.cases or options.generate)
+    from_hints = comparison.inputs is None and not (
+        options.corpus or options.cases or options.generate or options.grammar
+    )
     if from_hints and all(map(is_scenario, sides)):
         features["untried steps"] = {}
     return evolve(comparison, sides=sides, criterion=Stepwise(), features=features)

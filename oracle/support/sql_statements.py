@@ -60,7 +60,8 @@ def _token(dialect: str) -> re.Pattern[str]:
     return re.compile(rf"(?P<skip>\s+|{'|'.join(skipped)})|/\*|{'|'.join(quoted)}|(?P<word>\w[\w$]*)|.", re.DOTALL)
 
 
-def _tokens(script: str, dialect: str) -> Iterator[re.Match[str]]:
+def tokens_of(script: str, dialect: str) -> Iterator[re.Match[str]]:
+    """The words, quoted texts and signs of a script, without its comments and spaces."""
     position, next_token = 0, _token(dialect).match
     while token := next_token(script, position):
         position = token.end()
@@ -81,14 +82,14 @@ def _comment_end(script: str, start: int, *, nests: bool) -> int:
 
 def names_in(statement: Statement, dialect: str) -> set[str]:
     """Every keyword and name of a statement, at any depth, in upper case and without quotes."""
-    return {token[0].strip("\"'`[]").upper() for token in _tokens(statement.text, dialect)}
+    return {token[0].strip("\"'`[]").upper() for token in tokens_of(statement.text, dialect)}
 
 
 def also_ordered_by(query: Statement, keys: str, dialect: str) -> str:
     """The text of an ordered query, with more keys at the end of its outermost ORDER BY."""
     depth, previous = 0, ""
     clause_depth, end, inside = len(query.text), 0, False
-    for token in _tokens(query.text, dialect):
+    for token in tokens_of(query.text, dialect):
         word = token[0].upper()
         depth += (word == "(") - (word == ")")
         if (previous, word) == ("ORDER", "BY") and depth <= clause_depth:
@@ -107,7 +108,7 @@ def split(script: str, dialect: str) -> list[Statement]:
     words: list[str] = []
     start = depth = outer = 0
     previous, in_body = ";", False
-    for token in _tokens(script, dialect):
+    for token in tokens_of(script, dialect):
         text = token[0].upper() if token["word"] else token[0]
         if text == ";" and not in_body and (depth <= 0 or words[:1] != ["CREATE"]):
             if previous != ";":

@@ -25,7 +25,7 @@ def calls(tmp_path):
 @pytest.mark.parametrize(
     ("last", "why"),
     [
-        (["-r"], r"has \{args\}, which only a dict can fill"),
+        ("-n", r"has \{args\}, which only a dict can fill"),
         ({"arg": ["a"]}, r"has \{args\}, and this case has no such key"),
         ({"args": ["a"], "stdn": "x"}, "no side uses its key 'stdn'\n.*did you mean 'stdin'"),
     ],

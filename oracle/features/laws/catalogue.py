@@ -10,18 +10,19 @@ from attrs import Factory, evolve, frozen
 from oracle.core.equality import differ
 from oracle.core.outcomes import Kind
 from oracle.errors import Missing, OracleError
-from oracle.features.laws.conduct import ExitCodes, FailsCleanly, Must, Silent
+from oracle.features.laws.conduct import Documented, ExitCodes, FailsCleanly, Must, Silent
 from oracle.features.laws.fresh import in_fresh_interpreter
 from oracle.features.laws.law import Deterministic, Equality, Law, RoundTrips
 from oracle.features.laws.restore import SurvivesRestore, require_scenario
 from oracle.features.laws.sources import AnswerFiles
-from oracle.inputs.listing import matcher
-from oracle.inputs.source import Source, Supply
-from oracle.plan.options.declare import changed
+from oracle.inputs.listing import matcher, read_text
+from oracle.inputs.source import Named, Source, Supply
+from oracle.plan.options.declare import Role, changed
 from oracle.plan.options.laws import Laws
-from oracle.plan.options.record import Options
+from oracle.plan.options.record import Options, names_with
 from oracle.plan.scenarios import parsing_steps
 from oracle.plan.sides import Side, as_side
+from oracle.worker.laws.documented import EVERY_FLAG
 
 # A corpus's answers are for its files as they are: not for one that was shrunk, or broken on purpose.
 _AS_GIVEN = {"no_shrink": True, "faults": (), "search": None}
@@ -40,6 +41,8 @@ class Setup:
     wanted: Callable[[str], bool] | None = None
     lacks: Missing | None = None
     features: dict[str, dict[str, object]] = Factory(dict)
+    inputs: Source | None = None
+    """The law's own cases, where it has no use for the check's."""
 
 
 @frozen
@@ -208,6 +211,16 @@ def _restore(check: Check, function: object) -> Setup:
     return Setup(SurvivesRestore("restore"), subject, side)
 
 
+def _documented(check: Check, file: str) -> Setup:
+    if check.side.kind != "cmd":
+        raise OracleError(f"--documented is for a command, and {check.side.label} is none", hint="write cmd:TOOL")
+    subject = _wrapped(check.side, "documented:Documented", file, read_text(check.root, file, "document"))
+    unused = {name: getattr(Options(), name) for name in (*names_with(Role.INPUTS), *names_with(Role.CORPUS))}
+    changes = {**unused, **_AS_GIVEN, **_NO_LABELS, "parse": (), "normalize": (), "min_cases": 1, "sample": None}
+    setup = check.alone(Documented("documented"), subject, f"the flags of {file}", **changes)
+    return evolve(setup, inputs=Named({EVERY_FLAG: EVERY_FLAG}), features={"each flag": {}})
+
+
 _LAWS: dict[str, Callable[[Check, Any], Setup]] = {
     "deterministic": _deterministic,
     "round_trip": _round_trip,
@@ -224,4 +237,5 @@ _LAWS: dict[str, Callable[[Check, Any], Setup]] = {
     "expected": _expected,
     "fails_cleanly": _fails_cleanly,
     "restore": _restore,
+    "documented": _documented,
 }

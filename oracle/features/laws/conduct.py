@@ -139,3 +139,9 @@ class Must(Law):
             return super().hollow(usual, counts)
         hint = "a case's id is its path inside the corpus, such as valid/a.toml"
         return evolve(usual, message=f"no case matches {self._glob}", hint=hint)
+
+
+class Documented(Law):
+    """Each flag must be in both a command's help and a document. The worker says where one is not."""
+
+    needs_values = False

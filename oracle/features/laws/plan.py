@@ -38,7 +38,7 @@ def comparisons_for_laws(whole: Comparison, laws: Laws) -> list[Comparison]:
             options=evolve(shared, **setup.changes),
             criterion=setup.law,
             law=name,
-            inputs=inputs,
+            inputs=setup.inputs or inputs,
             rerun=rerun,
             features={**steps, **setup.features, "law inputs": {"wanted": setup.wanted, "lacks": setup.lacks}},
             origin=origin,

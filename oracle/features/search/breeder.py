@@ -20,7 +20,7 @@ from oracle.worker.drawing.drawer import Drawer
 from oracle.worker.search.recorder import Hint
 
 if TYPE_CHECKING:
-    from oracle.worker.drawing.conjecture import Drawn
+    from oracle.worker.drawing.language import Drawn
 
 Child = tuple[bytes, bytes]
 """A genome and its payload."""
@@ -56,9 +56,8 @@ class Breeder(Drawer):
         chance, choices = random.Random(seed), pickle.loads(genome)
         mutator, donors = self._mutator(chance, *context)
         parts = places(choices)[1:]
-        # Booleans mostly say whether a collection goes on, which is the business of `Space.mutate`.
-        leaves = [place for place in parts if type(place[0]) is not bool]
-        reshaping = 0 if mending else 0.35 if len(parts) > 1 else 0.02
+        leaves = [place for place in parts if type(place[0]) not in self._space.shaping]
+        reshaping = 0 if mending else self._space.reshaping if len(parts) > 1 else 0.02
         children, made = [], {genome}
         for _ in _timely(count):
             if not leaves or chance.random() < reshaping:

@@ -18,6 +18,7 @@ from oracle.runner.launch import Launch
 from oracle.runner.pool import Pool
 from oracle.triage.shrink_values import shrink_value
 from oracle.values.payload import pack, unpack
+from oracle.worker.drawing.language import Language
 
 LISTED = "listed inputs"
 
@@ -44,6 +45,8 @@ class InputMaker(Drawing):
 
     def shrink(self, genome: bytes, payload: bytes, keeps: Callable[[bytes], bool], budget: int) -> bytes:
         """The smallest payload of the strategy that `keeps` accepts."""
+        if self.source and isinstance(self.source.given, Language):
+            return self.shrunk((genome, 0), payload, keeps, budget)
         # Hypothesis's shrinker is slow to cut tokens out of text, so the choices are first shrunk as plain values.
         tries = 0
         for place in range(len(unpack(genome))):

@@ -54,6 +54,7 @@ class CompareKeywords(TypedDict, total=False):
     read: Literal["bytes", "text", "json", "path", "table", "polars", "arrow"] | None
     cases: Many[PathLike] | None
     generate: Many[str] | None
+    grammar: Many[PathLike] | Mapping[str, PathLike] | None
     faults: Many[str] | None
     unpack: bool
     max_examples: int | None
@@ -72,6 +73,7 @@ class CompareKeywords(TypedDict, total=False):
     pixel_tol: int | None
     loose_types: bool
     public: bool
+    stderr: bool
     normalize: Many[Function] | None
     unsupported: Many[str | type[BaseException]] | None
     errors: Errors | None
@@ -130,3 +132,4 @@ class CheckKeywords(CompareKeywords, total=False):
     expected: str | None
     fails_cleanly: bool
     restore: Function | None
+    documented: PathLike | None

@@ -78,3 +78,6 @@ class Laws:
     restore: Function | None = option(
         "Check that replacing a scenario's object with FUNC(object), at any step, changes nothing.", v.function, "FUNC"
     )
+    documented: str | None = option(
+        "Law: the command's --help and this file name the same flags.", v.text, "FILE", path=True
+    )

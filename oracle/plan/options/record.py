@@ -70,6 +70,15 @@ class Options:
         role=Role.INPUTS,
         many=True,
     )
+    grammar: tuple[str, ...] = option(
+        "Generate text from a Lark grammar: a file, or the shipped arithmetic, json or sql:SCHEMA.sql. "
+        "With KEY=, the text fills that key of a dict case.",
+        v.text,
+        "[KEY=]FILE",
+        role=Role.INPUTS | Role.ONE_CASE,
+        many=True,
+        path=True,
+    )
     faults: tuple[str, ...] = option(
         "Add broken copies of the inputs, such as truncate,empty or all.",
         v.text,
@@ -140,6 +149,7 @@ class Options:
     )
     loose_types: bool = option("Compare numbers by value, lists with tuples, and subclasses as their base.", role=_RULE)
     public: bool = option("Compare objects by what a caller can see, and not by private state.", role=Role.ONE_CASE)
+    stderr: bool = option("Compare what commands write to stderr too.", role=Role.ONE_CASE)
     normalize: tuple[object, ...] = option(
         "Pass each output through this function before comparing it.", v.function, "FUNC", role=_RULE, many=True
     )

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 from random import Random
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
@@ -35,7 +35,8 @@ from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.strategies import SearchStrategy
 from hypothesis.strategies._internal.lazy import LazyStrategy, unwrap_strategies
 
-Choice = bool | int | float | str | bytes
+from oracle.worker.drawing.language import Choice, Drawn, Language
+
 _KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes: "bytes"}
 
 # Equal parts, as in f(x, x) or a list with duplicates, find many bugs and hardly ever come about by chance.
@@ -83,31 +84,25 @@ def _parts_of(part: object) -> list[object] | None:
     return None
 
 
-class Drawn(NamedTuple):
-    """A value of the strategy, and the choices that give it."""
-
-    value: Any
-    choices: Sequence[Choice]
-
-
-class Space:
+class Space(Language):
     """The values of one strategy. Drawing gives None where the strategy's filters turn the attempt down."""
 
     def __init__(self, strategy: SearchStrategy[object], constants: Iterable[Choice] = ()) -> None:
         strategy.validate()
         self._strategy = strategy
-        self._constants = _Constants(constants)
+        self.favour(list(constants))
+
+    def favour(self, literals: Sequence[Choice]) -> None:
+        self._constants = _Constants(literals)
 
     def draw(self, random: Random) -> Drawn | None:
         echoes, small = random.random() < _CASES_WITH_ECHOES, random.choice(_SHARES_OF_SMALL_NUMBERS)
         return self._run(_Data(self._constants, random, echoes=echoes, small=small))
 
     def replay(self, choices: Sequence[Choice | None], random: Random) -> Drawn | None:
-        """Draw with these choices. Chance fills in for any that is None, missing or does not fit."""
         return self._run(_Data(self._constants, random, script=choices))
 
     def mutate(self, choices: Sequence[Choice], random: Random, donor: Sequence[Choice] = ()) -> Drawn | None:
-        """A value much like that of `choices`, perhaps with a part of `donor`."""
         edited: list[Choice | None] = list(choices)
         start = random.randrange(len(edited) or 1)
         stop = start + random.choice((1, 1, 2, 4))
@@ -138,10 +133,6 @@ class Space:
             digits[-1] += 1
 
     def shrink(self, start: Drawn, keeps: Callable[[object], bool | None]) -> None:
-        """Offer `keeps` ever simpler values until there are no more, or it answers None.
-
-        What it last accepted is the simplest: values that would be no gain are never offered.
-        """
         best: tuple[ChoiceNode, ...] | None = None
 
         def test(data: ConjectureData) -> None:

@@ -23,9 +23,10 @@ from oracle.values.freeze import Freezer
 from oracle.values.messages import message_of
 from oracle.values.wire import Dumper
 from oracle.worker.answers import Recorded
+from oracle.worker.drawing.language import Language
 
 if TYPE_CHECKING:
-    from oracle.worker.drawing.conjecture import Drawn
+    from oracle.worker.drawing.language import Drawn
     from oracle.worker.drawing.strategy_source import Recipe
 
 BLOCK = 16
@@ -61,7 +62,9 @@ class Drawer(Adapter):
         self._restore_storage = conjecture.store_caches_in(self._storage)
         try:
             self._made = self._recipe.make()
-            self._space = conjecture.Space(self._made.strategy, self._recipe.literals())
+            made = self._made.strategy
+            self._space = made if isinstance(made, Language) else conjecture.Space(made)
+            self._space.favour(self._recipe.literals())
         except Exception as error:
             self._restore_storage()
             raise _blamed(error) from None
@@ -92,9 +95,9 @@ class Drawer(Adapter):
     def facts(self) -> tuple[bool, list[str]]:
         return self._made.unpack, self._made.notes
 
-    def block(self, series: str, number: int) -> list[tuple[bytes, bytes] | None]:
-        """The digest and payload of each draw, or None where it was filtered out. A series ends in a short block."""
-        return [drawn and self._packed(drawn.value) for drawn in self._draws(series, number)]
+    def block(self, series: str, number: int) -> list[tuple[bytes, bytes, int] | None]:
+        """Each draw's digest, payload and marks, or None where it was filtered out. A series ends in a short block."""
+        return [drawn and (*self._packed(drawn.value), drawn.marks) for drawn in self._draws(series, number)]
 
     def original(self, series: str, index: int) -> bytes | None:
         drawn = self._redraw(series, index)

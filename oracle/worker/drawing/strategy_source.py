@@ -18,6 +18,8 @@ from oracle.worker.targets import parse_target
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+    from oracle.worker.drawing.language import Language
+
 Side = tuple[object, Sequence[object], Mapping[str, object]]
 """A side's target, arguments and options."""
 
@@ -28,6 +30,7 @@ _ALIASES = {
     "np": "numpy",
     "pdst": "hypothesis.extra.pandas",
     "pd": "pandas",
+    "oracle": "oracle",
 }
 _EXAMPLE = "write an expression such as 'st.lists(st.integers())', or module:name"
 
@@ -35,7 +38,7 @@ _EXAMPLE = "write an expression such as 'st.lists(st.integers())', or module:nam
 class Made(NamedTuple):
     """A strategy, whether its values are the arguments of a call, and notes for the summary."""
 
-    strategy: SearchStrategy[object]
+    strategy: SearchStrategy[object] | Language
     unpack: bool
     notes: list[str]
 
@@ -43,8 +46,8 @@ class Made(NamedTuple):
 class Recipe(NamedTuple):
     """All that a worker needs to make the strategy."""
 
-    given: SearchStrategy[object] | str | None
-    """A strategy, the text of one, or None for the subject's type hints."""
+    given: SearchStrategy[object] | Language | str | None
+    """A strategy or a language, the text of a strategy, or None for the subject's type hints."""
     sides: Sequence[Side]
     """The subject comes first."""
     unpack: bool
@@ -115,7 +118,7 @@ def _expression(text: str) -> object:
         hint = (
             nearest(error.name, public)
             if error.name and public
-            else f"{_EXAMPLE}; it may use st, npst, np, pdst and pd"
+            else f"{_EXAMPLE}; it may use st, npst, np, pdst, pd and oracle"
         )
         raise OracleError(str(error), hint=hint) from None
 
