@@ -41,6 +41,8 @@ class InTable:
     column: str | None
     """None where rows are extra, missing or share a key."""
     shown: "ShownTable"
+    by_key: bool
+    """Its rows were matched by key, so a difference in one column cannot be the mere effect of moved rows."""
 
 
 @frozen

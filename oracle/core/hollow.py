@@ -12,7 +12,7 @@ from oracle.core.numbers import number
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.places import Place
 from oracle.core.rules import STRICT, Rules
-from oracle.core.tables.view import frame_of
+from oracle.core.tables.view import csv_of, frame_of, result_of
 from oracle.support.json_records import Record, written
 from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OPAQUE, Frozen, Node, elements, headroom
 from oracle.values.wire import digest, load_frozen
@@ -95,7 +95,8 @@ def _holds_something(value: Frozen, place: Place, rules: Rules) -> bool:
         return relative.amount < 1 or type(amount) is bool or (type(amount) is int and not relative.covers_ints)
     if type(value) is Node and value.kind in (ATOM, IMAGE):
         return value.kind == IMAGE or _holds_something(value.content, place, rules)
-    if table := frame_of(value):
+    # An empty SQL result still says which columns it has.
+    if (table := frame_of(value)) or ((table := result_of(value) or csv_of(value, place)) and table.length):
         columns = [(column, column.place(place)) for column in table.columns.values()]
         return any(
             _holds_something(cell, at, rules) for column, at in columns if not at.ignore for cell in column.cells

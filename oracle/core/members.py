@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from oracle.core.paths import Step
 from oracle.core.places import Place, keeps_books
 from oracle.core.sketches import field_names, item_steps
-from oracle.core.tables.view import as_rows, frame_of, place_of_rows, with_rows
+from oracle.core.tables.view import as_rows, csv_of, frame_of, place_of_rows, with_rows
 from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OBJECT, OPAQUE, Frozen, Node
 
 
@@ -14,6 +14,8 @@ def members(value: Frozen, place: Place) -> Iterator[tuple[Step | None, Frozen, 
     """What a value holds, each with the step to it and its place. A node's content lies no step away."""
     if isinstance(value, dict):
         yield from ((("key", key), item, place.below(("key", key))) for key, item in value.items())
+    elif type(value) is list and (table := csv_of(value, place)):
+        yield from _items(value, place_of_rows(list(table.columns.values()), place))
     elif isinstance(value, list | tuple | set | frozenset):
         yield from _items(list(value), place, ordered=isinstance(value, list | tuple))
     elif type(value) is Node and place.tables and (table := frame_of(value)):

@@ -11,7 +11,8 @@ from oracle.core.tolerance import NOTHING, Allowance
 from oracle.errors import OracleError, nearest
 from oracle.values.formats import FORMATS
 
-Action = Literal["ignore", "unordered", "key", "parse", "rel-tol", "abs-tol"]
+Action = Literal["ignore", "unordered", "key", "parse", "parsed", "rel-tol", "abs-tol"]
+"""All are flags but "parsed", which marks an output that was parsed beside its side."""
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3_600.0, "d": 86_400.0}
 

@@ -54,7 +54,9 @@ class Place:
         self.unordered = self._rule("unordered")
         self.key = self._rule("key")
         self.parse = self._rule("parse")
-        self.ruled = bool(self._pending or self.ignore or self.unordered or self.key)
+        self.csv = any(rule.format == "csv" for rule in self._here)
+        """Whether a list of dicts here is a table that was parsed from CSV."""
+        self.ruled = bool(self._pending or self.ignore or self.unordered or self.key or self.csv)
         """Whether a rule's path ends here or may end below."""
         self.checks_keys = any(rule.action == "key" for rule, _ in progress)
         """Whether `--key` may apply here or below. Equal values then need a look too, for duplicate keys."""
@@ -97,9 +99,12 @@ class Place:
         """The place of an item or a row whose position does not count."""
         return self.below(("index", ANY))
 
-    def cell(self, column: Step, *row: Step) -> "Place":
-        """The place of a cell of a table here, which `$.price`, `$.price[*]` and `$[*].price` all name."""
-        whole, whole_row = self.below(column), self.below(*row)
+    def cell(self, column: Step, *row: Step, numbered: bool = False) -> "Place":
+        """The place of a cell of a table here, which `$.price`, `$.price[*]` and `$[*].price` all name.
+
+        In a table with `numbered` columns, `$[1]` is a column and no row.
+        """
+        whole, whole_row = self.below(column), self._for_rows.item if numbered else self._for_rows.below(*row)
         in_column, in_row = whole.below(*row), whole_row.below(column)
         for_each_cell = [each for each in whole._progress if _reaches_cells(*each)]
         ignored_row = [(rule, matched) for rule, matched in whole_row._progress if rule is whole_row.ignore]
@@ -112,6 +117,18 @@ class Place:
         if name == "_fields" or keeps_books(node):
             return self._by_name_only.below(("attr", name))
         return self.below(("attr", name))
+
+    @cached_property
+    def _for_rows(self) -> "Place":
+        """A `root` path goes first to a frame's column, so `root[1]` is never its row. Parsed CSV is a list of rows."""
+        return (
+            self if self.csv else self._with([each for each in self._pending if each[0].pattern.json], self.tolerance)
+        )
+
+    @cached_property
+    def header(self) -> "Place":
+        """The place of the list of a table's column names, which a wildcard does not reach either."""
+        return self._by_name_only.below(("attr", "columns"))
 
     def content(self, node: Node) -> "Place":
         """The place of what a node holds. A named tuple is no list that `$..*` could put in any order."""

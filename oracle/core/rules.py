@@ -35,6 +35,8 @@ class Rules:
     """This and the next two are the forms with a path: PATH=X, and PATH=FORMAT."""
     abs_tol_at: tuple[str, ...] = ()
     parse_at: tuple[str, ...] = ()
+    csv: bool = False
+    """The whole output has been parsed as CSV."""
     tables: bool = True
     """False compares each column of a frame by itself, which is what known findings of version 1 record."""
     by_path: tuple[PathRule, ...] = field(init=False, eq=False, repr=False)
@@ -65,6 +67,8 @@ class Rules:
         main_part = main_part if start == "root" else None
         if (start, main_part) not in self._tops:
             rules = [rule for rule in self.by_path if rule.pattern.start == start]
+            if self.csv and start == "root":
+                rules.append(evolve(read_rule("parse", "$=csv"), action="parsed"))
             if main_part:
                 rules = [moved for rule in rules for moved in _within(main_part, rule)]
             relative = Allowance(self.tolerance_name("rel_tol"), self.rel_tol)

@@ -9,7 +9,7 @@ from oracle.core.numbers import Number, exact, number
 from oracle.core.paths import Step
 from oracle.core.places import Place
 from oracle.core.tables.loose import loosened
-from oracle.core.tables.view import Table, as_rows, frame_of, place_of_rows, row_order, series_of
+from oracle.core.tables.view import Table, as_rows, csv_of, frame_of, place_of_rows, row_order, series_of
 from oracle.core.times import SECOND, moment
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import ARRAY, IMAGE, ORDERED, SUBCLASS, Frozen, Node, elements
@@ -94,7 +94,7 @@ class _Sketcher(NamedTuple):
         elif tolerant and place.tolerance.seconds.amount and (time := moment(value)):
             amounts.append(Amount(time.nanoseconds / SECOND, 0.0, place.tolerance.seconds.amount))
             return f"~{time.form}"
-        if type(value) is Node and (table := _table_of(value, place)):
+        if table := _table_of(value, place) if type(value) is Node else csv_of(value, place) if place.csv else None:
             return self._table(table, place, amounts)
         if type(value) is Node:
             return self._node(value, place, amounts, names)

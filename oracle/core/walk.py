@@ -124,6 +124,8 @@ class Walk:
                 if not (place.ruled and "columns" in a and self._as_tables(a, b, trail, place)):
                     compare_dicts(self, a, b, trail, place)
             elif kind is list or kind is tuple:
+                if place.csv and self._as_tables(a, b, trail, place):
+                    return
                 if place.key:
                     compare_by_key(self, a, b, trail, place)
                 elif place.unordered:

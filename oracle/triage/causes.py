@@ -172,12 +172,17 @@ def _key(small: Small, group: Group, collector: Collector) -> tuple[str, ...]:
     return symptom.tight if fields else symptom.loose, changed
 
 
+def _in_a_keyed_table(cause: Cause) -> bool:
+    """There, each wrong column is a finding of its own, and so are lost rows, even where one input shows them all."""
+    return any(each.table and each.table.by_key for each in cause.example.symptom.differences[:1])
+
+
 def merged(causes: Sequence[Cause]) -> Iterator[Cause]:
     """Causes whose smallest inputs each show the other's symptom are one, such as a key added and a key lost."""
     kept: list[tuple[Cause, set[str]]] = []
     for cause in sorted(causes, key=lambda cause: (cause.example.size[0], cause.key)):
         shows = {symptom.loose for symptom in symptoms_of(cause.example.trial)}
-        for other, theirs in kept:
+        for other, theirs in [] if _in_a_keyed_table(cause) else kept:
             mutual = cause.example.symptom.loose in theirs and other.example.symptom.loose in shows
             distinct = cause.example.symptom.loose != other.example.symptom.loose
             if mutual and distinct and cause.key[1] == other.key[1] and cause.cases.keys() <= other.cases.keys():

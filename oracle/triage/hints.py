@@ -81,7 +81,7 @@ def _ignoring(check: RuleCheck, lead: str, part: Callable[[Path], Path] = tuple)
     """The words `lead`, and the flags that leave out this part of each difference's path, if they do no more."""
     paths = check.paths(Parts.to_ignore, part)
     fits = len(paths) <= MOST_PATHS and "$" not in paths and check.excuses({"ignore": paths})
-    return lead + typed({"ignore": paths}) if fits else ""
+    return lead + check.typed({"ignore": paths}) if fits else ""
 
 
 def _up_to_private(path: Path) -> Path:
@@ -108,7 +108,7 @@ def _for_rounding(check: RuleCheck, rounding: dict[str, float]) -> str:
     # Where a path names no field, the bare flag is the narrower, since it leaves ints exact.
     if len(paths) <= MOST_PATHS and not any(path.replace("[*]", "") == "$" for path in paths):
         candidates.insert(0, {flag: [f"{path}={amount}" for path in paths] for flag, amount in amounts.items()})
-    allowing = next((f"; {typed(flags)} would allow it" for flags in candidates if check.excuses(flags)), "")
+    allowing = next((f"; {check.typed(flags)} would allow it" for flags in candidates if check.excuses(flags)), "")
     return f"the largest error is {errors}{allowing}"
 
 
@@ -137,7 +137,7 @@ def _for_small_errors(check: RuleCheck) -> str:
         return ""
     flags = {flag: [f"{path}={amount}" for path in check.paths()]}
     fits = len(flags[flag]) <= MOST_PATHS and check.excuses(flags)
-    return f"if so small a difference does not matter: {typed(flags)}" if fits else ""
+    return f"if so small a difference does not matter: {check.typed(flags)}" if fits else ""
 
 
 def _for_texts(check: RuleCheck) -> str:
@@ -148,7 +148,7 @@ def _for_texts(check: RuleCheck) -> str:
         return ""
     flags = {"mask": masks}
     if _only_these(masks, check.parts(trial.subject), check.parts(trial.reference)) and check.excuses(flags):
-        return f"if these may differ: {typed(flags)}"
+        return f"if these may differ: {check.typed(flags)}"
     whole = all(map(_wholly_hidden, differences))
     return _ignoring(check, "if this may differ: ") if whole else ""
 
@@ -190,7 +190,7 @@ def _for_order(check: RuleCheck, first: Difference) -> str:
         return ""
     if first.change == ORDER:
         flags: Flags = {"unordered": check.paths()}
-        return f"if the order does not matter: {typed(flags)}" if check.excuses(flags, reorders=True) else ""
+        return f"if the order does not matter: {check.typed(flags)}" if check.excuses(flags, reorders=True) else ""
     found = as_explained(trial.verdict.differences)
     for path in enclosing_lists([first.path, *(each.path for each in found)]):
         a, b = (content_of(side.along(path)[-1]) for side in (ours, check.parts(trial.reference)))
@@ -201,14 +201,14 @@ def _for_order(check: RuleCheck, first: Difference) -> str:
         if check.rules.names or type(first.subject) is float:
             left = check.differences_under(flags, trial)
             if not left and check.excuses(flags, reorders=True):
-                return f"if the order does not matter: {typed(flags)}"
+                return f"if the order does not matter: {check.typed(flags)}"
             if left and all(each.change == LAST_DIGITS for each in left):
-                return f"the items come in another order, and then differ only in last digits: {typed(flags)}"
+                return f"the items come in another order, and then differ only in last digits: {check.typed(flags)}"
         for field in _fields_that_moved(a, b):
             flags = {"key": [field if text == "$" else f"{text}={field}"]}
             left = check.differences_under(flags, trial)
             if len(left) < len(found) and not any(each.change in (DUPLICATE_KEY, NO_KEY) for each in left):
-                return f"the items come in another order; to match them by {field}: {typed(flags)}"
+                return f"the items come in another order; to match them by {field}: {check.typed(flags)}"
     return ""
 
 

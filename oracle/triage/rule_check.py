@@ -29,6 +29,27 @@ def typed(flags: Flags) -> str:
     return " ".join(f"--{flag} {quoted(value)}" for flag, values in flags.items() for value in values)
 
 
+def as_keywords(flags: Flags) -> str:
+    """As they are pasted into a call in Python."""
+    keywords = []
+    for flag, values in flags.items():
+        settings = [_setting(flag, value) for value in values]
+        mappings = [each for each in settings if isinstance(each, dict)]
+        joined = {path: setting for each in mappings for path, setting in each.items()}
+        given = [*(each for each in settings if not isinstance(each, dict)), *([joined] if joined else [])]
+        if given:
+            keywords.append(f"{flag.replace('-', '_')}={given[0] if len(given) == 1 else given!r}")
+    return ", ".join(keywords)
+
+
+def _setting(flag: str, text: str) -> object:
+    if flag not in ("key", "rel-tol", "abs-tol"):
+        return text
+    path, equals, written = text.rpartition("=")
+    setting = written if flag == "key" or written.endswith("s") else float(written)
+    return {path: setting} if equals else setting
+
+
 def with_flags(rules: Rules, flags: Flags) -> Rules:
     def texts(flag: str) -> tuple[str, ...]:
         return tuple(value for value in flags.get(flag, ()) if "=" in value or not flag.endswith("-tol"))
@@ -63,8 +84,10 @@ class RuleCheck:
         others: Sequence[Member],
         rules: Rules,
         judge: Callable[[Outcome, Outcome, Rules], Verdict],
+        spell: Callable[[Flags], str] = typed,
     ) -> None:
-        self.example, self.rules = own[0], rules
+        """`spell` writes rules as the user would give them."""
+        self.example, self.rules, self.typed = own[0], rules, spell
         self._own, self._others, self._judge = [own[0], *_affordable(own[1:])], others, judge
         self._parts: dict[int, Parts] = {}
 

@@ -35,13 +35,18 @@ def shrink_table(node: Node, length: int, build: Build, shrink_cell: ShrinkCell)
 
 
 def _arrays(node: Node) -> list[Node]:
-    return [node] if node.kind == ARRAY else [*node.content.values()] if type(node.content) is dict else [node.content]
+    if node.kind == ARRAY:
+        return [node]
+    content = node.content
+    return [*content.values()] if type(content) is dict else content if type(content) is list else [content]
 
 
 def _with_arrays(node: Node, arrays: Sequence[Node], **attrs: Frozen) -> Node:
     if node.kind == ARRAY:
         return arrays[0]
-    content = dict(zip(node.content, arrays, strict=True)) if type(node.content) is dict else arrays[0]
+    content: Frozen = list(arrays) if type(node.content) is list else arrays[0] if arrays else {}
+    if type(node.content) is dict:
+        content = dict(zip(node.content, arrays, strict=True))
     return Node(node.kind, node.type, content, {**node.attrs, **attrs}, node.home)
 
 

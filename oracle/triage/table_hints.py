@@ -12,7 +12,8 @@ def for_libraries(check: RuleCheck, first: Difference) -> str:
     names = [type_name(side) for side in (first.subject, first.reference)]
     if check.rules.loose_types or not all(name.startswith(("pandas ", "polars ", "Arrow ")) for name in names):
         return ""
-    return "to compare two kinds of table by their columns' names and values: --loose-types"
+    rule = "--loose-types" if check.typed is typed else "loose_types=True"
+    return f"to compare two kinds of table by their columns' names and values: {rule}"
 
 
 def for_moved_rows(check: RuleCheck, table: InTable) -> str:
@@ -27,7 +28,7 @@ def for_moved_rows(check: RuleCheck, table: InTable) -> str:
         left = check.differences_under(flags, trial)
         after = max((_wrong_cells(each.table.shown) for each in left if each.table), default=0)
         if after < _wrong_cells(shown) and not any(each.change in (DUPLICATE_KEY, NO_KEY) for each in left):
-            return f"the rows come in another order; to match them by {name}: {typed(flags)}"
+            return f"the rows come in another order; to match them by {name}: {check.typed(flags)}"
     return ""
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib
 
+from oracle.values.nanoseconds import arrow_readable
 from oracle.values.node import ARRAY, Node, elements
 
 TYPE_CHECKING = False
@@ -90,9 +91,9 @@ def _polars_frame(polars: Any, node: Node, thaw: Thaw) -> object:
 def _arrow_table(arrow: Any, node: Node, thaw: Thaw) -> object:
     fields, arrays = [], []
     for name, cells in node.content.items():
-        dtype = arrow.type_for_alias(cells.attrs["dtype"])
+        dtype = arrow.ipc.read_schema(arrow.py_buffer(cells.attrs["schema"])).types[0]
         fields.append(arrow.field(name, dtype, cells.attrs["nullable"], cells.attrs.get("metadata")))
-        arrays.append(arrow.array(thaw(elements(cells)), dtype))
+        arrays.append(arrow.array(thaw(elements(cells)), arrow_readable(dtype)[0]).cast(dtype))
     return arrow.table(arrays, schema=arrow.schema(fields, node.attrs.get("metadata")))
 
 

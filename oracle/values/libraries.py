@@ -94,10 +94,14 @@ def _frame(freeze: Freezer, value: Any) -> Node:
     return Node(OBJECT, type(value).__name__, content, _labels(freeze, value, "columns", "index"))
 
 
+def stored_as_integers(polars_dtype: str) -> bool:
+    """Python's own times stop at microseconds, so a dtype that may go finer is stored as its integers."""
+    return "'ns'" in polars_dtype or "Time" in polars_dtype
+
+
 def _polars_series(freeze: Freezer, value: Any) -> Node:
-    # Python's own times stop at microseconds, so a dtype that goes finer is compared as its integers.
     dtype = str(value.dtype)
-    data = value.to_physical() if "'ns'" in dtype or "Time" in dtype else value
+    data = value.to_physical() if stored_as_integers(dtype) else value
     return Node(ARRAY, "Series", freeze(data.to_list()), {"dtype": dtype, "name": value.name, "shape": value.shape})
 
 

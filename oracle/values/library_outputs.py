@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from oracle.values import libraries, packed
+from oracle.values.nanoseconds import arrow_cells, polars_cells
 from oracle.values.node import ARRAY, ATOM, OBJECT, Frozen, Node, packed_column
 from oracle.values.versions import amend
 
@@ -43,7 +44,7 @@ def column(freeze: OutputFreezer, value: Any) -> Node:
         return packed_column("ndarray", buffers, libraries.column_attrs(freeze, value))
     node = libraries.column(freeze, value)
     if "time64[ns]" in node.attrs["dtype"]:
-        cells = _arrow_cells(freeze, sys.modules["pyarrow"].array(getattr(value, "array", value)))
+        cells = arrow_cells(freeze, sys.modules["pyarrow"].array(getattr(value, "array", value)))
         return Node(ARRAY, node.type, cells, dict(node.attrs), version_1=node)
     return node
 
@@ -69,7 +70,13 @@ def _extension_array(freeze: OutputFreezer, value: object) -> Node:
 def _polars_series(freeze: OutputFreezer, value: Any) -> Node:
     if buffers := packed.from_polars(value):
         return packed_column("Series", buffers, {"dtype": str(value.dtype), "name": value.name, "shape": value.shape})
-    return freeze.as_stored(value)
+    node = freeze.as_stored(value)
+    if libraries.stored_as_integers(dtype := node.attrs["dtype"]) and not dtype.startswith(
+        ("Datetime", "Duration", "Time")
+    ):
+        # Those integers include the codes of categories, which mean other values in another process.
+        return Node(ARRAY, node.type, polars_cells(freeze, value), dict(node.attrs), version_1=node)
+    return node
 
 
 def _lazy_frame(freeze: OutputFreezer, value: Any) -> Node:
@@ -77,40 +84,12 @@ def _lazy_frame(freeze: OutputFreezer, value: Any) -> Node:
     return Node(frame.kind, "LazyFrame", frame.content, frame.attrs)
 
 
-def _arrow_cells(freeze: Freezer, array: Any) -> Any:
-    readable = _without_nanoseconds(array.type)
-    if _has_nanoseconds(readable):
-        return freeze.opaque(array, f"the nanoseconds in {array.type} cannot be read")
-    return freeze((array if readable == array.type else array.cast(readable)).to_pylist())
-
-
-def _has_nanoseconds(dtype: object) -> bool:
-    return any(f"{name}[ns" in str(dtype) for name in ("time64", "timestamp", "duration"))
-
-
-def _without_nanoseconds(dtype: Any) -> Any:
-    """Python's times stop at microseconds, so finer ones are read as text, and finer durations as integers."""
-    arrow = sys.modules["pyarrow"]
-    if not _has_nanoseconds(dtype):
-        return dtype
-    if arrow.types.is_struct(dtype):
-        return arrow.struct([field.with_type(_without_nanoseconds(field.type)) for field in dtype])
-    if arrow.types.is_map(dtype):
-        return arrow.map_(_without_nanoseconds(dtype.key_type), _without_nanoseconds(dtype.item_type))
-    if hasattr(dtype, "value_type"):
-        inner = _without_nanoseconds(dtype.value_type)
-        return inner if arrow.types.is_dictionary(dtype) else arrow.large_list(inner)
-    if arrow.types.is_duration(dtype):
-        return arrow.int64()
-    return arrow.string() if arrow.types.is_temporal(dtype) else dtype
-
-
 def _arrow_array(freeze: Freezer, value: Any) -> Node:
     attrs = {"dtype": str(value.type), "shape": (len(value),)}
     name = "ChunkedArray" if hasattr(value, "chunks") else "Array"
     if buffers := packed.from_arrow(value):
         return packed_column(name, buffers, attrs)
-    return Node(ARRAY, name, _arrow_cells(freeze, value), attrs)
+    return Node(ARRAY, name, arrow_cells(freeze, value), attrs)
 
 
 def arrow_table(freeze: Freezer, value: Any) -> Node:

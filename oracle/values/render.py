@@ -5,8 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from oracle.values.fingerprint import fingerprint
-from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OPAQUE, Frozen, Node, elements, headroom
+from oracle.values.node import ARRAY, ATOM, CYCLE, IMAGE, OBJECT, OPAQUE, Frozen, Node, elements, headroom
 
+_USUAL_DTYPES = (
+    "int64",
+    "float64",
+    "bool",
+    "str",
+    "object",
+    "Int64",
+    "Float64",
+    "Boolean",
+    "String",
+    "double",
+    "string",
+)
 _LINE = 72
 _MAX_INDENT = 40
 _DECIMAL_BITS = 14_000  # Python refuses to write a longer int in decimal
@@ -19,6 +32,11 @@ class _Full(Exception):
 def render(value: Frozen, limit: int | None = None) -> str:
     """One line, cut short with an ellipsis past `limit` characters."""
     return _Writer(limit, pretty=False).text(value)
+
+
+def render_input(value: Frozen, limit: int | None = None) -> str:
+    """As `render`, but a table is only its columns' cells, its less usual dtypes, and an index that says something."""
+    return _InputWriter(limit, pretty=False).text(value)
 
 
 def lay_out(value: Frozen, limit: int | None = None) -> str:
@@ -91,6 +109,34 @@ class _Writer:
             if spread:
                 self._write(",")
         self._write(f"\n{'  ' * depth}{end.lstrip(',')}" if spread else end)
+
+
+class _InputWriter(_Writer):
+    def _node(self, node: Node, depth: int) -> None:
+        if node.type in ("DataFrame", "Table") and type(node.content) is dict and "columns" in node.attrs:
+            members: list[tuple[str, Frozen]] = [("", {name: _column(each) for name, each in node.content.items()})]
+            if type(index := node.attrs.get("index")) is Node and not _only_counts(index):
+                members.append(("index=", _column(index.content, index.attrs.get("names", [None]))))
+            self._members(node, f"{node.type}(", members, ")", depth)
+        elif node.type in ("NAType", "NaTType"):
+            self._write(node.type.removesuffix("Type"))
+        else:
+            super()._node(node, depth)
+
+
+def _only_counts(index: Node) -> bool:
+    labels = _column(index.content)
+    return index.attrs.get("names") == [None] and type(labels) is list and labels == list(range(len(labels)))
+
+
+def _column(array: Frozen, names: list[Frozen] | None = None) -> Frozen:
+    if type(array) is not Node or array.kind != ARRAY:
+        return array
+    attrs: dict[str, Frozen] = {} if names in (None, [None]) else {"names": names}
+    cells = elements(array)
+    if array.attrs["dtype"] not in _USUAL_DTYPES or not cells:
+        attrs["dtype"] = array.attrs["dtype"]
+    return Node(OBJECT, "array", cells, attrs) if attrs else cells
 
 
 def _order(value: Frozen) -> tuple[int, float | str]:

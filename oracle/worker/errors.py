@@ -13,7 +13,7 @@ from oracle.worker.identity import is_library, is_standard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from types import FrameType, ModuleType
 
     from oracle.worker.protocol import Fields
@@ -27,9 +27,10 @@ _UNREACHABLE = ("Timeout", "TimedOut", "ConnectError", "Connection", "TransportE
 _UNREACHABLE_NAMES = frozenset({"MaxRetryError", "ProtocolError", "InterfaceError", "ServiceUnavailable"})
 
 
-def out_of_scope(error: BaseException) -> bool:
-    """Whether `--unsupported` names this error's class, a base of it, or the kind that it states."""
-    if not context.unsupported or isinstance(error, (Crashed, MemoryError)):
+def out_of_scope(error: BaseException, unsupported: Sequence[str] = ()) -> bool:
+    """Whether `unsupported`, or else `--unsupported`, names this error's class, a base, or the kind that it states."""
+    unsupported = unsupported or context.unsupported
+    if not unsupported or isinstance(error, (Crashed, MemoryError)):
         return False
     names = {getattr(error, "kind", None)} if isinstance(error, (Rejected, Failed)) else set()
     for cls in type(error).__mro__:
@@ -37,7 +38,7 @@ def out_of_scope(error: BaseException) -> bool:
         packages = cls.__module__.split(".")
         homes = [".".join(packages[: depth + 1]) for depth in range(len(packages))]
         names.update([cls.__name__, *(f"{home}.{cls.__qualname__}" for home in homes)])
-    return not names.isdisjoint(context.unsupported)
+    return not names.isdisjoint(unsupported)
 
 
 class Sorter:

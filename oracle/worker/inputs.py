@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -19,10 +20,19 @@ from oracle.worker.loading import load_side
 class _ForStoring(Freezer):
     """Freezes an Arrow table by its cells. Its own recipe for a copy holds buffers, which cannot be shown or shrunk."""
 
-    def native(self, value: object) -> Node:
+    def _object(self, value: Any) -> Any:
         if (type(value).__module__, type(value).__name__) == ("pyarrow.lib", "Table"):
-            return arrow_table(self, value)
-        return super().native(value)
+            return self._arrow_table(value)
+        return super()._object(value)
+
+    def _arrow_table(self, table: Any) -> Node:
+        node = arrow_table(self, table)
+        node.home = "pyarrow:Table" if self._homes else None
+        if type(node.content) is dict:
+            for field in table.schema:  # Arrow cannot read most types back from their names
+                schema = sys.modules["pyarrow"].schema([("", field.type)])
+                node.content[field.name].attrs["schema"] = schema.serialize().to_pybytes()
+        return node
 
 
 def describe(load: Callable[[], Any]) -> tuple[Any, bool]:

@@ -2,10 +2,13 @@
 
 import itertools
 import math
+import subprocess
+import sys
 
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -25,32 +28,46 @@ LIBRARIES = {
 }
 
 
-def model(a, b, order, tolerance):
+def as_csv(columns):
+    rows = zip(*columns.values(), strict=True)
+    return [{name: "" if cell is None else str(cell) for name, cell in zip(columns, row, strict=True)} for row in rows]
+
+
+def model(a, b, order, tolerance, ignored):
     def same(p, q):
         close = p[1] == q[1] or (None not in (p[1], q[1]) and math.isclose(p[1], q[1], abs_tol=tolerance))
-        return close and (p[0], p[2]) == (q[0], q[2])
+        return p[0] == q[0] and (close or ignored == "x") and (p[2] == q[2] or ignored == "s")
 
     if len(a) != len(b) or ("key" in order and any(len({row[0] for row in side}) < len(side) for side in (a, b))):
         return False
     return any(all(map(same, a, each)) for each in (itertools.permutations(b) if order else [b]))
 
 
-@pytest.mark.parametrize("long", [1, 256], ids=["buffers", "lists"])
-@settings(max_examples=200, deadline=None, database=None)
+@pytest.mark.parametrize("form", ["buffers", "lists", "csv"])
+@settings(max_examples=150, deadline=None, database=None, derandomize=True)
 @given(a=ROWS, data=st.data())
-def test_tables_agree_exactly_where_the_model_does(long, a, data):
-    b = [(id, data.draw(st.sampled_from([x, x, 1.4])), s) for id, x, s in data.draw(st.permutations(a) | ROWS)]
-    names = data.draw(st.tuples(*[st.sampled_from(list(LIBRARIES))] * 2))
-    order = data.draw(st.sampled_from([{}, {"key": ("id",)}, {"unordered": ("$",)}]))
-    tolerance = data.draw(st.sampled_from([0.0, 0.5]))
-    loose = names[0] != names[1] or data.draw(st.booleans())
+def test_tables_agree_exactly_where_the_model_does(form, a, data):
+    def pick(*choices):
+        return data.draw(st.sampled_from(choices))
+
+    b = [(id, pick(x, x, 1.4), pick(s, s, s, "a")) for id, x, s in data.draw(st.permutations(a) | ROWS)]
+    order, tolerance, ignored = pick({}, {"key": ("id",)}, {"unordered": ("$",)}), pick(0, 0.5), pick("", "", "x", "s")
+    rules = {**order, "ignore": (pick("$.", "$[*].", "$..") + ignored,) if ignored else ()}
+    if form == "csv":
+        a, b = ([(id, x, s or "") for id, x, s in rows] for rows in (a, b))
+        makers, rules["csv"] = [as_csv, as_csv], True
+    else:
+        makers = [pick(*LIBRARIES.values()), pick(*LIBRARIES.values())]
+        rules["loose_types"] = makers[0] is not makers[1] or pick(False, True)
+    by_path = {"abs_tol_at": (f"{pick('$.x', '$[*].x')}={tolerance}",)}
+    rules |= by_path if form == "csv" else pick(by_path, {"abs_tol": tolerance})
     tables = [
-        LIBRARIES[name]({column: [row[i] for row in rows] for i, column in enumerate(["id", "x", "s"])})
-        for name, rows in zip(names, (a, b), strict=True)
+        make({column: [row[i] for row in rows] for i, column in enumerate(["id", "x", "s"])})
+        for make, rows in zip(makers, (a, b), strict=True)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(packed, "LONG", long)
-        assert agree(*tables, loose_types=loose, abs_tol=tolerance, **order) == model(a, b, order, tolerance)
+        patch.setattr(packed, "LONG", 1 if form == "buffers" else 256)
+        assert agree(*tables, **rules) == model(a, b, order, tolerance, ignored)
 
 
 PIPELINES = """
@@ -86,11 +103,26 @@ def test_a_polars_port_agrees_with_its_pandas_pipeline(tmp_path):
 
 def test_a_wrong_cell_a_lost_row_and_swapped_cells_are_named_by_key_and_column(tmp_path):
     write(tmp_path, p_py=PIPELINES, orders_csv=ORDERS)
-    run = oracle("compare", "p:broken", "p:old", *FLAGS, cwd=tmp_path)
+    run = oracle("compare", "p:broken", "p:old", *FLAGS, "--no-shrink", cwd=tmp_path)
     findings = last_report(tmp_path)["comparisons"][0]["findings"]
-    assert {each["title"]: each["example"]["table"]["rows"][0]["label"][:5] for each in findings} == {
-        "returns other values in the column 'amount'": "shop=",
-        "returns other values in the column 'city'": "shop=",
-        "leaves out rows": "shop=",
+    assert {each["title"]: [row["label"] for row in each["example"]["table"]["rows"]] for each in findings} == {
+        "returns other values in the column 'amount'": ["shop=3, day='2024-01-02'"],
+        "returns other values in the column 'city'": ["shop=1, day='2024-01-01'", "shop=2, day='2024-01-02'"],
+        "leaves out rows": ["shop=4, day='2024-01-03'"],
     }, run.stdout
-    assert all(each["example"]["shrunk"] and each["commands"]["replay"] for each in findings)
+    assert "amount: 1 cell differs, by 1" in run.stdout
+
+
+def test_an_input_table_is_shrunk_and_can_be_replayed_and_pinned(tmp_path):
+    write(tmp_path, p_py="def old(t): return t.num_rows\ndef new(t): return t.num_rows - str(t).count('77')")
+    columns = {"n": [5, 77, 9], "tags": [["a"], [], None], "at": pa.array([1, 2, 3], pa.timestamp("ns", "UTC"))}
+    pyarrow.parquet.write_table(pa.table(columns), tmp_path / "in.parquet")
+    oracle("compare", "p:new", "p:old", "--cases", "in.parquet", "--read", "arrow", cwd=tmp_path)
+    [finding] = last_report(tmp_path)["comparisons"][0]["findings"]
+    assert "[77]" in finding["example"]["input"]
+    assert "tags" not in finding["example"]["input"]
+    write(tmp_path, pinned_py=oracle("pin", finding["id"], cwd=tmp_path).stdout)
+    assert oracle("replay", finding["id"], cwd=tmp_path).returncode == 1
+    calls = "import pinned; [test() for name, test in vars(pinned).items() if name.startswith('test_')]"
+    pinned = subprocess.run([sys.executable, "-c", calls], cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "returns 0 where the reference returns 1" in pinned.stderr

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from oracle.core.walk import Walk
 
 _COLUMNS: Step = ("attr", "columns")
+_NAME: Step = ("attr", "name")
 _LAYOUT = ("columns", "index", "name", "dtype", "shape")
 """The attributes of a frame or a series that are compared as its columns and rows."""
 
@@ -52,14 +53,12 @@ def compare_tables(walk: "Walk", a: Frozen, b: Frozen, tables: tuple[Table, Tabl
         walk.used.add(LOOSE_TYPES)
     if not one_library:
         for table in tables:
-            if (
-                len(table.without_index().columns) < len(table.columns) + len(table.levels())
-                and not table.labels[0].counts_rows()
-            ):
+            dropped = len(table.without_index().columns) < len(table.columns) + len(table.levels())
+            if dropped and not table.counts_rows:
                 walk.used.add(ROW_NUMBERS_LEFT_OUT)
         ours, theirs = ours.without_index(), theirs.without_index()
     _Tables(walk, ours, theirs, trail, place).compare()
-    if one_library:
+    if one_library and type(a) is not list:  # the keys of a dict have no order
         _compare_headers(walk, a, b, tables, trail, place)
     _compare_attributes(walk, a, b, trail, place, _LAYOUT)
 
@@ -86,8 +85,10 @@ def _compare_headers(
     types = ("dtypes",) if place.loose_types else ()
     if ours.index and theirs.index and not (index := place.below(INDEX)).ignore:
         _compare_attributes(walk, ours.index, theirs.index, (trail, INDEX), index, types)
+    if type(a) is Node and type(b) is Node and list(ours.columns) == list(theirs.columns) and "name" in a.attrs:
+        walk.part(a.attrs["name"], b.attrs.get("name"), (trail, _NAME), place.attribute(a, "name"))
     x, y = (side.attrs.get("columns") if type(side) is Node else None for side in (a, b))
-    header = place.below(_COLUMNS)
+    header = place.header
     if list(ours.columns) == list(theirs.columns) and not place.loose_types:
         walk.part(x, y, (trail, _COLUMNS), header)
         return
@@ -172,7 +173,7 @@ class _Tables:
         return bool(excused) or column.ours.dtype == column.theirs.dtype
 
     def _only_counts(self, column: Shared) -> bool:
-        return column.ours.path == (INDEX,) and column.ours.counts_rows() and column.theirs.counts_rows()
+        return column.ours.path == (INDEX,) and self.ours.counts_rows and self.theirs.counts_rows
 
     def _compare_types(self, column: Shared) -> None:
         a, b = column.ours.array, column.theirs.array
@@ -250,10 +251,16 @@ class _Tables:
             [row for row, (x, y, at) in cells if not (self.walk.ignores(x, y, at) or agrees(x, y, at))], np.intp
         )
 
+    @cached_property
+    def _numbered(self) -> bool:
+        return any(type(path[0][1]) is int for path in self.ours.columns)
+
     def _cell_place(self, column: Shared, row: Step) -> Place:
         if type(row[1]) is not int or self.ours.length != self.theirs.length:
             return column.place
-        return self.place.cell(column.ours.path[0], row, ("from end", row[1] - self.ours.length))
+        return self.place.cell(
+            column.ours.path[0], row, ("from end", row[1] - self.ours.length), numbered=self._numbered
+        )
 
     def _steps(self, rows: Rows, *, ours: bool) -> list[Step]:
         """The step to each of some rows of one side."""
@@ -275,7 +282,9 @@ class _Tables:
                 self._steps(rows.theirs[rows.ours < 0], ours=False), np.flatnonzero(rows.ours < 0), strict=True
             )
             labels = [str(step[1]) for step, _ in sorted([*steps, *others], key=lambda each: each[1])]
-            about = InTable(path_of(self.trail), column and column.ours.name, summary.shown(rows, labels))
+            about = InTable(
+                path_of(self.trail), column and column.ours.name, summary.shown(rows, labels), bool(self.keys)
+            )
             found[before:] = [evolve(each, table=about) for each in found[before:]]
 
     def _report(self, columns: list[Shared], summary: Summary) -> None:

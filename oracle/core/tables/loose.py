@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 
 from oracle.core.times import SECOND, moment
+from oracle.values.nanoseconds import NESTED_TIME
 from oracle.values.node import ARRAY, ATOM, Frozen, Node, elements
 
 MISSING_MATCHED = "--loose-types took these missing values for one another in a table: "
@@ -15,6 +16,8 @@ _POLARS_COUNT = re.compile(
     r"Datetime\(time_unit='ns', time_zone=(?:None|'(?P<zone>.+)')\)|Duration\(time_unit='ns'\)|Time"
 )
 _WRITTEN_TIMES = ("datetime64", "timedelta64", "timestamp[ns", "time64[ns")
+_COUNT = re.compile(r"-?[0-9]+")
+_NANOSECONDS = {"timedelta64[s]": SECOND, "timedelta64[ms]": 10**6, "timedelta64[us]": 10**3, "timedelta64[ns]": 1}
 _DURATIONS = ("timedelta", "Timedelta", "np.timedelta64")
 
 
@@ -46,9 +49,13 @@ def loosened(cell: Frozen, dtype: str) -> Frozen:
     if type(cell) is int:
         return _counted(cell, dtype)
     if type(cell) is str:
+        if dtype in _NANOSECONDS and (count := _COUNT.match(cell)):  # numpy cuts a long duration's unit short
+            return _duration(int(count[0]) * _NANOSECONDS[dtype])
         return _time(cell) if dtype.startswith(_WRITTEN_TIMES) else cell
-    if type(cell) is list:
-        return [loosened(item, "object") for item in cell]
+    if type(cell) is Node and cell.type == NESTED_TIME and cell.kind == ATOM:
+        return loosened(int(cell.content) if _COUNT.fullmatch(cell.content) else cell.content, cell.attrs["dtype"])
+    if type(cell) is list or type(cell) is tuple:
+        return type(cell)([loosened(item, "object") for item in cell])
     if type(cell) is dict:
         return {key: loosened(item, "object") for key, item in cell.items()}
     if type(cell) is Node and cell.kind == ARRAY and len(cell.attrs["shape"]) == 1:

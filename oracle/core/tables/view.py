@@ -1,14 +1,18 @@
 """Sees a frozen frame, series, SQL result or list of records as a table: named columns of one length."""
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from attrs import evolve, frozen
 
+from oracle.core.path_rules import PathRule
 from oracle.core.paths import ANY, Path, Step
 from oracle.core.places import Place
 from oracle.values.node import ARRAY, OBJECT, Frozen, Node, elements, held_raw
+from oracle.values.render import render
 
 if TYPE_CHECKING:
     from numpy import intp
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
 Library = Literal["pandas", "polars", "Arrow", "records"]
 INDEX: Step = ("attr", "index")
 ANY_ROW: Step = ("index", ANY)
+_NUMBER = re.compile(r"(?a)[-+]?(\d{1,400}(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 
 @frozen(slots=False, eq=False)
@@ -83,6 +88,11 @@ class Table:
         more = [Column(f"(index {name})", (INDEX, ("attr", name)), item) for name, item in levels.items()]
         return [Column("(index)", (INDEX,), self.index.content), *more]
 
+    @property
+    def counts_rows(self) -> bool:
+        """Whether its index only counts the rows. One with a name holds data, even if that is 0, 1, 2."""
+        return self.index is not None and self.index.attrs["names"] == [None] and self.labels[0].counts_rows()
+
     def levels(self) -> list[tuple[Frozen, Node]]:
         """Each level of the index, after its name."""
         if self.index is None:
@@ -110,8 +120,7 @@ class Table:
 
     def with_labels(self) -> list[Column]:
         """All that makes up a row: its labels, unless they only count the rows, and its cells."""
-        labels = self.labels
-        return [*([] if labels and labels[0].counts_rows() else labels), *self.columns.values()]
+        return [*([] if self.counts_rows else self.labels), *self.columns.values()]
 
 
 def _level_name(level: Frozen) -> str:
@@ -152,17 +161,35 @@ def _table(library: Library, arrays: Mapping[Frozen, Node], index: Frozen = None
 
 
 def frame_of(value: Frozen) -> Table | None:
-    """A pandas or polars frame, or an Arrow table. None where columns share a name, or have an object for one."""
-    if (
-        type(value) is not Node
-        or "columns" not in value.attrs
-        or value.kind != OBJECT
-        or type(value.content) is not dict
-    ):
+    """A pandas or polars frame, or an Arrow table."""
+    if type(value) is not Node or value.kind != OBJECT or "columns" not in value.attrs:
+        return None
+    header, content = value.attrs["columns"], value.content
+    if type(content) is dict:
+        labels, arrays = list(content), list(content.values())
+    elif type(content) is list and content and all(map(_is_column, content)):  # its columns share a name
+        labels = elements(header.content) if type(header) is Node and _is_column(header.content) else header
+        arrays = content
+    else:
+        return None
+    if type(labels) is not list or len(labels) != len(arrays):
         return None
     arrow = value.type in ("Table", "RecordBatch")
     library: Library = "pandas" if "index" in value.attrs else "Arrow" if arrow else "polars"
-    return _table(library, value.content, value.attrs.get("index"))
+    return _table(library, dict(zip(_distinct_names(labels), arrays, strict=True)), value.attrs.get("index"))
+
+
+def _distinct_names(labels: Sequence[Frozen]) -> Iterator[Frozen]:
+    """A label that is an object, such as a date, is named by its text. A second column `a` is named `a (2)`."""
+    taken: set[str] = set()
+    for label in labels:
+        first = name = label if _is_name(label) else render(label)
+        count = 1
+        while str(name) in taken:
+            count += 1
+            name = f"{first} ({count})"
+        taken.add(str(name))
+        yield name
 
 
 def series_of(value: Frozen) -> Table | None:
@@ -197,6 +224,27 @@ def records_of(value: Frozen) -> Table | None:
     return _table("records", {name: _array([row[name] for row in value]) for name in value[0]}, None, len(value))
 
 
+def csv_of(value: Frozen, place: Place) -> Table | None:
+    """The table that `--parse csv` has made here. A tolerance that names a column says that its texts are numbers."""
+    if not (place.csv and (table := records_of(value))):
+        return None
+    numbers = {
+        path: Column(column.name, path, _array([_as_number(cell) for cell in column.cells]))
+        for path, column in table.columns.items()
+        if column.place(place).tolerance.covers_ints
+    }
+    return evolve(table, columns={**table.columns, **numbers})
+
+
+def _as_number(cell: Frozen) -> Frozen:
+    if type(cell) is not str or not _NUMBER.fullmatch(cell):
+        return cell
+    amount = float(cell)
+    if abs(amount) >= 2**53 and cell.lstrip("+-").isdigit():
+        return int(cell)
+    return amount if math.isfinite(amount) else cell
+
+
 def table_of(value: Frozen) -> Table | None:
     """Anything that `--loose-types` takes for a table."""
     return frame_of(value) or series_of(value) or result_of(value) or records_of(value)
@@ -206,6 +254,8 @@ def tables_to_compare(a: Frozen, b: Frozen, place: Place) -> tuple[Table, Table]
     """Both as tables, where they are to be compared so and not as the objects, dicts or lists that they are."""
     if not place.tables:
         return None
+    if (ours := csv_of(a, place)) and (theirs := csv_of(b, place)):
+        return ours, theirs
     if type(a) is dict and type(b) is dict:
         ours, theirs = result_of(a), result_of(b)
         rows, unnamed = place.below(("key", "rows")), place.below(("key", ANY))
@@ -217,6 +267,8 @@ def tables_to_compare(a: Frozen, b: Frozen, place: Place) -> tuple[Table, Table]
         # A `root` path may put some columns in any order, and leave the others as they are.
         orders = [place.below(path[0]).unordered for path in ours.columns]
         in_part = not row_order(place) and any(rule and not rule.pattern.json for rule in orders)
+        # Where columns share a name, a `root` path names them by position.
+        in_part = in_part or (not place.json_only and list in (type(_content(a)), type(_content(b))))
         return None if in_part and ours.library == theirs.library else (ours, theirs)
     if (
         (place.loose_types or place.key)
@@ -230,10 +282,19 @@ def tables_to_compare(a: Frozen, b: Frozen, place: Place) -> tuple[Table, Table]
     return None
 
 
+def _content(value: Frozen) -> Frozen:
+    return value.content if type(value) is Node else value
+
+
 def row_order(place: Place) -> str | None:
-    """The rule that lets a table's rows come in any order. One that names every column does so too."""
-    rule = place.key or place.unordered or place.below(("key", ANY)).unordered
-    return rule.name if rule else None
+    """The name of the rule that lets a table's rows come in any order."""
+    return rule.name if (rule := _reordering(place)) else None
+
+
+def _reordering(place: Place) -> PathRule | None:
+    """A `root` path to every column reorders the rows too. `$..*` does not: it means the lists below the table."""
+    columns = place.below(("key", ANY)).unordered
+    return place.key or place.unordered or (columns if columns and not columns.pattern.json else None)
 
 
 class _Listed(Place):
@@ -256,7 +317,7 @@ def place_of_rows(columns: Sequence[Column], table: Place) -> Place:
     """The rules for a table that is written out as a list with a dict for each row."""
     row = _Listed(table, {column.name: column.place(table) for column in columns}, table.without_paths)
     rows = _Listed(table, {}, row)
-    rows.unordered = table.key or table.unordered or table.below(("key", ANY)).unordered
+    rows.unordered = _reordering(table)
     return rows
 
 
@@ -267,16 +328,20 @@ def as_rows(columns: Sequence[Column], cells: Sequence[Sequence[Frozen]]) -> lis
 
 def with_rows(frame: Node, columns: Sequence[Column], rows: Sequence[Mapping[str, Frozen]]) -> Node:
     """A copy of a frame whose cells are those of `rows`. A column keeps its buffer where no cell was replaced."""
-    content, attrs = dict(frame.content), dict(frame.attrs)
+    arrays = {column.path: column.array for column in columns if column.path[0] != INDEX}
+    attrs = dict(frame.attrs)
     for column, cells in zip(columns, zip(*(row.values() for row in rows), strict=True), strict=False):
         if list(cells) == column.cells:
             continue
         array = Node(ARRAY, column.array.type, list(cells), column.array.attrs)
         index = attrs.get("index")
         if column.path[0] != INDEX:
-            content[column.path[0][1]] = array
+            arrays[column.path] = array
         elif index and len(column.path) == 1:
             attrs["index"] = Node(index.kind, index.type, array, index.attrs)
         elif index:
             attrs["index"] = Node(index.kind, index.type, index.content, {**index.attrs, column.path[1][1]: array})
+    content = (
+        dict(zip(frame.content, arrays.values(), strict=True)) if type(frame.content) is dict else [*arrays.values()]
+    )
     return Node(frame.kind, frame.type, content, attrs)

@@ -37,7 +37,10 @@ class GoldenCheck:
         self._cases: set[str] = set()
 
     def __call__(self, value: Any, name: str | None = None, **rules: Any) -> bool:
-        """Raises AssertionError unless they agree. `name` tells a test's goldens apart, in place of their order."""
+        """Raises AssertionError unless they agree. `name` tells a test's goldens apart, in place of their order.
+
+        With `unsupported`, pass a function that gives the value. The test is skipped if it raises such an error.
+        """
         __tracebackhide__ = True
         (value, loosened), case = _under_rules(value, rules), self._case(name)
         self._claimed.add(file_name(case))
@@ -59,7 +62,7 @@ class GoldenCheck:
         if old and old["outcome"] == "returned" and not differences:
             return True
         if not options.get("update"):
-            raise AssertionError(visible(self._complaint(old, new, differences)))
+            raise AssertionError(visible(self._complaint(old, new, differences, loosened)))
         changes = Changes(self._folder)
         changes.record(new)
         changes.apply(None if options.get("take_over") else self._owner)
@@ -80,7 +83,7 @@ class GoldenCheck:
         self._cases.add(case)
         return case
 
-    def _complaint(self, old: Golden | None, new: Golden, differences: Sequence[Difference]) -> str:
+    def _complaint(self, old: Golden | None, new: Golden, differences: Sequence[Difference], rules: Rules) -> str:
         path = shortened(self._folder.path / file_name(new["case"]))
         if old is None:
             return f"there is no golden {path}\nto record it: pytest --oracle-update"
@@ -92,6 +95,10 @@ class GoldenCheck:
             if pictures and last_run.writable(self._test.root):
                 lines.append(f"both pictures and their difference: {shortened(self._draw(each))}")
                 break
+        if old["outcome"] == "returned":
+            from oracle.features.goldens.hints import hints_between
+
+            lines += [f"hint: {hint}" for hint in hints_between(new["value"], old.get("value"), rules)]
         return "\n".join([*lines, "if the new value is right: pytest --oracle-update"])
 
     def _draw(self, difference: Difference) -> Path:
@@ -114,9 +121,12 @@ def _under_rules(value: object, given: dict[str, object]) -> tuple[object, Rules
     from oracle.values.formats import parse
     from oracle.worker.loading import resolve
 
-    for name in given.keys() - names_with(Role.RULE):
-        raise OracleError(f"golden() has no rule {name!r}", hint=nearest(name, names_with(Role.RULE)))
+    names = [*names_with(Role.RULE), "unsupported"]
+    for name in given.keys() - names:
+        raise OracleError(f"golden() has no rule {name!r}", hint=nearest(name, names))
     options = build(Options, read_values(given, Options))
+    if options.unsupported:
+        value = _unless_unsupported(value, options.unsupported)
     if options.decoding and isinstance(value, str | bytes | bytearray):
         value = parse(value if isinstance(value, str) else value.decode(), options.decoding)
     if options.normalize:
@@ -126,6 +136,22 @@ def _under_rules(value: object, given: dict[str, object]) -> tuple[object, Rules
         if held_something and not _holds_something(Freezer(consume=False).whole(value), STRICT):
             raise OracleError("normalize leaves nothing to compare", hint="return the part that should be recorded")
     return value, options.rules
+
+
+def _unless_unsupported(function: object, unsupported: Sequence[str]) -> object:
+    import pytest
+
+    from oracle.worker.errors import out_of_scope
+
+    if not callable(function):
+        hint = "pass a function in place of the value: golden(lambda: parse(text), unsupported=...)"
+        raise OracleError("with unsupported, golden() must make the call itself", hint=hint)
+    try:
+        return function()
+    except Exception as error:
+        if out_of_scope(error, unsupported):
+            pytest.skip(one_line(f"unsupported: {type(error).__name__}: {error}"))
+        raise
 
 
 def _holds_something(value: Frozen, rules: Rules) -> bool:

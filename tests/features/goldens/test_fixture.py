@@ -149,6 +149,7 @@ def test_update_is_refused_under_ci_unless_forced(run, monkeypatch):
         ("golden(1, 'a'); golden(2, 'a')", "has used the golden"),
         ("golden(1, reltol=1)", "did you mean 'rel_tol'"),
         ("golden(1, ignore='root')", "leaves nothing to compare"),
+        ("golden(1, unsupported='KeyError')", "must make the call itself"),
         ("assert 1 != golden", "call it"),
     ],
 )
@@ -176,3 +177,25 @@ def test_loading_the_plugin_imports_nothing_of_the_engine():
     code = "import sys, oracle.pytest_plugin.golden; print(*(m for m in sys.modules if m.startswith('oracle.')))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {name.split(".")[1] for name in loaded} == {"support", "pytest_plugin"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("{'mean': 0.3}", "{'mean': 0.1 + 0.2}", "rel_tol={'$.mean': 1e-15}"),
+        ("{'tags': ['a', 'b']}", "{'tags': ['b', 'a']}", "unordered='$.tags'"),
+    ],
+)
+def test_a_failure_hints_at_a_keyword_that_makes_it_pass(run, old, new, rule):
+    run("--oracle-update", source=f"def test(golden): golden({old})")
+    assert f" {rule}" in run(source=f"def test(golden): golden({new})").stdout.str()
+    run(source=f"def test(golden): golden({new}, {rule})").assert_outcomes(passed=1)
+
+
+def test_only_an_unsupported_error_skips_the_test(run):
+    source = """
+import pytest
+@pytest.mark.parametrize("key", ["here", "absent", []])
+def test(golden, key): golden(lambda: {"here": 1}[key], unsupported=LookupError)
+"""
+    run("--oracle-update", source=source).assert_outcomes(passed=1, skipped=1, failed=1)
