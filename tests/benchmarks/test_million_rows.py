@@ -6,7 +6,6 @@ from tests.benchmarks.timing import ratio, timed
 from tests.support import write
 
 pytestmark = pytest.mark.bench
-pytest.importorskip("datacompy")
 
 TABLES = """
 import time, numpy as np, pandas as pd, polars as pl

@@ -338,6 +338,7 @@ class Options:
             key=(*filter(None, [top_key]), *(text for text in self.key if "=" in text)),
             mask=self.mask,
             parse_at=tuple(text for text in self.parse if text not in FORMATS),
+            csv=self.decoding == "csv",
             rel_tol=next((each for each in reversed(self.rel_tol) if not isinstance(each, str)), 0.0),
             abs_tol=next((each for each in reversed(self.abs_tol) if not isinstance(each, str)), 0.0),
             rel_tol_at=tuple(each for each in self.rel_tol if isinstance(each, str)),
