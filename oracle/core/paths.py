@@ -36,7 +36,7 @@ ANY = _Wildcard.ANY
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _BRACKETS = rf"""\[(?P<inside>(?:{_STRING}|[^\]'"])+)\]"""
-_DEEPDIFF_STEP = rf"\.(?P<name>\w+|\*)|{_BRACKETS}"
+_DEEPDIFF_STEP = rf"\.(?P<name>\w+(?:\(\))?|\*)|{_BRACKETS}"  # an object seen from outside has parts such as .len()
 # The grammar is that of RFC 9535, sections 2.3 and 2.5, without slices and filters.
 _BLANK = r"[ \t\n\r]*"
 _SHORT_NAME = r"(?:[A-Za-z_]|[^\x00-\x7f])(?:\w|[^\x00-\x7f])*"

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import cache
 from pathlib import Path
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from oracle.worker.diff.tracing import OPENED
 
@@ -19,6 +19,7 @@ Constant = str | bytes | int | float
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _NO_BEHAVIOUR = re.compile(r"(?i)__\w+__|version(_info|_tuple)?|TYPE_CHECKING")
+"""Names in a module. In a class, one such as `__hash__` does have behaviour."""
 _MOST_CONSTANTS = 300
 _NOT_DATA = (".py", ".pyi", ".typed", ".md", ".rst")
 _PATTERN_SYNTAX = re.compile(r"\(\?(?:[a-zA-Z]+\)|P<\w+>|<?[:=!])|\\[a-zA-Z\d]|\[[^]]*]|\{[\d,]+}|.\?|[()^$*+\\]")
@@ -52,6 +53,10 @@ class Change:
     is_data: bool
     ran: set[int] = Factory(set)
 
+    @property
+    def last_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
 
 @frozen
 class _Unit:
@@ -67,6 +72,10 @@ class _Unit:
     def is_import(self) -> bool:
         return isinstance(self.statements[0].node, ast.alias)
 
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.statements[0].node, ast.ClassDef)
+
 
 class Changes:
     """Compares by syntax, so comments, docstrings, type hints, layout and a move to another file change nothing."""
@@ -80,10 +89,15 @@ class Changes:
             for side in (new, old)
         )
         self._sources = [file for file in new.values() if file.endswith(".py")]
+        classes = [{unit.name for unit in side if unit.is_class} for side in (ours, theirs)]
+        self._lasting_classes = classes[0] & classes[1]
         self.all = [change for pair in _paired(ours, theirs) if (change := self._change(*pair))]
-        self.other_files = [name for name in names if not name.endswith(_NOT_DATA)]
+        self.all += [_data_file(name, new.get(name), old.get(name)) for name in names if not name.endswith(_NOT_DATA)]
         self._by_line: dict[Line, list[tuple[Change, int | None]]] = defaultdict(list)
+        self._data: dict[str, list[Change]] = defaultdict(list)
         for change in self.all:
+            if change.is_data and change.span:
+                self._data[change.last_name].append(change)
             for line, triggers in change.lines.items():
                 for trigger in triggers:
                     self._by_line[trigger].append((change, line))
@@ -104,17 +118,13 @@ class Changes:
                 found.setdefault(change, set()).update(filter(None, [line]))
         if not found:
             name = function.rpartition(".")[2]
-            found = {
-                each: set(each.lines) for each in self.all if each.is_data and each.name.rpartition(".")[2] == name
-            }
+            found = {each: set(each.lines) for each in self._data.get(name, ())}
         return found
 
     def serving_only(self, served: Collection[Change]) -> set[Change]:
         """Those changes, and the new functions that nothing else names."""
         found = set(served)
-        readers = {
-            each: self._readers(each.name.rpartition(".")[2], set()) for each in self.all if found and each.is_new
-        }
+        readers = {each: self._readers(each.last_name, set()) for each in self.all if found and each.is_new}
         while True:
             inside = {(each.file, line) for each in found for line in each.span}
             if not (more := {each for each, lines in readers.items() if lines and lines <= inside} - found):
@@ -132,10 +142,17 @@ class Changes:
             if tag != "equal":
                 removed += theirs[old_start:old_end]
                 added += ours[start:end] or ours[max(start - 1, 0) : start]  # a deletion is marked on the line before
-        if not (added or removed) or (unit.is_data and not (new and old)):
-            return None  # whatever reads a new name, or read a lost one, has changed itself
-        readers = self._readers(unit.name.rpartition(".")[2], set()) if unit.is_data else None
-        kept = {line.strip() for line in _read(old.file).splitlines()} if old else set()
+        # Whatever reads a new name, or read a lost one, has changed itself. A class's name may hide an inherited one.
+        owner, _, name = unit.name.rpartition(".")
+        may_override = owner in self._lasting_classes
+        if not (added or removed) or (unit.is_data and not (new and old) and not may_override):
+            return None
+        if not new and may_override and (name[0] != "_" or name.endswith("__") or self._readers(name, set())):
+            added = theirs  # nothing stands for them in the new version, so the old lines must run
+        readers = self._readers(name, set()) if unit.is_data else None
+        if readers is not None and (unit.is_class or name.startswith("__")):
+            readers |= _methods(unit.file, unit.name if unit.is_class else owner)
+        kept = {line.strip() for line in _read(old.file).splitlines()} if old and new else set()
         text = _read(unit.file).splitlines()
         lines = {
             line: {(unit.file, each) for each in statement.lines} if readers is None else readers
@@ -165,16 +182,25 @@ class Changes:
         return found
 
 
+def _methods(file: str, cls: str) -> set[Line]:
+    """The first line of each method of a class."""
+    methods = (unit for unit in _units("", file) if unit.name.startswith(f"{cls}.") and not unit.is_data)
+    return {(file, unit.statements[0].lines[0]) for unit in methods}
+
+
 def _data_file(name: str, new: str | None, old: str | None) -> Change:
     """A file that is not Python source. Its first changed line stands for it, and has run once it is opened."""
-    ours, theirs = (_read(file).decode(errors="replace").splitlines() for file in (new, old))
+    ours, theirs = (_read(file).decode(errors="replace").split("\n") for file in (new, old))
     unshared = set(ours) ^ set(theirs)
     changed = [line for line in (*ours, *theirs) if line in unshared][:_MOST_CONSTANTS]
-    words = dict.fromkeys(word for line in changed for word in re.findall(r"[\w.-]+", line)[:_MOST_CONSTANTS])
+    changed.append(" ".join(Path(name).with_suffix("").parts[1:]))  # an argument may choose the file, as a locale does
+    words = dict.fromkeys(
+        word for line in changed if "\0" not in line for word in re.findall(r"[\w.-]+", line)[:_MOST_CONSTANTS]
+    )
     constants = [int(word) if re.fullmatch(r"-?[0-9]{1,18}", word) else word for word in words][:_MOST_CONSTANTS]
     line = next((number for number, text in enumerate(ours, 1) if text in unshared), 1)
     opened = {(file, OPENED) for file in (new, old) if file}
-    return Change(name, new or old or "", range(0), {line: opened}, set(), constants, frozenset(), False, True)
+    return Change(name, new or old or "", range(0), {line: opened}, set(), constants, frozenset(), not old, True)
 
 
 @cache
@@ -230,7 +256,7 @@ def _definitions(body: list[ast.stmt], prefix: str, package: str) -> Iterator[tu
                 yield prefix + node.name, False, list(_flattened(node))
         elif isinstance(node, ast.ClassDef):
             bases = [base for base in node.bases if ast.unparse(base) != "object"]
-            yield prefix + node.name, True, [_head(node, bases=bases)]
+            yield prefix + node.name, True, [_head(node, bases=bases), *_fields(node)]
             yield from _definitions(node.body, f"{prefix}{node.name}.", package)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             library = (
@@ -241,12 +267,23 @@ def _definitions(body: list[ast.stmt], prefix: str, package: str) -> Iterator[tu
                 lines = range(alias.lineno, alias.lineno + 1)
                 yield prefix + (alias.asname or alias.name), True, [_Statement(text, lines, alias)]
         elif isinstance(node, ast.If | ast.Try | ast.With | ast.ExceptHandler):
-            yield from _definitions([inner for block in _BLOCKS for inner in getattr(node, block, ())], prefix, package)
+            inside = [inner for block in _BLOCKS for inner in getattr(node, block, ())]
+            condition = ast.dump(node.test) if isinstance(node, ast.If) else ""
+            for name, is_data, (first, *rest) in _definitions(inside, prefix, package):
+                yield name, is_data, [evolve(first, text=condition + first.text), *rest]
         elif statements := list(_flattened(node)):
             targets = getattr(node, "targets", None) or [getattr(node, "target", node)]
             for name in sorted({each.id for part in targets for each in ast.walk(part) if isinstance(each, ast.Name)}):
-                if not _NO_BEHAVIOUR.fullmatch(name):
+                if name != "__doc__" if prefix else not _NO_BEHAVIOUR.fullmatch(name):
                     yield prefix + name, True, statements
+
+
+def _fields(cls: ast.ClassDef) -> Iterator[_Statement]:
+    """The annotated names from which a decorator or a base class may make `__init__`, as for a dataclass."""
+    if (cls.decorator_list or cls.bases) and all(getattr(each, "name", "") != "__init__" for each in cls.body):
+        for each in cls.body:
+            if isinstance(each, ast.AnnAssign):
+                yield _head(each, value=None)
 
 
 def _flattened(node: ast.AST) -> Iterator[_Statement]:

@@ -1,6 +1,7 @@
 """Writes the paths by which a rule would name the places of some differences, and no more than those."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from oracle.core.equality import as_compared
@@ -63,7 +64,8 @@ class Parts:
         inner = self.within_main_part(path)
         steps = [json_step(step) for step in inner[1:]]
         if path[0][1] != "root" or None in steps or (self.main_part and inner is path):
-            return show(("index", ANY) if step[1] is ANY else step for step in path)
+            named = takewhile(lambda step: step[0] != "attr" or step[1].removesuffix("()").isidentifier(), path)
+            return show(("index", ANY) if step[1] is ANY else step for step in named)
         return "$" + "".join(filter(None, steps))
 
     def to_loosen(self, paths: Sequence[Path]) -> list[str]:

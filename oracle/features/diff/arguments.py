@@ -10,7 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from oracle.environments.changes import Constant
-from oracle.features.diff.call import Call, literal, needed, values_in
+from oracle.features.diff.call import Call, literal, needed, parts_of, values_in
 from oracle.worker.diff.survey import Member, Parameter
 
 _LONGEST = 300
@@ -91,6 +91,8 @@ class Arguments:
             for name, argument in self.slots(call, node):
                 self._add(call, argument, name)
                 self._kinds[name].add(kind_of(call.resolved(argument)))
+        for name, operand in (slot for step in new for slot in _operands(step)):
+            self._kinds[name].add(kind_of(call.resolved(operand)))
         for part in (part for step in new for part in islice(values_in(step), 20)):
             self._add(call, part, kind_of(part), "")
 
@@ -104,7 +106,8 @@ class Arguments:
                     r"\w+", hints.get(name, "")
                 ):
                     return False
-        return True
+        operands = (slot for step in call.steps for slot in _operands(step))
+        return all(kind_of(call.resolved(operand)) in self._kinds[name] for name, operand in operands)
 
     def _add(self, call: Call, node: ast.expr, *slots: str) -> None:
         node = call.resolved(node)
@@ -229,6 +232,15 @@ class Arguments:
         return (
             source if len(source) < 12 and random.random() < 0.7 else source[start : start + random.choice((1, 2, 5))]
         )
+
+
+def _operands(step: ast.stmt) -> list[tuple[str, ast.expr]]:
+    """The operands of a statement's operator, each with a name for its place that no parameter can have."""
+    top = getattr(step, "value", None)
+    if not isinstance(top, ast.BinOp | ast.Compare | ast.Subscript):
+        return []
+    sign = type(getattr(top, "op", top)).__name__
+    return [(f"{sign} {at}", operand) for at, operand in enumerate(parts_of(top))]
 
 
 def kind_of(node: ast.expr) -> str:

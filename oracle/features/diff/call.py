@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 _IMPORT = re.compile(r"import [\w.]+")
+_NAMING = re.compile(r"\A\w+ = ")
 
 
 class Call:
@@ -38,8 +39,13 @@ class Call:
 
     def with_lines(self, lines: Iterable[str], imports: Iterable[str] = ()) -> str:
         """The text with other statements, and with the imports that those need."""
-        body = "\n".join(lines)
+        *earlier, last = [*lines] or [""]
+        body = "\n".join([*earlier, _NAMING.sub("", last)])  # the last result is compared, so it gets no variable
         return "\n".join([*needed(sorted({*self.imports, *imports}), body), body])
+
+    def beginnings(self) -> Iterator[str]:
+        """The calls that end in each earlier statement, and so show what that gives."""
+        return (self.with_lines(self.lines[:end]) for end in range(1, len(self.lines)))
 
     @cached_property
     def variables(self) -> dict[str, int]:

@@ -13,6 +13,7 @@ from oracle.features.diff.criterion import error_of, function_of, is_in_text, sc
 from oracle.features.diff.shrinking import shrink
 from oracle.features.diff.versions import Versions
 from oracle.triage.criterion import Trial
+from oracle.worker.diff.view import RAISES
 
 _MOST_REFUTED = 20
 _CONFIRMING_SHARE = 0.15
@@ -25,7 +26,7 @@ class Sort:
 
     changes: frozenset[Change]
     name: str
-    """What is gone, or the function that was called, where no changed code tells the cause."""
+    """What is gone. Where no changed code tells the cause, the attribute that differs or else the function."""
     manner: tuple[str, str]
     """How each side ends."""
     in_text: bool
@@ -154,7 +155,10 @@ class Causes:
         changes = frozenset(self.reached(new, old))
         in_text = bool(verdict.differences) and all(map(is_in_text, verdict.differences))
         in_text |= function_of(new, old).endswith((".__repr__", ".__str__"))
-        return Sort(changes, "" if changes else function_of(new, old), manner, in_text)
+        # An attribute that differs does so under every method of its object.
+        attributes = [key for each in verdict.differences[:1] for kind, key in each.path if kind == "attr"]
+        name = next((f".{key}" for key in attributes if key.isidentifier() and key != RAISES), function_of(new, old))
+        return Sort(changes, "" if changes else name, manner, in_text)
 
     def _cause(self, sort: Sort) -> str:
         change = self._blame(sort)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from oracle.core.differences import ABSENT, EXTRA, Difference
+from oracle.core.differences import ABSENT, EXTRA, MISSING, Difference
 from oracle.core.hollow import Floors, Hollow
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.results import Counts, Example
@@ -21,7 +21,7 @@ from oracle.values.render import render
 from oracle.worker.diff.side import CRASHED, TOO_SLOW
 from oracle.worker.diff.trace import Trace
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ITERATOR, RAISES
+from oracle.worker.diff.view import ITERATOR, NAME, RAISES
 
 _NO_TRACE = Trace("", None, None, None, [], [], {})
 _SHORT = 40
@@ -139,6 +139,8 @@ class CallCriterion(Criterion):
         return evolve(usual, script=script_for(trial))
 
     def hollow(self, usual: Hollow, counts: Counts) -> Hollow:
+        if usual.check == "same-sides" and usual.hint:
+            return evolve(usual, hint=usual.hint.replace("@git=", "--old ").replace("@pip=", "--old pip="))
         if usual.check not in ("min-cases", "min-values", "unsupported"):
             return usual
         return evolve(usual, hint="name a command that calls the package's public functions, with --from")
@@ -168,6 +170,8 @@ def _counts(difference: Difference, subject: Outcome, reference: Outcome) -> boo
     kind, name = difference.path[-1]
     if varies(difference.reference) or (difference.change == EXTRA and kind == "attr" and name != RAISES):
         return False
+    if difference.change == MISSING and name == NAME:
+        return False  # a function of the package's own may wrap the one that had a name
     if difference.reference is None:  # as for the items of an object that could not be iterated over
         before = place_of(difference.path, subject, reference).reference
         return not (type(before) is Node and before.content is None and before.type != "awaitable")
@@ -185,6 +189,8 @@ def _does(outcome: Outcome) -> str:
 def _short(value: object) -> str:
     if value is ABSENT:
         return "nothing"
+    if varies(value):
+        return "something else on each run"
     if type(value) is Node and value.type == ITERATOR:
         raises = f" and then raises {value.attrs[RAISES]}" if RAISES in value.attrs else ""
         return f"an iterator that yields {render(value.content, _SHORT) if value.content else 'nothing'}{raises}"

@@ -1,7 +1,6 @@
 """`oracle diff` as part of a run: it replays the recorded calls, searches for more, and says how much it has seen."""
 
 import json
-import os
 import sys
 import time
 from collections import Counter, defaultdict
@@ -15,12 +14,13 @@ from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.verdict import Standing
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
-from oracle.environments.changes import Change, Changes
+from oracle.environments.changes import Changes
 from oracle.features.diff.call import parsed
 from oracle.features.diff.causes import Causes
 from oracle.features.diff.criterion import CallCriterion, function_of, trace_of
 from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked
+from oracle.features.diff.reach import Reach
 from oracle.features.diff.recordings import Recorded
 from oracle.features.diff.search import Search
 from oracle.features.diff.versions import Versions
@@ -44,7 +44,6 @@ _CALLS_A_PLACE = 3
 _SPARE_SECONDS = 3.0
 _REPLAY_SECONDS = 10.0
 """What the recorded calls take beyond this comes out of the search's time, up to half of that."""
-_NAMED = 8
 
 
 class Calls(Source):
@@ -73,7 +72,6 @@ class Diff(Extension):
         self._misused: Counter[str] = Counter()
         self._stopped: set[str] = set()
         self._invented = 0
-        self._reached_old_code = False
 
     def launch(self, side: int, launch: Launch) -> Launch:
         return evolve(launch, options={"messages": launch.messages, "watched": str(self._watched)})
@@ -85,10 +83,11 @@ class Diff(Extension):
         self._files: list[dict[str, str]] = self._versions.ask("files")
         self._changes = Changes(*self._files)
         self._watched.write_text(json.dumps(self._changes.watched()))
-        self._new_api, old_api = self._versions.ask("members")
-        self._api = {name: _shared(each, old_api[name]) for name, each in self._new_api.items() if name in old_api}
-        self._name_checks = list(_name_checks(self._new_api, old_api))
-        self._search = Search(self._api, self._changes, self.options.seed)
+        new_api, old_api = self._versions.ask("members")
+        self._reach = Reach(self._changes, self._files, (new_api, old_api), self.comparison.root)
+        self._name_checks = list(_name_checks(new_api, old_api))
+        shared = {name: _shared(each, old_api[name]) for name, each in new_api.items() if name in old_api}
+        self._search = Search(shared, self._changes, self.options.seed)
         self._causes = Causes(
             self._versions, self._changes, self._search.is_misuse, self._announce, shrinks=self._asked.shrinks
         )
@@ -161,9 +160,11 @@ class Diff(Extension):
         lots = iter(range(0, len(calls), _ROUND))
 
         def next_lot() -> Sequence[str]:
+            nonlocal lots
             if (at := next(lots, None)) is not None and time.monotonic() > deadline:
                 left = plural(len(calls) - at, "recorded call")
                 self._notes.append(f"left out {left}, since others from the same lines reach no change")
+                lots = iter(())
                 return ()
             return () if at is None else calls[at : at + _ROUND]
 
@@ -189,7 +190,8 @@ class Diff(Extension):
         while running:
             following = self._versions.start(lot, seconds) if (lot := next_lot()) else None
             yield running()
-            running = following
+            # What the last lot has shown may lead to more calls, where there seemed to be none left.
+            running = following or (self._versions.start(lot, seconds) if (lot := next_lot()) else None)
 
     def _see(self, trials: Iterable[Trial], *, invented: bool) -> list[str]:
         """Count the calls that agree, and hand on those that differ. Gives those that reached a change."""
@@ -206,12 +208,12 @@ class Diff(Extension):
                     counted.append(trial)
                 continue
             reached = self._causes.reached(trial.subject, trial.reference)
+            # A line that chokes on an invented argument in both versions has shown nothing of what it does.
+            refused = invented and trial.verdict.standing is Standing.BOTH_RAISED
+            is_first = not (refused and trial.reference.kind is Kind.FAILED) and self._reach.add(reached)
             if not trial.verdict.disagreed:
                 self._causes.see_agreement(reached)
-                counted.append(trial)
-            for change, lines in reached.items():
-                change.ran |= lines
-                self._reached_old_code = True
+                counted += [trial] * (is_first or not refused)
             reaching += [trial.case] * bool(reached)
             self._search.see(trial, reached, recorded=not invented)
         self._count(counted)
@@ -247,51 +249,23 @@ class Diff(Extension):
 
     def _places(self, trial: Trial) -> list[str]:
         found = self._causes.lines_to_look_at(trial)
-        return self._spans(found[0].file, found[1])[:3] if found else []
-
-    def _spans(self, file: str, lines: Iterable[int]) -> list[str]:
-        name = next((name for name, path in self._files[0].items() if path == file), file)
-        shown = os.path.relpath(file) if Path(file).is_relative_to(self.comparison.root) else name
-        runs: list[list[int]] = []
-        for line in sorted(lines):
-            runs[-1].append(line) if runs and line == runs[-1][-1] + 1 else runs.append([line])
-        return [f"{shown}:{run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs]
+        return self._reach.spans(found[0].file, found[1])[:3] if found else []
 
     def finish(self, ended: Ended) -> Contribution:
         if not self._asked:
             return Contribution()
-        changes = [each for each in self._changes.all if each.ran or self._can_run(each)]
-        total, ran = sum(len(each.lines) for each in changes), sum(len(each.ran) for each in changes)
-        missed = [span for each in changes for span in self._spans(each.file, each.lines.keys() - each.ran)]
-        calls = plural(self._functions.total(), "call") + f" ({self._invented:,} invented)" * bool(self._invented)
-        summary = f"compared {calls} to {plural(len(self._functions), 'function')}; "
-        summary += f"{ran:,} of {plural(total, 'changed line')} ran" if total else "no line of its Python code changed"
-        notes = [*self._notes, summary + f"; not run: {some(missed, len(missed), _NAMED)}" * bool(missed)]
-        if others := self._changes.other_files:
-            notes.insert(-1, f"it is not known whether the calls used these changed files: {some(others, len(others))}")
+        notes = list(self._notes)
         if misused := [name for name, _ in self._misused.most_common()]:
             count = plural(self._misused.total(), "invented call")
-            notes.insert(
-                -1, f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}"
-            )
-        hollow = []
-        if total and not self._reached_old_code:
-            hint = "add a test that calls it through a public name, or name such a command with --from"
-            hollow.append(
-                Hollow(
-                    "changed-lines",
-                    f"no call that was compared ran the changed code: {some(missed, len(missed))}",
-                    hint,
-                )
-            )
+            notes.append(f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}")
+        lines, hollow = self._reach.account()
+        calls = plural(self._functions.total(), "call") + f" ({self._invented:,} invented)" * bool(self._invented)
+        notes.append(f"compared {calls} to {plural(len(self._functions), 'function')}; {lines}")
+        read = {each.place for each in self._name_checks}
+        if self._functions and self._functions.keys() <= read and not (hollow or self._changes.all):
+            hint = "name a command that calls the package's public functions, with --from"
+            hollow = [Hollow("changed-lines", "only constants were compared, and no function was called", hint)]
         return Contribution(notes=notes, hollow=hollow)
-
-    def _can_run(self, change: Change) -> bool:
-        """False for data that no function reads, and for a new public function, which has no old version."""
-        places = (each.place for name, each in self._new_api.items() if name not in self._api)
-        if change.is_new and any(place and place[0] == change.file and place[1] in change.span for place in places):
-            return False
-        return any(change.lines.values())
 
 
 def _say(line: str) -> None:
@@ -311,7 +285,11 @@ def _name_checks(new: Mapping[str, Member], old: Mapping[str, Member]) -> Iterat
     """Calls that only read a name: each constant, and each name that the new version does not seem to have."""
     for name, member in old.items():
         owner = name.rpartition(".")[0]
-        if not member.inherited and (member.kind == CONSTANT or name not in new) and parsed(name):
+        if member.incidental and name not in new:
+            continue
+        # What a class inherits is checked where it is defined, unless the class has its own now.
+        inherited = member.inherited and (name not in new or new[name].inherited)
+        if not inherited and (member.kind == CONSTANT or name not in new) and parsed(name):
             module = owner.rpartition(".")[0] if owner in old else owner
             yield Recorded(
                 name, f"import {module}\n{name}" if member.kind == CONSTANT else f"import {module}\n{name} is None"

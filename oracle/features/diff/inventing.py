@@ -116,7 +116,7 @@ class Inventor:
     def after(self, earlier: Parent, parent: Parent) -> str | None:
         """One call after another, which shows what the first has left in global state."""
         first, second = parsed(earlier.text), parsed(parent.text)
-        return first and second and second.with_lines([*first.lines, *second.lines], first.imports)
+        return second.with_lines([*first.lines, *second.lines], first.imports) if first and second else None
 
     def again(self, parent: Parent) -> str | None:
         """A call, after its caller has emptied what the same call gave before. That shows a result which is shared."""
@@ -125,7 +125,9 @@ class Inventor:
         return call.with_lines([f"{call.lines[0]}.clear()", call.lines[0]])
 
     def _arguments(self, member: Member) -> tuple[list[str], list[str]]:
-        sources, imports, by_position = [], list[str](), True
+        sources, imports = [], list[str]()
+        # A caller may name any argument, so one that has been renamed is a difference.
+        by_position = self._random.random() < 0.8 or not all(each.keyword for each in member.parameters)
         for parameter in member.parameters:
             if not (parameter.required or (parameter.keyword and self._random.random() < 0.25)):
                 by_position = False

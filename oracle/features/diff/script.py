@@ -13,10 +13,19 @@ from oracle.features.diff.call import Call, needed
 from oracle.values.node import Node
 from oracle.values.render import render
 from oracle.values.wire import load_frozen
-from oracle.worker.diff.view import CATCHES, ITERATOR, MOST_ITEMS, RAISES
+from oracle.worker.diff.varying import varies
+from oracle.worker.diff.view import ASYNCHRONOUS, CATCHES, ITERATOR, MOST_ITEMS, RAISES
 
 _IMPORTS = ("import asyncio", "import itertools", "import os", "import pathlib", "import tempfile", "import warnings")
 _RESULT = "result"
+_FUNCTIONS = ("len()", "bool()", "str()", "repr()")
+_COLLECT = f"""async def collect(iterator):
+    items = []
+    async for item in iterator:
+        items.append(item)
+        if len(items) == {MOST_ITEMS}:
+            break
+    return items"""
 
 
 @frozen
@@ -56,7 +65,7 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
         if kind == "attr" and key.startswith(CATCHES):
             return Place(f"isinstance({expression}, {key.removeprefix(CATCHES)})", inner[0] is True, inner[1] is True)
         if kind == "attr" and _is_seen_by_name(values):
-            expression = f"{key[:-2]}({expression})" if key.endswith("()") else f"{expression}.{key}"
+            expression = f"{key[:-2]}({expression})" if key in _FUNCTIONS else f"{expression}.{key}"
         elif kind != "attr" and not any(each is ABSENT for each in inner) and _is_literal(key):
             expression = f"{_items(expression, values)}[{render(key)}]"
         else:
@@ -88,6 +97,8 @@ def _is_seen_by_name(values: Sequence[object]) -> bool:
 
 def _items(expression: str, values: Sequence[object]) -> str:
     """The expression for the items of what is only iterable, and else the expression itself."""
+    if all(type(value) is Node and value.type == ASYNCHRONOUS for value in values):
+        return f"asyncio.run(collect({expression}))"
     if all(type(value) is Node and value.type != "awaitable" and type(value.content) is list for value in values):
         return f"list(itertools.islice({expression}, {MOST_ITEMS}))"
     return expression
@@ -101,7 +112,9 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
     caught = "print(type(error).__name__, error)"
     guarded, run = bool(failing), [f"{_RESULT} = {last}" if is_expression else last]
     if start != "root" and type(result := part(reference, "root")) is Node and result.type == ITERATOR:
-        run.append(_items(_RESULT, [result]))
+        reading = [_items(_RESULT, [result])]
+        raises = any(_member(part(side, "root"), ("attr", RAISES)) is not ABSENT for side in (subject, reference))
+        run += _guarded(reading, "pass") if raises else reading
     if not differences:
         body = [f"print(repr({last}))"] if is_expression else [last, "print('done')"]
     elif start == "warnings":
@@ -119,7 +132,8 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         place = place_of(differences[0].path, subject, reference)
         is_text = (last if place.expression == _RESULT else place.expression).startswith("repr(")
         shown = place.expression if is_text else f"repr({place.expression})"
-        if differences[0].change == TYPE and Node in (type(place.subject), type(place.reference)):
+        has_object = Node in (type(place.subject), type(place.reference)) and not varies(place.subject)
+        if differences[0].change == TYPE and has_object:
             shown = f"type({place.expression}).__name__"
         elif differences[0].change == ORDER and type(place.reference) is Node:
             shown = f"list({place.expression})"
@@ -143,6 +157,8 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         lines = [*lines[:first], *_guarded(lines[first:], caught)]
     if harm := getattr(subject.remarks.get("call"), "stopped", None):
         lines.insert(0, f"# Careful: the new version will try to {harm}, and here nothing stops it.")
+    if any("asyncio.run(collect(" in line for line in lines):
+        lines.insert(len(call.imports), _COLLECT)
     text = "\n".join(lines)
     return "\n".join([*(line for line in needed(_IMPORTS, text) if line not in call.imports), text]) + "\n"
 

@@ -27,16 +27,20 @@ class Search:
         self._inventor = Inventor(api, self._random)
         self._callable = [name for name, each in api.items() if each.kind in (FUNCTION, CLASS, METHOD, PROPERTY)]
         self._changes = [change for change in changes.all if change.lines]
+        self._data_files = sum(not each.span for each in self._changes)
         by_file = defaultdict(list)
         for name in self._callable:
             if place := api[name].place:
                 by_file[place[0]].append((name, place[1]))
-        self._own = {each: [name for name, line in by_file[each.file] if line in each.span] for each in self._changes}
-        """The public names of each changed function."""
+        self._own = {
+            each: [name for name, line in by_file[each.file] if line in each.span]
+            or [name for name in self._callable if name.endswith(f".{each.name}")]
+            for each in self._changes
+        }
+        """The public names of each changed function or class."""
         self._near = {each: [name for name, _ in by_file[each.file]] or self._callable for each in self._changes}
         self._callers = {
-            each: [other for other in self._changes if each.name.rpartition(".")[2] in other.words]
-            for each in self._changes
+            each: [other for other in self._changes if each.last_name in other.words] for each in self._changes
         }
         self._by_line: dict[Change, dict[int, list[Parent]]] = defaultdict(dict)
         self._by_function: dict[str, list[Parent]] = {}
@@ -44,6 +48,8 @@ class Search:
         """Recorded calls that have no object and return nothing, so that their work may lie in global state."""
         self._containers: list[Parent] = []
         """Recorded calls that reach a change and return a list, a dict or a set, and have not been tried again."""
+        self._beginnings: list[str] = []
+        """The first statements of invented calls that took a new path. Only a call's last result is compared."""
         self._features: set[tuple[str, int]] = set()
         self._tried: set[int] = set()
         self._aimed: dict[Change | None, int] = defaultdict(int)
@@ -56,6 +62,8 @@ class Search:
         features = {(function, feature) for feature in (*new.features, *old.features)}
         is_novel = not features <= self._features
         failed = trial.reference.kind is Kind.FAILED or old.unfinished is not None
+        if is_novel and reached and not (recorded or failed) and (call := parsed(trial.case)):
+            self._beginnings += [text for text in call.beginnings() if hash(text) not in self._tried]
         if not (recorded or (is_novel and not failed)) or len(trial.case) > _LONGEST:
             return
         self._features |= features
@@ -97,6 +105,8 @@ class Search:
         return found
 
     def _weight(self, change: Change, blamed: Collection[Change]) -> float:
+        if not change.span:  # data files tend to change by the dozen, so they have one share between them
+            return 1 / self._data_files / (1 + 9 * (change in blamed))
         if change in blamed:
             return 0.1
         if not self._by_line[change]:
@@ -115,6 +125,8 @@ class Search:
     def _call(self, aim: Change | None) -> str | None:
         random, chance = self._random, self._random.random()
         own, near = (self._own[aim], self._near[aim]) if aim else ([], self._callable)
+        if self._beginnings:
+            return self._beginnings.pop()
         if self._containers:
             return self._inventor.again(self._containers.pop())
         if self._setters and random.random() < 0.05:

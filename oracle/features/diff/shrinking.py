@@ -27,9 +27,7 @@ def shrink(text: str, first_kept: Callable[[Sequence[str]], str | None]) -> str:
 def _smaller(call: Call) -> Iterator[str]:
     """The boldest cuts come first."""
     lines, last = call.lines, len(call.lines) - 1
-    for end, step in enumerate(call.steps[:last]):
-        is_naming = isinstance(step, ast.Assign) and isinstance(step.targets[0], ast.Name)
-        yield call.with_lines([*lines[:end], lines[end].partition(" = ")[2] if is_naming else lines[end]])
+    yield from call.beginnings()
     makers = set(call.variables.values())
     yield call.with_lines(line for at, line in enumerate(lines) if at in makers or at == last)
     for position in range(last)[::-1]:

@@ -3,7 +3,7 @@
 import pickle
 from base64 import b64decode
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from attrs import evolve
@@ -19,6 +19,7 @@ from oracle.worker.diff.side import Request
 from oracle.worker.diff.varying import common_fields
 
 _LOT = 50
+_AGAIN = 3
 _NO_HURRY = 3_600.0  # each call has a limit of its own, beside the side
 
 
@@ -45,12 +46,16 @@ class Versions:
 
         The old version runs under a second hash seed too, where such things as the order of a set are others.
         """
-        [[[new]], [[old]], [[again]]] = self._start(
-            [*self._run.pools, self._old_again], [Request("carefully", ([call],))]
-        )()
-        if Kind.UNSUPPORTED not in (old["kind"], again["kind"]):
-            old = common_fields(old, again)
-        return self._judged(call, Outcome(**new), Outcome(**old))
+        olds = self._run.pools[1], self._old_again
+        [[new]], *lots = self._start([self._run.pools[0], *olds], [Request("carefully", ([call],))])()
+        runs = [fields for [lot] in lots for fields in lot]
+        trial = self._judged(call, Outcome(**new), _in_common(runs))
+        if trial.verdict.disagreed:  # a random choice between a few answers may have come out alike so far
+            runs += [
+                fields for [lot] in self._start(olds, [Request("carefully", ([call] * _AGAIN,))])() for fields in lot
+            ]
+            trial = self._judged(call, trial.subject, _in_common(runs))
+        return trial
 
     def _judged(self, call: str, new: Outcome, old: Outcome) -> Trial:
         return self._run.trial(0, call, pack(call), (new, old))
@@ -79,6 +84,11 @@ class Versions:
             return answers
 
         return wait
+
+
+def _in_common(runs: Sequence[dict[str, Any]]) -> Outcome:
+    finished = [fields for fields in runs if fields["kind"] != Kind.UNSUPPORTED]
+    return Outcome(**(reduce(common_fields, finished) if runs[0] in finished else runs[0]))
 
 
 def _value(outcome: Outcome, pool: Pool) -> object:

@@ -31,13 +31,28 @@ if TYPE_CHECKING:
 
 Fields = dict[str, "Any"]
 
-_MOST_PRINTED = 100_000
 _MISSING = re.compile(r"(?:has no attribute|No module named|cannot import name|unexpected keyword argument) '([\w.]+)'")
 _WRONG_ARGUMENTS = re.compile(r"\(\) (?:takes|missing|got) ")
 
 
 def set_aside(reason: str) -> Fields:
     return {"kind": "unsupported", "message": reason}
+
+
+class _Printed(io.TextIOWrapper):
+    """Stands for a standard stream, which takes bytes through its `buffer` too."""
+
+    def __init__(self) -> None:
+        self._bytes = io.BytesIO()
+        super().__init__(self._bytes, "utf-8", "surrogateescape", newline="", write_through=True)
+
+    def close(self) -> None:
+        """What was printed must outlast a call that closes the stream."""
+
+    def take(self) -> str:
+        written = self._bytes.getvalue()
+        self._bytes.seek(self._bytes.truncate(0))
+        return written.decode("utf-8", "surrogateescape")
 
 
 class Replayer:
@@ -65,13 +80,13 @@ class Replayer:
 
     def printed_by(self, script: str) -> str:
         """What a script prints, and the class of the error that it ends with."""
-        printed = io.StringIO()
+        printed = _Printed()
         with redirect_stdout(printed):
             try:
                 exec(script, {"__name__": CALL_MODULE})
             except BaseException as error:
                 print(type(error).__name__)
-        return Viewer(self._names, self._places, messages=True).text(printed.getvalue())
+        return Viewer(self._names, self._places, messages=True).text(printed.take())
 
     def imports_harmlessly(self, module: str) -> bool:
         """False where the package's own top-level code tries to do harm. What its dependencies do is not its doing."""
@@ -91,7 +106,7 @@ class Replayer:
         self._tracer.clear()
         statements, scope = statements_of(call), {"__name__": CALL_MODULE}
         viewer = Viewer(self._names, self._places, messages=self._messages, run=self._tracer.run)
-        out, err = io.StringIO(), io.StringIO()
+        out, err = _Printed(), _Printed()
         done: list[Statement] = []
         result, error = None, None
 
@@ -105,8 +120,8 @@ class Replayer:
         with warnings.catch_warnings(record=True) as warned, redirect_stdout(out), redirect_stderr(err), fenced:
             warnings.simplefilter("always")
             for statement in statements:
-                out.seek(out.truncate(0))
-                err.seek(err.truncate(0))
+                out.take()
+                err.take()
                 warned.clear()
                 self._tracer.first = None
                 try:
@@ -129,8 +144,8 @@ class Replayer:
         observed["warnings"] = dict(
             self._warning(each, viewer) for each in warned if each.category is not ResourceWarning
         )
-        printed = {"stdout": out.getvalue(), "stderr": err.getvalue()}
-        observed["printed"] = {name: viewer.text(each[:_MOST_PRINTED]) for name, each in printed.items() if each}
+        printed = {"stdout": out.take(), "stderr": err.take()}
+        observed["printed"] = {name: viewer.text(each) for name, each in printed.items() if each}
         observed["files"] = self._take_files()
         fields["observed"] = tuple((name, dump_frozen(part)) for name, part in sorted(observed.items()) if part)
         if not viewer.faithful:
@@ -194,11 +209,13 @@ class Replayer:
     ) -> str:
         """The public name of what a statement calls. A closure or an iterator goes by the function that made it.
 
-        `entered` is the first function of the package that ran, which tells an operator's method.
+        `entered` is the first function of the package that ran, which tells the method behind `len(x)` or `1 + x`.
         """
         head, *attributes = statement.called or [""]
         if head not in makers and self._names.covers(dotted := ".".join(statement.called)):
             return dotted
+        if statement.operator and entered != f"__r{statement.operator}__":
+            entered = f"__{statement.operator}__"
         variables = [name for name in (head, *statement.reads) if name in makers]
         for name in variables:
             value = scope[name]
@@ -216,7 +233,7 @@ class Replayer:
             for folder, _, names in os.walk(self._scratch):
                 for path in filter(os.path.isfile, (os.path.join(folder, name) for name in names)):
                     with suppress(OSError), open(path, "rb") as file:
-                        files[os.path.relpath(path, self._scratch)] = file.read(_MOST_PRINTED)
+                        files[os.path.relpath(path, self._scratch)] = file.read()
             self._clear_scratch()
         return files
 

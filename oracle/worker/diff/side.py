@@ -26,7 +26,7 @@ from oracle.worker.diff.names import Names, is_test
 from oracle.worker.diff.replay import Fields, Replayer, set_aside
 from oracle.worker.diff.statements import statements_of
 from oracle.worker.diff.survey import survey
-from oracle.worker.diff.tracing import Tracer
+from oracle.worker.diff.tracing import Tracer, note_opened_files
 from oracle.worker.diff.varying import common_fields
 from oracle.worker.environments.imports import CHECKOUT, WORK_TREE
 
@@ -63,6 +63,7 @@ class Calls(Adapter):
         self._tried = set(self._names.packages)
 
     def setup(self) -> None:
+        note_opened_files()
         self._folders: dict[str, str] = {}
         for package in self._names.packages:
             try:
@@ -72,6 +73,7 @@ class Calls(Adapter):
                     raise OracleError(f"there is no package {package}", hint="give the name that is imported") from None
                 raise
             self._folders |= dict.fromkeys(getattr(module, "__path__", None) or [str(module.__file__)], package)
+        self._imported = {getattr(module, "__file__", None) for module in list(sys.modules.values())}
         self.notes = list(filter(None, [landlock.shortfall()]))
 
     def version(self) -> str | None:
@@ -90,13 +92,17 @@ class Calls(Adapter):
             if os.path.isfile(folder):
                 found[package.replace(".", "/") + os.path.splitext(folder)[1]] = folder
             for inner, folders, files in os.walk(folder):
-                folders[:] = [name for name in folders if name != "__pycache__" and not is_test(name)]
-                for path in (os.path.join(inner, name) for name in files if not is_test(name)):
-                    found[package.replace(".", "/") + path[len(folder) :]] = path
+                folders[:] = [name for name in folders if name != "__pycache__"]
+                for path in (os.path.join(inner, name) for name in files):
+                    # What the package imports is its code, whatever its name.
+                    if path in self._imported or not is_test(path[len(folder) :].replace(os.sep, ".")):
+                        found[package.replace(".", "/") + path[len(folder) :]] = path
         return found
 
     def members(self) -> object:
-        return next(self._in_fork(lambda _: [survey(self._names)]), {})
+        for members in self._in_fork(lambda _: [survey(self._names)]):
+            return members
+        raise OracleError("importing the package's public modules ended the process")
 
     def printed_by(self, script: str) -> object:
         return next(self._in_fork(lambda replayer: (_timed(replayer.printed_by, script, PATIENCE) for _ in "x")), None)

@@ -7,6 +7,8 @@ import re
 import warnings
 from functools import lru_cache
 
+from oracle.worker.diff.instrument import OPERATORS
+
 FILE = "<call>"
 _NEXT_STATEMENT = re.compile(r"\n(?=\S)")
 
@@ -25,6 +27,8 @@ class Statement:
         value = getattr(node, "value", node)
         self.called = _dotted(value.func if isinstance(value, ast.Call) else value)
         """The parts of the dotted name that it calls or reads, if it has that form."""
+        self.operator = _operator(node.targets[0] if _is_store(node) else value)  # type: ignore[attr-defined]
+        """The operator that it applies last, if any, as "add" stands for `__add__`."""
         parts = list(ast.walk(node))
         self.reads = list(dict.fromkeys(part.id for part in parts if isinstance(part, ast.Name)))
         self.mentions = [*self.modules, *(".".join(_dotted(part)) for part in parts if isinstance(part, ast.Attribute))]
@@ -42,6 +46,18 @@ def _compiled(text: str) -> list[Statement]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return [Statement(node) for node in ast.parse(text).body]
+
+
+def _is_store(node: ast.stmt) -> bool:
+    return isinstance(node, (ast.Assign, ast.Delete)) and isinstance(node.targets[0], ast.Subscript)
+
+
+def _operator(node: ast.AST) -> str:
+    if isinstance(node, ast.Compare):
+        sign: object = node.ops[0]
+    else:
+        sign = node.ctx if isinstance(node, ast.Subscript) else getattr(node, "op", None)
+    return "contains" if isinstance(sign, ast.In) else OPERATORS.get(type(sign).__name__, [""])[0].rstrip("_")
 
 
 def _dotted(node: ast.AST) -> list[str]:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import re
+import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
@@ -12,18 +15,23 @@ from itertools import islice
 from types import ModuleType
 from typing import Any, cast
 
+from oracle.values.error_state import state_of
 from oracle.values.freeze import Freezer, has_own_form
+from oracle.values.library_outputs import handler_for
 from oracle.values.messages import message_of, without_addresses
 from oracle.values.node import ATOM, CYCLE, OBJECT, OPAQUE, Frozen, Node
+from oracle.values.output import OutputFreezer
 from oracle.worker.diff.names import Names, public_class
 
 MOST_ITEMS = 1_000
 """How far an iterator is read, since it may be endless."""
 CALL_MODULE = "__main__"
 """The module of the classes and functions that a call defines itself."""
-ITERATOR = "iterator"
+ITERATOR, ASYNCHRONOUS = "iterator", "asynchronous iterator"
 RAISES = "raises"
 """The attribute that names the error with which an iterator ended, or which a property raised."""
+NAME = "__name__"
+"""The attribute by which a function is known, where callers can import it."""
 CATCHES = "except "
 """Before the name of a class, it makes the attribute which says that the class catches an error."""
 
@@ -31,7 +39,7 @@ _MOST_INNER_ITEMS = 50
 # Properties can make new objects without end, as a path's parent does, and many repeat all that lies below them.
 _DEPTH, _DEPTH_WITHOUT_TEXT = 2, 5
 """An object inside so many others is seen only by its `repr` and `str`. One that has neither is opened further."""
-_PROTOCOLS: dict[str, Callable[[Any], object]] = {"len": len, "bool": bool, "str": str, "repr": repr}
+_PROTOCOLS: dict[str, Callable[[Any], object]] = {"len": len, "str": str, "repr": repr}
 _SCALAR_BASES: dict[type, Callable[[Any], Frozen]] = {
     str: str.__str__,
     int: int.__int__,
@@ -62,6 +70,7 @@ class Viewer(Freezer):
         packages = "|".join(map(re.escape, names.packages))
         self._module = re.compile(rf"\b({packages})(?:\.\w+)*(?=\.\w)")
         self._depth = self._iterator_depth = 0
+        self._in_error = False
 
     def __call__(self, value: Any) -> Any:
         cls = type(value)
@@ -93,9 +102,13 @@ class Viewer(Freezer):
         """What a caller who catches an error can read from it, apart from its wording."""
         bases = [base.__name__ for base in type(error).__mro__[1:] if base.__module__ == "builtins"]
         state: dict[str, Frozen] = {CATCHES + base: True for base in bases[:-2]}
+        outer, self._in_error = self._in_error, True
         if self._names.owns(type(error)):
             seen = self._attributes(error)
-            state |= {name: item for name, item in seen.items() if self._messages or not _is_wording(name, item, error)}
+        else:  # such as an exit status or an errno
+            seen = {name: self(item) for name, item in state_of(error, messages=False).items() if hasattr(error, name)}
+        self._in_error = outer
+        state |= {name: item for name, item in seen.items() if self._messages or not _is_wording(name, item, error)}
         return Node(OBJECT, "error", None, state)
 
     def _raised(self, error: BaseException) -> dict[str, str]:
@@ -112,10 +125,14 @@ class Viewer(Freezer):
         if isinstance(value, Enum):
             return Node(OBJECT, name, None, {"name": value.name, "value": self(value.value)})
         if isinstance(value, BaseException):
-            return Node(OBJECT, name, None, self.error(value).attrs)
+            # The wording of an error that is given back as a value is part of that value.
+            wording = {} if self._in_error else {"str()": self.text(message_of(value))}
+            return Node(OBJECT, name, None, self.error(value).attrs | wording)
+        if not ours and isinstance(value, (io.StringIO, io.BytesIO)) and not value.closed:
+            return Node(OBJECT, name, None, {"getvalue()": self(value.getvalue())})
         named = ours and not cls.__name__.startswith("_")
         if not named and (isinstance(value, Iterator) or hasattr(cls, "__anext__")):
-            return self._with_items(Node(OBJECT, ITERATOR), value)
+            return self._with_items(Node(OBJECT, ITERATOR if isinstance(value, Iterator) else ASYNCHRONOUS), value)
         if not named and hasattr(cls, "__await__"):
             with suppress(AttributeError):
                 value.close()
@@ -123,12 +140,20 @@ class Viewer(Freezer):
         if not named and callable(value):
             # Any callable may stand in for another. What is set on it, such as cache_clear, is public.
             shown = not self._path.keys() - {id(value)} and not cls.__module__.endswith("mock")
-            return Node(OBJECT, "callable", None, self._attributes(value, own_only=True) if shown else None)
+            state = self._attributes(value, own_only=True) if shown else {}
+            return Node(OBJECT, "callable", None, state | self._known_name(value))
         if not ours and cls.__module__ == CALL_MODULE and self._depth:
             return Node(OBJECT, name)  # a test's own helper, such as a lock that counts how often it is taken
-        if not ours and has_own_form(cls) and (node := super()._object(value)).kind != OPAQUE:
-            return node
-        node = Node(OBJECT, name)
+        if not ours and handler_for(cls):
+            freezer = OutputFreezer(messages=self._messages)
+            frozen = freezer.whole(value)
+            self.faithful &= freezer.faithful
+            return frozen
+        if not ours and has_own_form(cls) and getattr(frozen := super()._object(value), "kind", None) != OPAQUE:
+            if isinstance(value, defaultdict):
+                frozen.attrs["default_factory"] = self(value.default_factory)
+            return frozen
+        node = Node(OBJECT, name, None, {"bool()": self._read(bool, value)})  # a new `__len__` can make it false
         for protocol, function in _PROTOCOLS.items():
             if _defines(cls, f"__{protocol}__") and (protocol != "repr" or named or not ours):
                 seen = self._read(function, value)
@@ -137,6 +162,15 @@ class Viewer(Freezer):
             return node
         node.attrs = self._attributes(value) | node.attrs
         return self._with_items(node, value)
+
+    def _known_name(self, function: object) -> dict[str, Frozen]:
+        """One that callers can import is not just any callable."""
+        name, home = getattr(function, NAME, None), getattr(function, "__module__", None)
+        if type(name) is not str or type(home) is not str or name.startswith("_"):
+            return {}
+        if self._names.covers(home):
+            return {NAME: name} if (self._names.of(function) or "").endswith(f".{name}") else {}
+        return {NAME: name} if getattr(sys.modules.get(home), "__dict__", {}).get(name) is function else {}
 
     def _attributes(self, value: object, *, own_only: bool = False) -> dict[str, Frozen]:
         cls: Any = type(value)

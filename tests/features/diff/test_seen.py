@@ -1,0 +1,58 @@
+"""One run on a package with a planted difference in each thing that a caller can see."""
+
+from textwrap import indent
+
+import pytest
+
+from tests.features.diff.test_projects import Shop, printed
+
+pytestmark = pytest.mark.integration
+
+HEADER = "import collections, io, sys, time, warnings\n"
+# By function: its parameters, the call's arguments, its body with `@` for what differs, and that in each version.
+PLANTED = {
+    "argument": ("items", "[2, 1]", "items.@", "copy()", "sort()"),
+    "buffer": ("file", "io.StringIO()", "file.write(@)", "'a'", "'b'"),
+    "warning": ("", "", "@", "pass", "warnings.warn('old', FutureWarning)"),
+    "error_at_the_call": ("", "", "1 // 0\n@", "yield", "return"),
+    "exit_status": ("", "", "sys.exit(@)", "1", "2"),
+    "errno": ("", "", "raise OSError(@, 'no')", "5", "28"),
+    "printed_bytes": ("", "", "sys.stdout.buffer.write(@)", "b'a'", "b'b'"),
+    "end_of_long_output": ("", "", "print('x' * 200_000, @)", "1", "2"),
+    "end_of_long_file": ("", "", "open('out', 'w').write('x' * 200_000 + @)", "'a'", "'b'"),
+    "byte_array": ("", "", "return bytearray(@)", "b'a'", "b'b'"),
+    "function": ("", "", "return @", "min", "max"),
+    "default_factory": ("", "", "return collections.defaultdict(@)", "list", "set"),
+    "returned_error": ("", "", "return [ValueError(@)]", "'too long'", "'too short'"),
+    "beside_a_clock": ("", "", "return {'at': time.time(), 'n': @}", "1", "2"),
+    "truth": ("", "", "class Box:\n    @\nreturn Box()", "pass", "def __len__(self): return 0"),
+}
+CLASSES = "class Base:\n    limit = 1\nclass Child(Base):\n    {}\n"
+
+
+def source(version):
+    return HEADER + "".join(
+        f"def {name}({parameters}):\n{indent(body.replace('@', texts[version]), '    ')}\n"
+        for name, (parameters, _, body, *texts) in PLANTED.items()
+    )
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("seen")
+    calls = "".join(f"try: shop.{name}({each[1]})\nexcept BaseException: pass\n" for name, each in PLANTED.items())
+    old = source(0) + CLASSES.format("pass") + "class Gone:\n    def get(self): pass\n"
+    shop = Shop(folder / "project")
+    shop.change(
+        {"shop.py": old, "use.py": f"import io, shop\n{calls}"}, {"shop.py": source(1) + CLASSES.format("limit = 2")}
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ORACLE_CACHE_DIR", str(folder / "cache"))
+        assert shop.diff("shop", "--from", "python use.py", "--no-shrink") == 1, shop.output
+    return shop
+
+
+@pytest.mark.parametrize("name", [*PLANTED, "Child.limit", "Gone"])
+def test_a_planted_difference_is_one_finding_whose_script_shows_it(shop, name):
+    [script] = [each["example"]["script"] for each in shop.findings() if each["function"].startswith(f"shop.{name}")]
+    assert printed(script, shop.path.with_name("old")) != printed(script, shop.path)
