@@ -31,8 +31,12 @@ class Worker(Adapter):
         self.start_timeout = start_timeout
         self.name = f"worker:{command}"
 
+    def arguments(self) -> list[str]:
+        """What starts the process."""
+        return launchable(self.command)
+
     def setup(self) -> None:
-        self._argv = launchable(self.command)
+        self._argv = self.arguments()
         self._numbers = itertools.count(1)
         self._link = _Link(self._argv, self.name or "", self.start_timeout)
 

@@ -17,7 +17,9 @@ from oracle.values.wire import load_frozen
 
 NORMALIZE = "normalize"
 
-_NEVER_RAN = frozenset({"ModuleNotFoundError", "NameError", "ConnectionRefusedError"})
+_NEVER_RAN = frozenset(
+    {"ModuleNotFoundError", "NameError", "ConnectionRefusedError", "NoClassDefFoundError", "ReferenceError"}
+)
 """Where both sides fail so, something is missing around them, and neither has shown what it does with the case."""
 
 _INSIDE = "exception"

@@ -16,7 +16,7 @@ from oracle.runner.loop import Runner
 from oracle.worker.loaded_code import file_digest, joint_digest
 from oracle.worker.targets import parse_target
 
-JVM_SIDES = ("javap", "java-sources", "expected-members", "compile-back")
+JVM_SIDES = ("java", "javap", "java-sources", "expected-members", "compile-back")
 _PROBE = "oracle.worker.loaded_code"
 _JVM_FILES = (".class", ".jar", ".java")
 
@@ -41,7 +41,9 @@ def build_of(runner: Runner, launch: Launch, hello: Hello) -> Build:
     found = json.loads(probe.call(None).value)
     probe.abort()
     parts = {"its version": str(hello.version), "Python": str(hello.python)}
-    parts["its source file"] = file_digest(hello.file) if hello.file and hello.file.endswith(".py") else "none"
+    parts["its source file"] = (
+        file_digest(hello.file) if hello.file and hello.file.endswith((".py", "js", "ts")) else "none"
+    )
     root = launch.root or runner.limits.root
     scripts = dict(_command_files(launch, root))
     parts |= {f"the file {name}": file_digest(path) for name, path in scripts.items()}

@@ -31,6 +31,13 @@ class _Endless(BaseException):
     pass
 
 
+class Unreadable:
+    """Stands for a value of another language that could not be brought over. It freezes as opaque."""
+
+    def __init__(self, type: str, why: str) -> None:
+        self.type, self.why = type, why
+
+
 class Freezer:
     """Freezes what one value stores. `faithful` turns false once any part of it had to be left opaque.
 
@@ -82,6 +89,9 @@ class Freezer:
                 return cls([item if type(item) in SCALARS else self(item) for item in value])
             if cls is dict:
                 return self.mapping(value.items())
+            if cls is Unreadable:
+                self.faithful = False
+                return Node(OPAQUE, value.type, value.why)
             return self._object(value)
         except MemoryError:
             raise

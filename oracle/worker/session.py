@@ -76,7 +76,9 @@ class Session:
         return {
             "name": adapter.name,
             "version": None if version is None else str(version),
-            "file": None if bundled else getattr(module, "__file__", None),
+            "file": getattr(self._implementation, "loaded_file", None)
+            if bundled
+            else getattr(module, "__file__", None),
             "python": None if bundled else sys.version.split()[0],
             "identity": adapter.identity() or self._identity,
             "max_workers": 1 if stateful(self._implementation) else adapter.max_workers,

@@ -11,9 +11,11 @@ BUNDLED = {
     "golden": "oracle.worker.golden.adapter:Golden",
     "http": "oracle.adapters.http:Http",
     "https": "oracle.adapters.http:Http",
+    "java": "oracle.adapters.jvm.method:Java",
     "java-sources": "oracle.adapters.jvm.sources:Sources",
     "javap": "oracle.adapters.javap:Javap",
     "mcp": "oracle.adapters.mcp:Mcp",
+    "node": "oracle.adapters.node:Node",
     "scenario": "oracle.worker.scenarios.side:Scenario",
     "serve": "oracle.adapters.apps.served:Served",
     "sql": "oracle.adapters.sql:Sql",
@@ -31,6 +33,8 @@ COMMANDS = ("cmd", "worker", "mcp", "serve")
 
 FORMS = {
     "asgi": (":", "asgi:MODULE:APP"),
+    "java": (".", "java:CLASS.METHOD"),
+    "node": (":", "node:FILE:EXPORT"),
     "serve": (" ", "serve:COMMAND, with {port} in the command"),
     "wsgi": (":", "wsgi:MODULE:APP"),
 }

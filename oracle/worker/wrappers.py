@@ -96,7 +96,7 @@ class Debugged(Wrapper):
 def takes_whole_cases(adapter: Adapter) -> bool:
     """Whether it is a bundled kind of side, whose `run` has one parameter."""
     owner = next(cls for cls in type(adapter).__mro__ if vars(cls).keys() & {"run", "side_kind"})
-    return vars(owner).get("side_kind") not in (None, "golden")
+    return vars(owner).get("side_kind") not in (None, "golden") and not getattr(owner, "takes_arguments", False)
 
 
 def overrides(adapter: Adapter, method: str) -> bool:

@@ -99,4 +99,9 @@ def test_a_side_string_is_parsed_into_its_kind_argument_and_environment(text, ki
 
 @pytest.mark.parametrize("prefix", BUNDLED)
 def test_each_bundled_adapter_says_the_kind_that_its_strings_have(prefix):
-    assert vars(resolve(BUNDLED[prefix]))["side_kind"] == Side(prefix).kind
+    assert vars(resolve(BUNDLED[prefix]))["side_kind"] == Side(f"{prefix}:a.b c:d").kind
+
+
+@pytest.mark.parametrize("text", ["asgi:app", "wsgi:application", "node:parse", "java:parse", "serve:main"])
+def test_a_function_of_a_module_that_is_named_like_a_kind_of_side_is_python(text):
+    assert Side(text).kind == "python"

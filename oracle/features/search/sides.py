@@ -35,7 +35,7 @@ class Sides:
         launch = evolve(run.launches[index], labels=None)
         # A bundled adapter's own branches say nothing of the program behind it. And probes stay for the life of a
         # process, which must not be the caller's.
-        if run.hellos[index].file and not run.comparison.options.in_process:
+        if run.hellos[index].file and run.hellos[index].python and not run.comparison.options.in_process:
             settings = worker_settings(launch, run.runner.limits, run.runner.scratch)
             answering = {name: value for name, value in settings.items() if name in _ANSWER_SETTINGS} | {"labels": None}
             roster = str(run.runner.scratch / f"probed-{index}")

@@ -104,7 +104,7 @@ class Watch:
         kind = bundled_kind(adapter)
         if not self._on or kind in (None, "scenario"):
             return
-        if kind == "worker":
+        if kind in ("worker", "java", "node"):
             import shlex
 
             self._has_children = True

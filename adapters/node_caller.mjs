@@ -1,0 +1,247 @@
+// Calls one JavaScript function for `node:`. _foreign.py describes what it reads on descriptor 4 and writes on 3.
+import { existsSync, readSync, writeSync } from "node:fs";
+import { createRequire } from "node:module";
+import { isAbsolute, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { types } from "node:util";
+
+// The function under test may replace any of these, as a polyfill does.
+const { parse, stringify } = JSON;
+const { setImmediate } = globalThis;
+
+const REPLIES = 3;
+const REQUESTS = 4;
+const DEEPEST = 150;
+const BUGS = [TypeError, ReferenceError, EvalError];
+
+class Problem extends Error {
+  constructor(message, hint = null) {
+    super(message);
+    this.hint = hint;
+  }
+}
+
+export async function serve(importHere, module, name) {
+  process.on("beforeExit", () => {
+    console.error("the promise never settled");
+    process.exit(1);
+  });
+  let call, description;
+  try {
+    const { exports, file } = await load(importHere, module);
+    const [owner, target] = find(exports, module, name);
+    const isClass = /^class\b/.test(Function.prototype.toString.call(target));
+    call = (args) => (isClass ? new target(...args) : target.apply(owner, args));
+    description = { file, function: name, needs: target.length };
+  } catch (error) {
+    description = { problem: error instanceof Problem ? error.message : summary(error), hint: error?.hint ?? null };
+  }
+  send({ protocol: 1, name: "Node", version: process.version });
+  for (const line of lines()) {
+    const { id, input, describe } = parse(line);
+    send({ id, output: describe ? description : await answer(call, input.map(decode)) });
+  }
+  process.exit(0);
+}
+
+function summary(error) {
+  return String(error?.stack ?? error).split("\n").filter((line) => !/^\s+at .*node:internal/.test(line)).join("\n");
+}
+
+async function load(importHere, module) {
+  if (module === "globalThis") return { exports: globalThis, file: null };
+  const isFile = existsSync(module) && /[./]/.test(module);
+  if (!isFile && /^[./]|^[^/]*\.[cm]?[jt]s$/.test(module) && !existsSync(resolve("node_modules", module))) {
+    throw new Problem(`there is no file ${module}`, `relative paths start from ${process.cwd()}`);
+  }
+  const require = createRequire(resolve("index.js"));
+  if (isFile) {
+    const file = require.resolve(resolve(module));
+    return { exports: await importHere(pathToFileURL(file).href), file };
+  }
+  const exports = await importHere(module);
+  try {
+    const file = require.resolve(module);
+    return { exports, file: isAbsolute(file) ? file : null };
+  } catch {
+    return { exports, file: null }; // a package that only `import` can find
+  }
+}
+
+/** The function and its `this`. What CommonJS exports is the default export, and Node names only some of its parts. */
+function find(exports, module, name) {
+  for (const start of [exports, exports.default]) {
+    let owner, found = start;
+    for (const part of name.split(".")) {
+      owner = found;
+      found = found?.[part];
+      if (found === Object.prototype[part] || found === Function.prototype[part]) found = undefined;
+    }
+    if (typeof found === "function") return [owner, found];
+  }
+  const named = { ...exports.default, ...exports };
+  const functions = Object.keys(named).filter((key) => typeof named[key] === "function").slice(0, 30);
+  throw new Problem(`${module} exports no function ${name}`, `it exports: ${functions.join(", ") || "none"}`);
+}
+
+async function answer(call, args) {
+  const before = args.map((argument) => stringify(written(argument)));
+  let result = null, error = null;
+  try {
+    result = await call(args);
+    if (typeof result?.next === "function" && (result[Symbol.iterator] || result[Symbol.asyncIterator])) {
+      result = ["list", "iterator", await drained(result)];
+    } else {
+      result = written(result);
+    }
+  } catch (thrown) {
+    result = null;
+    error = sorted(thrown);
+  }
+  await new Promise(setImmediate); // a rejection that nothing handles ends the process now, and not in a later case
+  const after = args.map((argument, position) => [position, written(argument)]);
+  return [result, error, after.filter(([position, value]) => stringify(value) !== before[position])];
+}
+
+async function drained(iterator) {
+  const items = [];
+  try {
+    for (;;) {
+      const { done, value } = await iterator.next();
+      if (done) return value === undefined ? items : [...items, ["", "returned", written(value)]];
+      items.push(written(value));
+    }
+  } catch (thrown) {
+    if (!items.length) throw thrown;
+    return [...items, ["", "throws", `throws ${sorted(thrown)[3]}`]];
+  }
+}
+
+/** [verdict, kind, message, what a caller would tell it by] */
+function sorted(thrown) {
+  if (!(thrown instanceof Error || types.isNativeError(thrown))) {
+    const text = stringify(written(thrown));
+    return ["rejected", `thrown ${typeof thrown}`, typeof thrown === "string" ? thrown : text, text];
+  }
+  const kind = String(thrown.name === "Error" ? thrown.constructor.name : thrown.name);
+  const code = thrown.code === undefined ? null : String(thrown.code);
+  if (code?.endsWith("MODULE_NOT_FOUND")) return ["failed", "ModuleNotFoundError", String(thrown.message), kind];
+  const isBug = BUGS.includes(thrown.constructor) || "syscall" in thrown || code === "ERR_ASSERTION";
+  const isOverflow = thrown instanceof RangeError && /call stack/.test(thrown.message);
+  return [isBug || isOverflow ? "failed" : "rejected", kind, String(thrown.message), code ? `${kind} ${code}` : kind];
+}
+
+function decode(value) {
+  if (value === null || typeof value !== "object") return value;
+  if (Array.isArray(value)) return value.map(decode);
+  const entries = Object.entries(value);
+  const [tag, content] = entries.length === 1 ? entries[0] : [];
+  if (tag === "$bytes") return Buffer.from(content, "base64");
+  if (tag === "$int") return BigInt(content);
+  if (tag === "$float") return Number(content);
+  const pairs = (tag === "$map" ? content : entries).map(decode);
+  return pairs.every(([key]) => typeof key === "string") ? Object.fromEntries(pairs) : new Map(pairs);
+}
+
+function written(value) {
+  try {
+    return encode(value, []);
+  } catch (error) {
+    return ["opaque", typeof value, `reading it threw ${error}`];
+  }
+}
+
+/** `above` holds the objects that the value lies in. */
+function encode(value, above) {
+  switch (typeof value) {
+    case "number":
+      if (Object.is(value, -0)) return { $float: "-0" };
+      return Number.isSafeInteger(value) ? value : { $float: String(value) };
+    case "bigint":
+      return ["", "BigInt", { $int: String(value) }];
+    case "undefined":
+      return ["", "undefined", null];
+    case "symbol":
+      return ["", "Symbol", value.toString()];
+    case "function":
+      return ["opaque", "function", "a function cannot be compared"];
+    case "object":
+      if (value === null) return null;
+      if (above.includes(value)) return ["", "cycle", `the object ${above.length - above.indexOf(value)} levels up`];
+      if (above.length > DEEPEST) return ["opaque", "object", `it is nested over ${DEEPEST} deep`];
+      return encodeObject(value, (inner) => encode(inner, [...above, value]));
+    default:
+      return value;
+  }
+}
+
+function encodeObject(value, inner) {
+  const prototype = Object.getPrototypeOf(value);
+  const name = prototype === null || prototype === Object.prototype ? "" : prototype.constructor?.name || "object";
+  const pairs = (entries) => entries.map(([key, item]) => [inner(key), inner(item)]);
+  const bytes = (...source) => ({ $bytes: Buffer.from(...source).toString("base64") });
+  if (Array.isArray(value)) {
+    const items = Array.from(value, (item, index) => (index in value ? inner(item) : ["", "hole", null]));
+    const others = Object.keys(value).filter((key) => !/^\d+$/.test(key)); // as a match has
+    const more = others.length ? ` with ${stringify(pairs(others.sort().map((key) => [key, value[key]])))}` : "";
+    return ["list", name === "Array" && !more ? "" : name + more, items];
+  }
+  if (types.isUint8Array(value) || types.isDataView(value)) {
+    return ["", name === "Buffer" ? "" : name, bytes(value.buffer, value.byteOffset, value.byteLength)];
+  }
+  if (types.isAnyArrayBuffer(value)) return ["", name, bytes(value)];
+  if (types.isTypedArray(value)) return ["list", name, Array.from(value, inner)];
+  if (types.isMap(value)) return ["map", name, pairs([...value])];
+  if (types.isSet(value)) return ["set", name, Array.from(value, inner)];
+  if (types.isDate(value)) return ["", name, value.toJSON() ?? "Invalid Date"];
+  if (types.isRegExp(value)) return ["", name, String(value)];
+  if (types.isBoxedPrimitive(value)) return ["", name, inner(value.valueOf())];
+  const members = name ? visible(value) : ownEntries(value);
+  if (name && !members.length) return ["opaque", name, "it shows nothing that could be compared"];
+  return ["map", name, pairs(members)];
+}
+
+function ownEntries(value) {
+  const keys = Reflect.ownKeys(value).filter((key) => Object.prototype.propertyIsEnumerable.call(value, key));
+  return keys.map((key) => [key, value[key]]);
+}
+
+/** What a caller can read of an instance, whose state may lie in private fields. */
+function visible(value) {
+  const members = new Map(ownEntries(value).filter(([key]) => typeof key === "string"));
+  const read = (key, get) => {
+    try {
+      if (!members.has(key)) members.set(key, get());
+    } catch (error) {
+      members.set(key, `throws ${error?.name}`);
+    }
+  };
+  if (value instanceof Error) for (const key of ["name", "message", "cause"]) read(key, () => value[key]);
+  for (let home = Object.getPrototypeOf(value); home && home !== Object.prototype; home = Object.getPrototypeOf(home)) {
+    for (const [key, { get }] of Object.entries(Object.getOwnPropertyDescriptors(home))) {
+      if (get) read(key, () => value[key]);
+    }
+  }
+  for (const key of ["toJSON", "toString"]) {
+    if (typeof value[key] === "function" && value[key] !== Object.prototype[key]) read(`${key}()`, () => value[key]());
+  }
+  if (value[Symbol.iterator]) read("items", () => [...value]);
+  return [...members];
+}
+
+function send(message) {
+  const data = Buffer.from(`${stringify(message)}\n`);
+  for (let done = 0; done < data.length; ) done += writeSync(REPLIES, data, done);
+}
+
+/** Requests are ASCII. Reading blocks, so nothing but the function's own work keeps the process alive. */
+function* lines() {
+  const buffer = Buffer.alloc(1 << 16);
+  let unfinished = "";
+  for (let size; (size = readSync(REQUESTS, buffer)); ) {
+    const pieces = buffer.toString("latin1", 0, size).split("\n");
+    pieces[0] = unfinished + pieces[0];
+    unfinished = pieces.pop();
+    yield* pieces;
+  }
+}
