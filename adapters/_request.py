@@ -6,6 +6,7 @@ it is bytes, as UTF-8 if it is text, and otherwise as JSON. A placeholder in the
 """
 
 import re
+from collections.abc import Mapping
 from typing import TypeGuard
 from urllib.parse import quote, urlencode
 
@@ -14,9 +15,11 @@ import httpx
 from oracle import Unsupported
 from oracle.adapters._payload import FIELD, as_bytes, field
 from oracle.support.secrets import VARIABLE
+from oracle.worker.sequences.steps import REQUEST_KEYS
 
 CONNECT_SECONDS = 5
-_RECORD_KEYS = {"method", "path", "query", "headers", "body"}
+DEFAULT_HEADERS = {"accept": "*/*", "user-agent": "oracle"}
+_RECORD_KEYS = set(REQUEST_KEYS)
 _METHOD = re.compile(r"[A-Za-z][A-Za-z-]*")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
@@ -34,7 +37,9 @@ class Requests:
         parts = re.fullmatch(r"([^/]*//[^/?#]*)([^#]*).*", url, re.DOTALL)
         assert parts
         self.origin = httpx.URL(parts[1]).copy_with(username=None, password=None)
+        self.own_address = re.compile(re.escape(str(self.origin)) + r"(?![\w.:@-])")
         self._target = parts[2]
+        self.base_path = self._target.partition("?")[0].rstrip("/")
         self.placeholders: list[str] = re.findall(FIELD, self._target)
         self._method = method
         self._headers = headers
@@ -51,6 +56,23 @@ class Requests:
         except (httpx.InvalidURL, UnicodeError) as error:
             raise Unsupported(f"the case makes no valid request: {error}") from None
 
+    def method_for(self, record: Mapping[str, object]) -> str:
+        """The method that a record is sent with."""
+        return _text(record, "method", self._method or ("POST" if "body" in record else "GET"))
+
+    def sets(self, header: str) -> bool:
+        """Whether the user gave the side this header."""
+        return header in self._headers and self._headers[header] != DEFAULT_HEADERS.get(header.lower())
+
+    def path_for(self, url: str) -> str | None:
+        """The `path` of a record that asks for a URL, or None where that does not lie below the side's own."""
+        rest = url.partition("#")[0].removeprefix(f"{self.origin}{self.base_path}")
+        return rest if rest[:1] in ("", "/", "?") else None
+
+    def of_record(self, record: dict[str, object]) -> httpx.Request:
+        """The request for a step of a sequence, which is a record however few keys it has."""
+        return self.build(record if record.keys() == {"body"} else {"method": None, "path": None, **record})
+
     def _request(self, target: str, record: dict[str, object]) -> httpx.Request:
         path, _, query = target.partition("?")
         extra_path, _, extra_query = _text(record, "path", "").partition("?")
@@ -59,7 +81,7 @@ class Requests:
         query = "&".join(filter(None, [query, extra_query, _query(record.get("query"))]))
         target = quote(path or "/", _PATH_CHARACTERS) + (f"?{quote(query, _PATH_CHARACTERS + '?')}" if query else "")
 
-        method = _text(record, "method", self._method or ("POST" if "body" in record else "GET"))
+        method = self.method_for(record)
         if not _METHOD.fullmatch(method):
             raise Unsupported(f"{method!r} is not an HTTP method")
         headers = self._headers.copy()
@@ -117,7 +139,7 @@ def _is_record(case: object) -> TypeGuard[dict[str, object]]:
     return False
 
 
-def _text(record: dict[str, object], key: str, default: str) -> str:
+def _text(record: Mapping[str, object], key: str, default: str) -> str:
     value = record.get(key)
     if value is not None and not isinstance(value, str):
         raise Unsupported(f"a request's {key} is a string, not a {type(value).__name__}")

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Sequence
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 from time import time
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -31,6 +32,16 @@ _LISTS = (
 _ENCODINGS = {"", "identity", "gzip", "x-gzip", "deflate", "br", "zstd"}
 _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
 _SCHEME = re.compile(r"(?:^|,)\s*([\w-]+)(?=\s*(?:,|$)|\s+[^\s=])")
+
+
+class Exchange(NamedTuple):
+    """A response, with the side's credentials masked in its body."""
+
+    response: httpx.Response
+    body: bytes
+    acted_on: dict[str, Any]
+    """What its headers tell a client to do."""
+    compared_headers: dict[str, str | None]
 
 
 def read_body(response: httpx.Response) -> bytes:

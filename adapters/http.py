@@ -5,23 +5,29 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-import re
 import socket
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
 from oracle.adapters._extras import require
 from oracle.support.secrets import Secrets, hide_in_url
+from oracle.worker.outputs import described
+from oracle.worker.sequences.responses import Responses
+from oracle.worker.sequences.steps import SAFE_METHODS, is_sequence, mistake_in
 
 if TYPE_CHECKING:
     import httpx
 
-_SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
+    from oracle.adapters._made_ids import EarlierIds
+    from oracle.adapters._response import Exchange
+    from oracle.worker.sequences.steps import Step
+
 _MAX_REDIRECTS = 10
 
 
@@ -38,6 +44,8 @@ class Http(Adapter):
     rejects = Rejected
     max_workers = 1  # A server has one state, so requests that change it must arrive in order.
     in_turn = True
+    outlives_worker = True
+    """The server's state lasts from one run to the next, and so do the ids that it made."""
 
     def __init__(
         self,
@@ -49,6 +57,7 @@ class Http(Adapter):
         follow_redirects: bool = False,
         retries: int = 0,
         concurrency: int = 4,
+        reset: object = None,
     ) -> None:
         self.url = url
         self.method = method
@@ -57,6 +66,7 @@ class Http(Adapter):
         self.follow_redirects = follow_redirects
         self.retries = retries
         self.concurrency = concurrency
+        self.reset = reset
         self.name = hide_in_url(url)
 
     def setup(self) -> None:
@@ -82,7 +92,6 @@ class Http(Adapter):
         self._requests = Requests(text, self.method, headers, proxied=proxied)
         sent = url.scheme, url.netloc, url.raw_path, self.method, headers.raw, self.follow_redirects
         self._digest = hashlib.sha256(repr(sent).encode()).hexdigest()
-        self._own_address = re.compile(re.escape(str(self._requests.origin)) + r"(?![\w.:@-])")
         self._pool = ThreadPoolExecutor(self.concurrency)
         self._dropped = ""
 
@@ -115,9 +124,9 @@ class Http(Adapter):
     def _common_headers(self, url: httpx.URL) -> httpx.Headers:
         import httpx
 
-        from oracle.adapters._request import is_header
+        from oracle.adapters._request import DEFAULT_HEADERS, is_header
 
-        headers = httpx.Headers({"accept": "*/*", "user-agent": "oracle"}, encoding="utf-8")
+        headers = httpx.Headers(DEFAULT_HEADERS, encoding="utf-8")
         if url.userinfo:
             headers["authorization"] = "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
         if not isinstance(self.headers, Mapping):
@@ -154,7 +163,9 @@ class Http(Adapter):
         keys = self._requests.placeholders
         return ("placeholders", keys, ["body"]) if keys else ("request",)
 
-    def run(self, case: object, /) -> bytes | Parts:
+    def run(self, case: object, /) -> bytes | Parts | Responses:
+        if self._is_sequence(case):
+            return self._play(case)
         output = _observed(self._answer(self._prepare(case)))
         if isinstance(output, Exception):
             raise output
@@ -162,19 +173,33 @@ class Http(Adapter):
 
     def reproduction(self, case: object, /) -> str | None:
         from oracle.adapters._curl import curl
+        from oracle.adapters._curl_sequence import curl_sequence
 
-        line = curl(self._requests.build(case), follow_redirects=self.follow_redirects)
+        one = partial(curl, follow_redirects=self.follow_redirects)
+        if self._is_sequence(case):
+            line = curl_sequence(case, self._requests, one, reset=self.reset)
+        else:
+            line = one(self._requests.build(case))
         return self._secrets.as_variables(line, os.environ)
 
     def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:
         """Overlap the requests that only read. One that may write waits for those before it, and runs alone."""
         flying: deque[Future[_Answer]] = deque()
-        for case in inputs:
+        for position, case in enumerate(inputs):
+            if self._is_sequence(case):
+                while flying:
+                    yield _observed(flying.popleft().result())
+                context.position = position or context.position
+                try:
+                    yield self._play(case)
+                except (Crashed, Unsupported) as error:
+                    yield error
+                continue
             try:
                 request: httpx.Request | Unsupported = self._prepare(case)
             except Unsupported as refusal:
                 request = refusal
-            alone = isinstance(request, Unsupported) or not _harmless(request) or self.concurrency == 1
+            alone = isinstance(request, Unsupported) or not _harmless(request.method) or self.concurrency == 1
             while len(flying) > (0 if alone else 2 * self.concurrency):
                 yield _observed(flying.popleft().result())
             if isinstance(request, Unsupported):
@@ -186,22 +211,61 @@ class Http(Adapter):
         while flying:
             yield _observed(flying.popleft().result())
 
+    def start_afresh(self) -> bool:
+        """Bring the server back to its first state before a sequence. False where there is no way to."""
+        if self.reset is None:
+            return False
+        try:
+            output = self._answer(self._requests.build(self.reset)).output
+        except Unsupported as error:
+            output = error
+        if isinstance(output, Exception):
+            raise OracleError(f"its reset was refused: {described(output)}", hint="check the option reset")
+        return True
+
+    def _is_sequence(self, case: object) -> TypeGuard[Sequence[Step]]:
+        return not self._requests.placeholders and is_sequence(case)
+
+    def _play(self, steps: Sequence[Step]) -> Responses:
+        from oracle.adapters._sequence import Player
+
+        if mistake := mistake_in(steps):
+            raise Unsupported(mistake)
+        methods = [self._requests.method_for(step).upper() for step in steps]
+        if self.start_afresh():
+            self._earlier_ids.forget()
+        else:
+            for method in methods:
+                self._guard(method)
+        return Player(steps, self._requests, self._exchange, self._earlier_ids).play()
+
+    @cached_property
+    def _earlier_ids(self) -> EarlierIds:
+        from oracle.adapters._made_ids import EarlierIds
+
+        return EarlierIds(str(self._requests.origin) if self.outlives_worker else None)
+
     def _prepare(self, case: object) -> httpx.Request:
         request = self._requests.build(case)
-        if not _harmless(request):
-            if context.repeating:  # Shrinking can turn a GET's record into a body to POST.
-                raise Unsupported(f"a {request.method} request is not repeated without --repeat-requests")
-            self.repeatable = False
+        self._guard(request.method)
         return request
+
+    def _guard(self, method: str) -> None:
+        """Let a request that may change state be sent only once."""
+        if not _harmless(method):
+            if context.repeating:  # Shrinking can turn a GET's record into a body to POST.
+                raise Unsupported(f"a {method} request is not repeated without --repeat-requests")
+            self.repeatable = False
 
     def _answer(self, request: httpx.Request) -> _Answer:
         try:
-            return self._exchange(request)
+            exchange = self._exchange(request)
         except (Crashed, Unsupported) as error:
             return _Answer(error)
+        return _Answer(_output(exchange), exchange.acted_on)
 
-    def _exchange(self, request: httpx.Request) -> _Answer:
-        from oracle.adapters._response import acted_on
+    def _exchange(self, request: httpx.Request) -> Exchange:
+        from oracle.adapters._response import Exchange, acted_on
 
         response, body = self._fetch(request)
         responses = [response]
@@ -213,22 +277,11 @@ class Http(Adapter):
         # Where a redirect leads is its whole answer.
         names = [*map(str.lower, self.compare_headers), *(["location"] if 300 <= response.status_code < 400 else [])]
         parts = acted_on(responses, body, head=request.method == "HEAD", shown=self._shown, skipped=names)
-        return _Answer(self._output(response, self._secrets.mask(body), names), parts)
-
-    def _output(self, response: httpx.Response, body: bytes, headers: list[str]) -> bytes | Parts | Exception:
-        status = response.status_code
-        if status == 200 and not headers:
-            return body
-        output = Parts(status=status, body=body)
-        if headers:
-            output["headers"] = {name: self._header(response, name) for name in headers}
-        if status < 400:
-            return output
-        summary = " ".join(body[:300].decode(errors="replace").split())
-        return (Rejected if status < 500 else Failed)(summary, kind=f"HTTP {status}", output=output)
+        compared = {name: self._header(response, name) for name in names}
+        return Exchange(response, self._secrets.mask(body), parts, compared)
 
     def _shown(self, header: str) -> str:
-        return self._secrets.mask_text(self._own_address.sub("", header))
+        return self._secrets.mask_text(self._requests.own_address.sub("", header))
 
     def _header(self, response: httpx.Response, name: str) -> str | None:
         value: str | None = response.headers.get(name)
@@ -266,6 +319,19 @@ class Http(Adapter):
             return response, read_body(response)
 
 
+def _output(exchange: Exchange) -> bytes | Parts | Exception:
+    status, body = exchange.response.status_code, exchange.body
+    if status == 200 and not exchange.compared_headers:
+        return body
+    output = Parts(status=status, body=body)
+    if exchange.compared_headers:
+        output["headers"] = exchange.compared_headers
+    if status < 400:
+        return output
+    summary = " ".join(body[:300].decode(errors="replace").split())
+    return (Rejected if status < 500 else Failed)(summary, kind=f"HTTP {status}", output=output)
+
+
 def _observed(answer: _Answer) -> bytes | Parts | Exception:
     """Report the headers. Call this when the answer's case has its turn, and never from the pool's threads."""
     if answer.response is not None:
@@ -281,5 +347,5 @@ def _proxy_for(url: httpx.URL) -> str | None:
     return next((proxies[pattern] for pattern in sorted(proxies) if pattern.matches(url)), None)
 
 
-def _harmless(request: httpx.Request) -> bool:
-    return context.repeat_requests or request.method in _SAFE_METHODS
+def _harmless(method: str) -> bool:
+    return context.repeat_requests or method in SAFE_METHODS

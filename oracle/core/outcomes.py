@@ -54,6 +54,8 @@ class Remarks(TypedDict, total=False):
     """What --parse, a normalizer or the label function raised on the output."""
     missed_exit: tuple[int, int]
     """A command's exit status, and the other one that its case expects."""
+    statuses: list[int | str]
+    """For each request of a sequence: its response's status, or why it was not sent."""
     unread: bool
     """A command did not read the case."""
     unrecorded: tuple[str, str]

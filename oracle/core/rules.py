@@ -7,7 +7,7 @@ from attrs import evolve, field, frozen
 
 from oracle.core.masks import Mask, read_mask
 from oracle.core.path_rules import Action, PathRule, read_rule
-from oracle.core.paths import key_selector
+from oracle.core.paths import ANY, Path, Selector, key_selector
 from oracle.core.places import Everywhere, Place
 from oracle.core.tolerance import Allowance, Tolerance
 
@@ -93,13 +93,26 @@ class Rules:
         return [*names, LOOSE_TYPES] if self.loose_types else names
 
 
+def _selectors_of(main_part: str) -> list[Selector]:
+    return [key_selector(ANY if name == "*" else name) for name in main_part.split(".")]
+
+
+def within_main_part(path: Path, main_part: str | None) -> Path:
+    """The path as `$` sees it, which is the same whatever the status and whatever the step of a sequence."""
+    selectors = _selectors_of(main_part) if main_part else []
+    inside = path[0] == ("start", "root") and 0 < len(selectors) < len(path)
+    return (
+        (path[0], *path[1 + len(selectors) :]) if inside and all(map(Selector.matches, selectors, path[1:])) else path
+    )
+
+
 def _within(main_part: str, rule: PathRule) -> Iterator[PathRule]:
     """Move a JSONPath rule into the main part. `$.files` and `$..` still reach the files that a command wrote."""
     pattern = rule.pattern
     if not pattern.json:
         yield rule
         return
-    yield evolve(rule, pattern=evolve(pattern, selectors=(key_selector(main_part), *pattern.selectors)))
+    yield evolve(rule, pattern=evolve(pattern, selectors=(*_selectors_of(main_part), *pattern.selectors)))
     if main_part == "stdout" and pattern.selectors:
         first = pattern.selectors[0]
         if first.deep or "files" in first.names:

@@ -14,6 +14,7 @@ from oracle.inputs.source import Payload, Source, Supply
 from oracle.plan import registry
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
+from oracle.plan.scenarios import may_play_requests
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
@@ -231,6 +232,7 @@ def extensions_for(comparison: Comparison) -> dict[str, type[Extension]]:
         "expected exits": True,  # any Python side may be a subclass of the command adapter
         "grammar": options.grammar,
         "labels": options.labels or options.require_label or options.unreachable_label,
+        **dict.fromkeys(("requests reached", "sequence inputs"), may_play_requests(comparison)),
         "search": options.search,
         "slowdown": options.max_slowdown,
         "goldens": options.update or any(side.golden for side in sides),

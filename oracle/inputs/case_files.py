@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -14,17 +15,20 @@ from typing import TextIO
 from oracle.errors import Missing, OracleError
 from oracle.inputs.corpus import corpus
 from oracle.inputs.listing import unreadable
-from oracle.inputs.recognize import HEAD, refuse_other_formats, refuse_other_json
+from oracle.inputs.recognize import HEAD, is_archive, refuse_other_formats, refuse_other_json
 from oracle.inputs.source import Offer, Source, Supply, Unusable, unique
 from oracle.values.payload import pack
 
-_FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "csv", ".sql": "sql"}
+_FORMATS = {
+    ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".har": "har", ".csv": "csv", ".tsv": "csv", ".sql": "sql",
+}  # fmt: skip
 
 
 def cases(path: str | os.PathLike[str]) -> Source:
     """One case per record of a `.jsonl`, `.json`, `.csv` or `.tsv` file, statement of a `.sql`, or plain line.
 
-    A `.parquet` file is one case, a pandas frame.
+    A `.parquet` file is one case, a pandas frame. A `.har` file is recorded traffic to replay on HTTP sides, and
+    `FILE.har#HOST` says whose.
     """
     if not isinstance(path, str | os.PathLike):
         raise OracleError(f"cases() needs a path, not {path!r:.60}", hint="a list or a mapping can be inputs as it is")
@@ -37,18 +41,20 @@ class CaseFile(Source):
     """The records of one file, whose extension says how to read it."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
-        self._name = Path(path).name
-        self._format = _FORMATS.get(Path(path).suffix.lower(), "lines")
-        self.numbered = self._format != "json"
+        self._described = path
+        archive = re.fullmatch(r"(.*\.har)#([^/]+)", path, re.IGNORECASE)
+        self.path, self._host = (archive[1], archive[2]) if archive else (path, None)
+        self._name = Path(self.path).name
+        self._format = _FORMATS.get(Path(self.path).suffix.lower(), "lines")
+        self.numbered = self._format not in ("json", "har")
 
     def describe(self) -> str:
-        return f"cases {self.path}"
+        return f"cases {self._described}"
 
     def count(self, supply: Supply) -> int | None:
         path = self._locate(supply)
         # A pipe can be read only once.
-        if self._format in ("json", "sql") or not path.is_file():
+        if self._format in ("json", "har", "sql") or not path.is_file():
             return None
         try:
             with path.open("rb") as file:
@@ -61,6 +67,7 @@ class CaseFile(Source):
     def offers(self, supply: Supply) -> Iterator[Offer]:
         path = self._locate(supply)
         readers = {"jsonl": self._json_lines, "json": self._json, "csv": self._table, "sql": self._statements}
+        readers["har"] = self._json
         try:
             with (
                 io.BufferedReader(io.FileIO(path), HEAD) as raw,
@@ -149,10 +156,17 @@ class CaseFile(Source):
             return dict(pairs)
 
         shape = "it must be one array of inputs, or one object of id to input; for a value per line, name it .jsonl"
+        if self._format == "har":
+            shape = "save the recording again as HAR"
         try:
             document = json.loads(text, object_pairs_hook=remember)
         except (ValueError, RecursionError) as error:
             raise self._malformed(error, getattr(error, "lineno", 1), shape) from None
+        if self._format == "har" or is_archive(document):
+            from oracle.inputs.har import recorded_cases
+
+            yield from recorded_cases(document, self._name, self._host, supply)
+            return
         if isinstance(document, list):
             document = {f"{self._name}[{index}]": value for index, value in enumerate(document)}
         elif not isinstance(document, dict):

@@ -24,13 +24,13 @@ from oracle.runner.pool import Pool, refusal
 from oracle.values import payload
 from oracle.worker.drawing.drawer import Drawer, label
 from oracle.worker.drawing.language import Language
-from oracle.worker.drawing.strategy_source import Recipe, is_reference
+from oracle.worker.drawing.strategy_source import Call, Recipe, is_reference
 from oracle.worker.serve import fatal
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-    Given = SearchStrategy[object] | Language | str | None
+    Given = SearchStrategy[object] | Language | Call | str | None
 
 _MOST_UNDER_WAY = 1024
 _LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws
@@ -40,7 +40,7 @@ _MOST_DRAWN_HERE = 500
 
 def is_quicker_here(given: Given, supply: Supply) -> bool:
     """Whether to draw with `DrawingHere`. A strategy that calls other code than Hypothesis's could crash or hang."""
-    if isinstance(given, str | Language | None) or supply.max_examples > _MOST_DRAWN_HERE:
+    if isinstance(given, str | Language | Call | None) or supply.max_examples > _MOST_DRAWN_HERE:
         return False
     from oracle.worker.drawing.conjecture import runs_only_hypothesis
 

@@ -16,6 +16,7 @@ from oracle.inputs.source import Payload
 from oracle.values.payload import Foreign, pack, unpack, unpack_builtin
 from oracle.worker.copies import InputFile
 from oracle.worker.intake import WHOLE_CASE
+from oracle.worker.sequences.steps import REQUEST_KEYS, carries_ids, is_sequence, mistake_in
 
 Check = Sequence[Any]
 Keys = Collection[str] | None
@@ -23,7 +24,6 @@ Keys = Collection[str] | None
 
 _AHEAD_BYTES = 64 << 20
 _AHEAD_SECONDS = 5.0
-_REQUEST_KEYS = ("method", "path", "query", "headers", "body")
 _ADDRESS_KEYS = ("url", "uri", "endpoint", "route")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _ARGUMENT_KEYS = {"args", "argv"}
@@ -78,14 +78,17 @@ class _Unplaced(_Misfit):
 
 
 def _request(case: object) -> Keys:
+    if is_sequence(case) and (mistake := mistake_in(case)):
+        hint = 'to send a text such as {0.id}, write {{0.id}}; to send the whole list as JSON, write {"body": [...]}'
+        raise _Misfit(f"cannot play it: {mistake}", hint)
     if not isinstance(case, dict):
         return None
     named = {str(key).lower(): value for key, value in case.items()}
     addresses = [named.get("path")]
-    if named.keys() <= {*_REQUEST_KEYS, *_ADDRESS_KEYS}:
+    if named.keys() <= {*REQUEST_KEYS, *_ADDRESS_KEYS}:
         addresses += map(named.get, _ADDRESS_KEYS)
     is_record = named.get("method") in _METHODS or any(isinstance(x, str) and x.startswith("/") for x in addresses)
-    return _REQUEST_KEYS if is_record else None
+    return REQUEST_KEYS if is_record else None
 
 
 def _arguments(case: object, names: Sequence[str]) -> Keys:
@@ -171,6 +174,9 @@ def _check(case_id: str, case: object, checks: Mapping[str, Check]) -> None:
         return
     if any(check and check[0] == "steps" for check in checks.values()):
         of_a_step = {label: check[1:] if check and check[0] == "steps" else () for label, check in checks.items()}
+        if carries_ids(case) and any("request" in check for check in of_a_step.values()):
+            _check(case_id, case, of_a_step)
+            return
         for number, step in enumerate(case if isinstance(case, list | tuple) else (), 1):
             _check(f"{case_id}, step {number}", step, of_a_step)
         return

@@ -17,7 +17,6 @@ _LARGEST_POINTER = 1024
 _BY_SUFFIX = {
     suffix: kind
     for kind, suffixes in {
-        "an HTTP archive": ".har",
         "a file of HTTP requests": ".http .rest",
         "an HTML page": ".html .htm .xhtml",
         "an XML document": ".xml .svg",
@@ -81,15 +80,17 @@ def _is_spread_json(text: str, *, whole: bool) -> bool:
         return False
 
 
+def is_archive(document: object) -> bool:
+    """Whether a JSON document is an HTTP archive, whatever its file is called."""
+    log = document.get("log") if isinstance(document, dict) else None
+    return isinstance(log, dict) and isinstance(log.get("entries"), list)
+
+
 def refuse_other_json(path: str, document: dict[str, object]) -> None:
     """Raise if the members of a JSON object are plainly not ids and their inputs."""
-    kind = None
-    if isinstance(log := document.get("log"), dict) and isinstance(log.get("entries"), list):
-        kind = "an HTTP archive"
-    elif isinstance(document.get("info"), dict) and document.keys() & {"item", "openapi", "swagger"}:
-        kind = "a description of an API"
-    if kind:
-        raise OracleError(f"the case file {path} is {kind}, not a list of cases", hint=_CONVERT)
+    if isinstance(document.get("info"), dict) and document.keys() & {"item", "openapi", "swagger"}:
+        hint = _CONVERT if "item" in document else "to generate requests from it, use --openapi"
+        raise OracleError(f"the case file {path} is a description of an API, not a list of cases", hint=hint)
     lists = [key for key, value in document.items() if isinstance(value, list)]
     if len(lists) == 1 and lists[0] in _NAMES_OF_LISTS:
         raise OracleError(

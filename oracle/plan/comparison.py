@@ -106,6 +106,10 @@ class Comparison:
             sources += [corpus(path, read=options.read) if whole else cases(path) for path in options.cases]
         if options.grammar and not self.replaying:
             sources = registry.load("grammar source")(options.grammar, sources)
+        if options.openapi:
+            from oracle.inputs.openapi import OpenApi
+
+            sources += map(OpenApi, options.openapi)
         if options.generate or not sources:
             from oracle.inputs.generated import from_expression, from_hints
 

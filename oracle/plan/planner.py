@@ -135,6 +135,7 @@ def _anchored(values: Mapping[str, object], start: Path, root: Path) -> dict[str
             return str(evolve(grammar, path=grammar.path and str(anchored("", grammar.path))))
         path = os.path.abspath(start / os.path.expanduser(value))
         is_keyword = name == "corpus" and not os.path.exists(path) and "*" not in value and "/" not in value
+        is_keyword |= name == "openapi" and "://" in value
         return value if is_keyword else path
 
     paths = {name for name, spec in specs(Options, Laws).items() if spec.path and start != root}

@@ -93,6 +93,10 @@ class Criterion:
         ballot = trial.reference.remarks.get("ballot")
         return f"wins no majority: {usual}" if ballot and not ballot.has_majority else usual
 
+    def title_of(self, trial: Trial, difference: Difference, usual: str) -> str:
+        """The title of a finding that is about one of the trial's differences."""
+        return self.title(trial, usual)
+
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         return usual
 

@@ -10,7 +10,7 @@ from oracle.core.differences import Difference, as_explained
 from oracle.core.hollow import leaves_something
 from oracle.core.outcomes import Outcome
 from oracle.core.paths import Path, without_indexes
-from oracle.core.rules import STRICT, Rules
+from oracle.core.rules import STRICT, Rules, within_main_part
 from oracle.core.verdict import Verdict
 from oracle.support.shell import quoted
 from oracle.triage.collect import Member
@@ -140,9 +140,9 @@ class RuleCheck:
 
 def _kinds(trial: Trial, differences: Iterable[Difference]) -> set[tuple[Path, str]]:
     """Each sort of change with its place, whatever the position in a list and whatever a response's status."""
-    main = ("key", trial.subject.main_part)
-    paths = [(without_indexes(each.path), each.change) for each in differences]
-    return {((path[0], *path[2:]) if main[1] and path[1:2] == (main,) else path, change) for path, change in paths}
+    return {
+        (without_indexes(within_main_part(each.path, trial.subject.main_part)), each.change) for each in differences
+    }
 
 
 def _affordable(members: Iterable[Member]) -> Iterator[Member]:

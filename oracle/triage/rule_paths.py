@@ -9,7 +9,7 @@ from oracle.core.members import members
 from oracle.core.outcomes import Outcome
 from oracle.core.paths import ANY, Path, Step, bare, json_step, show
 from oracle.core.places import Place
-from oracle.core.rules import STRICT, Rules
+from oracle.core.rules import STRICT, Rules, within_main_part
 from oracle.values.node import Frozen, Node, headroom
 from oracle.values.wire import load_frozen
 
@@ -56,8 +56,7 @@ class Parts:
 
     def within_main_part(self, path: Path) -> Path:
         """The path as `$` sees it, which is the same whatever the status."""
-        inside = self.main_part and path[:2] == (("start", "root"), ("key", self.main_part))
-        return (path[0], *path[2:]) if inside else path
+        return within_main_part(path, self.main_part)
 
     def spelled(self, path: Path) -> str:
         """As JSONPath where that can say it."""

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -73,6 +73,17 @@ class Cache:
                 # Before the last yield, since a caller that has all its answers need not resume us.
                 self._store(fresh)
             yield answer
+
+    def get(self, inputs: Sequence[_Input]) -> dict[_Input, Any]:
+        """The stored answers of those inputs that have one."""
+        keys = {self._key(input): input for input in inputs}
+        stored = self._load(list(keys)) if keys and context.cache else {}
+        return {keys[key]: marshal.loads(answer) for key, answer in stored.items()}
+
+    def put(self, answers: Mapping[_Input, str]) -> None:
+        """Store a text for each input."""
+        if context.cache:
+            self._store({self._key(input): marshal.dumps(answer) for input, answer in answers.items()})
 
     def _key(self, input: bytes | str) -> bytes:
         digest = hashlib.sha256(self._scope + (b"s" if isinstance(input, str) else b"b"))

@@ -9,6 +9,7 @@ from oracle.inputs.relay import Relay
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.values.payload import Foreign, pack, unpack_builtin
 from oracle.worker.scenarios.side import CONSTRUCT
+from oracle.worker.sequences.steps import carries_ids
 
 Steps = list[Any]
 Place = tuple[str, int]
@@ -66,7 +67,7 @@ def _steps_of(payload: bytes) -> Steps | None:
         steps = unpack_builtin(payload)
     except Foreign:
         return None
-    return steps if type(steps) is list else None
+    return steps if type(steps) is list and not carries_ids(steps) else None
 
 
 def _arguments(steps: Steps) -> Iterator[tuple[int, int]]:

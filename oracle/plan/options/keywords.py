@@ -55,6 +55,7 @@ class CompareKeywords(TypedDict, total=False):
     cases: Many[PathLike] | None
     generate: Many[str] | None
     grammar: Many[PathLike] | Mapping[str, PathLike] | None
+    openapi: Many[PathLike] | None
     faults: Many[str] | None
     unpack: bool
     max_examples: int | None

@@ -56,7 +56,8 @@ class Options:
         default="bytes",
     )
     cases: tuple[str, ...] = option(
-        "Take one case from each record of a .jsonl, .json or .csv file, or each line of text.",
+        "Take one case from each record of a .jsonl, .json or .csv file, or each line of text. "
+        "A .har file is recorded HTTP traffic to replay.",
         v.text,
         "FILE",
         role=Role.INPUTS,
@@ -76,6 +77,14 @@ class Options:
         v.text,
         "[KEY=]FILE",
         role=Role.INPUTS | Role.ONE_CASE,
+        many=True,
+        path=True,
+    )
+    openapi: tuple[str, ...] = option(
+        "Generate sequences of HTTP requests from an OpenAPI document: a file, a URL, or a path that a side serves.",
+        v.text,
+        "FILE|URL",
+        role=Role.INPUTS,
         many=True,
         path=True,
     )

@@ -43,10 +43,17 @@ class Made(NamedTuple):
     notes: list[str]
 
 
+class Call(NamedTuple):
+    """A function of ours that makes a strategy, as module:name, and its arguments. Only a worker imports it."""
+
+    function: str
+    arguments: tuple[object, ...]
+
+
 class Recipe(NamedTuple):
     """All that a worker needs to make the strategy."""
 
-    given: SearchStrategy[object] | Language | str | None
+    given: SearchStrategy[object] | Language | Call | str | None
     """A strategy or a language, the text of a strategy, or None for the subject's type hints."""
     sides: Sequence[Side]
     """The subject comes first."""
@@ -55,6 +62,8 @@ class Recipe(NamedTuple):
     def make(self) -> Made:
         if self.given is None:
             return self._from_hints()
+        if isinstance(self.given, Call):
+            return Made(resolve(self.given.function)(*self.given.arguments), False, [])
         return Made(_evaluate(self.given) if isinstance(self.given, str) else self.given, False, [])
 
     def literals(self) -> list[int | float | str | bytes]:

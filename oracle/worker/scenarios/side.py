@@ -20,6 +20,7 @@ from oracle.worker.identity import identity_of
 from oracle.worker.intake import WHOLE_CASE, intake_of
 from oracle.worker.loading import Function, load_side
 from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described
+from oracle.worker.targets import WEB
 from oracle.worker.wrappers import innermost, run_one
 
 TYPE_CHECKING = False
@@ -89,6 +90,8 @@ class Scenario(Adapter):
             raise OracleError("reset is for a service, and a class is made anew for each scenario", hint="drop reset")
         if self._reset is not None:
             context.repeat_requests = True  # whoever can reset the server may change it again
+            if self.inner.side_kind in WEB:
+                vars(self.inner)["reset"] = self._reset
         self.inner.setup()
         self._used = False
         self._outputs = Outputs(self.inner, self.parse)
@@ -121,6 +124,8 @@ class Scenario(Adapter):
             raise Failed(f"a scenario is a list of steps, not {type(steps).__name__}", kind="NotAScenario")
         if self.maker:
             return self._on_object(steps, restore, at)
+        if self._is_for_the_side(steps):
+            return run_one(self.inner, steps)  # type: ignore[no-any-return]
         with self._session() as call:
             observed.pop("response", None)  # That of the reset is no part of the scenario.
             trace = []
@@ -132,6 +137,19 @@ class Scenario(Adapter):
         if responses:
             context.observe("response", responses)
         return trace
+
+    def _is_for_the_side(self, steps: object) -> bool:
+        """Whether the steps are requests that carry ids, which an HTTP side plays by itself."""
+        if self.inner.side_kind not in WEB:
+            return False
+        from oracle.worker.sequences.steps import carries_ids
+
+        return carries_ids(steps)
+
+    def reproduction(self, steps: object, /) -> str | None:
+        from oracle.worker.sequences.steps import is_sequence
+
+        return self.inner.reproduction(steps) if self.inner.side_kind in WEB and is_sequence(steps) else None
 
     def _on_object(self, steps: Any, restore: Callable[[Any], Any] | None, at: int) -> list[dict[str, Any]]:
         calls = [(step,) if isinstance(step, str) else step for step in copied(steps)]

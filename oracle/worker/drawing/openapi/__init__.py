@@ -1,0 +1,1 @@
+"""Draws requests from an OpenAPI document. Schemathesis gives each request, and infers links."""

@@ -1,0 +1,187 @@
+"""The strategy for sequences of requests. A request that needs an id is preceded by one that makes it."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import schemathesis
+from hypothesis import reject
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument, Unsatisfiable
+from schemathesis.config import SchemathesisConfig
+from schemathesis.core.errors import SchemathesisError, SerializationError
+from schemathesis.core.result import Ok
+
+from oracle.errors import OracleError
+from oracle.worker.drawing.openapi.links import EXPRESSION, Link, Slot, field_of, links_into, made_by
+from oracle.worker.drawing.openapi.requests import Marks, step_for
+from oracle.worker.sequences.steps import SAFE_METHODS, Reference, field_name
+
+if TYPE_CHECKING:
+    from oracle.worker.sequences.steps import Step
+
+_MOST_STEPS = 12
+_DEEPEST = 4
+_EMBEDDED = re.compile(rf"^({EXPRESSION.pattern})$|\{{({EXPRESSION.pattern})\}}")
+# Each shrinks toward False.
+_USUALLY = st.sampled_from([False, *[True] * 6])
+_SELDOM = st.sampled_from([*[False] * 7, True])
+
+
+def sequences(document: dict[str, Any], prefix: str) -> st.SearchStrategy[list[Step]]:
+    """`prefix` goes before each path. The document must refer to nothing outside itself."""
+    try:
+        api = _Api(document, prefix)
+    except SchemathesisError as error:
+        raise _malformed(error, "") from None
+
+    @st.composite
+    def sequence(draw: st.DrawFn) -> list[Step]:
+        drawn = _Sequence(api, draw)
+        drawn.add(first := draw(api.any_operation))
+        while len(drawn.steps) < _MOST_STEPS and draw(_USUALLY):
+            drawn.add(draw(api.any_operation if draw(_SELDOM) else api.near[first]))
+        return drawn.steps
+
+    return sequence()
+
+
+def _malformed(error: Exception, operation: str) -> OracleError:
+    cause = " ".join(str(error).partition("\n\nTip")[0].split())[:600]
+    return OracleError(f"the document is not valid{operation and f' at {operation}'}: {cause}", hint="correct it there")
+
+
+class _Api:
+    """What a document says, ready to draw from."""
+
+    def __init__(self, document: dict[str, Any], prefix: str) -> None:
+        # Credentials are each side's own. A fresh config also keeps a schemathesis.toml from naming other hosts.
+        config = SchemathesisConfig.from_dict({"generation": {"with-security-parameters": False}})
+        schema = schemathesis.openapi.from_dict(document, config=config)
+        self.prefix = prefix
+        self.operations: dict[str, Any] = {}
+        for result in schema.get_all_operations():
+            if not isinstance(result, Ok):
+                error = result.err()
+                raise _malformed(error, f"{(error.method or '').upper()} {error.path or ''}".strip())
+            self.operations[result.ok().label] = result.ok()
+        self.links = links_into(schema, self.operations)
+        self.made = made_by(self.operations, self.links)
+        self.cases = {label: operation.as_strategy() for label, operation in self.operations.items()}
+        self.any_operation = st.sampled_from(list(self.operations))
+        self.near = {label: st.sampled_from(self._near(label)) for label in self.operations}
+
+    def _near(self, label: str) -> list[str]:
+        """The operations on the same resource, and those that share a source of ids with this one."""
+        sources = {label, *(link.source for link in self.links[label])}
+        collections = {self._collection(source) for source in sources}
+        return [
+            other
+            for other, links in self.links.items()
+            if self._collection(other) in collections or any(link.source in sources for link in links)
+        ]
+
+    def _collection(self, label: str) -> str:
+        return str(self.operations[label].path).partition("/{")[0].rstrip("/")
+
+
+class _Sequence:
+    """One sequence, while it is drawn."""
+
+    def __init__(self, api: _Api, draw: st.DrawFn) -> None:
+        self.steps: list[Step] = []
+        self._api, self._draw = api, draw
+        self._cases: list[Any] = []
+        self._marks = Marks()
+
+    def add(self, label: str, needed_by: tuple[str, ...] = ()) -> None:
+        """Add a request, after any that it needs."""
+        api, draw, operation = self._api, self._draw, self._api.operations[label]
+        values: dict[Slot, object] = {}
+        # A made-up id tries the answer for a missing resource. A write with one could hit what the run did not make.
+        links = (
+            [] if operation.method.upper() in SAFE_METHODS and api.links[label] and draw(_SELDOM) else api.links[label]
+        )
+        # The link that fills the most goes first, so that a child and its parent belong together.
+        while links := [link for link in links if not link.values.keys() <= values.keys()]:
+            in_path = [
+                link for link in links if any(slot[0] == "path_parameters" for slot in link.values - values.keys())
+            ]
+            if not in_path and not draw(_USUALLY):
+                break
+            most = max(len(link.values) for link in in_path or links)
+            link = draw(st.sampled_from([link for link in in_path or links if len(link.values) == most]))
+            links = [each for each in links if each is not link]
+            if (source := self._source_for(link, (*needed_by, label))) is not None:
+                filled = {slot: self._value(value, source) for slot, value in link.values.items()}
+                values = {slot: value for slot, value in filled.items() if value is not None} | values
+        try:
+            case = draw(api.cases[label])
+            self._share_keys(case, values)
+            for slot, value in values.items():
+                _put(case, slot, value)
+            step = step_for(case, api.prefix, self._marks)
+        except (SerializationError, Unsatisfiable, InvalidArgument):
+            reject()  # No such request can be made. The report names the operation as one that never succeeded.
+        except SchemathesisError as error:
+            raise _malformed(error, label) from None
+        if made := api.made.get(label):
+            step["ids"] = sorted(map(field_name, made))
+        self.steps.append({**step, "operation": label})
+        self._cases.append(case)
+
+    def _source_for(self, link: Link, needed_by: tuple[str, ...]) -> int | None:
+        """The number of a step that the link can start from, which is added if there is none."""
+        earlier = [number for number, step in enumerate(self.steps) if step["operation"] == link.source]
+        if earlier:
+            return self._draw(st.sampled_from(earlier))
+        if link.source in needed_by or len(needed_by) > _DEEPEST:
+            return None
+        self.add(link.source, needed_by)
+        return len(self.steps) - 1
+
+    def _value(self, given: object, source: int) -> object:
+        """What a link's expression or constant stands for. None where the earlier request has no such part."""
+
+        def evaluated(expression: str) -> object:
+            if expression.startswith("$response"):
+                return self._marks.of(Reference(source, field_of(expression)))
+            container, *names = field_of(expression)
+            value = getattr(self._cases[source], container, None)
+            for name in names:
+                value = value.get(name) if hasattr(value, "get") else None  # type: ignore[union-attr]
+            return value
+
+        if not isinstance(given, str):
+            return given
+        if EXPRESSION.fullmatch(given):
+            return evaluated(given)
+        return _EMBEDDED.sub(lambda found: str(evaluated(found[1] or found[2])), given)
+
+    def _share_keys(self, case: Any, linked: dict[Slot, object]) -> None:
+        """A key that the client chooses shows state only where two requests meet on it."""
+        for name in [name for name in case.path_parameters if ("path_parameters", name) not in linked]:
+            start = case.path.partition(f"{{{name}}}")[:2]
+            alike = [each for each in self._cases if each.path.partition(f"{{{name}}}")[:2] == start]
+            if alike and self._draw(_USUALLY):
+                case.path_parameters[name] = alike[-1].path_parameters[name]
+
+
+def _put(case: Any, slot: Slot, value: object) -> None:
+    """Set a part of a request. Objects on the way to a part of its body are made, but arrays are not."""
+    container, *names = slot
+    if not names:
+        setattr(case, container, value)
+        return
+    holder = getattr(case, container)
+    for position, name in enumerate(names, 1):
+        key = int(name) if isinstance(holder, list) and name.isdecimal() and int(name) < len(holder) else name
+        if not hasattr(holder, "get") and type(key) is not int:
+            return
+        if position == len(names):
+            holder[key] = value
+        elif type(key) is int or key in holder or not names[position].isdecimal():
+            holder = holder[key] if type(key) is int else holder.setdefault(key, {})
+        else:
+            return

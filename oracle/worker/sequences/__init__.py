@@ -1,0 +1,1 @@
+"""Sequences of HTTP requests, as far as both a side and the parent must understand them."""
