@@ -64,10 +64,11 @@ def command(
     asked = Asked(
         commands=commands, folders=tuple(map(Path, calls)), search=seconds, shrinks=not given.get("no_shrink")
     )
-    names = packages_of(root, packages)
+    old = old or where_the_branch_began(root)
+    names = packages_of(root, packages, old)
     sides = {
         "subject": [side_for(names, new, root)],
-        "reference": [side_for(names, old or where_the_branch_began(root), root)],
+        "reference": [side_for(names, old, root)],
     }
     # The name holds no revision, so a finding keeps its id. The feature shrinks calls itself.
     values = {"name": f"diff {' '.join(names)}", **values, "no_shrink": True}

@@ -21,7 +21,9 @@ from oracle.values.render import render
 from oracle.worker.diff.side import CRASHED, TOO_SLOW
 from oracle.worker.diff.trace import Trace
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ITERATOR, NAME, RAISES
+from oracle.worker.diff.view import ITERATOR, NAME, RAISES, TRUTH
+
+NEW_NAME = "it uses a name or a parameter that is new"
 
 _NO_TRACE = Trace("", None, None, None, [], [], {})
 _SHORT = 40
@@ -49,7 +51,7 @@ def why_not_compared(subject: Outcome, reference: Outcome) -> str | None:
     if reference.blob and len(reference.blob) < 200 and varies(reference.value):
         return "it differs from itself in the old version, as a clock or a random number does"
     if theirs.missing and ours.missing != theirs.missing:
-        return "it uses a name or a parameter that is new"
+        return NEW_NAME
     if theirs.unfinished is not None and ours.unfinished == theirs.unfinished:
         return f"its objects cannot be made again: {theirs.function} raises {reference.error}"
     return None
@@ -168,7 +170,7 @@ def _remoteness(difference: Difference) -> tuple[bool, bool, int]:
 
 def _counts(difference: Difference, subject: Outcome, reference: Outcome) -> bool:
     kind, name = difference.path[-1]
-    if varies(difference.reference) or (difference.change == EXTRA and kind == "attr" and name != RAISES):
+    if varies(difference.reference) or (difference.change == EXTRA and kind == "attr" and name not in (RAISES, TRUTH)):
         return False
     if difference.change == MISSING and name == NAME:
         return False  # a function of the package's own may wrap the one that had a name

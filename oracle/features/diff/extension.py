@@ -15,9 +15,10 @@ from oracle.core.outcomes import Kind, Outcome
 from oracle.core.verdict import Standing
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.environments.changes import Changes
+from oracle.errors import OracleError
 from oracle.features.diff.call import parsed
 from oracle.features.diff.causes import Causes
-from oracle.features.diff.criterion import CallCriterion, function_of, trace_of
+from oracle.features.diff.criterion import NEW_NAME, CallCriterion, function_of, trace_of
 from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked
 from oracle.features.diff.reach import Reach
@@ -71,7 +72,7 @@ class Diff(Extension):
         self._functions: Counter[str] = Counter()
         self._misused: Counter[str] = Counter()
         self._stopped: set[str] = set()
-        self._invented = 0
+        self._invented = self._of_new_names = 0
 
     def launch(self, side: int, launch: Launch) -> Launch:
         return evolve(launch, options={"messages": launch.messages, "watched": str(self._watched)})
@@ -81,6 +82,10 @@ class Diff(Extension):
             return
         self._run, self._versions = run, Versions(run)
         self._files: list[dict[str, str]] = self._versions.ask("files")
+        for package in self._packages:
+            starts = tuple(package.replace(".", "/") + end for end in "/.")
+            if not any(name.startswith(starts) for files in self._files for name in files):
+                raise OracleError(f"there is no package {package}", hint="give the name that is imported")
         self._changes = Changes(*self._files)
         self._watched.write_text(json.dumps(self._changes.watched()))
         new_api, old_api = self._versions.ask("members")
@@ -202,6 +207,9 @@ class Diff(Extension):
                 continue
             if trial.verdict.disagreed and (true := self._causes.see(trial, invented=invented)):
                 trial = true
+            if trial.verdict.cause == NEW_NAME:  # the tests of a large addition must not make the run hollow
+                self._of_new_names += not invented
+                continue
             if trial.verdict.standing is Standing.UNSUPPORTED:
                 if not invented or (trace_of(trial.reference).stopped and trial.verdict.cause not in self._stopped):
                     self._stopped.add(trial.verdict.cause)
@@ -255,6 +263,8 @@ class Diff(Extension):
         if not self._asked:
             return Contribution()
         notes = list(self._notes)
+        if self._of_new_names:
+            notes.append(f"left out {plural(self._of_new_names, 'call')} with a name or a parameter that is new")
         if misused := [name for name, _ in self._misused.most_common()]:
             count = plural(self._misused.total(), "invented call")
             notes.append(f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from oracle.core.differences import ABSENT, ORDER, TYPE, Difference
+from oracle.core.differences import ABSENT, EXTRA, MISSING, ORDER, TYPE, Difference
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import Path
 from oracle.features.diff.call import Call, needed
@@ -14,7 +14,7 @@ from oracle.values.node import Node
 from oracle.values.render import render
 from oracle.values.wire import load_frozen
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ASYNCHRONOUS, CATCHES, ITERATOR, MOST_ITEMS, RAISES
+from oracle.worker.diff.view import ASYNCHRONOUS, CATCHES, ITERATOR, MOST_ITEMS, RAISES, TRUTH
 
 _IMPORTS = ("import asyncio", "import itertools", "import os", "import pathlib", "import tempfile", "import warnings")
 _RESULT = "result"
@@ -78,7 +78,7 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
 def _member(value: object, step: tuple[str, object]) -> object:
     kind, key = step
     if kind == "attr":
-        return value.attrs.get(str(key), ABSENT) if type(value) is Node else ABSENT
+        return value.attrs.get(str(key), key == TRUTH or ABSENT) if type(value) is Node else ABSENT
     while type(value) is Node:
         value = value.content
     if isinstance(value, dict):
@@ -135,7 +135,7 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         has_object = Node in (type(place.subject), type(place.reference)) and not varies(place.subject)
         if differences[0].change == TYPE and has_object:
             shown = f"type({place.expression}).__name__"
-        elif differences[0].change == ORDER and type(place.reference) is Node:
+        elif _is_in_keys(differences[0]) and type(place.reference) is Node:
             shown = f"list({place.expression})"
         if start == "error":
             body, caught = [last], f"print(repr(getattr(error, {place.expression[6:]!r}, None)))"
@@ -164,6 +164,11 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
 
 
 _ATOMS = (ast.Call, ast.Attribute, ast.Subscript, ast.Name)
+
+
+def _is_in_keys(difference: Difference) -> bool:
+    """Whether a mapping has other keys, or has them in another order, which its `repr` need not show."""
+    return difference.change == ORDER or (difference.change in (EXTRA, MISSING) and difference.path[-1][0] == "key")
 
 
 def _guarded(lines: Sequence[str], handler: str) -> list[str]:

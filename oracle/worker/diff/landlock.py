@@ -1,5 +1,6 @@
 """Landlock, by which a Linux process gives up rights for good. Unlike an audit hook, it also holds compiled code.
 
+Version 1 holds changing files and running programs, 3 truncating, 4 TCP, 6 signals, 9 named Unix sockets and 10 UDP.
 The numbers are those of the kernel's include/uapi/linux/landlock.h.
 """
 

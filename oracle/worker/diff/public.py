@@ -74,7 +74,7 @@ class PublicFreezer(Viewer, OutputFreezer):
                 node = Viewer._object(self, value)
             finally:
                 self._depth = depth
-            if node.attrs.keys() - {"bool()"} or node.content is not None or repeats:
+            if node.attrs or node.content is not None or repeats:
                 return node
         # Two objects that show nothing have not agreed, so there what they store is compared.
         return OutputFreezer._object(self, value)

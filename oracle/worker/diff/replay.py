@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
-from traceback import walk_stack
+from traceback import walk_stack, walk_tb
 from types import ModuleType
 
 from oracle.values.node import OBJECT, Frozen, Node
@@ -172,7 +172,8 @@ class Replayer:
         try:
             import_module(name)
         except ModuleNotFoundError as error:
-            if not (self._names.covers(error.name) and f"{name}.".startswith(f"{error.name}.")):
+            is_inner = self._names.covers(error.name) and error.name not in self._names.packages
+            if not (is_inner and f"{name}.".startswith(f"{error.name}.")):
                 raise
             self._stand_in(str(error.name))
             self._import(name)
@@ -248,10 +249,8 @@ def _missing(error: BaseException | None) -> str | None:
     """The name or parameter that a call asked for and this version lacks."""
     if not isinstance(error, (AttributeError, ImportError, TypeError)):
         return None
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last and last.tb_frame.f_code.co_filename not in (FILE, __file__):
+    files = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
+    if [file for file in files if "importlib" not in file][-1] not in (FILE, __file__):
         return None
     found = _MISSING.search(str(error))
     return found[1] if found else "arguments" if _WRONG_ARGUMENTS.search(str(error)) else None

@@ -65,19 +65,23 @@ class Calls(Adapter):
     def setup(self) -> None:
         note_opened_files()
         self._folders: dict[str, str] = {}
+        self._version: str | None = None
         for package in self._names.packages:
             try:
                 module = import_module(package)
             except ModuleNotFoundError as error:
                 if f"{package}.".startswith(f"{error.name}."):
-                    raise OracleError(f"there is no package {package}", hint="give the name that is imported") from None
+                    continue  # the change may have added or deleted it
                 raise
             self._folders |= dict.fromkeys(getattr(module, "__path__", None) or [str(module.__file__)], package)
+            self._version = self._version or getattr(module, "__version__", None)
+        if not self._folders:
+            raise OracleError(f"there is no package {self._names.packages[0]}", hint="give the name that is imported")
         self._imported = {getattr(module, "__file__", None) for module in list(sys.modules.values())}
         self.notes = list(filter(None, [landlock.shortfall()]))
 
     def version(self) -> str | None:
-        return getattr(sys.modules[self._names.packages[0]], "__version__", None)
+        return self._version
 
     def run(self, input: str | Request, /) -> object:
         if isinstance(input, Request):

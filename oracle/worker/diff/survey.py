@@ -55,7 +55,7 @@ def survey(names: Names) -> dict[str, Member]:
             members.update(_of_class(name, value, names) if is_best else ())
         else:
             members[name] = _callable(FUNCTION, value, value) if callable(value) else Member(_kind_of_data(value))
-    for package in names.packages:
+    for package in sys.modules.keys() & names.packages:
         top = vars(sys.modules[package])
         for key, value in top.items() if "__all__" not in top else ():
             if not (key.startswith("_") or _VERSION.search(key)) and _kind_of_data(value) == CONSTANT:

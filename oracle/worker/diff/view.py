@@ -32,6 +32,8 @@ RAISES = "raises"
 """The attribute that names the error with which an iterator ended, or which a property raised."""
 NAME = "__name__"
 """The attribute by which a function is known, where callers can import it."""
+TRUTH = "bool()"
+"""The attribute of an object that is not true. It is never just new, since every object has a truth."""
 CATCHES = "except "
 """Before the name of a class, it makes the attribute which says that the class catches an error."""
 
@@ -153,7 +155,9 @@ class Viewer(Freezer):
             if isinstance(value, defaultdict):
                 frozen.attrs["default_factory"] = self(value.default_factory)
             return frozen
-        node = Node(OBJECT, name, None, {"bool()": self._read(bool, value)})  # a new `__len__` can make it false
+        node = Node(OBJECT, name)
+        if (truth := self._read(bool, value)) is not True:
+            node.attrs[TRUTH] = truth
         for protocol, function in _PROTOCOLS.items():
             if _defines(cls, f"__{protocol}__") and (protocol != "repr" or named or not ours):
                 seen = self._read(function, value)

@@ -435,3 +435,32 @@ def test_a_module_of_the_package_that_is_named_like_a_test_is_its_code(shop):
     }
     shop.change(SHOP | old, {"shop/tests.py": "def odd(n): return n % 3\n"})
     assert shop.diff() == 3, shop.output
+
+
+@pytest.mark.soak
+def test_a_new_package_with_many_tests_is_green(shop):
+    test = "import extras\n\ndef test_tax():\n    assert [extras.tax(n) for n in range(9)]\n"
+    shop.change(SHOP, {"extras/__init__.py": "def tax(cents):\n    return cents\n", "tests/test_extras.py": test})
+    shop.git("add", "-A")
+    assert shop.diff() == 0, shop.output
+
+
+@pytest.mark.soak
+def test_a_package_that_is_gone_is_one_finding(shop):
+    shop.change(SHOP | {"extras/__init__.py": "def tax(): pass\ndef tip(): pass\n"}, {"extras/__init__.py": None})
+    (shop.path / "extras").rmdir()
+    [(_, new)] = shop.shown().values()
+    assert "No module named 'extras'" in new
+
+
+@pytest.mark.soak
+def test_a_package_that_neither_version_has_is_an_error(shop):
+    shop.change(SHOP, {"shop/__init__.py": PRICE + "\n"})
+    assert (shop.diff("shop", "shpo"), "there is no package shpo" in shop.output) == (2, True)
+
+
+@pytest.mark.soak
+def test_a_namespace_package_is_the_projects_own(shop):
+    old = {"src/acme/shop/__init__.py": PRICE, "conf.py": "", "test_shop.py": "from acme import shop\nshop.price(1)\n"}
+    shop.change(old, {"src/acme/shop/__init__.py": DEARER})
+    assert list(shop.shown()) == ["acme.shop.price"]
