@@ -8,7 +8,7 @@ from oracle.features.grammar.rules import START, Grammar, Tree, replaced, walk
 from oracle.triage.shrink_text import shrink_text
 
 _MOST_ALTERNATIVES = 24
-_MOST_TEXTS = 400
+_MOST_TEXTS = 3000
 
 
 class TreeShrinker:
@@ -75,19 +75,34 @@ class TreeShrinker:
             level = deeper
 
     def _alternatives(self, node: Tree) -> Iterator[Tree]:
-        """The rule's other alternatives, with the parts that they have in common with this one."""
-        grammar = self._grammar
-        if not isinstance(node.choice, int):
-            return
-        others = [each for each in grammar.rules[node.symbol] if each.number != node.choice]
-        bare = [Tree(node.symbol, each.number, tuple(grammar.smallest[p] for p in each.parts)) for each in others]
-        own = self._ranked(node, "")[1]
-        filled = [with_parts_of(parts, tree) for tree in bare for parts in (node.children, node.children[1:])]
-        ranked = [(rank, tree) for tree in dict.fromkeys(filled) if (rank := self._ranked(tree, "")[1]) < own]
+        """Other alternatives, with the parts that they have in common with this one."""
+        grammar, inner = self._grammar, node
+        while len(inner.children) == 1 and inner.children[0].children:
+            inner = inner.children[0]
+        parts, own = inner.children, self._ranked(node, "")[1]
+        symbols = [part.symbol for part in parts]
+        # Where two parts have one symbol, either may be the one to keep.
+        spares = [parts, *(parts[:at] + parts[at + 1 :] for at, each in enumerate(symbols) if each in symbols[at + 1 :])]
+        filled = [
+            grammar.around(with_parts_of(spare, bare), node.symbol)
+            for bare in self._bare(node.symbol)
+            for spare in spares
+        ]
+        ranked = [(rank, tree) for tree in dict.fromkeys(filled) if tree and (rank := self._ranked(tree, "")[1]) < own]
         ranked.sort(key=lambda pair: pair[0])
         # The longest drop one optional part, and the shortest are the plainest.
         half = _MOST_ALTERNATIVES // 2
         yield from (tree for _, tree in ranked[:half] + ranked[half:][-half:])
+
+    def _bare(self, symbol: str) -> Iterator[Tree]:
+        """The smallest tree of each alternative. One that only names another rule stands for that rule's."""
+        grammar, symbols = self._grammar, [symbol]
+        for each in symbols:
+            for _, number, parts, _ in grammar.rules.get(each, ()):
+                if len(parts) != 1 or parts[0] not in grammar.rules:
+                    yield Tree(each, number, tuple(grammar.smallest[part] for part in parts))
+                elif parts[0] not in symbols:
+                    symbols.append(parts[0])
 
     def _twins(self) -> bool:
         """Move a part to another use of its template, as a query moves to another table. Returns whether one did."""
