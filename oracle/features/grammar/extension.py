@@ -41,8 +41,9 @@ class GrammarUse(Extension):
 
     def __init__(self, comparison: Comparison, scratch: Path) -> None:
         super().__init__(comparison, scratch)
-        names = map(GrammarName.parse, self.options.grammar)
+        names = list(map(GrammarName.parse, self.options.grammar))
         self._schemas = [name for name in names if name.shipped == "sql" and name.path]
+        self._keys = [name.key for name in names if name.key not in ("", "stdin")]
         self._used: dict[FromGrammars, int] = {}
         self._answered: dict[FromGrammars, int] = {}
 
@@ -66,6 +67,13 @@ class GrammarUse(Extension):
 
     def on_start(self, run: Running) -> None:
         self._source = run.source
+        live = [hello for hello, side in zip(run.hellos, self.comparison.sides, strict=True) if not side.golden]
+        checks = {tuple(hello.case_check[:1]) for hello in live if hello.case_check is not None}
+        if self._keys and checks == {("stdin",)}:
+            raise OracleError(
+                f"--grammar fills {{{self._keys[0]}}}, and no command has that placeholder",
+                hint=f"write {{{self._keys[0]}}} without quotes; to send the text on stdin, drop {self._keys[0]}=",
+            )
 
     def on_batch(self, batch: Batch) -> None:
         for case, _, row in batch.rows():

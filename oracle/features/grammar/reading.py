@@ -40,7 +40,7 @@ def _compiled(text: str, path: Path, shown: str, *, hide_unreached: bool = False
 
     # Building a whole `Lark` would also build a parser, and refuse grammars that are fine to generate from.
     try:
-        loaded, _ = load_grammar(text, str(path), [], False)
+        loaded, _ = load_grammar(text, str(path), [], False)  # type: ignore[no-untyped-call]
         definitions, rules, ignored = loaded.compile([START], set())
     except (LarkError, OSError, ValueError, AssertionError, re.error) as error:
         message = str(error).strip()

@@ -37,10 +37,12 @@ def rules_for(schema: str, path: str) -> str:
     if len(tables) > _MOST_TABLES:
         hint = "name a file with only the tables to query, and give each side the whole schema as its init"
         raise OracleError(f"the schema {path} has {len(tables)} tables, past the limit of {_MOST_TABLES}", hint=hint)
-    rules, starts = [], []
+    rules, starts = list[str](), list[str]()
     for number, table in enumerate(tables):
         rules += _column_rules(f"columns__{number}", [("", table)])
-        starts.append(f"table_query{{{_quoted(table.name)}, {_arguments(f'columns__{number}')}}}")
+        # Under this name the report tells of a table that no side could query.
+        alias = "_".join(["table", *re.findall(r"[a-z0-9]+", table.name.lower())])
+        starts.append(f"table_query{{{_quoted(table.name)}, {_arguments(f'columns__{number}')}}} -> {alias}")
     # Two tables come before a table with itself, and neighbours are the likeliest to have something in common.
     pairs = combinations_with_replacement(range(len(tables)), 2)
     for left, right in sorted(pairs, key=lambda pair: (pair[0] == pair[1], pair[1] - pair[0]))[:_MOST_JOINS]:

@@ -82,7 +82,10 @@ class TreeShrinker:
         parts, own = inner.children, self._ranked(node, "")[1]
         symbols = [part.symbol for part in parts]
         # Where two parts have one symbol, either may be the one to keep.
-        spares = [parts, *(parts[:at] + parts[at + 1 :] for at, each in enumerate(symbols) if each in symbols[at + 1 :])]
+        spares = [
+            parts,
+            *(parts[:at] + parts[at + 1 :] for at, each in enumerate(symbols) if each in symbols[at + 1 :]),
+        ]
         filled = [
             grammar.around(with_parts_of(spare, bare), node.symbol)
             for bare in self._bare(node.symbol)
