@@ -24,6 +24,7 @@ from oracle.support.current_test import Test
 from oracle.triage.findings import ORDER_DEPENDENT
 
 PDB = "ORACLE_REPLAY_PDB"
+REPORT = "ORACLE_REPLAY_REPORT"
 
 
 def stored_example(finding: Finding) -> Example:
@@ -41,12 +42,14 @@ def replay(home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool) 
     return _replayed(example_comparison(entry, finding), entry, finding, pdb=pdb)
 
 
-def replay_under_pytest(home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool) -> int:
+def replay_under_pytest(
+    home: Path, entry: ComparisonResult, finding: Finding, *, pdb: bool, report_file: str | None
+) -> int:
     """A test's sides may be lambdas or fixtures, so the test itself runs, on the stored input."""
     stored_example(finding)
     assert entry.recipe.test
     command = [sys.executable, "-m", "pytest", "-q", entry.recipe.test, f"--oracle-replay={finding.id}"]
-    env = {**os.environ, PDB: "1" if pdb else ""}
+    env = {**os.environ, PDB: "1" if pdb else "", REPORT: os.path.abspath(report_file) if report_file else ""}
     status = subprocess.run([*command, *["-s"] * pdb], cwd=home, env=env, check=False).returncode
     return status if status in (0, 1) else 2
 
@@ -54,7 +57,7 @@ def replay_under_pytest(home: Path, entry: ComparisonResult, finding: Finding, *
 def replayed_in_test(comparisons: Sequence[Comparison], test: Test) -> Result | None:
     """None where the finding belongs to another call of the test."""
     assert test.replay
-    _, entry, finding = last_run.find(test.replay, test.root)
+    _, entry, finding = last_run.find(test.replay, test.root, os.environ.get(REPORT) or None)
     if not (comparison := _narrowed(comparisons, entry, finding)):
         return None
     test.replayed = True

@@ -5,6 +5,7 @@ import os
 
 import click
 
+from oracle.cli.flags import saved_report_flag
 from oracle.errors import OracleError
 from oracle.report.escape import one_line
 from oracle.tools import accept
@@ -27,6 +28,7 @@ from oracle.triage.known_entry import Entry
 )
 @click.option("--prune", is_flag=True, help="Remove the known findings that the last run found fixed.")
 @click.option("--baseline", metavar="FILE", help="Keep the known findings in this file. Default: the last run's.")
+@saved_report_flag
 def command(
     ids: tuple[str, ...],
     everything: bool,
@@ -37,6 +39,7 @@ def command(
     expires: datetime.datetime | None,
     prune: bool,
     baseline: str | None,
+    report_file: str | None,
 ) -> None:
     """Record findings of the last run as known. They then pass, and stay visible.
 
@@ -50,8 +53,8 @@ def command(
     terms = accept.Terms(reason, link, last_day, when, alike) if ids or everything else None
     if expires and expires.date() < datetime.date.today():
         raise OracleError(f"--expires {expires.date()} has passed", hint="give a day to come")
-    latest = accept.latest(baseline) if everything or prune else []
-    chosen = accept.named(ids, baseline, terms) if terms else []
+    latest = accept.latest(baseline, report_file) if everything or prune else []
+    chosen = accept.named(ids, baseline, terms, report_file) if terms else []
     chosen += [found for found in latest if everything and not accept.refusal(found)]
     if prune:
         fixed = [found for found in latest if found.finding.kind == FIXED]

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from oracle.cli.flags import saved_report_flag
 from oracle.report.escape import one_line
 from oracle.state import last_run
 from oracle.tools.bisect import bisect
@@ -14,13 +15,14 @@ _WIDTH = 200
 
 @click.command("bisect")
 @click.argument("identity", metavar="ID")
-def command(identity: str) -> None:
+@saved_report_flag
+def command(identity: str, report_file: str | None) -> None:
     """Find the first commit, or release, that shows a finding of the last run.
 
     It runs the finding's example on versions between the two sides, and skips those that do not load. Your work tree
     is only read. Exits 0 where it names one version, and 1 where skipped ones leave several.
     """
-    home, entry, finding = last_run.find(identity)
+    home, entry, finding = last_run.find(identity, file=report_file)
     os.chdir(home)
     culprit = bisect(entry, finding, lambda line: click.echo(one_line(line, _WIDTH), err=True))
     labels = [one_line(version.label, _WIDTH) for version in culprit.versions]

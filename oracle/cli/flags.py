@@ -60,6 +60,15 @@ def report_flags(command: Command) -> Command:
     return option_flags(Options, only=names_with(Role.REPORT))(command)
 
 
+def saved_report_flag(command: Command) -> Command:
+    """Give a command that acts on findings --report."""
+    text = (
+        "Take the findings from this saved HTML or JSON report, in place of the last run's. "
+        "A report names the code to run, so use only one that you trust."
+    )
+    return click.option("--report", "report_file", metavar="FILE", help=text)(command)
+
+
 def config_flags(command: Command) -> Command:
     """Give a command -k, --config and --profile."""
     profile = "Apply [profiles.NAME] of the config file. Default: $ORACLE_PROFILE."

@@ -2,13 +2,15 @@
 
 import click
 
+from oracle.cli.flags import saved_report_flag
 from oracle.state import last_run
 from oracle.tools.pin import pinned_test
 
 
 @click.command("pin")
 @click.argument("identity", metavar="ID")
-def command(identity: str) -> None:
+@saved_report_flag
+def command(identity: str, report_file: str | None) -> None:
     """Print a pytest regression test for a finding of the last run."""
-    _, entry, finding = last_run.find(identity)
+    _, entry, finding = last_run.find(identity, file=report_file)
     click.echo(pinned_test(entry, finding), nl=False)

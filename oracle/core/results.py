@@ -34,9 +34,9 @@ class ShownOutcome(Record):
     summary: str
     """One short line: the value's repr, the error, or how the side died."""
     text: str | None = None
-    """The value laid out one member a line."""
+    """The whole value laid out one member a line. None where that is too long."""
     value: object = UNSET
-    """The value as tagged JSON, where the report holds it."""
+    """The whole value as tagged JSON, unless it is too large."""
     argument: str | None = None
     """The repr of the argument afterwards, where the side changed it."""
     remarks: tuple[tuple[str, str], ...] = EMPTY
@@ -60,6 +60,29 @@ class ShownVote(Record):
     summary: str
 
 
+@frozen(kw_only=True)
+class Excerpt(Record):
+    """One side's part of a stretch. Positions are in the whole text, in characters or for bytes in bytes."""
+
+    offset: Count
+    length: Count
+    line: Count | None = None
+    """From 1, as `column` is. None for a text of one line, and for binary data."""
+    column: Count | None = None
+    before: str
+    text: str
+    """With `before` and `after`: as between the quotes of a Python literal, with an ellipsis where it is cut."""
+    after: str
+
+
+@frozen
+class Stretch(Record):
+    """A run of characters or bytes in which two long texts differ."""
+
+    subject: Excerpt
+    reference: Excerpt
+
+
 @frozen
 class ShownDifference(Record):
     """One place where two values differ. A side that lacks the place has None."""
@@ -68,6 +91,29 @@ class ShownDifference(Record):
     change: str
     subject: str | None
     reference: str | None
+    reference_path: str | None = None
+    """Where the reference holds its value, if an item that only one list has puts it at another index."""
+    stretches: tuple[Stretch, ...] = EMPTY
+    """For two long texts: the first stretches in which they differ."""
+    more_stretches: Count = 0
+    rewritten: bool = False
+    """The stretches are of the texts as `--mask` or `--parse` left them."""
+
+
+@frozen(kw_only=True)
+class ChangedPixels(Record):
+    """The pixels in which two images differ. Points are (x, y), from 0 at the top left."""
+
+    count: Count
+    total: Count
+    box: tuple[Count, Count, Count, Count]
+    """The first and the last corner of the smallest box around them."""
+    largest: Finite | None = None
+    """The largest finite gap in any channel."""
+    at: tuple[Count, Count]
+    """The pixel that differs most."""
+    frame: Count | None = None
+    """In an animation: the first frame that differs, which is the one described."""
 
 
 @frozen
@@ -115,14 +161,17 @@ class Example(Record):
     subject: ShownOutcome
     reference: ShownOutcome
     differences: tuple[ShownDifference, ...] = EMPTY
+    more_differences: Count = 0
+    """At least this many are left out of `differences`."""
     table: ShownTable | None = None
+    pixels: ChangedPixels | None = None
     stored: Any = UNSET
     """The input as tagged JSON, where `is_stored`."""
     original: str | None = None
     """The start of the repr of the case before shrinking."""
     explanation: tuple[str, ...] = EMPTY
     images: dict[str, str] | None = None
-    """Base64 PNGs named subject, reference and difference."""
+    """Base64 PNGs named subject, reference and difference, and a close-up of each."""
     after: tuple[str, ...] = EMPTY
     """For an order-dependent finding: the cases that must run first."""
     remarks: tuple[tuple[str, str], ...] = EMPTY
@@ -284,6 +333,16 @@ class UnsupportedCases(Record):
 
 
 @frozen
+class SourceLine(Record):
+    """A line that did not run or, with `never_to`, one that ran and never went on to those lines."""
+
+    number: int
+    text: str
+    never_to: tuple[int, ...] = ()
+    """A negative number stands for leaving the function."""
+
+
+@frozen
 class FileCoverage(Record):
     """How much of one file ran. `missing` names lines and branches, as in "4-7, 12->15"."""
 
@@ -293,6 +352,9 @@ class FileCoverage(Record):
     changed: tuple[int, ...] = ()
     """The lines that differ from the reference's revision or release."""
     changed_missing: tuple[int, ...] = ()
+    source: tuple[SourceLine, ...] = EMPTY
+    """The first of the lines that `missing` names."""
+    more_source: Count = 0
 
 
 @frozen

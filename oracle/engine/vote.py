@@ -5,7 +5,7 @@ from itertools import combinations
 
 from attrs import evolve
 
-from oracle.core.outcomes import Answer, Ballot, outcome_of
+from oracle.core.outcomes import Answer, Ballot, Kind, outcome_of
 from oracle.core.results import AgreementMatrix
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, judge
@@ -38,9 +38,8 @@ class Pairing:
         if not self._vote:
             return len(row) - 1, row[-1]
         side, has_majority = majority_for(subject, row, self.rules)
-        if _unanimous(row):
+        if _unanimous(row) or (outcome := outcome_of(row[side])).kind is Kind.UNSUPPORTED:
             return side, row[side]
-        outcome = outcome_of(row[side])
         ballot = Ballot(self._names, row, side, has_majority)
         return side, evolve(outcome, remarks={**outcome.remarks, "ballot": ballot})
 

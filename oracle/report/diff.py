@@ -1,12 +1,15 @@
 """Side-by-side diffs of text and of bytes, with equal parts folded and a bound on what is shown."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
-from typing import NamedTuple
+from operator import itemgetter
+from typing import AnyStr, NamedTuple
 
 from oracle.report.words import plural
-from oracle.support.align import Aligner, shared_ends
+from oracle.support.align import Aligner, Block, shared_ends
+from oracle.support.stretches import stretches
 
 # A piece of a line and its role: "" (the same on both sides), "changed", or "gap" (a word on what is left out).
 Span = tuple[str, str]
@@ -19,7 +22,7 @@ _EDGE = 80
 _CHANGE = 600
 _LINE = 3000
 _HEX_WIDTH = 16
-_HEX_BYTES = 1 << 16
+_LONG_WORD = 24
 _TOKEN = re.compile(r"\w+|[ \t]+|.", re.DOTALL)
 
 
@@ -46,7 +49,7 @@ class Part(NamedTuple):
 def lines(subject: str, reference: str, aligner: Aligner, *, ends: bool = False) -> list[Part]:
     """A line diff with the changed words marked. With `ends`, a newline is a part of its line."""
     left, right = (re.findall(r"[^\n]*\n|[^\n]+", text) if ends else text.split("\n") for text in (subject, reference))
-    pairs = _pairs(left, right, aligner)
+    pairs = _Pairs(_item_blocks(left, right, aligner, 300_000))
 
     def row(index: int) -> Row:
         i, j = pairs[index]
@@ -54,7 +57,7 @@ def lines(subject: str, reference: str, aligner: Aligner, *, ends: bool = False)
         cells = (None if at is None else Cell(str(at + 1), side) for at, side in zip((i, j), spans, strict=True))
         return Row(changed[index], *cells)
 
-    changed = [i is None or j is None or left[i] != right[j] for i, j in pairs]
+    changed = [i is None or j is None or left[i] != right[j] for i, j in map(pairs.__getitem__, range(len(pairs)))]
     return _fold(changed, row, "line")
 
 
@@ -70,44 +73,75 @@ def unmarked(subject: str, reference: str) -> list[Part]:
 
 def hexadecimal(subject: bytes, reference: bytes, aligner: Aligner) -> list[Part]:
     """A hex dump of each side, with gaps where the other has bytes inserted."""
-    skipped = max(0, shared_ends(subject, reference)[0] // _HEX_WIDTH - _FOLDED_ROWS) * _HEX_WIDTH
-    left, right = subject[skipped : skipped + _HEX_BYTES], reference[skipped : skipped + _HEX_BYTES]
-    pairs = _pairs(left, right, aligner)
-    differs = [i is None or j is None or left[i] != right[j] for i, j in pairs]
+    pairs = _Pairs(_blocks(subject, reference, aligner, 300_000))
 
-    def cell(data: bytes, places: list[int | None], marks: list[bool]) -> Cell | None:
-        first = next((at for at in places if at is not None), None)
-        if first is None:
-            return None
-        digits, letters = [], []
-        for at, mark in zip_longest(places + [None] * (_HEX_WIDTH - len(places)), marks):
-            role = "changed" if mark and at is not None else ""
-            digits += [("  " if at is None else f"{data[at]:02x}", role), (" ", "")]
-            letters.append((" " if at is None else chr(data[at]) if 32 < data[at] < 127 else ".", role))
-        return Cell(f"{skipped + first:04x}", _merged([*digits, (" ", ""), *letters]))
+    def differs(i: int | None, j: int | None) -> bool:
+        return i is None or j is None or subject[i] != reference[j]
 
     def row(index: int) -> Row:
-        span = slice(index * _HEX_WIDTH, (index + 1) * _HEX_WIDTH)
-        marks = differs[span]
-        return Row(
-            any(marks), cell(left, [i for i, _ in pairs[span]], marks), cell(right, [j for _, j in pairs[span]], marks)
-        )
+        shown = [pairs[at] for at in range(len(pairs))[index * _HEX_WIDTH : (index + 1) * _HEX_WIDTH]]
+        marks = [differs(*pair) for pair in shown]
+        ours, theirs = zip(*shown, strict=True)
+        return Row(any(marks), _hex_cell(subject, ours, marks), _hex_cell(reference, theirs, marks))
 
-    parts = _fold([any(differs[at : at + _HEX_WIDTH]) for at in range(0, len(pairs), _HEX_WIDTH)], row, "row")
-    if skipped:
-        parts.insert(0, Part([], plural(skipped, "equal byte")))
-    if max(len(subject), len(reference)) > skipped + _HEX_BYTES:
-        parts.append(Part([], f"bytes from offset {skipped + _HEX_BYTES:x} on are not shown"))
-    return parts
+    changed = [False] * -(-len(pairs) // _HEX_WIDTH)
+    for start, (ours, theirs) in pairs.blocks:
+        left, right = subject[ours], reference[theirs]
+        stop = start + max(len(left), len(right)) if left != right else start
+        for index in range(start // _HEX_WIDTH, -(-stop // _HEX_WIDTH)):
+            part = slice(max(0, index * _HEX_WIDTH - start), (index + 1) * _HEX_WIDTH - start)
+            changed[index] |= left[part] != right[part]
+    return _fold(changed, row, "row")
 
 
-def _pairs(left: Sequence[object], right: Sequence[object], aligner: Aligner) -> list[tuple[int | None, int | None]]:
+def _hex_cell(data: bytes, places: Sequence[int | None], marks: list[bool]) -> Cell | None:
+    first = next((at for at in places if at is not None), None)
+    if first is None:
+        return None
+    digits, letters = [], []
+    for at, mark in zip_longest([*places, *[None] * (_HEX_WIDTH - len(places))], marks):
+        role = "changed" if mark and at is not None else ""
+        digits += [("  " if at is None else f"{data[at]:02x}", role), (" ", "")]
+        letters.append((" " if at is None else chr(data[at]) if 32 < data[at] < 127 else ".", role))
+    return Cell(f"{first:04x}", _merged([*digits, (" ", ""), *letters]))
+
+
+class _Pairs:
     """The indexes that stand side by side. None stands opposite an item that only one side has."""
-    return [
-        pair
-        for ours, theirs in aligner.blocks(left, right, steps=300_000)
-        for pair in zip_longest(range(len(left))[ours], range(len(right))[theirs])
-    ]
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.blocks: list[tuple[int, Block]] = []
+        """Each with the number of its first pair."""
+        self._length = 0
+        for block in blocks:
+            if size := max(side.stop - side.start for side in block):
+                self.blocks.append((self._length, block))
+                self._length += size
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> tuple[int | None, int | None]:
+        start, block = self.blocks[bisect_right(self.blocks, index, key=itemgetter(0)) - 1]
+        i, j = (at if (at := side.start + index - start) < side.stop else None for side in block)
+        return i, j
+
+
+def _blocks(left: AnyStr, right: AnyStr, aligner: Aligner, steps: int) -> Iterator[Block]:
+    """Slices that cover both texts. difflib sees only the stretches that differ, since it is too slow for more."""
+    i = j = 0
+    for ours, theirs in stretches(left, right):
+        yield slice(i, ours.start), slice(j, theirs.start)
+        for a, b in aligner.blocks(left[ours], right[theirs], steps):
+            yield slice(ours.start + a.start, ours.start + a.stop), slice(theirs.start + b.start, theirs.start + b.stop)
+        i, j = ours.stop, theirs.stop
+    yield slice(i, len(left)), slice(j, len(right))
+
+
+def _item_blocks(left: list[str], right: list[str], aligner: Aligner, steps: int) -> Iterator[Block]:
+    """As `_blocks`, for lines or words. Each different one stands for a character, and no report holds too many."""
+    letters = {item: chr(number) for number, item in enumerate(dict.fromkeys([*left, *right]))}
+    return _blocks("".join(map(letters.__getitem__, left)), "".join(map(letters.__getitem__, right)), aligner, steps)
 
 
 def _fold(changed: list[bool], row: Callable[[int], Row], noun: str) -> list[Part]:
@@ -157,20 +191,27 @@ def _runs(changed: list[bool]) -> Iterator[tuple[range, bool]]:
 def _words(left: str, right: str, aligner: Aligner) -> tuple[list[Span], list[Span]]:
     # Long equal ends are set aside unsplit, so that a huge line costs no more than its changed part.
     start, end = (max(0, shared - _EDGE) for shared in shared_ends(left, right))
-    middles = [text[start : len(text) - end] for text in (left, right)]
-    tokens = [_TOKEN.findall(text[: 4 * _LINE]) for text in middles]
+    tokens = [_TOKEN.findall(text[start : len(text) - end]) for text in (left, right)]
     sides: tuple[list[Span], list[Span]] = [(left[:start], "")], [(right[:start], "")]
-    for ours, theirs in aligner.blocks(tokens[0], tokens[1], steps=20_000):
+    for ours, theirs in _item_blocks(tokens[0], tokens[1], aligner, 20_000):
         texts = "".join(tokens[0][ours]), "".join(tokens[1][theirs])
-        # Within one long word, such as a hash, the characters that differ are more use than the word.
-        head, tail = shared_ends(*texts) if texts[0] == texts[1] or min(map(len, texts)) > 24 else (0, 0)
-        for spans, text in zip(sides, texts, strict=True):
-            cut = len(text) - tail
-            spans += [(text[:head], ""), (text[head:cut], "changed"), (text[cut:], "")]
+        for spans, text, marked in zip(sides, texts, _changed_parts(*texts), strict=True):
+            done = 0
+            for part in marked:
+                spans += [(text[done : part.start], ""), (text[part], "changed")]
+                done = part.stop
+            spans.append((text[done:], ""))
     for spans, text in zip(sides, (left, right), strict=True):
-        whole = max(map(len, middles)) <= 4 * _LINE
-        spans.append((text[len(text) - end :], "") if whole else (text[start + 4 * _LINE :], "gap"))
+        spans.append((text[len(text) - end :], ""))
     return _shortened(_merged(sides[0])), _shortened(_merged(sides[1]))
+
+
+def _changed_parts(left: str, right: str) -> tuple[list[slice], list[slice]]:
+    if left != right and min(len(left), len(right)) <= _LONG_WORD:
+        return [slice(0, len(left))], [slice(0, len(right))]
+    # Within one long word, such as a hash, the characters that differ are more use than the word.
+    found = list(stretches(left, right))
+    return [ours for ours, _ in found], [theirs for _, theirs in found]
 
 
 def _merged(spans: list[Span]) -> list[Span]:
@@ -182,8 +223,10 @@ def _shortened(spans: list[Span]) -> list[Span]:
     shown: list[Span] = []
     room = _LINE
     for index, (text, role) in enumerate(spans):
-        if room < 0 or role == "gap":
-            return [*shown, (plural(sum(len(text) for text, _ in spans[index:]), "more character"), "gap")]
+        if room < 0:
+            rest = plural(sum(len(text) for text, _ in spans[index:]), "more character")
+            changes = sum(role == "changed" for _, role in spans[index:])
+            return [*shown, (f"{rest}, with {plural(changes, 'change')}" if changes else rest, "gap")]
         edge = _CHANGE // 2 if role else _EDGE
         if len(text) > 3 * edge:
             gap = plural(len(text) - 2 * edge, "character" if role else "equal character")

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ from oracle.support.json_records import from_json, to_text
 
 FORMATS = ("json", "html", "junit", "markdown")
 STDOUT = "-"
+_GIVE_A_REPORT = "give a file that `oracle compare --json FILE` wrote; every run leaves one in .oracle/report.json"
 
 
 def render(report: Report, format: str) -> str:
@@ -60,15 +62,40 @@ def write_reports(report: Report, paths: Mapping[str, str]) -> None:
 
 def load_report(path: str | os.PathLike[str]) -> Report:
     """A saved JSON report, checked well enough that every format can draw it."""
-    hint = "give a file that `oracle compare --json FILE` wrote; every run leaves one in .oracle/report.json"
     try:
-        report = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise OracleError(f"cannot read the report {path}: {error.strerror}", hint=hint) from None
+        report = json.loads(_read(path))
     except (ValueError, RecursionError) as error:
-        raise OracleError(f"the report {path} is not valid JSON: {error}", hint=hint) from None
+        raise OracleError(f"the report {path} is not valid JSON: {error}", hint=_GIVE_A_REPORT) from None
+    return _checked(report, path)
+
+
+def load_findings(path: str | os.PathLike[str]) -> Report:
+    """A JSON report, or as much of one as an HTML report carries: enough to act on its findings, not to draw it."""
+    from oracle.report.embedded import unpacked
+
+    content = _read(path)
+    if not content.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
+        return load_report(path)
+    try:
+        report = unpacked(content)
+    except (ValueError, RecursionError) as error:
+        raise OracleError(f"the report {path} is damaged: {error}", hint="run the comparison again") from None
+    if report is None:
+        message = f"{path} carries no findings: its run had none, or it is not an HTML report of this release"
+        raise OracleError(message, hint=_GIVE_A_REPORT)
+    return _checked(report, path)
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise OracleError(f"cannot read the report {path}: {error.strerror}", hint=_GIVE_A_REPORT) from None
+
+
+def _checked(report: object, path: str | os.PathLike[str]) -> Report:
     if not isinstance(report, dict) or "oracle" not in report:
-        raise OracleError(f'{path} is not a report: it has no "oracle" key', hint=hint)
+        raise OracleError(f'{path} is not a report: it has no "oracle" key', hint=_GIVE_A_REPORT)
     if isinstance(report["oracle"], int) and report["oracle"] > 1:
         message = f"the report {path} has format {report['oracle']}, and this oracle reads format 1"
         raise OracleError(message, hint="upgrade oracle-difftest")

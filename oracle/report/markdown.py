@@ -33,7 +33,7 @@ def render(report: Report) -> str:
 def _blocks(report: Report) -> Iterator[str]:
     # What passed comes last, where a cut costs least.
     comparisons = sorted(report.comparisons, key=lambda comparison: words.status_of(comparison, report) == "agree")
-    yield f"## {_MARKS.get(words.verdict(report), _WARNING)} oracle: {words.headline(report)}"
+    yield f"## {_MARKS.get(words.tone(report), _WARNING)} oracle: {words.headline(report)}"
     yield from _fenced(terminal.run_problems(report))
     if comparisons:
         counted = [name.replace("_", " ").capitalize() for name in COUNTED]

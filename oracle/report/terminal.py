@@ -4,8 +4,17 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TextIO
 
-from oracle.core.results import AgreementMatrix, ComparisonResult, Example, Finding, MutationScore, Report, ShownTable
-from oracle.report import tables, words
+from oracle.core.results import (
+    AgreementMatrix,
+    ComparisonResult,
+    Example,
+    FileCoverage,
+    Finding,
+    MutationScore,
+    Report,
+    ShownTable,
+)
+from oracle.report import differences, tables, words
 from oracle.report.escape import one_line
 from oracle.report.words import plural
 
@@ -15,8 +24,9 @@ Line = list[tuple[str, str]]
 FULL_FINDINGS = 10
 BRIEF_FINDINGS = 20
 _ROWS = 10
-_DIFFERENCES = 3
+_DIFFERENCES = 5
 _OUTPUT_LINES = 5
+_SOURCE_LINES = 3
 _WIDTH = 200
 _PROSE = 2000
 _STYLES = {"agree": "bold green", "disagree": "bold red", "error": "bold red"}
@@ -64,8 +74,9 @@ def _report(report: Report) -> Iterator[Line]:
     yield from run_problems(report)
     # The last line is the one that people read, so it must hold for the whole run.
     verdict = words.verdict(report)
-    if verdict != "interrupted" and [words.status_of(each, report) for each in comparisons] != [verdict]:
-        yield [(words.headline(report), _STYLES.get(verdict, "bold yellow"))]
+    statuses = [words.status_of(each, report) for each in comparisons]
+    if verdict != "interrupted" and (statuses != [verdict] or comparisons[0].mutation):
+        yield [(words.headline(report), _STYLES.get(words.tone(report), "bold yellow"))]
 
 
 def summary(comparison: ComparisonResult, report: Report) -> Line:
@@ -117,9 +128,9 @@ def details(finding: Finding) -> Iterator[Line]:
         yield _field("accepted", words.acceptance(finding.accepted))
     for hint in finding.hints:
         yield _field("hint", hint, "yellow", limit=_PROSE)
-    for index, (side, line) in enumerate(words.reproductions(finding)):
-        shown = line if len(line) <= _PROSE else f"# {plural(len(line), 'character')}, in the HTML and JSON reports"
-        yield [*_field("" if index else "shell", shown, "cyan", limit=None), (f"  # {one_line(side, _WIDTH)}", "dim")]
+    for side, line in words.reproductions(finding):
+        shown = line if len(line) <= _PROSE else f"{plural(len(line), 'character')}, in the HTML and JSON reports"
+        yield _field("shell" if side == "subject" else "vs shell", shown, "cyan", limit=None)
     for purpose, command in words.commands(finding):
         yield _field(purpose, command, "cyan", limit=None)
 
@@ -153,19 +164,31 @@ def _example(example: Example) -> Iterator[Line]:
 
 
 def _differences(example: Example) -> Iterator[Line]:
-    differences = words.telling_differences(example)
-    for index, difference in enumerate(differences[:_DIFFERENCES]):
-        sides = difference.subject, difference.reference
-        subject, reference = ("(absent)" if text is None else one_line(text, _WIDTH // 2) for text in sides)
+    if example.pixels:
+        yield _field("pixels", differences.pixels(example.pixels))
+    places, rest = differences.places(example, _DIFFERENCES)
+    for index, place in enumerate(places):
         yield [
-            *_field("" if index else "differs", f"{difference.path}: "),
-            (subject, "red"),
+            *_field("" if index else "differs", f"{place.where}: "),
+            *_quote(place.subject, "red"),
             (" vs ", "dim"),
-            (reference, "green"),
-            (f"  ({one_line(difference.change, _WIDTH)})", "dim"),
+            *_quote(place.reference, "green"),
+            (f"  ({one_line(place.change, _WIDTH)})", "dim"),
         ]
-    if len(differences) > _DIFFERENCES:
-        yield _field("", "and more", "dim")
+    if rest:
+        yield _field("", rest, "dim")
+
+
+def _quote(quote: differences.Quote | None, colour: str) -> Line:
+    if quote is None:
+        return [("(absent)", colour)]
+    if not (quote.changed or quote.after):
+        return [(one_line(quote.before, _WIDTH // 2), colour)]
+    # Escaped as one text, since the pieces of a CI log's command may lie in several parts.
+    text = one_line("".join(quote))
+    if text != "".join(quote):
+        return [(text, colour)]
+    return [(quote.before, colour), (quote.changed, f"{colour} reverse"), (quote.after, colour)]
 
 
 def _table(table: ShownTable) -> Iterator[Line]:
@@ -225,10 +248,27 @@ def remarks(comparison: ComparisonResult, report: Report) -> Iterator[Line]:
     if coverage := comparison.coverage:
         yield from _labelled("coverage", words.percent(coverage.percent))
         files = sorted((file for file in coverage.files if file.missing), key=lambda file: file.percent)
-        rows = (f"  {file.path} {words.percent(file.percent)}, missing {words.not_run(file)}" for file in files)
-        yield from _first(([(one_line(row, _WIDTH), "")] for row in rows), _ROWS, len(files), "file")
+        for file in files[:_ROWS]:
+            yield from _uncovered(file)
+        yield from _first((), _ROWS, len(files), "file")
     if mutation := comparison.mutation:
         yield from _mutation(mutation)
+        if mutation.survivors:
+            advice, command = words.after_mutation(comparison)
+            yield from _labelled("next", f"{advice}: {command}" if command else advice, "yellow")
+
+
+def _uncovered(file: FileCoverage) -> Iterator[Line]:
+    yield [(one_line(f"  {file.path} {words.percent(file.percent)}, missing {words.not_run(file)}", _WIDTH), "")]
+    for line in file.source[:_SOURCE_LINES]:
+        how = words.partly_run(line)
+        yield [
+            (f"  {line.number:>6} | ", "dim"),
+            (one_line(line.text.strip(), _WIDTH), ""),
+            (how and f"  ({how})", "dim"),
+        ]
+    if rest := len(file.source[_SOURCE_LINES:]) + file.more_source:
+        yield [(f"{'':9}and {plural(rest, 'more line')}", "dim")]
 
 
 def _mutation(mutation: MutationScore) -> Iterator[Line]:

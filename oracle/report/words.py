@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from attrs import asdict, evolve
+from attrs import asdict
 
 from oracle.core.results import (
     COUNTED,
@@ -10,18 +10,16 @@ from oracle.core.results import (
     AgreementMatrix,
     ComparisonResult,
     ComparisonTiming,
-    Example,
     FileCoverage,
     Finding,
     LoadedSide,
     MutationScore,
     Report,
-    ShownDifference,
     ShownOutcome,
     ShownVote,
+    SourceLine,
     Survivor,
 )
-from oracle.support.align import shared_ends
 
 INTERRUPTED = "the run was stopped early; this is what it had found so far"
 _REASONS = 10
@@ -91,6 +89,8 @@ def headline(report: Report) -> str:
     aside = f", apart from {plural(known, 'known finding')}" if known else ""
     skipped = sum(status_of(comparison, report) == "skipped" for comparison in comparisons)
     laws = all(comparison.law for comparison in comparisons)
+    if (score := _score_of(report)) and not report.hollow and verdict(report) in ("agree", "hollow"):
+        return score
     return {
         "interrupted": f"Interrupted, with {findings} so far",
         "error": "The run could not be done",
@@ -99,6 +99,26 @@ def headline(report: Report) -> str:
         "partial": f"{plural(skipped, 'comparison')} skipped; the rest agree{aside}",
         "agree": f"The laws hold{aside}" if laws else f"The sides agree{aside}",
     }[verdict(report)]
+
+
+def _score_of(report: Report) -> str | None:
+    """The mutation score, where every comparison has one. It is then what the run was for."""
+    scores = [comparison.mutation for comparison in report.comparisons if comparison.mutation]
+    total, caught = sum(score.total for score in scores), sum(score.caught for score in scores)
+    if not total or len(scores) < len(report.comparisons):
+        return None
+    text = f"Mutation score {percent(100 * caught / total)}"
+    if caught == total:
+        text += f": caught {caught:,} of {plural(total, 'mutant')}"
+    else:
+        text += f": {total - caught:,} of {plural(total, 'mutant')} survived"
+    return text + ", in a part of the source" * any(score.partial for score in scores)
+
+
+def tone(report: Report) -> str:
+    """The verdict, but "survivors" for a run that passed though planted bugs went unnoticed."""
+    survived = any(each.mutation and each.mutation.caught < each.mutation.total for each in report.comparisons)
+    return "survivors" if survived and verdict(report) == "agree" else verdict(report)
 
 
 def counts(comparison: ComparisonResult) -> list[tuple[str, int]]:
@@ -147,25 +167,6 @@ def outcome(result: ShownOutcome | ShownVote) -> str:
     return f"{kind}{' ' if kind == 'returned' else ': '}{summary}" if summary else kind
 
 
-def telling_differences(example: Example) -> list[ShownDifference]:
-    """The differences, unless they only repeat the two outcomes."""
-    ours, theirs = (side.summary.removesuffix("\u2026") for side in (example.subject, example.reference))
-    if ours != theirs and [each.path for each in example.differences] == ["root"]:
-        [only] = example.differences
-        if (only.subject or "").startswith(ours) and (only.reference or "").startswith(theirs):
-            return []
-    return [_focused(each) for each in example.differences]
-
-
-def _focused(difference: ShownDifference) -> ShownDifference:
-    """Without a long shared start, so that two texts do not read alike once they are cut to fit."""
-    ours, theirs = difference.subject or "", difference.reference or ""
-    shared, _ = shared_ends(ours, theirs)
-    if shared <= 60:
-        return difference
-    return evolve(difference, subject=f"...{ours[shared - 30 :]}", reference=f"...{theirs[shared - 30 :]}")
-
-
 def coverage_by_way(accepted: Accepted) -> str:
     """How many cases a known finding covered in each way, as in "9 as accepted, 4 where input < 0"."""
     covered = accepted.covered or {}
@@ -197,10 +198,27 @@ def not_run(file: FileCoverage) -> str:
     return f"{changed} (changed); in all {file.missing}" if changed else file.missing
 
 
+def partly_run(line: SourceLine) -> str:
+    """For a line that ran: the way that it never went on."""
+    ways = (f"go on to line {end}" if end > 0 else "leave the function" for end in line.never_to)
+    return f"ran, but did not {' or '.join(ways)}" if line.never_to else ""
+
+
 def mutation_score(mutation: MutationScore) -> str:
     total, caught = mutation.total, mutation.caught
     text = f"caught {caught:,} of {plural(total, 'mutant')}" + (f" ({percent(100 * caught / total)})" if total else "")
     return f"{text}; only part of the source: {mutation.partial}" if mutation.partial else text
+
+
+def after_mutation(comparison: ComparisonResult) -> tuple[str, str | None]:
+    """What to do about a comparison's survivors, and the command that helps with it."""
+    survivors = comparison.mutation.survivors if comparison.mutation else ()
+    if any(survivor.input is not None for survivor in survivors):
+        return "add the inputs that catch survivors to the cases", None
+    advice = "add a case for each survivor that changes what the code does"
+    if not comparison.rerun or " --search" in comparison.rerun:
+        return advice, None
+    return f"{advice}; a search can find such cases", f"{comparison.rerun} --search 30s"
 
 
 def survival(survivor: Survivor) -> str:

@@ -108,11 +108,20 @@ def previous(folder: Path) -> "Report | None":
     return None
 
 
-def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[Path, "Report"]]:
-    """Each report with the folder that its run began in, newest first. A pytest run may leave many."""
-    from oracle.report.formats import load_report
+def reports(
+    *, latest_only: bool, start: Path | None = None, file: str | None = None
+) -> Iterator[tuple[Path, "Report"]]:
+    """Each report with the folder that its run began in, newest first. A pytest run may leave many.
+
+    With `file`, it is that report alone. Unless it lies in its run's own folder, the run is taken to have begun here.
+    """
+    from oracle.report.formats import load_findings, load_report
 
     start = start or Path.cwd()
+    if file is not None:
+        kept_in = (folder.parent for folder in Path(file).resolve().parents if folder.name == FOLDER)
+        yield next(kept_in, start), load_findings(file)
+        return
     home = next((folder for folder in (start, *start.parents) if (folder / FOLDER).is_dir()), start)
     own = _with_findings(home / FOLDER)
     paths = sorted([*own.parent.glob(own.name), *own.parent.glob("*/report.json")], key=lambda p: -p.stat().st_mtime_ns)
@@ -127,10 +136,12 @@ def reports(*, latest_only: bool, start: Path | None = None) -> Iterator[tuple[P
         yield home, load_report(path)
 
 
-def find(identity: str, start: Path | None = None) -> tuple[Path, "ComparisonResult", "Finding"]:
+def find(
+    identity: str, start: Path | None = None, file: str | None = None
+) -> tuple[Path, "ComparisonResult", "Finding"]:
     """The newest finding whose id starts so: where its run began, its comparison's entry, and itself."""
     seen = []
-    for home, report in reports(latest_only=False, start=start):
+    for home, report in reports(latest_only=False, start=start, file=file):
         found = [(entry, each) for entry in report.comparisons for each in (*entry.findings, *entry.known)]
         seen += [finding.id for _, finding in found]
         matching = [(entry, finding) for entry, finding in found if identity and finding.id.startswith(identity)]
@@ -138,4 +149,7 @@ def find(identity: str, start: Path | None = None) -> tuple[Path, "ComparisonRes
             raise OracleError(f"several findings start with {identity}", hint="give more of the id")
         if matching:
             return home, *matching[0]
-    raise OracleError(f"the last run has no finding {identity}", hint=nearest(identity, seen[:20]))
+    hint = nearest(identity, seen[:20])
+    if file is None:
+        hint = "; ".join(filter(None, [hint, "for an earlier run, name its saved report with --report FILE"]))
+    raise OracleError(f"{file or 'the last run'} has no finding {identity}", hint=hint)

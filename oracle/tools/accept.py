@@ -75,18 +75,18 @@ def _found(home: Path, entry: ComparisonResult, finding: Finding, baseline: str 
     return Found(Path(baseline) if baseline else home / entry.recipe.baseline, entry, finding)
 
 
-def latest(baseline: str | None) -> list[Found]:
-    """Every finding of the last run."""
+def latest(baseline: str | None, report_file: str | None) -> list[Found]:
+    """Every finding of the last run, or of a saved report."""
     return [
         _found(home, entry, finding, baseline)
-        for home, report in last_run.reports(latest_only=True)
+        for home, report in last_run.reports(latest_only=True, file=report_file)
         for entry in report.comparisons
         for finding in entry.findings
     ]
 
 
-def named(ids: Sequence[str], baseline: str | None, terms: Terms) -> list[Found]:
-    chosen = [_found(*last_run.find(identity), baseline) for identity in ids]
+def named(ids: Sequence[str], baseline: str | None, terms: Terms, report_file: str | None) -> list[Found]:
+    chosen = [_found(*last_run.find(identity, file=report_file), baseline) for identity in ids]
     for found in chosen:
         if why := refusal(found):
             raise OracleError(f"cannot accept {found.finding.id}: {why}")

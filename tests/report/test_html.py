@@ -50,8 +50,9 @@ def visit(tab, tmp_path):
         if not getattr(event, "url", "").startswith((path.as_uri(), "data:")):
             trouble.append(event)
 
-    def visit(run, fragment=""):
+    def visit(run, fragment="", width=1280):
         path.write_text(render(run, "html"), "utf-8")
+        tab.set_viewport_size({"width": width, "height": 720})
         tab.goto(path.as_uri() + fragment)
         return tab
 
@@ -92,6 +93,82 @@ def test_filters_by_severity_and_comparison_combine(visit):
     assert shown(page) == [CRASH]
 
 
+def test_the_counts_follow_the_search_and_the_comparison(visit):
+    page = visit(MIXED)
+    page.get_by_label("Comparison").select_option(label="second")
+    assert page.locator(".filter").all_inner_texts() == ["Crashes 1", "Wrong values 0", "Other 0", "Known 0"]
+    page.get_by_label("Search findings").fill("needle")
+    assert page.locator(".filter .total").all_inner_texts() == ["0"] * 4
+
+
+@pytest.mark.parametrize("label", ["reference's", "replay", "smallest", "copy", "cases", "hint", "equal"])
+def test_search_does_not_match_the_pages_own_words(visit, label):
+    sides = (returned("", text="same\n" * 20 + last, stdout="said") for last in "ab")
+    page = visit(report(comparison(finding(example=example(*sides), hints=["look"]))))
+    assert label in page.locator(".finding").text_content().lower()
+    page.get_by_label("Search findings").fill(label)
+    assert shown(page) == []
+
+
+def test_back_restores_the_filter_and_applies_it(visit):
+    page = visit(MIXED)
+    page.get_by_label("Search findings").fill("big.json")
+    page.get_by_label("Comparison").select_option(label="mine vs theirs")
+    page.get_by_role("button", name="Other").click()
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.get_by_label("Search findings")).to_have_value("big.json")
+    assert (shown(page), page.get_by_label("Comparison").input_value()) == ([OTHER], "0")
+
+
+def test_a_link_to_a_finding_that_is_filtered_out_shows_it_until_back(visit):
+    page = visit(MIXED)
+    page.get_by_label("Search findings").fill("needle")
+    page.goto(f"{page.url}#{CRASH}")
+    expect(page.locator(".finding:visible")).to_have_count(4)
+    page.go_back()
+    expect(page.locator(".finding:visible")).to_have_count(1)
+
+
+def test_j_goes_on_from_a_linked_finding(visit):
+    page = visit(MIXED, f"#{WRONG}")
+    page.keyboard.press("j")
+    assert page.evaluate("document.activeElement.closest('.finding').id") == OTHER
+
+
+def test_the_toolbar_does_not_cover_a_linked_title(visit):
+    page = visit(MIXED, f"#{WRONG}", width=820)
+    toolbar, title = (page.locator(part).bounding_box() for part in (".toolbar", ":target h3"))
+    assert 72 < toolbar["y"] + toolbar["height"] <= title["y"]
+
+
+@pytest.mark.parametrize("run", [MIXED, report(comparison())])
+def test_a_link_to_an_unknown_finding_says_so(visit, run):
+    expect(visit(run, "#deadbeef").get_by_role("alert")).to_contain_text("This page has no finding deadbeef")
+
+
+@pytest.mark.parametrize("key", ["value", "text"])
+def test_hebrew_runs_from_the_right(visit, key):
+    page = visit(differing({key: "שלום עולם"}, {key: "שלום חבר"}))
+    first, second = page.locator("td.del:not(.n) del").evaluate(
+        """word => [0, 1].map(at => {
+            const letter = new Range();
+            letter.setStart(word.firstChild, at), letter.setEnd(word.firstChild, at + 1);
+            return letter.getBoundingClientRect().x;
+        })"""
+    )
+    assert first > second
+
+
+def test_survivors_are_the_headline_and_it_is_not_green(visit):
+    green = visit(report(comparison())).locator("h1").evaluate("each => getComputedStyle(each).color")
+    survivors = [{"path": "a.py", "line": 3, "diff": "-a\n+b", "reached": True}] * 8
+    page = visit(report(comparison(mutation={"total": 13, "caught": 5, "survivors": survivors}, rerun="oracle mutate")))
+    expect(page.locator("h1")).to_have_text("Mutation score 38.4%: 8 of 13 mutants survived")
+    expect(page.locator("h1")).not_to_have_css("color", green)
+    expect(page.get_by_text("oracle mutate --search 30s")).to_be_visible()
+
+
 def test_a_link_opens_its_finding(visit):
     expect(visit(MIXED, f"#{KNOWN}").locator(".known .input")).to_be_in_viewport()
 
@@ -107,19 +184,21 @@ def test_the_keyboard_moves_between_findings_and_folds_them(visit):
     assert page.locator(".finding[open]").evaluate_all("all => all.map(each => each.id)") == [WRONG]
 
 
-def test_the_theme_follows_the_system_until_it_is_switched(visit):
+def test_the_theme_follows_the_system_until_it_is_switched_for_good(visit):
     page = visit(MIXED)
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
     page.get_by_role("button", name="Light / dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
 
 
-def test_a_command_is_copied(visit):
+def test_a_command_is_copied_and_names_the_page_as_its_report(visit, tmp_path):
     page = visit(NOT_GREEN["disagree"])
     page.get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == f"oracle replay {CRASH}"
+    assert page.evaluate("navigator.clipboard.readText()") == f"oracle replay {CRASH} --report {tmp_path}/report.html"
 
 
 def test_invisible_differences_are_visible(visit):
@@ -213,11 +292,19 @@ def test_only_whole_agreement_has_a_green_headline(visit):
 
 
 def test_a_phone_needs_no_sideways_scrolling(visit):
-    page = visit(full("x" * 300))
-    page.set_viewport_size({"width": 380, "height": 720})
-    width = page.evaluate("document.documentElement.scrollWidth")
-    page.set_viewport_size({"width": 1280, "height": 720})
-    assert width == 380
+    assert visit(full("x" * 300), width=380).evaluate("document.documentElement.scrollWidth") == 380
+
+
+@pytest.mark.parametrize("width", [390, 820, 1280])
+def test_a_changed_byte_is_in_view_on_both_sides(visit, width):
+    page = visit(
+        differing(*({"value": {"$bytes": b64encode(b"\xff" * 15 + last).decode()}} for last in (b"a", b"b"))),
+        width=width,
+    )
+    page.locator(".hex").scroll_into_view_if_needed()
+    assert page.locator(".hex del, .hex ins").count() == 4
+    for mark in page.locator(".hex del, .hex ins").all():
+        expect(mark).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("findings", [1, 100_000])
@@ -230,6 +317,6 @@ def test_a_hundred_thousand_disagreements_make_a_small_page(visit, tmp_path, fin
     assert (tmp_path / "report.html").stat().st_size < 5_000_000
     expect(page.locator(".legend")).to_contain_text("100,000 disagreed")
     left_out = findings - page.locator(".finding").count()
-    assert page.locator("main > .problem").all_inner_texts() == (
+    assert page.locator("main > .problem:visible").all_inner_texts() == (
         [f"{left_out:,} more findings did not fit on this page. The JSON report has all."] if left_out else []
     )

@@ -41,10 +41,11 @@ def test_a_finding_shows_its_input_outcomes_differences_output_hints_and_command
     ]
 
 
-def test_long_values_are_shown_where_they_differ():
-    difference = {"path": "root", "change": "value", "subject": "x" * 500 + "a", "reference": "x" * 500 + "b"}
-    text = plain(report(comparison(finding(example=example(differences=[difference])))))
-    assert f"root: ...{'x' * 30}a vs ...{'x' * 30}b" in text
+def test_the_source_that_did_not_run_is_shown():
+    source = [{"number": 3, "text": "    return 1"}, {"number": 6, "text": "    if n:", "never_to": [8]}]
+    file = {"path": "m.py", "percent": 50.0, "missing": "3, 6->8", "source": source}
+    text = plain(report(comparison(coverage={"percent": 50.0, "files": [file]})))
+    assert "       3 | return 1\n       6 | if n:  (ran, but did not go on to line 8)\n" in text
 
 
 def test_a_pinned_release_is_shown_with_what_was_loaded():

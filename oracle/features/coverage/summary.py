@@ -1,6 +1,7 @@
 """Turns the workers' coverage data into the report's figures."""
 
 import json
+import linecache
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,11 +10,13 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from oracle.core.results import CoverageScore, FileCoverage
+from oracle.core.results import CoverageScore, FileCoverage, SourceLine
 from oracle.environments.changes import Changes
 from oracle.errors import OracleError
-from oracle.support.json_records import from_json
+from oracle.support.json_records import EMPTY, from_json
 from oracle.worker.coverage.meter import DATA, FILES
+
+_SOURCE_LINES = 100
 
 
 @frozen
@@ -27,6 +30,8 @@ class Region:
     excluded_lines: tuple[int, ...] = ()
     changed_lines: tuple[int, ...] = ()
     """The first line of each statement that differs from the reference's revision or release."""
+    texts: tuple[tuple[int, str], ...] = ()
+    """The lines that were missed or begin a missed branch, by number. A merge may run where the source is not."""
 
     def __add__(self, other: "Region") -> "Region":
         """A line or branch is missed only where both runs missed it."""
@@ -51,9 +56,17 @@ Regions = dict[str, dict[str, Region]]
 def regions_in(folder: Path) -> Regions:
     """Read the workers' data, for the bodies of functions only. The rest runs on import, and would pad the figure."""
     return {
-        path: {name: from_json(Region, measured) for name, measured in file["functions"].items() if name}
+        path: {
+            name: _with_texts(from_json(Region, measured), path) for name, measured in file["functions"].items() if name
+        }
         for path, file in json.loads(_write_report(folder).read_bytes())["files"].items()
     }
+
+
+def _with_texts(region: Region, path: str) -> Region:
+    linecache.checkcache(path)
+    numbers = sorted({*region.missing_lines, *(start for start, _ in region.missing_branches)})
+    return evolve(region, texts=tuple((number, linecache.getline(path, number).rstrip()) for number in numbers))
 
 
 def with_changes(regions: Regions, earlier: Callable[[Path], Path | None]) -> Regions:
@@ -85,7 +98,11 @@ def score_of(runs: Sequence[Regions]) -> CoverageScore | None:
             changed = sorted(line for region in regions for line in region.changed_lines)
             not_run = sorted(line for region in regions for line in {*region.changed_lines} & {*region.missing_lines})
             gaps = ", ".join(text for _, text in missing)
-            files.append(FileCoverage(path, 100 * done / (done + missed), gaps, tuple(changed), tuple(not_run)))
+            source = sorted((line for region in regions for line in _source(region)), key=lambda line: line.number)
+            file = FileCoverage(path, 100 * done / (done + missed), gaps, tuple(changed), tuple(not_run))
+            files.append(
+                evolve(file, source=tuple(source[:_SOURCE_LINES]) or EMPTY, more_source=len(source[_SOURCE_LINES:]))
+            )
             ran, total = ran + done, total + done + missed
     return CoverageScore(100 * ran / total, tuple(files)) if total else None
 
@@ -115,6 +132,18 @@ def _gaps(region: Region) -> Iterator[tuple[int, str]]:
         first, *rest = run
         if missed:
             yield first, f"{first}-{rest[-1]}" if rest else str(first)
-    for start, end in region.missing_branches:
-        if not missing & {start, end}:
-            yield start, f"{start}->{end if end > 0 else 'exit'}"
+    for start, end in _branches_alone(region):
+        yield start, f"{start}->{end if end > 0 else 'exit'}"
+
+
+def _branches_alone(region: Region) -> list[tuple[int, int]]:
+    """The branches not taken that no missed line accounts for."""
+    return sorted(branch for branch in region.missing_branches if not {*region.missing_lines} & {*branch})
+
+
+def _source(region: Region) -> Iterator[SourceLine]:
+    branches = _branches_alone(region)
+    for number, text in region.texts:
+        never_to = tuple(end for start, end in branches if start == number)
+        if never_to or number in region.missing_lines:
+            yield SourceLine(number, text, never_to)

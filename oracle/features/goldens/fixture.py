@@ -16,7 +16,7 @@ from oracle.state import last_run
 from oracle.support.current_test import Test
 from oracle.support.files import shortened, write_atomically
 from oracle.values.freeze import Freezer
-from oracle.values.node import IMAGE, Frozen, Node
+from oracle.values.node import Frozen
 from oracle.values.output import OutputFreezer
 from oracle.values.render import render
 from oracle.values.versions import as_version_1
@@ -84,6 +84,8 @@ class GoldenCheck:
         return case
 
     def _complaint(self, old: Golden | None, new: Golden, differences: Sequence[Difference], rules: Rules) -> str:
+        from oracle.triage.examples import has_pictures
+
         path = shortened(self._folder.path / file_name(new["case"]))
         if old is None:
             return f"there is no golden {path}\nto record it: pytest --oracle-update"
@@ -91,8 +93,7 @@ class GoldenCheck:
         lines = [f"the value differs from {path} at {places}{', ...' * (len(differences) > _PLACES)}"]
         lines += diff(encode(old)[0], encode(new)[0])
         for each in differences:
-            pictures = all(type(side) is Node and side.kind == IMAGE for side in (each.subject, each.reference))
-            if pictures and last_run.writable(self._test.root):
+            if has_pictures(each) and last_run.writable(self._test.root):
                 lines.append(f"both pictures and their difference: {shortened(self._draw(each))}")
                 break
         if old["outcome"] == "returned":
@@ -104,10 +105,10 @@ class GoldenCheck:
     def _draw(self, difference: Difference) -> Path:
         import base64
 
-        from oracle.triage.images import pictures
+        from oracle.triage.images import shown_images
 
         folder = last_run.state_folder(self._test.root) / last_run.folder_name(self._test.next_call())
-        for role, png in pictures(difference.subject, difference.reference).items():
+        for role, png in shown_images(difference.subject, difference.reference).pictures.items():
             write_atomically(folder / f"{role}.png", base64.b64decode(png))
         return folder
 

@@ -160,7 +160,8 @@ def test_misuse_fails_even_under_update(run, body, message):
 
 def test_a_changed_picture_is_drawn_with_its_difference(run, pytester):
     source = "from PIL import Image\ndef test(golden): golden(Image.new('RGB', (4, 4), 'red'))"
-    __import__("PIL.PngImagePlugin")  # pytester would unload it between runs
+    for module in ("PIL.PngImagePlugin", "numpy"):
+        __import__(module)  # pytester would unload it between runs
     run("--oracle-update", source=source)
     run(source=source.replace("red", "blue")).assert_outcomes(failed=1)
     assert {path.stem for path in pytester.path.glob(".oracle/*/*.png")} == {"subject", "reference", "difference"}
