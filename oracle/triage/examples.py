@@ -11,7 +11,7 @@ from oracle.triage.collect import Member
 from oracle.triage.criterion import Criterion, Describe, Trial
 from oracle.triage.positions import Positions
 from oracle.values.node import IMAGE, Frozen, Node
-from oracle.values.render import lay_out, render
+from oracle.values.render import lay_out, render_input
 from oracle.values.tagged import to_tagged
 from oracle.values.wire import load_frozen
 
@@ -34,14 +34,14 @@ def full_example(
     shrunk = trial.payload != original.trial.payload
     example = Example(
         case=original.trial.case,
-        input=render(frozen),
+        input=render_input(frozen),
         shrunk=shrunk,
         subject=_outcome(trial.subject, positions.values[0]),
         reference=_outcome(trial.reference, positions.values[1]),
         differences=tuple(map(positions.shown, differences[:_DIFFERENCES])),
         more_differences=len(differences[_DIFFERENCES:]),
         table=own[0].table.shown if own and own[0].table else None,
-        original=render(describe(original.trial.payload)[0], 2_000) if shrunk else None,
+        original=render_input(describe(original.trial.payload)[0], 2_000) if shrunk else None,
     )
     if storable:
         example = evolve(example, stored=to_tagged(frozen))
@@ -70,7 +70,7 @@ def brief_example(member: Member, describe: Describe, criterion: Criterion) -> E
     frozen, differences = describe(trial.payload)[0], _own_first(member)
     example = Example(
         case=trial.case,
-        input=render(frozen, _BRIEF),
+        input=render_input(frozen, _BRIEF),
         shrunk=False,
         subject=ours,
         reference=theirs,
@@ -109,7 +109,7 @@ def _outcome(outcome: Outcome, value: Frozen) -> ShownOutcome:
     shown = ShownOutcome(
         kind=outcome.kind.value,
         summary=outcome.summary,
-        argument=None if outcome.argument is None else render(load_frozen(outcome.argument), 2_000),
+        argument=None if outcome.argument is None else render_input(load_frozen(outcome.argument), 2_000),
         error=ShownError(outcome.error, outcome.message, outcome.traceback) if outcome.kind in RAISED else None,
         stdout=outcome.stdout,
         stderr=outcome.stderr,
