@@ -145,8 +145,8 @@ def test_a_strategy_s_arguments_stay_inside_it(calls, options):
 @pytest.mark.parametrize(
     ("name", "content", "why"),
     [
-        ("a.har", '{"log": {"entries": []}}', "an HTTP archive"),
-        ("a.json", '{"log": {"entries": []}}', "an HTTP archive"),
+        ("a.har", '{"log": {"entries": []}}', "holds no HTTP request"),
+        ("a.json", '{"log": {"entries": []}}', "holds no HTTP request"),
         ("a.json", '{"version": 1, "cases": [1, 2]}', "a list under 'cases'"),
         ("a.yaml", "- a\n- b\n", "a YAML document"),
         ("a.txt", "---\n- a\n- b\n", "a YAML document"),
