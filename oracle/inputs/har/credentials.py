@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
 from oracle.inputs.har.entries import Entry
 from oracle.support.credentials import in_command, is_credential
+from oracle.worker.sequences.fields import Given
 from oracle.worker.sequences.naming import LONG
 from oracle.worker.sequences.steps import leaves
 
@@ -85,4 +86,5 @@ def _secrets_of(entry: Entry) -> Iterator[str]:
     ]
     named += [(field[-1], value) for field, value in leaves({"body": entry.given.body}) if isinstance(value, str)]
     yield from (value for name, value in named if is_secret(name, value))
-    yield from (text[start:end] for _, (start, end) in secrets_in_text(text))
+    inner = [value for _, value in leaves(Given((), entry.body or b"").body) if isinstance(value, str)]
+    yield from (each[start:end] for each in (text, *inner) for _, (start, end) in secrets_in_text(each))
