@@ -7,7 +7,7 @@ from urllib.parse import quote
 from oracle.worker.cache import Cache
 from oracle.worker.sequences.naming import LONG, is_url, last_word, names_an_id, owner_of, resource_of
 
-OPEN, CLOSE = "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
+OPEN, CLOSE = "\N{MATHEMATICAL LEFT ANGLE BRACKET}", "\N{MATHEMATICAL RIGHT ANGLE BRACKET}"
 
 Kind = tuple[str, str]
 """What a short id names, and the word for it, such as ("item", "id"). In a URL's path there is no word."""

@@ -79,6 +79,13 @@ def succeeded(status: int | str) -> bool:
     return isinstance(status, int) and status < 400
 
 
+def in_other_steps(trial: Trial, ours: Sequence[Difference], theirs: Sequence[Difference]) -> bool:
+    """Whether two symptoms first show in different steps of a sequence, where neither need follow from the other."""
+    return bool(_played(trial.subject, trial.reference) and ours and theirs) and _step_of(ours[0]) != _step_of(
+        theirs[0]
+    )
+
+
 def _played(subject: Outcome, reference: Outcome) -> bool:
     return subject.kind is reference.kind is Kind.RETURNED and EACH_BODY in (subject.main_part, reference.main_part)
 
@@ -100,8 +107,8 @@ def _telling(differences: list[Difference], *, after_another: bool) -> list[Diff
     parts = {_part_of(each): each for each in differences}
     if NOT_SENT in parts:
         return [] if after_another else [parts[NOT_SENT]]
-    if (status := parts.get(_STATUS)) and (status.subject < 400) != (status.reference < 400):
-        differences = [status]  # an error's body and headers are not the same things as an answer's
+    if (status := parts.get(_STATUS)) and not (succeeded(status.subject) and succeeded(status.reference)):
+        differences = [status]  # an error's body and headers go with its status
     elif "media_type" in parts:
         differences = [each for each in differences if (each.change, each.path[2:]) != (TYPE, (("key", "body"),))]
     # Each pair of statuses is a symptom of its own, so that shrinking cannot slide from one to another.

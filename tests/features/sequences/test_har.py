@@ -74,7 +74,7 @@ def test_values_from_a_location_and_from_a_link_are_carried_but_the_clients_own_
         {"sent": {"user": {"password": "s3cr3t-v4lue"}}},
         {"sent": {"query": 'mutation { login(password: "s3cr3t-v4lue") }'}},
         {"sent": ("application/x-www-form-urlencoded", "user=me&password=s3cr3t-v4lue")},
-        {"sent": ("multipart/form-data; boundary=b", '--b\r\nContent-Disposition: form-data; name="password"\r\n\r\ns3cr3t-v4lue\r\n--b--')},
+        {"sent": ("multipart/form-data", '--b\r\nContent-Disposition: form-data; name="pwd"\r\n\r\ns3cr3t-v4lue\r\n')},
         {"sent": ("text/xml", "<login><Password>s3cr3t-v4lue</Password></login>")},
     ],
 )  # fmt: skip
@@ -130,14 +130,15 @@ def test_a_malformed_archive_is_refused_with_its_place(tmp_path, text, why):
 def test_a_replay_calls_only_the_sides_and_keeps_no_credential(tmp_path):
     with shop() as recorded, shop(keeps_deleted=True) as new, shop() as old:
         url, session = recorded.url, {"Cookie": "sid=c00kie-v4lue; other=s3cr3t", "Authorization": "Bearer t0ken-v4lue"}
+        cookie = {"Set-Cookie": "sid=c00kie-v4lue"}
         archive(
             tmp_path / "a.har",
-            entry("POST", f"{url}/login", {"password": "s3cr3t"}, 200, {"token": "t0ken-v4lue"}, (), {"Set-Cookie": "sid=c00kie-v4lue"}),
+            entry("POST", f"{url}/login", {"password": "s3cr3t"}, 200, {"token": "t0ken-v4lue"}, (), cookie),
             entry("GET", f"{url}/me", headers={**session, "Host": url[7:]}),
             entry("POST", f"{url}/items", {}, 201, {"id": ID}),
             entry("DELETE", f"{url}/items/{ID}"),
             entry("GET", f"{url}/items/{ID}", status=404),
-        )  # fmt: skip
+        )
         run = oracle("compare", new.url, old.url, "--cases", "a.har", "--html", "a.html", cwd=tmp_path)
     assert (run.returncode, run.stdout.count("answers 200 where the reference answers 404")) == (1, 1)
     assert "refused" not in run.stdout

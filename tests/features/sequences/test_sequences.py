@@ -51,7 +51,7 @@ def test_a_delete_that_does_nothing_shrinks_to_three_requests(prefix):
     steps = [other, CREATE, *({**step, "path": "/items/{1.id}"} for step in (READ, DELETE, READ))]
     with shop(keeps_deleted=True) as new, shop() as old:
         [finding] = run(new, old, steps, prefix=prefix, options=RESET).findings
-        line = finding.example and next(iter(finding.reproductions.values()))
+        line = finding.example.subject.reproduction
         printed = subprocess.run(line, shell=True, capture_output=True, text=True, check=True).stdout
     assert finding.title == "at step 2, GET /items/{0.id}, answers 200 where the reference answers 404"
     assert finding.example.script == "0  POST /items {}\n1  DELETE /items/{0.id}\n2  GET /items/{0.id}"
