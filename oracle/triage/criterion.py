@@ -11,6 +11,7 @@ from oracle.core.outcomes import Kind, Outcome
 from oracle.core.results import Counts, Example
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
+from oracle.triage.remembering import remembering_large
 from oracle.values.node import Frozen
 
 Describe = Callable[[bytes], tuple[Frozen, bool]]
@@ -55,6 +56,9 @@ class Other:
     """False where it is the subject's own code, so that its crashing too says nothing more."""
 
 
+_judge = remembering_large(verdicts.judge)
+
+
 class Criterion:
     """The subject must agree with the reference. A law is a subclass that asks something else of the two outcomes."""
 
@@ -70,7 +74,7 @@ class Criterion:
     """The files that a side writes are part of its answer."""
 
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
-        return verdicts.judge(subject, reference, rules)
+        return _judge(subject, reference, rules)
 
     def gave_values(self, subject: Outcome, reference: Outcome) -> bool:
         """Whether the case counts toward --min-values."""

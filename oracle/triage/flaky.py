@@ -25,6 +25,8 @@ from oracle.triage.titles import is_clock, title
 _WARM_ROUNDS = (1, 1, 2, 4, 8, 8)
 _QUICK_SECONDS, _MOST_SECONDS = 0.1, 2.0
 """How long the sides may spend on those rounds: once they have shown themselves steady, and until then."""
+_HEAVY = 32 << 20
+"""A case of more bytes is rerun only once, in new workers, when its finding is confirmed."""
 _FRESH_ROUNDS = (2, 4, 6)
 _MORE_FRESH = 8
 _HISTORY_RERUNS = 7
@@ -50,7 +52,8 @@ def not_repeating(rerunner: Rerunner, groups: Sequence[Group]) -> list[Group]:
 
     Only the sides' own time counts, so that a busy machine or a worker's slow start does not cut the rounds short.
     """
-    steady, odd = [group for group in groups if not group.first.trial.hung], list[Group]()
+    light = [group for group in groups if group.first.trial.weight <= _HEAVY]
+    steady, odd = [group for group in light if not group.first.trial.hung], list[Group]()
     started, done = rerunner.seconds, 0
     for times in _WARM_ROUNDS:
         shown_steady = not odd and done * len(steady) >= sum(_WARM_ROUNDS)

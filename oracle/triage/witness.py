@@ -16,6 +16,7 @@ from oracle.core.outcomes import Outcome
 from oracle.core.rules import Rules
 from oracle.core.tables.view import frame_of
 from oracle.triage.criterion import Criterion, Trial
+from oracle.triage.remembering import remembering_large
 from oracle.triage.symptoms import Symptom, digest, particulars
 from oracle.values.fingerprint import fingerprint
 from oracle.values.messages import without_addresses
@@ -67,6 +68,7 @@ def _blurred(rules: Rules) -> Rules:
     return evolve(rules, rel_tol=_LAST_DIGITS)
 
 
+@remembering_large
 def _whole(outcome: Outcome, rules: Rules) -> str:
     """A digest of an outcome, without what the rules leave out. Call it under `headroom`."""
     message = without_addresses(outcome.message) if rules.errors == "message" and outcome.blob is None else ""

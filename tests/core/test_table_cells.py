@@ -11,7 +11,10 @@ import pytest
 
 from oracle.core.hollow import leaves_something
 from oracle.core.rules import Rules
+from oracle.core.tables.digest import table_digest
+from oracle.core.tables.view import frame_of
 from oracle.core.verdict import judge
+from oracle.triage.remembering import remembering_large
 from oracle.values import packed
 from oracle.values.render import render_input
 from tests.core.helpers import agree, differences, frozen, returned
@@ -125,3 +128,32 @@ def test_rows_match_by_key_whatever_the_columns_are_called(labels):
     other = pd.DataFrame([[2, "id-8", 5], [1, "id-9", 3]], columns=labels)
     assert agree(frame, other, key=("id",), mask=(r"id-\d",))
     assert not agree(frame, other, key=("id",))
+
+
+@pytest.mark.parametrize("length", [7, 8, 300])
+def test_texts_in_buffers_differ_in_their_last_byte(length, monkeypatch):
+    monkeypatch.setattr(packed, "LONG", 1)
+    text = "a" * length
+
+    def agrees_with(other):
+        ours, theirs = pl.DataFrame({"id": [1, 2], "c": [text, "b"]}), pl.DataFrame({"id": [2, 1], "c": ["b", other]})
+        return agree(ours, theirs, key=("id",))
+
+    assert [agrees_with(other) for other in (text, text[:-1], text + "\0")] == [True, False, False]
+
+
+def test_a_long_table_s_digest_follows_its_cells_but_not_what_the_rules_allow():
+    def digest(frame):
+        return table_digest(frame_of(frozen(frame)), Rules(key=("id",), rel_tol=1e-6).at())
+
+    assert digest(FRAME) == digest(FRAME[::-1].reset_index(drop=True)) == digest(FRAME.assign(x=FRAME.x + 1e-12))
+    assert digest(FRAME) not in (digest(FRAME.assign(x=[2.0, 1.0])), digest(FRAME.assign(x=[1.0, 2.00001])))
+
+
+def test_a_large_outcome_is_judged_once_unless_it_or_the_rules_change():
+    calls = []
+    counted = remembering_large(lambda *args: calls.append(None))
+    first, same, other = (returned(bytes(2**20) + end) for end in (b"a", b"a", b"b"))
+    for args in [(first, Rules()), (same, Rules()), (other, Rules()), (other, Rules(rel_tol=0.1))]:
+        counted(*args)
+    assert len(calls) == 3

@@ -1,5 +1,6 @@
 """A digest of a long table, without what the rules leave out, and without a Python object for each cell."""
 
+import math
 from hashlib import blake2b
 
 import numpy as np
@@ -17,7 +18,9 @@ def table_digest(table: Table, place: Place) -> str:
     for column in columns:
         rows = combined(rows, _hashes(column, column.place(place)))
     header = repr([(each.name, "" if place.loose_types else each.dtype) for each in columns])
-    return blake2b(header.encode() + (np.sort(rows) if row_order(place) else rows).tobytes()).hexdigest()
+    positions = np.zeros(table.length, np.uint64) if row_order(place) else np.arange(table.length, dtype=np.uint64)
+    total = combined(combined(rows, positions), positions).sum()
+    return blake2b(f"{header} {table.length} {total}".encode()).hexdigest()
 
 
 def _hashes(column: Column, place: Place) -> Hashes:
@@ -27,7 +30,14 @@ def _hashes(column: Column, place: Place) -> Hashes:
         return np.frombuffer(b"".join(blake2b(key, digest_size=8).digest() for key in keys), np.uint64)
     values, missing = vectors[0]
     relative, absolute = place.tolerance.relative.amount, place.tolerance.absolute.amount
-    if values.dtype.kind == "f" and (relative or absolute):
+    if values.dtype.kind == "f" and relative and not absolute:
+        # Rounding away this many of a float's 52 bits changes it by less than the tolerance.
+        spare = np.uint64(min(max(52 + math.floor(math.log2(relative)), 1), 51))
+        bits = np.where(np.isnan(values), np.nan, values.astype(float, copy=False) + 0.0).view(np.uint64)
+        bits += np.uint64(1) << (spare - np.uint64(1))
+        bits >>= spare
+        values = bits
+    elif values.dtype.kind == "f" and absolute:
         with np.errstate(all="ignore"):
             step = 10.0 ** np.floor(np.log10(np.maximum(np.abs(values) * relative, absolute)))
             values = np.where(np.isfinite(step) & (step > 0), np.rint(values / step) * step + 0.0, values)

@@ -47,7 +47,7 @@ def row_hashes(columns: Sequence[Shared], rows: Pairs) -> tuple[Hashes, Hashes]:
 def by_key(keys: Sequence[Shared], rows: Pairs) -> Matched:
     """`rows` are all those of both tables."""
     x, y = row_hashes(keys, rows)
-    order = Pairs(x.argsort(), y.argsort())
+    order = Pairs(_sorting(x), _sorting(y))
     a, b = x[order.ours], y[order.theirs]
     repeated = np.union1d(*(side[1:][side[1:] == side[:-1]] for side in (a, b)))
     if not len(repeated):
@@ -56,6 +56,16 @@ def by_key(keys: Sequence[Shared], rows: Pairs) -> Matched:
     found = _in_turn(a[~ours], b[~theirs], Pairs(order.ours[~ours], order.theirs[~theirs]))
     twice = Pairs(np.sort(order.ours[ours]), np.sort(order.theirs[theirs]))
     return Matched(found.pairs, found.extra, found.missing, twice, (x[twice.ours], y[twice.theirs]))
+
+
+def _sorting(hashes: Hashes) -> Rows:
+    """As `argsort`. Sorting the hashes with each row's number in their low bits is several times quicker."""
+    bits = len(hashes).bit_length()
+    dropped = max(int(hashes.max(initial=0)).bit_length() + bits - 64, 0)
+    numbered = hashes >> np.uint64(dropped) << np.uint64(bits) | np.arange(len(hashes), dtype=np.uint64)
+    numbered.sort()
+    order = (numbered & np.uint64((1 << bits) - 1)).astype(np.intp)
+    return order[hashes[order].argsort(kind="stable")] if dropped else order
 
 
 def _in_turn(a: Hashes, b: Hashes, order: Pairs) -> Matched:

@@ -14,6 +14,9 @@ Flags = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
 
 _EXACT_IN_A_FLOAT = 2**53
+_TABULATED = 256
+"""Up to this width, the mask for each length of text is looked up."""
+_HALF = np.uint64(32)
 _PADDING = 4
 """Texts are padded to the longest. Where that takes over this many times their bytes, they are read one by one."""
 
@@ -48,16 +51,21 @@ class Vector(NamedTuple):
         if self.values.dtype.kind == "f":  # NaNs have many bit patterns, and adding zero makes the two zeros one
             vector = Vector(np.where(np.isnan(self.values), np.nan, self.values + 0 if loose else self.values), {})
         first, *rest = vector.words().T
-        hashes = first.astype(np.uint64)
+        hashes = first.astype(np.uint64, copy=False)
         for word in [*rest, self.nulls] if self.missing else rest:
             hashes = combined(hashes, word)
         return hashes
 
 
 def combined(hashes: Hashes, more: NDArray[Any]) -> Hashes:
+    mixed = hashes >> _HALF
+    mixed ^= hashes
     for odd in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-        hashes = (hashes ^ (hashes >> np.uint64(32))) * np.uint64(odd)
-    return (hashes ^ (hashes >> np.uint64(32))) + more.astype(np.uint64) + np.uint64(1)
+        mixed *= np.uint64(odd)
+        mixed ^= mixed >> _HALF
+    mixed += more.astype(np.uint64, copy=False)
+    mixed += np.uint64(1)
+    return mixed
 
 
 def vectors_of(a: Column, b: Column, *, loose: bool) -> tuple[Vector, Vector] | None:
@@ -98,11 +106,14 @@ def _texts(own: Packed, other: Packed) -> Vector | None:
     runs = np.ndarray(len(own.data) + 1, f"V{width}", own.data + bytes(width), strides=(1,))
     values = runs[sizes.cumsum() - sizes]
     words = values.view("<u8").reshape(len(sizes), -1)
-    keep = np.array([0, *((1 << 8 * size) - 1 for size in range(9))], np.uint64)
-    end = np.array([0, *(0xFF << 8 * size for size in range(8)), 0], np.uint64)
-    for word in range(width // 8):
-        within = (sizes - (8 * word - 1)).clip(0, 9)
-        words[:, word] = words[:, word] & keep[within] | end[within]
+    if width > _TABULATED:
+        characters = values.view("u1").reshape(len(sizes), width)
+        characters[np.arange(width) >= sizes[:, None]] = 0
+        characters[np.arange(len(sizes)), sizes] = 0xFF
+    else:
+        ends, places = np.arange(width)[:, None], np.arange(width)
+        words &= ((places < ends) * np.uint8(0xFF)).view("<u8").take(sizes, axis=0)
+        words |= ((places == ends) * np.uint8(0xFF)).view("<u8").take(sizes, axis=0)
     return Vector(values, _missing(own))
 
 

@@ -48,9 +48,11 @@ class Column:
         """The cells of some rows, without reading the others."""
         import numpy as np
 
+        if not len(rows):
+            return []
         if self.array.packed is not None:
             return self.array.packed.cells(rows)
-        if self.raw and len(rows):
+        if self.raw:
             data = np.frombuffer(self.array.content, self.dtype)[rows].tobytes()
             return list(elements(Node(ARRAY, "ndarray", data, {"dtype": self.dtype, "shape": (len(rows),)})))
         return [self.cells[row] for row in rows.tolist()]
@@ -71,7 +73,7 @@ class Column:
         return table.cell(self.path[0], row)
 
 
-@frozen(eq=False)
+@frozen(slots=False, eq=False)
 class Table:
     library: Library
     length: int
@@ -88,7 +90,7 @@ class Table:
         more = [Column(f"(index {name})", (INDEX, ("attr", name)), item) for name, item in levels.items()]
         return [Column("(index)", (INDEX,), self.index.content), *more]
 
-    @property
+    @cached_property
     def counts_rows(self) -> bool:
         """Whether its index only counts the rows. One with a name holds data, even if that is 0, 1, 2."""
         return self.index is not None and self.index.attrs["names"] == [None] and self.labels[0].counts_rows()
