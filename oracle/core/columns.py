@@ -15,6 +15,7 @@ from oracle.core.rules import LOOSE_TYPES
 from oracle.values.node import Frozen, Node
 
 Column = NDArray[Any]
+_BLOCK = 8192
 
 
 @frozen
@@ -58,6 +59,8 @@ def sift_lists(a: Sequence[Frozen], b: Sequence[Frozen], place: Place, *, single
 
 def _sift(x: Column, y: Column, place: Place, single: bool) -> Sifted:
     floats = x.dtype.kind == "f"
+    if floats and len(x) > _BLOCK and (rules := _all_near(x, y, place)) is not None:
+        return Sifted([], rules, _checksum(), shuffled=False)
     places = np.flatnonzero(_bits(x) != _bits(y) if floats else x != y)  # any byte but 0 is True
     if len(places) < len(x):
         x, y = x[places], y[places]
@@ -88,6 +91,26 @@ def _sift(x: Column, y: Column, place: Place, single: bool) -> Sifted:
     wrong = (np.where(np.isnan(side), np.nan, side)[~rounded] for side in (x, y))
     chosen = sorted({*_first_of_each(places, kinds), *places[worst].tolist()})
     return Sifted(chosen, excused_by, _checksum(places[~rounded], *wrong), shuffled)
+
+
+def _all_near(x: Column, y: Column, place: Place) -> set[str] | None:
+    """The rule that excuses whatever differs, where the first tolerance plainly does. Blocks stay in the cache."""
+    relative, absolute = place.tolerance.relative, place.tolerance.absolute
+    if not (relative.amount or (absolute.amount and not place.loose_types)):
+        return None
+    differ = False
+    with np.errstate(all="ignore"):
+        for start in range(0, len(x), _BLOCK):
+            ours, theirs = x[start : start + _BLOCK], y[start : start + _BLOCK]
+            error = np.subtract(ours, theirs, dtype=float)
+            allowed = np.abs(ours, dtype=float) * relative.amount if relative.amount else absolute.amount
+            near = np.abs(error, out=error) < allowed  # never so for an infinity or a NaN
+            if not (differ and near.all()):
+                same = _bits(ours) == _bits(theirs)
+                if not (near | same).all():
+                    return None
+                differ = differ or not same.all()
+    return {relative.rule if relative.amount else absolute.rule} if differ else set()
 
 
 def _bits(column: Column) -> Column:

@@ -64,6 +64,8 @@ class Variety:
             self.varied = first.error != outcome.error or self._differ(first, outcome, self._rules)
             self.varied_before_rules = self.varied or self.varied_before_rules or self._differ(first, outcome, Rules())
         self.varied_before_rules |= first.raw != outcome.raw
+        if self.varied:
+            self.first = Outcome(first.kind)  # its value may be large, and no message will quote it
 
     @staticmethod
     def _differ(a: Outcome, b: Outcome, rules: Rules) -> bool:

@@ -48,12 +48,22 @@ def pump(
             runner.step(wait=not hungry and not all(feed.ready for feed in feeds))
             if count := min(len(feed.ready) for feed in feeds):
                 lot = ids[:count], payloads[:count], [feed.take(count) for feed in feeds]
+                if count == 1:  # as large answers come
+                    _share_equal(lot[2])
                 del ids[:count], payloads[:count]
                 weight -= sum(map(len, lot[1]))
                 yield lot
+                lot[2].clear()  # or large answers would stay until the next have come
     finally:
         for pool, feed in zip(pools, feeds, strict=True):
             pool.cancel(feed)
+
+
+def _share_equal(answers: list[list[Answer]]) -> None:
+    """Keep one copy of one case's equal answers. Comparing them again then costs nothing."""
+    for others in answers[1:]:
+        if type(others[0]) is bytes and others[0] == answers[0][0]:
+            others[0] = answers[0][0]
 
 
 def _read(

@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 from oracle.core.outcomes import Answer
 
-_MAX_HELD = 64 << 20
+_MAX_HELD = 16 << 20
 
 
 class Feed:
@@ -30,7 +30,7 @@ class Feed:
     def deliver(self, start: int, answers: list[Answer]) -> None:
         if answers:
             self._early[start] = answers
-            self._held += _weight(answers)
+            self._held += weight_of(answers)
         while self._next in self._early:
             lot = self._early.pop(self._next)
             self.ready += lot
@@ -39,7 +39,7 @@ class Feed:
     def take(self, count: int) -> list[Answer]:
         taken = self.ready[:count]
         del self.ready[:count]
-        self._held -= _weight(taken)
+        self._held -= weight_of(taken)
         return taken
 
     def wants(self, start: int) -> bool:
@@ -47,7 +47,8 @@ class Feed:
         return self._held < _MAX_HELD or (start == self._next and not self.ready)
 
 
-def _weight(answers: list[Answer]) -> int:
+def weight_of(answers: list[Answer]) -> int:
+    """The bytes of the answers' values."""
     try:
         return sum(map(len, answers))  # type: ignore[arg-type]
     except TypeError:

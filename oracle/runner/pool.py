@@ -14,7 +14,7 @@ from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.errors import Missing, OracleError
 from oracle.runner.aliases import respelled
 from oracle.runner.capture import steady
-from oracle.runner.feed import Feed, Span
+from oracle.runner.feed import Feed, Span, weight_of
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.process import Process
 from oracle.runner.relays import Relay, relays_for, uses_fixture
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from oracle.runner.loop import Runner
 
 _MAX_BATCH = 2048
+_MAX_BATCH_BYTES = 4 << 20
+_GROWTH = 32
+_SECONDS_TO_READ_A_BYTE = 2e-9
 _MAX_MISHAPS = 3
 _TEARDOWN_SECONDS = 30.0
 _WARM_SECONDS = 0.005
@@ -68,6 +71,7 @@ class Pool:
         self._queue: deque[Span] = deque()
         self._batch = 1
         self._per_case = 0.0
+        self._bytes_per_case = 0
         self._start_up = 0.0
         self._failed_starts = 0
         self._reached: list[object] = []
@@ -150,6 +154,8 @@ class Pool:
             return True
         if self.hello is None or len(staying) >= min(self.capacity, self.hello.max_workers or self.capacity):
             return False
+        if self._per_case < len(staying) * self._bytes_per_case * _SECONDS_TO_READ_A_BYTE:
+            return False  # this process could not take in answers any faster
         # Another worker pays only where there is more to do than it takes to start one.
         per_case = self._per_case if self.seconds > _WARM_SECONDS else 0.0
         backlog = sum(map(len, self._queue)) * per_case + max(w.waited if w.span else 0 for w in staying)
@@ -250,6 +256,7 @@ class Pool:
         worker.waited = 0.0
         if answers:
             self._per_case = seconds / len(answers)
+            self._bytes_per_case = weight_of(answers) // len(answers)
         if lot["last"]:
             worker.span = None
             self._requeue(span.part(worker.answered))
@@ -260,7 +267,8 @@ class Pool:
     def _resize(self) -> None:
         # A side with its own batching has a cost per batch to spread, but its whole batch may share one time limit.
         seconds = min(1.0, self.timeout / 10) if self.hello and self.hello.batched else SLICE / 2
-        self._batch = max(1, min(8 * self._batch, _MAX_BATCH, int(seconds / max(self._per_case, 1e-9))))
+        fitting = min(int(seconds / max(self._per_case, 1e-9)), _MAX_BATCH_BYTES // (self._bytes_per_case + 1))
+        self._batch = max(1, min(_GROWTH * self._batch, _MAX_BATCH, fitting))
 
     def on_tick(self, elapsed: float, *, weigh: bool) -> None:
         limits = self._runner.limits

@@ -111,7 +111,7 @@ class ColumnFreezer(OutputFreezer):
             return None if _all_none(cells) else _Column(self._cells(cells, depth))
 
         if kind is dict:
-            return {key: column(cells) for key, cells in _by_key(items, ordered=True).items()}
+            return {key: column(cells) for key, cells in _by_key(items, exact=True).items()}
         if not _is_record(kind):
             raise _Unlike
         try:
@@ -153,10 +153,10 @@ def _is_record(kind: type) -> bool:
     return bare and not hasattr(kind, "__del__")
 
 
-def _by_key(rows: Sequence[Any], *, ordered: bool = False) -> dict[str, list[object]]:
-    """The columns of dicts that all have the same keys, each a plain text."""
-    shapes = set(map(tuple if ordered else len, rows))
-    if len(shapes) > 1 or not {str}.issuperset(map(type, chain.from_iterable(rows))):
+def _by_key(rows: Sequence[Any], *, exact: bool = False) -> dict[str, list[object]]:
+    """The columns of dicts that have the same texts as keys. With `exact`, the keys' order and class count too."""
+    shapes = set(map(tuple if exact else len, rows))
+    if len(shapes) > 1 or not {str}.issuperset(map(type, chain.from_iterable(rows) if exact else rows[0])):
         raise _Unlike
     try:
         return {key: list(map(itemgetter(key), rows)) for key in rows[0]}

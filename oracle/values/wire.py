@@ -10,6 +10,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+    from oracle.worker.overflow import Overflow
+
+_LARGE = 1 << 18
 _LAYERED = b"L"
 _LAYER_DEPTH = 50
 
@@ -32,10 +35,15 @@ class _PlainPickler(pickle.Pickler):
 
 
 class Dumper:
-    """Pickles without a memo, so that the bytes do not depend on which parts of a value are shared."""
+    """Pickles without a memo, so that the bytes do not depend on which parts of a value are shared.
 
-    def __init__(self, limit: float = float("inf"), *, nodes: bool = False) -> None:
+    With an `overflow`, large bytes go there, and what stands for them is good only for sending to the parent.
+    """
+
+    def __init__(self, limit: float = float("inf"), *, nodes: bool = False, overflow: Overflow | None = None) -> None:
         self._limit = limit
+        self._overflow = overflow
+        self._small = min(limit, _LARGE) if overflow else limit
         self._chunks: list[bytes] = []
         self._size = 0
         self._class = pickle.Pickler if nodes else _PlainPickler
@@ -49,13 +57,18 @@ class Dumper:
     def write(self, chunk: bytes) -> None:
         self._chunks.append(chunk)
         self._size += len(chunk)
-        if self._size > self._limit:
-            raise TooLarge
+        if self._size > self._small:
+            if self._size > self._limit or not self._overflow:
+                raise TooLarge
+            self._overflow.write(self._chunks, self._size)
+            self._chunks.clear()
 
     def dumps(self, value: object) -> bytes | None:
         """The bytes, or None where the value is not plain data, holds itself or is too deep."""
         try:
             self._pickler.dump(value)
+            if self._size > self._small and self._overflow:
+                return self._overflow.finish()  # type: ignore[return-value]
             return b"".join(self._chunks)
         except (_NotPlain, ValueError, RecursionError):
             self._start()  # a pickler that failed half-way keeps its count of nesting
@@ -70,8 +83,8 @@ def is_plain(value: object) -> bool:
     return type(value) in (str, bytes, int) or Dumper().dumps(value) is not None
 
 
-def dump_frozen(value: Frozen, limit: float = float("inf")) -> bytes:
-    blob = Dumper(limit, nodes=True).dumps(value)
+def dump_frozen(value: Frozen, limit: float = float("inf"), overflow: Overflow | None = None) -> bytes:
+    blob = Dumper(limit, nodes=True, overflow=overflow).dumps(value)
     if blob is not None:
         return blob
     # Too deep for pickle's recursion. With the deepest parts written first, its memo cuts every descent short.

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from oracle.adapter import Adapter
     from oracle.core.outcomes import Remarks
+    from oracle.worker.overflow import Overflow
     from oracle.worker.protocol import Fields, RawAnswer
 
 # Both sides would fail alike on a full disk, and that says nothing about either.
@@ -61,7 +62,7 @@ class Recorded:
 
 def fields_of(answer: RawAnswer) -> Fields:
     """An answer in its long form, to which more can be added."""
-    return {"kind": "returned", "blob": answer} if isinstance(answer, bytes) else answer
+    return answer if isinstance(answer, dict) else {"kind": "returned", "blob": answer}
 
 
 class Answers:
@@ -73,6 +74,7 @@ class Answers:
         self._freezer: type[OutputFreezer] = resolve(_PUBLIC) if settings["public"] else ColumnFreezer
         self._max_output = settings["max_output"]
         self._dumps = Dumper(self._max_output).dumps
+        self.send_through(None)
         self._parse = settings["parse"]
         self._parse_text = not (isinstance(adapter, Wrapper) and adapter.parses)
         self._gave: set[bool] = set()
@@ -85,6 +87,11 @@ class Answers:
         self._sorter = Sorter(adapter.rejects, module_of(implementation(innermost(adapter))))
         self._loop: AbstractEventLoop | None = None
 
+    def send_through(self, overflow: Overflow | None) -> None:
+        """Write large outputs there. Their answers are then good for nothing but to be sent to the parent."""
+        self._overflow = overflow
+        self._dumps_output = Dumper(self._max_output, overflow=overflow).dumps
+
     def returned(self, output: object) -> RawAnswer:
         if type(output) is Recorded:
             fields = output.fields
@@ -93,7 +100,7 @@ class Answers:
             return fields["blob"] if len(fields) == 2 and fields["kind"] == "returned" else fields.copy()
         if self._simple:
             try:
-                blob = self._dumps(output)
+                blob = self._dumps_output(output)
             except TooLarge:
                 blob = None
             if blob is not None:
@@ -160,12 +167,13 @@ class Answers:
         """The value's bytes, and whether they are faithful."""
         return self._frozen_by(self._freezer(consume=consume, **self._freezing), value)
 
-    def _frozen_by(self, freezer: Freezer, value: object) -> tuple[bytes, bool]:
+    def _frozen_by(self, freezer: Freezer, value: object, *, is_output: bool = False) -> tuple[bytes, bool]:
+        dumps, overflow = (self._dumps_output, self._overflow) if is_output else (self._dumps, None)
         try:
-            blob = self._dumps(value)
+            blob = dumps(value)
             if blob is not None:
                 return blob, True
-            return dump_frozen(freezer.whole(value), self._max_output), freezer.faithful
+            return dump_frozen(freezer.whole(value), self._max_output, overflow), freezer.faithful
         except TooLarge:
             return _opaque(value, f"it is larger than {self._max_output:,} bytes; see --max-output"), False
 
@@ -233,7 +241,7 @@ class Answers:
         if self._label and read_by_iterating(type(output)):
             freezer.yielded = []
         # Frozen before it is labelled, since the label function may change it or use it up.
-        fields["blob"], faithful = self._frozen_by(freezer, output)
+        fields["blob"], faithful = self._frozen_by(freezer, output, is_output=True)
         if freezer.yielded is not None:
             output = iter(freezer.yielded)
         if not faithful:

@@ -20,6 +20,7 @@ from oracle.errors import Missing, OracleError
 from oracle.values.messages import message_of
 from oracle.worker.errors import their_traceback
 from oracle.worker.loading import find_side, resolve
+from oracle.worker.overflow import Overflow
 from oracle.worker.session import Session, prepare, run_hooks
 
 TYPE_CHECKING = False
@@ -142,6 +143,8 @@ class _Server:
             settings, watch = (settings, None) if settings else self._start(control)
             watchers = [resolve(hook)(*args) for hook, args in settings["watchers"]]
             session = Session(settings, self._counter, watch)
+            self._overflow = Overflow(self._descriptors[1], f"{settings['context']['scratch']}.counter")
+            session.answers.send_through(self._overflow)
             os.register_at_fork(after_in_child=lambda: setattr(session, "forked", True))
             self._send(("hello", session.hello()))
         except BaseException as error:
@@ -167,6 +170,7 @@ class _Server:
 
             self._libc = ctypes.CDLL(None)
             self._streams[0].reconfigure(line_buffering=True)
+        self._overflow.rewind()
         session.answers.detailed = batch["detailed"]
         context.repeating, adapter = batch["repeating"], session.adapter
         started = perf_counter()

@@ -42,6 +42,10 @@ class Order:
     total: decimal.Decimal
 """
 ORDER = "Order(n, datetime.datetime(2020, 1, 1) + datetime.timedelta(hours=n), decimal.Decimal(n) / 4)"
+ITEM = "\n    id: int\n    name: str\n    tags: list[int]\n    price: float"
+ITEM_DATACLASS = "import dataclasses\n@dataclasses.dataclass\nclass Item:"
+ITEM_MODEL = "import pydantic\nclass Item(pydantic.BaseModel):"
+ITEMS = "[Item(id=n, name=f'item {n}', tags=[n % 7, n % 11], price=n / 8) for n in range(n, n + 10_000)]"
 ARRAY = "numpy.arange(n, n + {size}, dtype=float)"
 FRAME = "pandas.DataFrame({'id': numpy.arange(1000), 'x': numpy.arange(1000) / (n + 1), 'kind': ['a', 'b'] * 500})"
 
@@ -56,6 +60,8 @@ JOBS = {
     "dataclasses": Job(10_000, returning(ORDER, imports=DATACLASS)),
     "10 MB of bytes": Job(100, returning("n.to_bytes(4) * 2_500_000"), floor=0.4),
     "lists of 10,000 records": Job(100, returning(f"[{RECORD} for n in range(n, n + 10_000)]"), floor=1),
+    "lists of 10,000 dataclasses": Job(100, returning(ITEMS, imports=f"{ITEM_DATACLASS}{ITEM}")),
+    "lists of 10,000 pydantic models": Job(100, returning(ITEMS, imports=f"{ITEM_MODEL}{ITEM}")),
     "arrays of 1,000 floats, --rel-tol": arrays(5_000, 1_000),
     "arrays of a million floats, --rel-tol": arrays(100, 1_000_000, floor=0.7),
     "frames of 1,000 rows": Job(
