@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import signal
@@ -128,8 +129,9 @@ class Host(Restartable):
     def _serve(self, link: Connection) -> NoReturn:
         """Be the fork, until the worker ends it."""
         try:
+            gc.freeze()  # A collection would touch every object, and so copy every page.
             self._link.close()
-            self._sockets, pid, modules = open_sockets(), os.getpid(), list(sys.modules)
+            self._sockets, pid, modules = open_sockets(), os.getpid(), len(sys.modules)
             while True:
                 step, argument, orders = link.recv()
                 for observer, order in zip(observers, orders, strict=True):
@@ -142,10 +144,8 @@ class Host(Restartable):
                 self._listener.on = False
                 if os.getpid() != pid:
                     break  # the app forked, and this is its child
-                imported = []
-                if len(sys.modules) != len(modules):
-                    known, modules = set(modules), list(sys.modules)
-                    imported = [name for name in modules if name not in known]
+                imported = list(sys.modules)[modules:] if len(sys.modules) > modules else []
+                modules = len(sys.modules)
                 uses = self._listener.news()
                 if not self.outside.place and any(map(_leads_elsewhere, open_sockets() - self._sockets)):
                     uses.append(CONNECTS)

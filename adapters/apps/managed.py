@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 class Managed(Http):
-    """`start_timeout` is how many seconds the app may take to start."""
+    """`start_timeout` is how many seconds the app may take to start. The option `reset` takes the place of a restart."""
+
+    outlives_worker = False
 
     def __init__(self, url: str, *, start_timeout: float = 60, **options: Any) -> None:
         super().__init__(url, **options)
@@ -36,8 +38,14 @@ class Managed(Http):
         """None, since no server is left for curl to call."""
 
     def start_afresh(self) -> bool:
-        return self._app.make_clean()
+        return self._app.make_clean() if self.reset is None else super().start_afresh()
+
+    def _guard(self, method: str) -> None:
+        """A request does no harm where a restart undoes it."""
+        if self.reset is not None or self._app.why_not_clean():
+            super()._guard(method)
 
     def _on_lasting_state(self, why: str) -> None:
-        self.notes = [*self.notes, f"{self.name} cannot be brought back to its first state, since {why}"]
-        self.repeatable = context.repeat_requests
+        if self.reset is None:
+            self.notes = [*self.notes, f"a restart does not bring {self.name} back to its first state, since {why}"]
+            self.repeatable = context.repeat_requests

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from oracle import OracleError
+from oracle import OracleError, context
 from oracle.adapters._argv import canonical, launchable
 from oracle.adapters.apps.managed import Managed
 
@@ -38,6 +38,10 @@ class Served(Managed):
 
         self._argv = launchable(self.command)
         return Server(self._argv, url.host, self.start_timeout)
+
+    def start_afresh(self) -> bool:
+        """A server is too slow to restart for each of a thousand sequences. It is for each rerun of one."""
+        return (context.repeating or self.reset is not None) and super().start_afresh()
 
     def identity(self) -> str:
         return f"serve:{canonical(self._argv)}:{super().identity()}"

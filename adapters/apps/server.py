@@ -18,7 +18,7 @@ import psutil
 
 from oracle import OracleError, context
 from oracle.adapters._child import describe_exit, last_lines
-from oracle.adapters.apps.outside import stamp_of
+from oracle.adapters.apps.outside import CONNECTS, stamp_of
 from oracle.adapters.apps.transport import Restartable
 
 _PAUSE = 0.01
@@ -30,6 +30,7 @@ class Server(Restartable):
     def __init__(self, argv: list[str], host: str, start_timeout: float) -> None:
         super().__init__()
         self._argv, self._host, self._seconds = argv, host, start_timeout
+        self._writes = 0
 
     def start(self) -> None:
         with ExitStack() as stack:
@@ -92,17 +93,25 @@ class Server(Restartable):
 
     def stop(self) -> None:
         print(self._printed(), end="", file=sys.stderr)
-        self._note_open_files()
+        self._note_what_is_open()
         self.running = False
         self._stack.close()
         if self._listening():
             problem = f"the server still listens on port {self._port} after its command was stopped"
             raise OracleError(problem, hint="run it in the foreground, so that it ends on SIGTERM")
 
-    def _note_open_files(self) -> None:
-        """A file that it keeps open, and that has changed since it began to listen, holds its state."""
+    def look_outside(self) -> None:
+        self._writes += 1
+        if self._writes.bit_count() == 1:  # Asking the system takes longer than a request, so it gets ever rarer.
+            self._note_what_is_open()
+        super().look_outside()
+
+    def _note_what_is_open(self) -> None:
+        """Its state may be in a server that it is connected to, or in an open file that has changed since its start."""
         for process in self._family():
             with suppress(psutil.Error, OSError):
+                if any(each.raddr and each.laddr[1] != self._port for each in process.net_connections("tcp")):
+                    self.outside.add([CONNECTS])
                 for file in process.open_files():
                     path = file.path.removesuffix("-wal")
                     if getattr(file, "mode", "") in ("r", "r+") and not path.endswith("-shm"):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import httpx
 
+from oracle import context
 from oracle.adapters.apps.outside import Outside
 from oracle.worker.untimed import untimed
 
@@ -24,7 +25,7 @@ class Restartable(httpx.BaseTransport):
         self.running = False
         self.pinned: str | None = None
         """Why the app cannot be started again."""
-        self._changed = self._lasting = False
+        self._changed = self._repeated = self._lasting = False
         self._starting = threading.Lock()
 
     def start(self) -> None:
@@ -44,27 +45,34 @@ class Restartable(httpx.BaseTransport):
                 self._changed = False
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
+        if self._repeated and not context.repeating:
+            self.make_clean()  # What a rerun has changed must not reach the cases that count.
         self.ensure_running()
+        self._repeated = context.repeating
         if request.method in _READING:
             return self.exchange(request)
         self._changed = True
         response = self.exchange(request)
-        self.outside.look()
-        if not self._lasting and (why := self._why_not_clean()):
+        self.look_outside()
+        if not self._lasting and (why := self.why_not_clean()):
             self._lasting = True
             self.on_lasting_state(why)
         return response
 
     def make_clean(self) -> bool:
         """Stop the app if a request may have changed it. False where that does not undo every change."""
-        if self._changed and self.running and not self.pinned:
+        if self.running and self._changed and not self.pinned:
             with untimed():
                 self.stop()
             self.outside.look()
         self.ensure_running()
-        return not self._why_not_clean()
+        return not self.why_not_clean()
 
-    def _why_not_clean(self) -> str | None:
+    def look_outside(self) -> None:
+        """After a request that may have changed something."""
+        self.outside.look()
+
+    def why_not_clean(self) -> str | None:
         return self.pinned or (self.outside.place and f"it keeps state in {self.outside.place}")
 
     def close(self) -> None:
