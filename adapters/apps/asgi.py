@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
@@ -12,11 +13,28 @@ from oracle.adapters.apps.gateway import Draft, Gateway, Request
 from oracle.values.messages import message_of
 
 Message = Mapping[str, Any]
+_REHEARSALS = 10
+"""Python rewrites a function's bytecode during its first calls, which in a fork copies the page."""
+
+
+async def _blank(scope: Message, receive: Any, send: Any) -> None:
+    if scope["type"] == "http":
+        await send({"type": "http.response.start", "status": 204})
+        await send({"type": "http.response.body"})
 
 
 class AsgiGateway(Gateway):
     interface = "ASGI"
     parameters = ("scope", "receive", "send")
+
+    def warm_up(self) -> None:
+        inspect.getsourcelines(_blank)  # FastAPI asks this of each endpoint, and the first time is slow.
+        rehearsal = AsgiGateway(_blank)
+        for _ in range(_REHEARSALS):
+            rehearsal.start(10)
+            rehearsal.answer(Request("GET", b"/", [], b""))
+            rehearsal.stop(10)
+        asyncio.set_event_loop(None)
 
     def start(self, seconds: float) -> None:
         self._loop = asyncio.new_event_loop()

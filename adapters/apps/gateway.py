@@ -73,6 +73,9 @@ class Gateway:
             if signal := getattr(sys.modules.get(name), "got_request_exception", None):
                 signal.connect(self._on_exception)
 
+    def warm_up(self) -> None:
+        """Do once what every fork would do on first use, without running any of the app."""
+
     def start(self, seconds: float) -> None:
         """Bring the app up, within so many seconds."""
 

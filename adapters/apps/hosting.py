@@ -52,6 +52,8 @@ class Host(Restartable):
 
     def adopt(self, gateway: Gateway) -> None:
         self._gateway = gateway
+        if not self.pinned:
+            gateway.warm_up()
 
     def start(self) -> None:
         with self.listening():

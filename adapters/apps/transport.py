@@ -49,6 +49,7 @@ class Restartable(httpx.BaseTransport):
             self.make_clean()  # What a rerun has changed must not reach the cases that count.
         self.ensure_running()
         self._repeated = context.repeating
+        self._changed |= context.repeating  # Even a GET may, and the next try must not depend on it.
         if request.method in _READING:
             return self.exchange(request)
         self._changed = True

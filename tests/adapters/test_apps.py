@@ -228,3 +228,18 @@ def test_a_server_that_dies_is_started_again_and_none_is_left(folder):
 def test_a_server_that_cannot_be_the_sides_own_is_an_error(command, url, said):
     with pytest.raises(OracleError, match=said):
         Served(command, url=url, start_timeout=0.3).setup()
+
+
+def test_a_server_that_outlives_its_command_is_an_error(folder):
+    write(folder, old=wsgi())
+    command = f"sh -c {shlex.quote(f'({PYTHON} -S old.py {{port}} &); sleep 60')}"
+    with pytest.raises(OracleError, match="still listens"):
+        compare(f"serve:{command}", "wsgi:old:app", inputs=[GET])
+
+
+def test_two_servers_that_hold_one_database_open_are_an_error(folder):
+    before = "import sqlite3; db = sqlite3.connect('app.db', 9, isolation_level=None)"
+    source = wsgi("bool(db.executescript('create table if not exists t (n); insert into t values (1)'))", before)
+    write(folder, old=source, new=source)
+    with pytest.raises(OracleError, match=r"shares app\.db with another side"):
+        compare(served("new.py"), served("old.py"), inputs=[POST])
