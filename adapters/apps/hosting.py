@@ -31,10 +31,8 @@ _LOOK_EVERY = 1.0
 class Host(Restartable):
     """Starts an app, asks it, and stops it. It is made before the app is imported."""
 
-    def __init__(self, start_timeout: float, *, fork: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.pinned = None if fork else "its option fork is false"
-        self._seconds = start_timeout
         self._listener = Listener()
         self._threads, self._sockets = threading.active_count(), open_sockets()
         self._imported: list[str] = []
@@ -50,10 +48,12 @@ class Host(Restartable):
             self._listener.on = False
             self.outside.add(self._listener.news())
 
-    def adopt(self, gateway: Gateway) -> None:
-        self._gateway = gateway
-        if not self.pinned:
+    def adopt(self, gateway: Gateway, start_timeout: float, *, fork: bool) -> None:
+        self._gateway, self._seconds = gateway, start_timeout
+        if fork:
             gateway.warm_up()
+        else:
+            self.pinned = "its option fork is false"
 
     def start(self) -> None:
         with self.listening():

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Managed(Http):
-    """`start_timeout` is how many seconds the app may take to start. The option `reset` takes the place of a restart."""
+    """`start_timeout` is how many seconds the app may take to start. A `reset` takes the place of a restart."""
 
     outlives_worker = False
 

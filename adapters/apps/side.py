@@ -7,6 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from oracle import OracleError
+from oracle.adapters._extras import require
 from oracle.adapters.apps.managed import Managed
 from oracle.worker.identity import identity_of
 from oracle.worker.loading import resolve, resolve_module
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     import httpx
 
     from oracle.adapters.apps.hosting import Host
+
+_imported: dict[str, Host] = {}
+"""By the name of an app that no side has taken yet, what has watched its import."""
 
 
 class App(Managed):
@@ -35,15 +39,26 @@ class App(Managed):
         super().__init__(f"http://localhost{path}", **{**options, "concurrency": 1})
         self.name = f"{self.side_kind}:{app}"
 
-    def open(self, url: httpx.URL) -> Host:
-        from oracle.adapters.apps.hosting import Host
+    @staticmethod
+    def import_app(code: str) -> None:
+        """Called where a Python side would be imported, so that later workers are forks of this one."""
+        if code not in _imported:
+            require("httpx", "http")
+            from oracle.adapters.apps.hosting import Host
 
-        host = Host(self.start_timeout, fork=self._fork)
+            with (host := Host()).listening():
+                resolve(code)
+            _imported[code] = host
+
+    def open(self, url: httpx.URL) -> Host:
+        self.import_app(self._code)
+        host = _imported.pop(self._code)
         with host.listening():
             app = resolve(self._code)
             self.home = resolve_module(self._code)
             self._app_identity = identity_of(app) if self._is_factory else _names_of(app)
-            host.adopt(resolve(self.gateway)(app() if self._is_factory else app))
+            gateway = resolve(self.gateway)(app() if self._is_factory else app)
+        host.adopt(gateway, self.start_timeout, fork=self._fork)
         return host
 
     def identity(self) -> str:

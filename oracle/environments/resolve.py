@@ -84,6 +84,9 @@ def _as_python(launch: Placed) -> Placed:
     home, _, name = target.rpartition(":")
     if (parsed := parse_target(target)).bundled:
         if code := parsed.code:
+            if place.interpreter and tuple(map(int, place.interpreter.version.split(".")[:2])) < (3, 11):
+                hint = "start its server instead, as in 'serve:python -m uvicorn app:app --port {port}'"
+                raise OracleError(f"{parsed.kind}: needs Python 3.11 or later", hint=hint)
             launch = _as_python(evolve(launch, target=code))
             return evolve(launch, target=f"{parsed.kind}:{launch.target}{parsed.argument.removeprefix(code)}")
         if place.revision and parsed.kind != "http":

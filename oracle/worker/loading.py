@@ -86,7 +86,10 @@ def find_side(text: str) -> tuple[Any, tuple[str, ...]]:
     scheme, colon, rest = text.partition(":")
     target = parse_target(text)
     if target.bundled:
-        return resolve(BUNDLED[target.kind]), (target.argument,) if colon else ()
+        adapter = resolve(BUNDLED[target.kind])
+        if target.code:
+            adapter.import_app(target.code)
+        return adapter, (target.argument,) if colon else ()
     try:
         return resolve(text), ()
     except OracleError as error:
