@@ -12,6 +12,7 @@ from oracle.core.places import Place
 from oracle.core.rules import STRICT, Rules, within_main_part
 from oracle.values.node import Frozen, Node, headroom
 from oracle.values.wire import load_frozen
+from oracle.worker.sequences.responses import EACH_BODY
 
 MOST_PATHS = 5
 _EVERY_ITEM: Step = ("index", ANY)
@@ -51,6 +52,7 @@ class Parts:
         for position, (holder, step) in enumerate(zip(self.along(path), path[1:], strict=False), 2):
             kept = type(content_of(holder)) is tuple or (last_index == "kept" and position == len(path))
             unnamed = step[0] == "index" and not (kept and type(step[1]) is int)
+            unnamed |= self.main_part == EACH_BODY and type(step[1]) is int and position <= 3  # the number of a step
             steps.append(_EVERY_ITEM if unnamed or type(bare(step[1])) is Node else step)
         return tuple(steps)
 

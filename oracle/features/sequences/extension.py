@@ -35,6 +35,8 @@ class Reach:
 
     operations: dict[str, int] = Factory(dict)
     """By each operation of an OpenAPI document, how often it succeeded on both sides."""
+    generated: int = 0
+    """The requests to those operations that both sides were sent."""
     recorded: int = 0
     """The requests that succeeded in a recording."""
     refusals: dict[str, int] = Factory(dict)
@@ -75,6 +77,7 @@ class RequestsReached(Extension):
                 for number, (step, *answers) in enumerate(both):
                     if step.get("operation") in reach.operations:
                         reach.operations[step["operation"]] += all(map(succeeded, answers))
+                        reach.generated += all(isinstance(answer, int) for answer in answers)
                     elif not self._given or origin.generated:
                         continue
                     elif "recorded" in step:
@@ -91,6 +94,7 @@ class RequestsReached(Extension):
         reaches = from_json(list[Reach], measures)
         total = Reach(
             summed([reach.operations for reach in reaches]),
+            sum(reach.generated for reach in reaches),
             sum(reach.recorded for reach in reaches),
             summed([reach.refusals for reach in reaches]),
             [step for reach in reaches for step in reach.never_sent],
@@ -119,7 +123,8 @@ def _notes(reach: Reach) -> Iterator[str]:
     if reach.operations:
         never = sorted(name for name, count in reach.operations.items() if not count)
         got = f"{len(reach.operations) - len(never):,} of {plural(len(reach.operations), 'operation')}"
-        yield f"{got} succeeded on both sides" + f"; these never did: {', '.join(never)}" * bool(never)
+        sent = plural(reach.generated, "request")
+        yield f"in {sent}, {got} succeeded on both sides" + f"; these never did: {', '.join(never)}" * bool(never)
     if reach.refusals:
         yield _refused(reach)
 

@@ -55,7 +55,8 @@ def links_into(schema: Any, operations: Mapping[str, Any]) -> dict[str, list[Lin
     found: dict[str, list[Link]] = {}
     for label, operation in operations.items():
         incoming = transitions[label].incoming if label in transitions else []
-        links = [_link(each) for each in incoming if each.status_code[0] in "23d" and each.source.label != label]
+        followed = [each for each in incoming if each.status_code[0] in "23d" and each.source.label != label]
+        links = [link for each in followed for link in _links(each)]
         made = {slot for link in links if _creates(operations[link.source], operation) for slot in link.values}
         links += _by_path(operation, operations, made | {slot for link in links if link.stated for slot in link.values})
         made = {slot for link in links if _creates(operations[link.source], operation) for slot in link.values}
@@ -83,11 +84,19 @@ def made_by(operations: Mapping[str, Any], links: Mapping[str, Sequence[Link]]) 
     return {label: made[label] for label, each in operations.items() if each.method.upper() not in SAFE_METHODS}
 
 
-def _link(link: Any) -> Link:
+def _links(link: Any) -> list[Link]:
+    """An inferred link may copy fields such as a name too. Those go apart, or no update would ever change them."""
     values: dict[Slot, object] = {(each.container_name, each.name): each.expression for each in link.parameters}
     if isinstance(link.body, (dict, list, str)):
         values.update((("body", *place), value) for place, value in leaves(link.body))
-    return Link(link.source.label, values, not link.is_inferred)
+    ids = {slot: value for slot, value in values.items() if is_for_an_id(slot) or not link.is_inferred}
+    rest = {slot: value for slot, value in values.items() if slot not in ids}
+    return [Link(link.source.label, part, not link.is_inferred) for part in (ids, rest) if part]
+
+
+def is_for_an_id(slot: Slot) -> bool:
+    """Whether a request is likely to fail without a real value in this slot."""
+    return slot[0] == "path_parameters" or names_an_id(slot)
 
 
 def _creates(source: Any, target: Any) -> bool:

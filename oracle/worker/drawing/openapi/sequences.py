@@ -14,7 +14,7 @@ from schemathesis.core.errors import SchemathesisError, SerializationError
 from schemathesis.core.result import Ok
 
 from oracle.errors import OracleError
-from oracle.worker.drawing.openapi.links import EXPRESSION, Link, Slot, field_of, links_into, made_by
+from oracle.worker.drawing.openapi.links import EXPRESSION, Link, Slot, field_of, is_for_an_id, links_into, made_by
 from oracle.worker.drawing.openapi.requests import Marks, step_for
 from oracle.worker.sequences.steps import SAFE_METHODS, Reference, field_name
 
@@ -97,25 +97,8 @@ class _Sequence:
 
     def add(self, label: str, needed_by: tuple[str, ...] = ()) -> None:
         """Add a request, after any that it needs."""
-        api, draw, operation = self._api, self._draw, self._api.operations[label]
-        values: dict[Slot, object] = {}
-        # A made-up id tries the answer for a missing resource. A write with one could hit what the run did not make.
-        links = (
-            [] if operation.method.upper() in SAFE_METHODS and api.links[label] and draw(_SELDOM) else api.links[label]
-        )
-        # The link that fills the most goes first, so that a child and its parent belong together.
-        while links := [link for link in links if not link.values.keys() <= values.keys()]:
-            in_path = [
-                link for link in links if any(slot[0] == "path_parameters" for slot in link.values - values.keys())
-            ]
-            if not in_path and not draw(_USUALLY):
-                break
-            most = max(len(link.values) for link in in_path or links)
-            link = draw(st.sampled_from([link for link in in_path or links if len(link.values) == most]))
-            links = [each for each in links if each is not link]
-            if (source := self._source_for(link, (*needed_by, label))) is not None:
-                filled = {slot: self._value(value, source) for slot, value in link.values.items()}
-                values = {slot: value for slot, value in filled.items() if value is not None} | values
+        api, draw = self._api, self._draw
+        values = self._linked(label, (*needed_by, label))
         try:
             case = draw(api.cases[label])
             self._share_keys(case, values)
@@ -130,6 +113,26 @@ class _Sequence:
             step["ids"] = sorted(map(field_name, made))
         self.steps.append({**step, "operation": label})
         self._cases.append(case)
+
+    def _linked(self, label: str, needed_by: tuple[str, ...]) -> dict[Slot, object]:
+        """What some of the links into an operation put in its request."""
+        links, values = self._api.links[label], dict[Slot, object]()
+        # A made-up id tries the answer for a missing resource. A write with one could hit what the run did not make.
+        if links and label.partition(" ")[0] in SAFE_METHODS and self._draw(_SELDOM):
+            return values
+        while links := [link for link in links if link.values.keys() - values.keys()]:
+            # The link that fills most of the path goes first, so that a child and its parent belong together.
+            gains = [sum(slot[0] == "path_parameters" for slot in link.values.keys() - values.keys()) for link in links]
+            link = self._draw(st.sampled_from([each for each, n in zip(links, gains, strict=True) if n == max(gains)]))
+            likely = link.stated or any(map(is_for_an_id, link.values))
+            if not max(gains) and not self._draw(_USUALLY if likely else _SELDOM):
+                links = [each for each in links if each.values.keys() != link.values.keys()]
+                continue
+            links = [each for each in links if each is not link]
+            if (source := self._source_for(link, needed_by)) is not None:
+                filled = {slot: self._value(value, source) for slot, value in link.values.items()}
+                values = {slot: value for slot, value in filled.items() if value is not None} | values
+        return values
 
     def _source_for(self, link: Link, needed_by: tuple[str, ...]) -> int | None:
         """The number of a step that the link can start from, which is added if there is none."""
