@@ -15,7 +15,7 @@ def filled(number):
 
 
 @pytest.mark.parametrize(
-    "make", [filled, lambda n: [str(n)] * SIZE, lambda n: np.full(SIZE, n), lambda n: [filled(n), complex(n)]]
+    "make", [filled, lambda n: [str(n) * 10_000] * 30, lambda n: np.full(SIZE, n), lambda n: [filled(n), complex(n)]]
 )
 def test_only_the_case_whose_large_output_differs_is_found(make):
     result = oracle.compare(lambda n: make(n + (n == 17)), make, inputs=range(30), no_shrink=True)

@@ -46,7 +46,7 @@ _PARTS_ECHOED = 0.5
 _SHARES_OF_SMALL_NUMBERS = (0.02, 0.02, 0.2, 0.8)
 _MOST_CONSTRAINTS = 1000
 _MOST_PARTS = 1000
-_DATA_MODULES = ("builtins", "datetime", "decimal", "fractions", "re")
+_DATA_MODULES = ("builtins", "_thread", "datetime", "decimal", "fractions", "re")
 
 
 def store_caches_in(folder: str) -> Callable[[], None]:
