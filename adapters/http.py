@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import os
 import socket
@@ -11,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
@@ -124,11 +124,13 @@ class Http(Adapter):
     def _common_headers(self, url: httpx.URL) -> httpx.Headers:
         import httpx
 
+        from oracle.adapters._curl import basic_authorization
         from oracle.adapters._request import DEFAULT_HEADERS, is_header
 
         headers = httpx.Headers(DEFAULT_HEADERS, encoding="utf-8")
-        if url.userinfo:
-            headers["authorization"] = "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        self._login = f"{url.username}:{url.password}" if url.userinfo else ""
+        if self._login:
+            headers["authorization"] = basic_authorization(self._login)
         if not isinstance(self.headers, Mapping):
             raise OracleError(f"{self.name}: headers is not a table", hint='write headers = {Name = "value"}')
         for name, template in self.headers.items():
@@ -174,13 +176,18 @@ class Http(Adapter):
     def reproduction(self, case: object, /) -> str | None:
         from oracle.adapters._curl import curl
         from oracle.adapters._curl_sequence import curl_sequence
+        from oracle.support.credentials import in_settings
 
-        one = partial(curl, follow_redirects=self.follow_redirects)
+        one = partial(curl, follow_redirects=self.follow_redirects, login=self._login)
         if self._is_sequence(case):
             line = curl_sequence(case, self._requests, one, reset=self.reset)
         else:
             line = one(self._requests.build(case))
-        return self._secrets.as_variables(line, os.environ)
+        # The line is for passing on, so the case's own credentials are left out too.
+        records = [each for each in (case if self._is_sequence(case) else [case]) if isinstance(each, dict)]
+        secrets = deepcopy(self._secrets)
+        secrets.add(*in_settings([[record.get("headers"), record.get("query")] for record in records], {}))
+        return secrets.as_variables(line, os.environ)
 
     def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:
         """Overlap the requests that only read. One that may write waits for those before it, and runs alone."""

@@ -15,6 +15,7 @@ from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.support import shell
+from oracle.support.credentials import in_settings
 from oracle.triage.criterion import Trial
 from oracle.triage.findings import Draft
 
@@ -60,11 +61,19 @@ class Reproducer:
         return outcome_of(feed.ready[0]).remarks.get("reproduction")
 
 
+def _moved(launch: Placed) -> Iterator[tuple[str, str]]:
+    """What the side's environment changes. The user's own variables are among it, where they name the work tree."""
+    for name, value in launch.place.variables(launch.env).items():
+        is_secret = any(in_settings({name: value}, {}))
+        if value != os.environ.get(name, "") and name not in ("PWD", "OLDPWD") and not is_secret:
+            yield name, value
+
+
 def _settings(launch: Launch) -> Iterator[str]:
     """Assignments for the variables that the side has and the user's shell does not."""
     variables: Mapping[str, str] = launch.env
     if isinstance(launch, Placed):
-        variables = {**variables, **launch.place.variables(launch.env)}
+        variables = {**variables, **dict(_moved(launch))}
     for name, value in variables.items():
         inherited = os.pathsep + os.environ.get(name, "")
         if name in os.environ and value.endswith(inherited):

@@ -233,7 +233,7 @@ def notes(comparison: ComparisonResult) -> Iterator[tuple[str, str]]:
         yield "note", note
     for rule in comparison.rules:
         effect = f"turned {plural(rule.cases, 'case')} into agreement"
-        yield "rule", f"{rule.rule} {effect if rule.matched else 'matched nothing'}"
+        yield "rule", f"{rule.rule} {effect if rule.matched else 'excused no difference'}"
     pairs = comparison.error_pairs
     for pair in pairs[:_REASONS]:
         classes = f"{pair.subject} agreed with {pair.reference} on {plural(pair.count, 'case')}"

@@ -1,6 +1,7 @@
 """The shell lines of findings, run by real shells."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -106,6 +107,14 @@ def test_a_curl_line_sends_the_very_request(server, case):
 def test_asking_for_a_curl_line_does_not_send_the_request_again(server):
     assert example_of(server.url, repr, inputs=[{"method": "POST", "path": "/pay"}]).subject.reproduction
     assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize("of_the_side", [True, False])
+def test_a_curl_line_holds_a_written_out_credential_in_no_form(server, of_the_side):
+    headers = {"Authorization": "Basic bWU6aHVudGVyMng="}
+    side, case = (Http(server.url, headers=headers), {}) if of_the_side else (server.url, {"headers": headers})
+    line = example_of(side, repr, inputs=[{"path": "/", **case}]).subject.reproduction
+    assert re.search(r"Basic '\"\$\{SECRET_\w{6}:\?\}\"", line)
 
 
 @pytest.mark.parametrize(("login", "headers"), [("", {"Authorization": "Bearer ${MINE}"}), ("me:${MINE}@", {})])

@@ -288,6 +288,13 @@ def test_a_vote_without_a_majority_fails_every_side():
     assert {entry.status for entry in result.comparisons} == {"disagree"}
 
 
+def test_a_vote_without_a_majority_says_so_and_gives_each_answer():
+    sides = [Side(lambda _, answer=answer: answer, name=name) for name, answer in (("a", 100), ("b", 200), ("c", 6))]
+    finding = compare(sides, inputs=[0], vote=True).findings[0]
+    assert finding.title == "wins no majority: returns 100 where b returns 200"
+    assert [(vote.side, vote.summary) for vote in finding.example.votes] == [("a", "100"), ("b", "200"), ("c", "6")]
+
+
 def test_unlisted_and_unreachable_labels_are_findings():
     options = {"labels": lambda n: "abc"[n], "require_label": "a", "unreachable_label": {"b": "never odd"}}
     result = compare(same, also_same, inputs=[0, 1, 2, 2], **options)

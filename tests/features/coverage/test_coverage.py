@@ -40,6 +40,11 @@ def test_missed_lines_and_branches_are_named(measured):
     assert (file.path, file.percent, file.missing) == ("signs/__init__.py", 60, "3-4, 5->7")
 
 
+def test_the_source_that_did_not_run_is_kept(measured):
+    lines = [(line.number, line.text.strip(), line.never_to) for line in measured([5]).coverage.files[0].source]
+    assert lines == [(3, "x = -1", ()), (4, "return x", ()), (5, "if x > 0:", (7,))]
+
+
 def test_full_coverage_passes_the_floor(measured):
     entry = measured([-5, 0, 5], min_cov=100)
     assert (entry.status, entry.coverage.percent) == ("agree", 100)

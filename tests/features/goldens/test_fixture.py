@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import numpy  # noqa: F401 - pytester would unload it after a test that draws pictures, and it loads only once
 import pytest
 
 pytestmark = pytest.mark.integration
@@ -160,8 +161,7 @@ def test_misuse_fails_even_under_update(run, body, message):
 
 def test_a_changed_picture_is_drawn_with_its_difference(run, pytester):
     source = "from PIL import Image\ndef test(golden): golden(Image.new('RGB', (4, 4), 'red'))"
-    for module in ("PIL.PngImagePlugin", "numpy"):
-        __import__(module)  # pytester would unload it between runs
+    __import__("PIL.PngImagePlugin")  # pytester would unload it between runs
     run("--oracle-update", source=source)
     run(source=source.replace("red", "blue")).assert_outcomes(failed=1)
     assert {path.stem for path in pytester.path.glob(".oracle/*/*.png")} == {"subject", "reference", "difference"}
