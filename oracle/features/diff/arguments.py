@@ -14,7 +14,7 @@ from oracle.features.diff.call import Call, literal, needed, parts_of, values_in
 from oracle.worker.diff.survey import Member, Parameter
 
 _LONGEST = 300
-_MOST_A_SLOT = 200
+_MOST_A_SLOT, _MOST_STOCK = 200, 12
 _BY_HINT = {
     "bool": ("True", "False"),
     "int": ("0", "1", "2", "3", "-1", "5", "10", "100", "1000"),
@@ -133,6 +133,13 @@ class Arguments:
         if not fitting and self.constants and self._random.random() < 0.2:
             return Value(repr(self._random.choice(self.constants)))
         return value(self._random.choice(self._random.choice(fitting or list(_BY_HINT.values()))))
+
+    def stock(self, kind: str, constants: Sequence[Constant]) -> list[Value]:
+        """The values of one kind that are always worth a try: the change's constants, their neighbours, and ours."""
+        own = [each for each in constants if kind == f"a {type(each).__name__}"][:_MOST_STOCK]
+        near = [each + step for each in own if isinstance(each, int) for step in (-1, 1)]
+        ours = [each for values in _fitting(kind) for each in values]
+        return [*(Value(repr(each)) for each in (*own, *near)), *map(value, ours)]
 
     def for_parameter(self, parameter: Parameter) -> Value:
         chance = self._random.random()

@@ -10,6 +10,7 @@ from oracle.core.outcomes import Kind, Outcome
 from oracle.core.verdict import Verdict
 from oracle.environments.changes import Change, Changes
 from oracle.features.diff.criterion import error_of, function_of, is_in_text, script_for, trace_of
+from oracle.features.diff.search import Search
 from oracle.features.diff.shrinking import shrink
 from oracle.features.diff.versions import Versions
 from oracle.triage.criterion import Trial
@@ -18,6 +19,8 @@ from oracle.worker.diff.view import RAISES
 _MOST_REFUTED = 20
 _CONFIRMING_SHARE = 0.15
 _SHRINKING_SECONDS = 0.1
+_PLAIN, _OLD_FAILS, _UNUSUAL, _NONE = range(4)
+"""How odd a call is: not at all, the old version chokes on it, it has an argument of an unusual type, or no call."""
 
 
 @frozen
@@ -35,12 +38,23 @@ class Sort:
 @define
 class Sighting:
     trials: list[Trial] = Factory(list)
-    confirmed: bool = False
+    confirmed: int = _NONE
+    """The oddness of its least odd call that was confirmed."""
     refuted: int = 0
+    best: Trial | None = None
+    oddness: int = _NONE
+    """That of the best call. The search goes on for a more convincing one."""
     example: Trial | None = None
     """Its smallest call, where that has been looked for."""
     shown: bool = False
     """True where the example's script was seen to print the difference."""
+
+    def add(self, trial: Trial, oddness: int) -> None:
+        self.trials.append(trial)
+        if oddness < self.oddness:
+            self.example = None
+        if not self.best or (oddness, len(trial.case)) < (self.oddness, len(self.best.case)):
+            self.best, self.oddness = trial, oddness
 
 
 class Causes:
@@ -50,15 +64,16 @@ class Causes:
         self,
         versions: Versions,
         changes: Changes,
-        is_misuse: Callable[[Trial], bool],
+        search: Search,
         announce: Callable[[Trial], None],
         *,
         shrinks: bool,
     ) -> None:
         self._versions, self._changes, self._announce, self._shrinks = versions, changes, announce, shrinks
-        self._is_misuse = is_misuse
+        self._is_misuse, self._is_usual = search.is_misuse, search.is_usual
         self._sightings: dict[Sort, Sighting] = {}
         self._started, self._confirming = time.monotonic(), 0.0
+        self._announced: set[str] = set()
         self._runs: Counter[Change] = Counter()
         self._failures: Counter[tuple[Change, bool]] = Counter()
 
@@ -72,12 +87,15 @@ class Causes:
         """Check a call that differed in a quick run. If it does not differ after all, give its true trial."""
         sort = self._sort(suspect.subject, suspect.reference, suspect.verdict)
         sighting = self._sightings.setdefault(sort, Sighting())
-        if invented and (sighting.confirmed or sighting.refuted >= _MOST_REFUTED or self._can_wait(sort)):
+        oddness = self._oddness(suspect) if invented else _PLAIN
+        is_known = oddness >= min(sighting.confirmed, sighting.oddness) or sighting.refuted >= _MOST_REFUTED
+        if invented and (is_known or self._can_wait(sort, oddness)):
             if sighting.trials:
                 self._tally(sort)
             return None
         trial = suspect
-        if not sighting.trials or sighting.refuted:  # after one was confirmed and none refuted, the rest are believed
+        # After one recorded call was confirmed and none refuted, the rest are believed.
+        if invented or not sighting.trials or sighting.refuted:
             began = time.monotonic()
             trial = self._versions.carefully(suspect.case)
             self._confirming += time.monotonic() - began
@@ -85,15 +103,22 @@ class Causes:
                 sighting.refuted += _MOST_REFUTED // 4 if suspect.subject.kind is Kind.UNSUPPORTED else 1
                 return None if trial.verdict.disagreed else trial
             # Its sort may be another now, as when it fills a cache that an earlier call had filled before.
-            sighting.confirmed, sort = True, self._sort(trial.subject, trial.reference, trial.verdict)
-        self._sightings.setdefault(sort, Sighting()).trials.append(trial)
+            sighting.confirmed = min(sighting.confirmed, oddness)
+            sort = self._sort(trial.subject, trial.reference, trial.verdict)
+        self._sightings.setdefault(sort, Sighting()).add(trial, oddness)
         self._tally(sort)
         return None
 
-    def _can_wait(self, sort: Sort) -> bool:
+    def _oddness(self, trial: Trial) -> int:
+        if not self._is_usual(trial):
+            return _UNUSUAL
+        return _OLD_FAILS if trial.reference.kind is Kind.FAILED else _PLAIN
+
+    def _can_wait(self, sort: Sort, oddness: int) -> bool:
         """More calls for a cause that has a finding get only a share of the time, which leaves the rest for others."""
         busy = self._confirming > _CONFIRMING_SHARE * (time.monotonic() - self._started)
-        return busy and self._cause(sort) in {self._cause(each) for each, _ in self._confirmed()}
+        as_good = (each for each, sighting in self._confirmed() if sighting.oddness <= oddness)
+        return busy and self._cause(sort) in map(self._cause, as_good)
 
     def _tally(self, sort: Sort) -> None:
         self._runs.update(sort.changes)
@@ -102,34 +127,40 @@ class Causes:
     def find_examples(self, most: int = 1_000) -> None:
         """Give each cause a small example. That may run less of the changed code, and so point to another cause."""
         for _ in range(most):
-            found = self.examples()
+            found = {cause: each.oddness if each.shown else _NONE for cause, each in self._best().items()}
             lacking = [
-                (sort, each) for sort, each in self._confirmed() if not each.example and self._cause(sort) not in found
+                (each.oddness, len(sort.changes), each.best.case.count("\n"), each, each.best)
+                for sort, each in self._confirmed()
+                if each.best and not each.example and each.oddness < found.get(self._cause(sort), _NONE)
             ]
             if not lacking:
                 return
-            _, sighting = min(lacking, key=lambda pair: (len(pair[0].changes), _smallest(pair[1]).case.count("\n")))
-            sighting.example, sighting.shown = self._example(_smallest(sighting))
-            if (
-                self.cause_of(sighting.example.subject, sighting.example.reference, sighting.example.verdict)
-                not in found
-            ):
-                self._announce(sighting.example)
+            *_, sighting, trial = min(lacking, key=lambda row: row[:3])
+            example, sighting.shown = self._example(trial)
+            sighting.example = example
+            if (cause := self.cause_of(example.subject, example.reference, example.verdict)) not in self._announced:
+                self._announced.add(cause)
+                self._announce(example)
 
     def examples(self) -> dict[str, Trial]:
         """The best example of each cause that has one."""
+        return {cause: each.example for cause, each in self._best().items() if each.example}
+
+    def _best(self) -> dict[str, Sighting]:
         ranked = [
-            (not each.shown, len(each.example.case), self._cause(sort), each.example)
+            (not each.shown, each.oddness, len(each.example.case), self._cause(sort), each)
             for sort, each in self._confirmed()
             if each.example
         ]
-        return {cause: example for *_, cause, example in sorted(ranked, key=lambda row: row[:2], reverse=True)}
+        return {cause: each for *_, cause, each in sorted(ranked, key=lambda row: row[:3], reverse=True)}
 
     def trials(self) -> Iterator[Trial]:
         return (trial for _, sighting in self._confirmed() for trial in sighting.trials)
 
     def blamed(self) -> set[Change]:
-        return {change for sort, _ in self._confirmed() if (change := self._blame(sort))}
+        """The changes that have a convincing example."""
+        plain = (sort for sort, each in self._confirmed() if each.oddness == _PLAIN)
+        return {change for sort in plain if (change := self._blame(sort))}
 
     def cause_of(self, new: Outcome, old: Outcome, verdict: Verdict) -> str:
         return self._cause(self._sort(new, old, verdict))
@@ -194,7 +225,7 @@ class Causes:
         return next((trial.case for trial in trials if self._is_like(original, trial)), None)
 
     def _is_like(self, original: Trial, trial: Trial) -> bool:
-        if not trial.verdict.disagreed:
+        if not trial.verdict.disagreed or (self._is_usual(original) and not self._is_usual(trial)):
             return False
         ours, theirs = (self._sort(each.subject, each.reference, each.verdict) for each in (trial, original))
         # Where a side stopped early, the statement at which it did shows the difference in its own manner.
@@ -202,7 +233,3 @@ class Causes:
         same_manner = ours.manner == theirs.manner or (stopped_early and not self._is_misuse(trial))
         same_code = ours.changes <= theirs.changes and (bool(ours.changes) or ours.name == theirs.name)
         return same_manner and same_code and ours.in_text == theirs.in_text
-
-
-def _smallest(sighting: Sighting) -> Trial:
-    return min(sighting.trials, key=lambda trial: len(trial.case))

@@ -53,7 +53,7 @@ def why_not_compared(subject: Outcome, reference: Outcome) -> str | None:
     if theirs.missing and ours.missing != theirs.missing:
         return NEW_NAME
     if theirs.unfinished is not None and ours.unfinished == theirs.unfinished:
-        return f"its objects cannot be made again: {theirs.function} raises {reference.error}"
+        return "its objects cannot be made again by public calls alone"
     return None
 
 

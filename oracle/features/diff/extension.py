@@ -3,9 +3,8 @@
 import json
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, zip_longest
 from pathlib import Path
 
 from attrs import evolve
@@ -23,6 +22,7 @@ from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked
 from oracle.features.diff.reach import Reach
 from oracle.features.diff.recordings import Recorded
+from oracle.features.diff.replay_queue import ReplayQueue
 from oracle.features.diff.search import Search
 from oracle.features.diff.versions import Versions
 from oracle.inputs.source import Offer, Source, Supply
@@ -40,11 +40,10 @@ from oracle.worker.diff.survey import CONSTANT, Member
 _ROUND = 100
 _RECORDED_SECONDS, _INVENTED_SECONDS = 0.5, 0.05
 """The processor time for one call. Most invented calls that take longer would never end."""
-_CALLS_A_PLACE = 3
-"""Once so many calls from one line of a test have missed the changed code, its others wait until there is time."""
-_SPARE_SECONDS = 3.0
-_REPLAY_SECONDS = 10.0
-"""What the recorded calls take beyond this comes out of the search's time, up to half of that."""
+_SPARE_SECONDS, _SPARE_SECONDS_FOR_A_LINE = 3.0, 10.0
+"""For recorded calls that are unlikely to reach a change: once every changed line has run, and before that."""
+_REPLAY_SECONDS = 20.0
+"""What recording and replaying take beyond this comes out of the search's time, up to half of that."""
 
 
 class Calls(Source):
@@ -93,9 +92,7 @@ class Diff(Extension):
         self._name_checks = list(_name_checks(new_api, old_api))
         shared = {name: _shared(each, old_api[name]) for name, each in new_api.items() if name in old_api}
         self._search = Search(shared, self._changes, self.options.seed)
-        self._causes = Causes(
-            self._versions, self._changes, self._search.is_misuse, self._announce, shrinks=self._asked.shrinks
-        )
+        self._causes = Causes(self._versions, self._changes, self._search, self._announce, shrinks=self._asked.shrinks)
         criterion = self.comparison.criterion
         assert isinstance(criterion, CallCriterion)
         criterion.cause_of, criterion.places = self._causes.cause_of, self._places
@@ -103,10 +100,10 @@ class Diff(Extension):
     def after_inputs(self) -> None:
         if not self._asked:
             return
+        began = time.monotonic()
         recorded = self._gather(self._asked)
         try:
             self._run.set_phase("replaying")
-            began = time.monotonic()
             self._replay([*self._name_checks, *recorded])
             overrun = max(time.monotonic() - began - _REPLAY_SECONDS, 0)
             self._run.set_phase("searching")
@@ -143,41 +140,33 @@ class Diff(Extension):
         return [each for each in found if each.call]
 
     def _replay(self, recorded: Iterable[Recorded]) -> None:
-        """Take the calls by turns from each line that made some, and first those from lines that reach a change."""
-        by_place: dict[str, list[str]] = defaultdict(list)
+        """Run the recorded calls, and first those that are like one which has reached a change."""
+        places: dict[str, str] = {}
         for each in recorded:
             if each.call not in self._ids:
                 self._ids[each.call] = f"{each.place} #{digest(each.call)[:6]}"
-                by_place[each.place].append(each.call)
-        promising: set[str] = set()
-        first = {call: place for place, calls in by_place.items() for call in calls[:_CALLS_A_PLACE]}
-        for call in self._compare_recorded(list(first), float("inf")):
-            promising.add(first[call])
-        rest = {place: calls[_CALLS_A_PLACE:] for place, calls in by_place.items()}
-        self._compare_recorded(_by_turns(calls for place, calls in rest.items() if place in promising), float("inf"))
-        others = _by_turns(calls for place, calls in rest.items() if place not in promising)
-        self._compare_recorded(others, time.monotonic() + _SPARE_SECONDS if self._changes.all else float("inf"))
+                places[each.call] = each.place
+        queue = ReplayQueue(places)
+        self._compare_recorded(queue, lambda: queue.take_promising(_ROUND))
+        began = time.monotonic()
+
+        def spare_lot() -> Sequence[str]:
+            # A line that has not run may be waiting for just one of these.
+            seconds = _SPARE_SECONDS if self._reach.is_whole() else _SPARE_SECONDS_FOR_A_LINE
+            has_time = not self._changes.all or time.monotonic() < began + seconds
+            return queue.take_promising(_ROUND) or queue.take_others(_ROUND * has_time)
+
+        self._compare_recorded(queue, spare_lot)
+        if queue:
+            left = plural(len(queue), "recorded call")
+            self._notes.append(f"left out {left}, since others from the same lines reach no change")
         self._causes.find_examples()
 
-    def _compare_recorded(self, calls: Sequence[str], deadline: float) -> list[str]:
-        """Gives those that reached a change."""
-        reaching: list[str] = []
-        lots = iter(range(0, len(calls), _ROUND))
-
-        def next_lot() -> Sequence[str]:
-            nonlocal lots
-            if (at := next(lots, None)) is not None and time.monotonic() > deadline:
-                left = plural(len(calls) - at, "recorded call")
-                self._notes.append(f"left out {left}, since others from the same lines reach no change")
-                lots = iter(())
-                return ()
-            return () if at is None else calls[at : at + _ROUND]
-
+    def _compare_recorded(self, queue: ReplayQueue, next_lot: Callable[[], Sequence[str]]) -> None:
         for trials in self._rounds(next_lot, _RECORDED_SECONDS):
-            reaching += self._see(trials, invented=False)
+            queue.reached(self._see(trials, invented=False))
             if not self._causes.examples():
                 self._causes.find_examples(most=1)
-        return reaching
 
     def _invent(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -280,10 +269,6 @@ class Diff(Extension):
 
 def _say(line: str) -> None:
     print(one_line(line, 400), file=sys.stderr, flush=True)
-
-
-def _by_turns(groups: Iterable[Sequence[str]]) -> list[str]:
-    return [call for call in chain.from_iterable(zip_longest(*groups)) if call]
 
 
 def _shared(new: Member, old: Member) -> Member:

@@ -3,12 +3,13 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
 from typing import TypeVar
 
 from attrs import frozen
 
+from oracle.environments.changes import Constant
 from oracle.features.diff.arguments import Arguments, Value, kind_of, value
 from oracle.features.diff.call import Call, literal, members, needed, parsed, parts_of, with_members
 from oracle.worker.diff.survey import CLASS, FUNCTION, METHOD, PROPERTY, Member
@@ -18,6 +19,7 @@ Kept = TypeVar("Kept")
 
 _MOST_STEPS = 30
 _MOST_USES = 100
+_SWEPT_STEPS = 5
 _SELF = "\0"
 _PROTOCOLS = {
     "__getitem__": "{0}[{1}]", "__setitem__": "{0}[{1}] = {2}", "__delitem__": "del {0}[{1}]",
@@ -52,6 +54,7 @@ class Inventor:
                 self._methods[owner].append(method)
         self._uses: dict[str, list[Value]] = defaultdict(list)
         """By class: the recorded statements that use one object of it, with `_SELF` for that object."""
+        self._swept: set[tuple[str, str, str]] = set()
         self.holders: dict[str, list[Parent]] = defaultdict(list)
         """By class: calls that have an object of it."""
 
@@ -85,6 +88,17 @@ class Inventor:
             elif call.values:
                 text = self._other_value(call)
         return text
+
+    def swept(self, parent: Parent, wanted: Callable[[str], bool], constants: Sequence[Constant]) -> Iterator[str]:
+        """The call with each stock value for each wanted parameter, unless that has been done for its function."""
+        if not (call := parsed(parent.text)):
+            return
+        for node in call.calls[-_SWEPT_STEPS:]:
+            for name, argument in self.arguments.slots(call, node):
+                slot = call.source(node.func).rpartition(".")[2], name, kind_of(call.resolved(argument))
+                if wanted(name) and slot not in self._swept:
+                    self._swept.add(slot)
+                    yield from (call.replacing(argument, *each) for each in self.arguments.stock(slot[2], constants))
 
     def invented(self, name: str) -> str | None:
         """A call of this public name. A method gets the objects of a known call, or a new one."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from oracle.core.hollow import Hollow
@@ -32,10 +33,16 @@ class Reach:
         self._reached.update(reached)
         return is_first
 
+    def is_whole(self) -> bool:
+        """Whether every changed line of code that a call could run has run."""
+        return all(each.ran >= each.lines.keys() for each in self._comparable if each.span)
+
     def spans(self, file: str, lines: Iterable[int]) -> list[str]:
         """Lines as a report names them, such as pkg/time.py:210-212."""
         name = self._names.get(file, file)
         shown = os.path.relpath(file) if Path(file).is_relative_to(self._root) and name[:4] != "the " else name
+        if not file.endswith(".py"):
+            return [shown] if list(lines) else []
         runs: list[list[int]] = []
         for line in sorted(lines):
             runs[-1].append(line) if runs and line == runs[-1][-1] + 1 else runs.append([line])
@@ -43,7 +50,7 @@ class Reach:
 
     def account(self) -> tuple[str, list[Hollow]]:
         """How many changed lines ran and which did not, and the reason to call the run hollow if none did."""
-        changes = self._comparable()
+        changes = [each for each in self._changes.all if each.ran or each in self._comparable]
         total, ran = sum(len(each.lines) for each in changes), sum(len(each.ran) for each in changes)
         if not total:
             return "no line changed that such a call could run" if self._changes.all else "no line of it changed", []
@@ -56,15 +63,12 @@ class Reach:
         hint = "add a test that calls it through a public name, or name such a command with --from"
         return words, [Hollow("changed-lines", message, hint)]
 
-    def _comparable(self) -> list[Change]:
+    @cached_property
+    def _comparable(self) -> set[Change]:
         """Without data that nothing reads, and without what only new public names use, which have no old version."""
         public = {name.rpartition(".")[2] for name in self._old_api}
         added = self._changes.serving_only([each for each in self._changes.all if self._is_addition(each)])
-        return [
-            each
-            for each in self._changes.all
-            if each.ran or (each not in added and (any(each.lines.values()) or each.last_name in public))
-        ]
+        return {each for each in self._changes.all if any(each.lines.values()) or each.last_name in public} - added
 
     def _is_addition(self, change: Change) -> bool:
         """A new `__eq__` is none, since it takes the place of the one that every class has."""

@@ -135,7 +135,7 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         has_object = Node in (type(place.subject), type(place.reference)) and not varies(place.subject)
         if differences[0].change == TYPE and has_object:
             shown = f"type({place.expression}).__name__"
-        elif _is_in_keys(differences[0]) and type(place.reference) is Node:
+        elif type(place.reference) is Node and _is_in_keys(differences[0], place.reference):
             shown = f"list({place.expression})"
         if start == "error":
             body, caught = [last], f"print(repr(getattr(error, {place.expression[6:]!r}, None)))"
@@ -166,9 +166,10 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
 _ATOMS = (ast.Call, ast.Attribute, ast.Subscript, ast.Name)
 
 
-def _is_in_keys(difference: Difference) -> bool:
-    """Whether a mapping has other keys, or has them in another order, which its `repr` need not show."""
-    return difference.change == ORDER or (difference.change in (EXTRA, MISSING) and difference.path[-1][0] == "key")
+def _is_in_keys(difference: Difference, mapping: Node) -> bool:
+    """Whether a mapping has its keys in another order, or has other keys and a `repr` that need not show them."""
+    has_other_keys = difference.change in (EXTRA, MISSING) and difference.path[-1][0] == "key"
+    return difference.change == ORDER or (has_other_keys and "len()" in mapping.attrs)
 
 
 def _guarded(lines: Sequence[str], handler: str) -> list[str]:

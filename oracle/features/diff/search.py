@@ -1,7 +1,7 @@
 """Chooses which calls to vary: those that reach the changed code, or come nearest to it."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Mapping
 from random import Random
 
 from oracle.core.outcomes import Kind
@@ -50,6 +50,7 @@ class Search:
         """Recorded calls that reach a change and return a list, a dict or a set, and have not been tried again."""
         self._beginnings: list[str] = []
         """The first statements of invented calls that took a new path. Only a call's last result is compared."""
+        self._sweeps: deque[str] = deque()
         self._features: set[tuple[str, int]] = set()
         self._tried: set[int] = set()
         self._aimed: dict[Change | None, int] = defaultdict(int)
@@ -73,6 +74,8 @@ class Search:
             result = trial.reference.value
             self._setters += [parent] * (result is None and not old.classes)
             self._containers += [parent] * (is_novel and bool(reached) and type(result) in (list, dict, set))
+        for change in reached if not parent.raised else ():
+            self._sweeps += self._inventor.swept(parent, self._bears_on(change, function), change.constants)
         by_line = (self._by_line[change].setdefault(line, []) for change, lines in reached.items() for line in lines)
         for kept in (self._by_function.setdefault(function, []), *by_line):
             if is_novel or len(kept) < _MOST_PARENTS:
@@ -80,13 +83,20 @@ class Search:
             elif self._random.random() < 0.2:
                 kept[self._random.randrange(len(kept))] = parent
 
+    def _bears_on(self, change: Change, function: str) -> Callable[[str], bool]:
+        """Says of a function's parameter whether the changed code probably reads it."""
+        return lambda parameter: parameter in change.words or function in self._own.get(change, ())
+
     def is_misuse(self, trial: Trial) -> bool:
         """Whether an invented input was never valid, so that no caller relies on how the old version fails on it."""
         if not (error := error_of(trial.reference)):
             return False
+        return bool(error_of(trial.subject)) or (error in _WRONG_TYPE and not self.is_usual(trial))
+
+    def is_usual(self, trial: Trial) -> bool:
+        """Whether a call's arguments are of the kinds that the tests give, or that the type hints name."""
         call = parsed(trial.case)
-        is_usual = error not in _WRONG_TYPE or (call is not None and self._inventor.arguments.is_usual(call))
-        return bool(error_of(trial.subject)) or not is_usual
+        return call is not None and self._inventor.arguments.is_usual(call)
 
     def calls(self, count: int, blamed: Collection[Change]) -> list[str]:
         """About so many calls that have not been tried. Changes that have a finding already get few."""
@@ -127,6 +137,8 @@ class Search:
         own, near = (self._own[aim], self._near[aim]) if aim else ([], self._callable)
         if self._beginnings:
             return self._beginnings.pop()
+        if self._sweeps and random.random() < 0.3:
+            return self._sweeps.popleft()
         if self._containers:
             return self._inventor.again(self._containers.pop())
         if self._setters and random.random() < 0.05:
