@@ -23,6 +23,8 @@ def command(sides: tuple[str, ...], **flags: object) -> None:
       module:function, file.py:Class    a Python callable or Adapter
       javap                             a bundled or installed adapter
       cmd:COMMAND, worker:COMMAND       a process per case, or one for all
+      java:CLASS.METHOD, node:FILE:EXPORT
+      asgi:MODULE:APP, wsgi:MODULE:APP  a web app, without a server
       scenario:SIDE                     a sequence of calls on a class, worker or service
       golden:DIR                        recorded outcomes
       http://..., mcp:COMMAND#TOOL, sql:URL
