@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oracle.errors import Missing, OracleError
 from oracle.features.grammar.rules import START, Grammar, stem
-from oracle.features.grammar.schema import rules_for
+from oracle.features.grammar.schema import COLUMNS, rules_for
 from oracle.features.grammar.terminals import Terminal
 from oracle.inputs.listing import read_text
 from oracle.plan.grammars import GrammarName
@@ -66,8 +66,8 @@ def _compiled(text: str, path: Path, shown: str, *, hide_unreached: bool = False
     if START not in reached:
         raise malformed(f"has no rule named {START}", None, f"add one, as in `{START}: expression`")
     defined = [] if hide_unreached else [str(definition[0]) for definition in loaded.rule_defs]
-    # Two underscores mark the rules that the user did not write: those for repeats, imports and a schema's columns.
-    names = [name for name in dict.fromkeys(defined + reached) if "__" not in name]
+    # No one wrote the rules that Lark makes for repeats, or those for a schema's columns.
+    names = [name for name in dict.fromkeys(defined + reached) if not name.startswith(("__", COLUMNS))]
     grammar = Grammar(alternatives, terminals, ignored, names)
     if START not in grammar.smallest:
         parts = {part for _, parts, _ in alternatives for part in parts} - {symbol for symbol, _, _ in alternatives}

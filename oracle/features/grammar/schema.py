@@ -9,6 +9,8 @@ from typing import NamedTuple
 from oracle.errors import OracleError
 from oracle.support.sql_statements import WRITES, Statement, split, tokens_of
 
+COLUMNS = "columns__"
+"""The start of the name of each rule that lists columns."""
 _DIALECT = "sqlite"  # It knows every way to quote a name.
 _CONSTRAINTS = {"CONSTRAINT", "PRIMARY", "FOREIGN", "UNIQUE", "CHECK", "EXCLUDE", "LIKE"}
 _INDEXES = {"KEY", "INDEX"}
@@ -39,14 +41,14 @@ def rules_for(schema: str, path: str) -> str:
         raise OracleError(f"the schema {path} has {len(tables)} tables, past the limit of {_MOST_TABLES}", hint=hint)
     rules, starts = list[str](), list[str]()
     for number, table in enumerate(tables):
-        rules += _column_rules(f"columns__{number}", [("", table)])
+        rules += _column_rules(f"{COLUMNS}{number}", [("", table)])
         # Under this name the report tells of a table that no side could query.
         alias = "_".join(["table", *re.findall(r"[a-z0-9]+", table.name.lower())])
-        starts.append(f"table_query{{{_quoted(table.name)}, {_arguments(f'columns__{number}')}}} -> {alias}")
+        starts.append(f"table_query{{{_quoted(table.name)}, {_arguments(f'{COLUMNS}{number}')}}} -> {alias}")
     # Two tables come before a table with itself, and neighbours are the likeliest to have something in common.
     pairs = combinations_with_replacement(range(len(tables)), 2)
     for left, right in sorted(pairs, key=lambda pair: (pair[0] == pair[1], pair[1] - pair[0]))[:_MOST_JOINS]:
-        scope = f"columns__{left}_{right}"
+        scope = f"{COLUMNS}{left}_{right}"
         rules += _column_rules(scope, [("a.", tables[left]), ("b.", tables[right])])
         names = ", ".join(_quoted(tables[place].name) for place in (left, right))
         starts.append(f"join_query{{{names}, {_arguments(scope)}}}")

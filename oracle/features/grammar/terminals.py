@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
-from re import _parser
+from re import _compiler, _parser
 from typing import Any
 
 _PLAIN = "a01A " + string.ascii_lowercase[1:] + string.digits[2:] + string.ascii_uppercase[1:] + string.punctuation
@@ -21,6 +21,7 @@ _NUMBERS = ("-0", "-0.0", "0.1", "0.5", "1.0", "2.5", "1e16", "1e17", "1e308", "
 _NOTABLE_SHARE = 0.1
 _MORE_REPEATS = (0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 5, 8, 20)
 _ATTEMPTS = 30
+_BACK_REFERENCE = re.compile(r"\\[1-9]|\(\?P=|\(\?\(")
 _CATEGORIES = {"DIGIT": r"\d", "NOT_DIGIT": r"\D", "SPACE": r"\s", "NOT_SPACE": r"\S", "WORD": r"\w", "NOT_WORD": r"\W"}
 
 Groups = dict[int, str]
@@ -32,17 +33,20 @@ class Terminal:
     """The texts of one terminal. `simplest` is None where none could be found."""
 
     def __init__(self, pattern: str, literal: str | None = None) -> None:
-        self.regex = re.compile(pattern)
+        self._pattern = pattern
         self.literal = literal
         """Its text, where it has only one."""
         parsed = _parser.parse(pattern)
         self._write = _sequence(parsed, parsed.state.flags)
+        if not _BACK_REFERENCE.search(pattern):
+            _unnest(parsed)
+        self.regex: re.Pattern[str] = _compiler.compile(parsed)
         self._notable: list[list[str]] = []
         self.favour([*_EDGES, *_NUMBERS])
         self.simplest = literal if literal is not None else self._simplest()
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Terminal, (self.regex.pattern, self.literal)
+        return Terminal, (self._pattern, self.literal)
 
     def favour(self, texts: Iterable[str]) -> None:
         """Now and then draw one of these, where it matches."""
@@ -69,6 +73,21 @@ class Terminal:
         return min(filter(self.matches, (self._write(random, {}) for _ in range(2000))), key=len, default=None)
 
 
+def _unnest(items: Any, *, repeated: bool = False) -> None:
+    """Turn (x+|y)* into (x|y)*, which has the same texts. The first takes ages to refuse one, as shrinking offers."""
+    whole = repeated and len(items) == 1
+    for place, (code, argument) in enumerate(items):
+        if str(code) == "MAX_REPEAT":
+            least, most, inside = argument
+            endless = most == _parser.MAXREPEAT and least <= 1
+            _unnest(inside, repeated=endless)
+            if whole and endless:
+                items[place] = code, (least, 1, inside)
+        elif str(code) in ("SUBPATTERN", "BRANCH"):
+            for inside in argument[1] if str(code) == "BRANCH" else argument[3:]:
+                _unnest(inside, repeated=whole)
+
+
 def _sequence(items: Iterable[tuple[Any, Any]], flags: int) -> Writer:
     parts = [_part(str(code), argument, flags) for code, argument in items]
     return parts[0] if len(parts) == 1 else lambda random, groups: "".join([part(random, groups) for part in parts])
@@ -84,7 +103,7 @@ def _part(code: str, argument: Any, flags: int) -> Writer:
         case "NOT_LITERAL":
             return _set([("NEGATE", None), ("LITERAL", argument)])
         case "ANY":
-            return _set([("NEGATE", None), *([] if flags & re.DOTALL else [("LITERAL", ord("\n"))])])
+            return _set([("RANGE", (0, 0x10FFFF))] if flags & re.DOTALL else [("NEGATE", None), ("LITERAL", ord("\n"))])
         case "IN":
             return _set([(str(kind), item) for kind, item in argument])
         case "BRANCH":

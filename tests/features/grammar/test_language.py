@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import sqlite3
 from random import Random
 
@@ -92,13 +93,28 @@ def test_a_rule_behind_many_unlikely_choices_is_reached(tmp_path):
 
 @pytest.mark.parametrize(
     "pattern",
-    [r"(a|bc)\1", r"[^\W\d]\w{2,4}", r"(?i:se)l", r'".*?(?<!\\)"', r"(<)?x(?(1)>|;)", r"(?!if)[if]{2}", r"[α-ω]++\s"],  # noqa: RUF001
+    [
+        r"(a|bc)\1",
+        r"(?s:.)",
+        r"[^\W\d]\w{2,4}",
+        r"(?i:se)l",
+        r'".*?(?<!\\)"',
+        r"(<)?x(?(1)>|;)",
+        r"(?!if)[if]{2}",
+        r"[α-ω]++\s",
+    ],  # noqa: RUF001
 )
 def test_a_terminal_gives_varied_texts_that_it_matches(pattern):
     terminal, random = Terminal(pattern), Random(0)
     texts = {terminal.draw(random) for _ in range(60)}
     assert len(texts) > 1
-    assert all(terminal.regex.match(text)[0] == text for text in texts)
+    assert all(re.match(pattern, text)[0] == text for text in texts)
+
+
+def test_a_long_token_shrinks_though_its_expression_backtracks_without_end(tmp_path):
+    sentences = written(r'start: /"([^"\\]+|\\.)*"/', tmp_path)
+    start = sentences.replay([0, f'"{"x" * 100}!{"y" * 100}"'], Random(0))
+    assert shrunk(sentences, start, lambda text: "!" in text) == '"!"'
 
 
 @pytest.mark.parametrize(
