@@ -1,14 +1,14 @@
 """Shrinks a text by editing its tree, so that every candidate is a text of the grammar."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 from oracle.features.grammar.growing import with_parts_of
 from oracle.features.grammar.rules import START, Grammar, Tree, replaced, walk
-from oracle.triage.shrink_text import shrink_text
 
 _MOST_ALTERNATIVES = 24
-_MOST_TEXTS = 3000
+_LONGEST_ESCAPE = 12
+_MOST_SIMPLIFIED = 12
+_PLAINEST = "0a1"
 
 
 class TreeShrinker:
@@ -153,10 +153,27 @@ class TreeShrinker:
                 tree = replaced(tree, path, Tree(node.symbol, text))
             return terminal.matches(text) and self._try(tree, self.gap, simpler_token=True)
 
-        if kept(terminal.simplest or ""):
-            return
-        steps = shrink_text(str(node.choice), str)
-        with suppress(StopIteration):
-            text = next(steps)
-            for _ in range(_MOST_TEXTS):
-                text = steps.send(kept(text))
+        if not kept(terminal.simplest or ""):
+            _simplify(_shortened(str(node.choice), terminal.matches, kept), kept)
+
+
+def _shortened(text: str, matches: Callable[[str], bool], kept: Callable[[str], bool]) -> str:
+    """Take out halves, then quarters, and so on. A cut grows until what is left is a token, as for a whole escape."""
+    size = len(text)
+    while size > 1:
+        size, start = min(size + 1, len(text) + 1) // 2, 0
+        while start < len(text):
+            cuts = (text[:start] + text[start + size + more :] for more in range(_LONGEST_ESCAPE))
+            shorter = next(filter(matches, cuts), None)
+            if shorter is not None and kept(shorter):
+                text = shorter
+            else:
+                start += size if shorter is not None else 1
+    return text
+
+
+def _simplify(text: str, kept: Callable[[str], bool]) -> None:
+    """Put an earlier one of the plainest characters in place of each letter or digit."""
+    for at in range(min(len(text), _MOST_SIMPLIFIED)):
+        plainer = _PLAINEST.partition(text[at])[0] if text[at].isalnum() else ""
+        text = next(filter(kept, (text[:at] + each + text[at + 1 :] for each in plainer)), text)

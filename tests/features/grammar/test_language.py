@@ -101,8 +101,8 @@ def test_a_rule_behind_many_unlikely_choices_is_reached(tmp_path):
         r'".*?(?<!\\)"',
         r"(<)?x(?(1)>|;)",
         r"(?!if)[if]{2}",
-        r"[α-ω]++\s",
-    ],  # noqa: RUF001
+        r"[\u03b1-\u03c9]++\s",
+    ],
 )
 def test_a_terminal_gives_varied_texts_that_it_matches(pattern):
     terminal, random = Terminal(pattern), Random(0)
