@@ -1,32 +1,36 @@
 """Reads the cells of polars and Arrow columns that hold nanoseconds, since Python's own times stop at microseconds.
 
 Such a time is read as a count or a text. At the top of a column, the column's dtype says what that means. Inside a
-list or a struct it gets a node of its own, so that it never passes for an int or a str.
+list or a struct it gets a type of its own, so that it never passes for an int or a str.
 """
 
 from __future__ import annotations
 
 import sys
 
-from oracle.values.node import ATOM, Frozen, Node
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
     from oracle.values.freeze import Freezer
+    from oracle.values.node import Frozen
 
     Layout: TypeAlias = "str | list[Layout] | tuple[Layout, Layout] | dict[str, Layout] | None"
     """Where the times lie in a cell: a container like the cell's own, with each time's dtype in its place."""
 
-NESTED_TIME = "Nanoseconds"
+
+class Nanoseconds:
+    """A time inside a cell: its count or its text, and the dtype that says what that means."""
+
+    def __init__(self, written: object, dtype: str) -> None:
+        self.written, self.dtype = str(written), dtype
 
 
-def _marked(cell: Any, layout: Layout) -> Frozen:
-    if cell is None or layout is None or type(cell) is Node:
-        return cell  # type: ignore[no-any-return]
+def _marked(cell: Any, layout: Layout) -> object:
+    if cell is None or layout is None:
+        return cell
     if isinstance(layout, str):
-        return Node(ATOM, NESTED_TIME, str(cell), {"dtype": layout})
+        return Nanoseconds(cell, layout)
     if isinstance(layout, dict):
         return {name: _marked(item, layout[name]) for name, item in cell.items()}
     if isinstance(layout, tuple):
@@ -35,7 +39,8 @@ def _marked(cell: Any, layout: Layout) -> Frozen:
 
 
 def _cells(freeze: Freezer, cells: list[object], layout: Layout) -> Frozen:
-    return freeze(cells) if layout is None or isinstance(layout, str) else _marked(freeze(cells), [layout])
+    frozen: Frozen = freeze(cells if layout is None or isinstance(layout, str) else _marked(cells, [layout]))
+    return frozen
 
 
 def polars_cells(freeze: Freezer, series: Any) -> Frozen:

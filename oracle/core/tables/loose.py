@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 
 from oracle.core.times import SECOND, moment
-from oracle.values.nanoseconds import NESTED_TIME
+from oracle.values.nanoseconds import Nanoseconds
 from oracle.values.node import ARRAY, ATOM, Frozen, Node, elements
 
 MISSING_MATCHED = "--loose-types took these missing values for one another in a table: "
@@ -52,8 +52,9 @@ def loosened(cell: Frozen, dtype: str) -> Frozen:
         if dtype in _NANOSECONDS and (count := _COUNT.match(cell)):  # numpy cuts a long duration's unit short
             return _duration(int(count[0]) * _NANOSECONDS[dtype])
         return _time(cell) if dtype.startswith(_WRITTEN_TIMES) else cell
-    if type(cell) is Node and cell.type == NESTED_TIME and cell.kind == ATOM:
-        return loosened(int(cell.content) if _COUNT.fullmatch(cell.content) else cell.content, cell.attrs["dtype"])
+    if type(cell) is Node and cell.type == Nanoseconds.__name__ and cell.attrs.keys() == {"written", "dtype"}:
+        written = cell.attrs["written"]
+        return loosened(int(written) if _COUNT.fullmatch(str(written)) else written, str(cell.attrs["dtype"]))
     if type(cell) is list or type(cell) is tuple:
         return type(cell)([loosened(item, "object") for item in cell])
     if type(cell) is dict:
