@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from oracle.core.paths import Step
 from oracle.core.places import Place, keeps_books
@@ -47,7 +48,7 @@ def mapped(value: Frozen, place: Place, change: Callable[[Frozen, Place], Frozen
     if not changed:
         return value
     if type(value) is Node:
-        content = next((item for step, item in changed if step is None), value.content)
+        content: Any = next((item for step, item in changed if step is None), value.content)
         if field_names(value):
             content = tuple(item for step, item in changed if step and step[0] == "index")
         attrs = {step[1]: item for step, item in changed if step and step[0] == "attr"}

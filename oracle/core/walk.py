@@ -121,7 +121,7 @@ class Walk:
                 if a.hex() != b.hex():  # tells the two zeros apart, and no NaN from another
                     self._numbers(a, b, trail, place)
             elif kind is dict:
-                if not (place.ruled and "columns" in a and self._as_tables(a, b, trail, place)):
+                if not ("columns" in a and self._as_tables(a, b, trail, place)):
                     compare_dicts(self, a, b, trail, place)
             elif kind is list or kind is tuple:
                 if place.csv and self._as_tables(a, b, trail, place):

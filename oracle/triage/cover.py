@@ -105,7 +105,8 @@ class Cover:
         # Format 1 could not see this difference. It may be a property that follows an accepted field, so it is covered
         # while that part of the answer differs, as far as format 1 saw, exactly as was accepted.
         then = self._seen_by_format_1(trial)
-        seen = [recording(particulars(then, each)) for each in symptoms_of(then) if each.part == symptom.part]
+        earlier = [each for each in symptoms_of(then) if each.part == symptom.part]
+        seen = [recording(particulars(then, each)) for each in _in_its_column(symptom, earlier) or earlier]
         return seen[0] if seen and all(seen) else []
 
     def as_format_1(self, trial: Trial, symptom: Symptom) -> list[str]:
@@ -157,3 +158,12 @@ class Cover:
         fitting = [entry.id for entry, likeness in related if likeness.fits(traits, likeness.manners)]
         fitting += [entry.id for entry, likeness in related if entry.alike and likeness.fits(traits, shared)]
         return frozenset(fitting)
+
+
+def _in_its_column(symptom: Symptom, earlier: list[Symptom]) -> list[Symptom]:
+    """Where a symptom is a table's wrong column: those that format 1 saw in that column."""
+    first = symptom.differences[0] if symptom.differences else None
+    if not (first and first.table and first.table.column is not None):
+        return []
+    column = first.path[: len(first.table.path) + 1]
+    return [each for each in earlier if any(found.path[: len(column)] == column for found in each.differences)]

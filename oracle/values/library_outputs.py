@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from oracle.values import libraries, packed
-from oracle.values.nanoseconds import arrow_cells, polars_cells
+from oracle.values.nanoseconds import Nanoseconds, arrow_cells, polars_cells
 from oracle.values.node import ARRAY, ATOM, OBJECT, Frozen, Node, packed_column
 from oracle.values.versions import amend
 
@@ -137,12 +137,17 @@ def model(freeze: OutputFreezer, value: object) -> Node:
     return amend(node, added, [name for name in _BOOKKEEPING if name in node.attrs])
 
 
+def _nested_time(freeze: OutputFreezer, value: Nanoseconds) -> Node:
+    return Node(ATOM, Nanoseconds.__name__, value.written, {"dtype": value.dtype})
+
+
 def _logger(freeze: OutputFreezer, value: Logger) -> Node:
     return Node(ATOM, "Logger", value.name)
 
 
 _FAMILIES: tuple[tuple[str, str, Handler], ...] = (
     ("logging", "Logger", _logger),
+    (Nanoseconds.__module__, Nanoseconds.__name__, _nested_time),
     ("pandas", "Timestamp", _timestamp),
     ("pandas", "MultiIndex", _multi_index),
     ("pandas", "Categorical", lambda freeze, value: freeze.column(value)),

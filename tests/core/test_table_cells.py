@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from oracle import compare
 from oracle.core.hollow import leaves_something
 from oracle.core.rules import Rules
 from oracle.core.tables.digest import table_digest
@@ -157,3 +158,16 @@ def test_a_large_outcome_is_judged_once_unless_it_or_the_rules_change():
     for args in [(first, Rules()), (same, Rules()), (other, Rules()), (other, Rules(rel_tol=0.1))]:
         counted(*args)
     assert len(calls) == 3
+
+
+def test_a_sql_result_s_difference_names_its_column():
+    a, b = ({"columns": ["id", "price"], "rows": [(1, price)]} for price in (2, 3))
+    assert differences(a, b) == [("root['price'][0]", "value")]
+
+
+def test_a_worker_reads_a_long_column_of_nested_nanoseconds():
+    def times(last):
+        return pa.table({"c": pa.array([[n] for n in [*range(399), last]], pa.list_(pa.duration("ns")))})
+
+    [finding] = compare(lambda _: times(1), lambda _: times(2), inputs=[0]).findings
+    assert [row.label for row in finding.example.table.rows] == ["399"]

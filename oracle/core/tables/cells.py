@@ -180,7 +180,7 @@ class Shared:
                 return None
             with np.errstate(all="ignore"):
                 gaps = np.abs(x.values.astype(float) - y.values.astype(float))
-            wrong = wrong.only(np.where(np.isfinite(gaps) & ~x.nulls & ~y.nulls, gaps, 0).argmax(keepdims=True))
+            wrong = wrong.only(np.array([np.where(np.isfinite(gaps) & ~x.nulls & ~y.nulls, gaps, 0).argmax()]))
         measured = [gap for x, y in zip(*self.cells(wrong), strict=True) if (gap := _gap(x, y))]
         return "{:.6g}{}".format(*max(measured)) if measured else None
 

@@ -48,7 +48,7 @@ def compare_tables(walk: "Walk", a: Frozen, b: Frozen, tables: tuple[Table, Tabl
     one_library = ours.library == theirs.library
     if not (one_library and type_name(a) == type_name(b)):
         if not place.loose_types:
-            walk.report(trail, TYPE, *(_with_library(*side) for side in zip((a, b), tables, strict=True)))
+            walk.report(trail, TYPE, _with_library(a, ours), _with_library(b, theirs))
             return
         walk.used.add(LOOSE_TYPES)
     if not one_library:
@@ -157,7 +157,7 @@ class _Tables:
             if x is None or y is None:
                 sides = zip((x, y), (self.ours, self.theirs), strict=True)
                 lacking = [ABSENT if found else [each.name for each in side.columns.values()] for found, side in sides]
-                self.walk.report((self.trail, ANY_ROW), NO_KEY, *lacking)
+                self.walk.report((self.trail, ANY_ROW), NO_KEY, lacking[0], lacking[1])
                 return False
             # Keys of two dtypes are matched by value, so that the dtype is the one finding.
             loose = self.place.loose_types or x.dtype != y.dtype
@@ -222,12 +222,12 @@ class _Tables:
         return np.array_equal(x[~np.isin(x, odd)], y[~np.isin(y, odd)])
 
     @cached_property
-    def _first_rows(self) -> list[Frozen]:
+    def _first_rows(self) -> tuple[Frozen, Frozen]:
         """Each side's first rows, with a checksum of the order of all."""
         columns = [each for each in self.both if not each.place.ignore]
         hashes = pairing.row_hashes(columns, self.everything)
         sides = zip((self.ours, self.theirs), hashes, strict=True)
-        return [
+        ours, theirs = [
             Node(
                 OBJECT,
                 "rows",
@@ -236,6 +236,7 @@ class _Tables:
             )
             for side, each in sides
         ]
+        return ours, theirs
 
     def _wrong(self, column: Shared, pairs: Pairs) -> Rows:
         if (
@@ -283,7 +284,7 @@ class _Tables:
             )
             labels = [str(step[1]) for step, _ in sorted([*steps, *others], key=lambda each: each[1])]
             about = InTable(
-                path_of(self.trail), column and column.ours.name, summary.shown(rows, labels), bool(self.keys)
+                path_of(self.trail), column.ours.name if column else None, summary.shown(rows, labels), bool(self.keys)
             )
             found[before:] = [evolve(each, table=about) for each in found[before:]]
 

@@ -52,9 +52,8 @@ def loosened(cell: Frozen, dtype: str) -> Frozen:
         if dtype in _NANOSECONDS and (count := _COUNT.match(cell)):  # numpy cuts a long duration's unit short
             return _duration(int(count[0]) * _NANOSECONDS[dtype])
         return _time(cell) if dtype.startswith(_WRITTEN_TIMES) else cell
-    if type(cell) is Node and cell.type == Nanoseconds.__name__ and cell.attrs.keys() == {"written", "dtype"}:
-        written = cell.attrs["written"]
-        return loosened(int(written) if _COUNT.fullmatch(str(written)) else written, str(cell.attrs["dtype"]))
+    if type(cell) is Node and cell.type == Nanoseconds.__name__ and cell.kind == ATOM:
+        return loosened(int(cell.content) if _COUNT.fullmatch(cell.content) else cell.content, cell.attrs["dtype"])
     if type(cell) is list or type(cell) is tuple:
         return type(cell)([loosened(item, "object") for item in cell])
     if type(cell) is dict:

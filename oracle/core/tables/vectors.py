@@ -51,7 +51,7 @@ class Vector(NamedTuple):
         if self.values.dtype.kind == "f":  # NaNs have many bit patterns, and adding zero makes the two zeros one
             vector = Vector(np.where(np.isnan(self.values), np.nan, self.values + 0 if loose else self.values), {})
         first, *rest = vector.words().T
-        hashes = first.astype(np.uint64, copy=False)
+        hashes: Hashes = first.astype(np.uint64, copy=False)
         for word in [*rest, self.nulls] if self.missing else rest:
             hashes = combined(hashes, word)
         return hashes
@@ -152,6 +152,7 @@ def _common(x: NDArray[Any], y: NDArray[Any]) -> np.dtype[Any] | None:
 
 
 def _fits(times: NDArray[Any], finer: np.dtype[Any]) -> bool:
-    factor = int(np.timedelta64(1, np.datetime_data(times.dtype)) / np.timedelta64(1, np.datetime_data(finer)))
+    coarse, fine = (np.ones(1, each.str.replace("M8", "m8")) for each in (times.dtype, finer))
+    factor = int((coarse // fine)[0])
     counts = times.view("int64")
     return max(int(counts.max()), -int(counts.min())) * factor < 2**63

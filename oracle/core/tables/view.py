@@ -264,7 +264,8 @@ def tables_to_compare(a: Frozen, b: Frozen, place: Place) -> tuple[Table, Table]
         if not (ours and theirs) or rows.unordered or rows.key or not place.json_only:
             return None
         named = any(place.below(path[0]) is not unnamed for path in ours.columns)
-        return (ours, theirs) if named or place.key else None
+        # Other paths, such as `$.rows[*][1]`, need it as the dict that it is.
+        return (ours, theirs) if named or place.key or not place.ruled else None
     if (ours := frame_of(a)) and (theirs := frame_of(b)):
         # A `root` path may put some columns in any order, and leave the others as they are.
         orders = [place.below(path[0]).unordered for path in ours.columns]
