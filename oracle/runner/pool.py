@@ -137,7 +137,7 @@ class Pool:
         if not self._queue:
             return
         for worker in list(self.workers):
-            if worker.ready and not worker.span and not worker.leaving and self._wanted():
+            if worker.ready and not worker.span and not worker.leaving and self._wanted() and not self._is_saturated():
                 if self.launch.forked and worker.process.heirlooms < len(payload.heirlooms):
                     self._dismiss(worker)  # it was forked before an input that only a fork can carry
                 else:
@@ -148,14 +148,21 @@ class Pool:
     def _wanted(self) -> bool:
         return bool(self._queue) and self._queue[0].feed.wants(self._queue[0].start)
 
+    def _is_saturated(self) -> bool:
+        """Whether large answers are under way as fast as this process can take them in. More would only fill memory."""
+        if self._bytes_per_case < _MAX_BATCH_BYTES:
+            return False
+        busy = sum(worker.span is not None for worker in self.workers)
+        return busy > 0 and self._per_case < (busy + 1) * self._bytes_per_case * _SECONDS_TO_READ_A_BYTE
+
     def _short_handed(self) -> bool:
         staying = [worker for worker in self.workers if not worker.leaving]
         if not staying:
             return True
         if self.hello is None or len(staying) >= min(self.capacity, self.hello.max_workers or self.capacity):
             return False
-        if self._per_case < len(staying) * self._bytes_per_case * _SECONDS_TO_READ_A_BYTE:
-            return False  # this process could not take in answers any faster
+        if self._is_saturated():
+            return False
         # Another worker pays only where there is more to do than it takes to start one.
         per_case = self._per_case if self.seconds > _WARM_SECONDS else 0.0
         backlog = sum(map(len, self._queue)) * per_case + max(w.waited if w.span else 0 for w in staying)

@@ -31,6 +31,7 @@ FILES = {
     "subject.py": SUBJECT,
     "test_syrupy.py": PER_CASE.format(fixture="snapshot", check="assert describe(CASES[case]) == snapshot"),
     "test_fixture.py": PER_CASE.format(fixture="golden", check="golden(describe(CASES[case]))"),
+    "test_empty.py": PER_CASE.format(fixture="", check="assert describe(CASES[case])"),
     "test_side.py": "import oracle\nfrom subject import CASES, describe\n"
     "def test(): oracle.assert_agree(describe, 'golden:g', inputs=CASES)",
 }
@@ -40,6 +41,7 @@ RUNS = {
     "command line": (["oracle", "compare", "subject:describe", "golden:g", "--cases", "cases.json"], "--update"),
     "assert_agree": ([*PYTEST, "-p", "oracle.pytest_plugin", "test_side.py"], "--oracle-update"),
     "fixture": ([*PYTEST, "-p", "oracle.pytest_plugin", "test_fixture.py"], "--oracle-update"),
+    "empty tests": ([*PYTEST, "test_empty.py"], "-q"),
 }
 
 
