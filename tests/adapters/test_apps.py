@@ -144,6 +144,7 @@ def test_requests_are_not_repeated_where_a_restart_would_not_undo_them(folder, a
     assert any(why in note for note in result.comparisons[0].notes)
 
 
+@pytest.mark.soak
 def test_two_flask_apps_that_hide_different_exceptions_disagree(folder):
     source = "import flask\napp = flask.Flask('app')\napp.get('/')(lambda: %s)"
     write(folder, old=source % "1 / 0", new=source % "{}[0]")
@@ -161,6 +162,7 @@ def test_coverage_counts_what_every_fork_and_thread_ran(folder):
     assert [line for line in file.missing.split(", ") if line in ("3", "5", "7")] == ["5"]
 
 
+@pytest.mark.soak
 def test_a_search_finds_a_word_in_a_module_that_the_app_imports_late(folder):
     late = "def f(query):\n    return query == 'q=tangerine'"
     write(folder, old=wsgi("False"), new=wsgi("__import__('late').f(environ['QUERY_STRING'])"), late=late)
@@ -180,6 +182,7 @@ def test_a_revision_runs_its_own_modules_even_where_todays_come_first_on_the_pat
     assert "old" in finding.example.reference.summary
 
 
+@pytest.mark.soak
 def test_an_app_imports_the_release_that_pip_names(project, folder):
     project.write({"main.py": wsgi("pkg.WORD", "import pkg")})
     releases = [wheel(folder, version, {"pkg/__init__.py": f"WORD = {version}"}) for version in "12"]
@@ -192,6 +195,7 @@ def test_a_served_app_agrees_with_the_same_app_inside_the_worker(folder):
     assert compare(served("old.py"), "wsgi:old:app", inputs=[POST, GET, POST | {"body": 1}]).status == "agree"
 
 
+@pytest.mark.soak
 def test_a_server_is_started_anew_for_each_try_of_a_shrinking_sequence(folder):
     write(folder, old=wsgi(), new=wsgi("min(len(posts), 1)"))
     [finding] = compare(served("new.py"), "wsgi:old:app", inputs=[[POST, GET, POST]]).findings

@@ -86,6 +86,7 @@ def test_a_method_that_sorts_its_argument_agrees_with_a_function_that_does():
 
 
 @needs_java
+@pytest.mark.soak
 def test_a_class_is_built_and_loaded_at_its_revision(folder, monkeypatch):
     monkeypatch.chdir((project := Project(folder / "project")).path)
     source = "record Item(long n) {} class Prices { static long total(Item item, int... more) { return %s; } }"

@@ -83,7 +83,8 @@ def rows(folder):
 
 
 def side(kind, number):
-    return Side(f"{kind}:rows:{kind}", env={"SIDE": str(number)}, options={"headers": {"x-part": "1"}})
+    options = {"headers": {"x-part": "1"}, "reset": {"path": "/"}}  # With a reset, findings are not rerun.
+    return Side(f"{kind}:rows:{kind}", env={"SIDE": str(number)}, options=options)
 
 
 @pytest.mark.parametrize("kinds", [("asgi", "wsgi"), ("wsgi", "asgi")], ids="-".join)
