@@ -98,6 +98,9 @@ class Gateway:
         exception = None if draft.error is None else type(draft.error).__name__
         if isinstance(draft.error, MemoryError):
             raise Crashed("the app ran out of memory")
+        if isinstance(draft.error, ModuleNotFoundError | ConnectionRefusedError):
+            # Two apps that lack a package or their database would give the same 500, and have shown nothing.
+            raise Crashed(f"the app could not run: {exception}: {draft.error}")
         if not draft.sent:
             return Reply(500, [(b"content-type", b"text/plain; charset=utf-8")], b"Internal Server Error", exception)
         if not draft.complete:

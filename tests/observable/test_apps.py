@@ -31,6 +31,7 @@ DIFFERENT = {
     "an exception for a 500 that was meant": ([raises(KeyError)], ERROR),
     "an exception after the last piece": ([start(), b"a", raises(KeyError)], [start(), b"a"]),
     "two bodies that break off": ([start(), b"a", raises(KeyError)], [start(), b"a", raises(KeyError)]),
+    "two apps that lack a package": ([raises(ModuleNotFoundError)], [raises(ModuleNotFoundError)]),
     "a wrong length": ([start(content_length="2"), b"a"], [start(), b"a"]),
     "a line break in a header": ([start(x="a\\r\\nb")], [start(x="a")]),
     "no response": ([], [start()]),

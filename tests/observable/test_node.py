@@ -99,3 +99,10 @@ def test_each_part_of_a_case_reaches_the_function_and_comes_back(folder):
     (folder / "echo.js").write_text("module.exports = (...parts) => parts;")
     result = compare("node:echo.js:default", lambda part: [part], inputs=PARTS, jobs=1, min_cases=len(PARTS))
     assert result.status == "agree"
+
+
+def test_a_file_that_the_case_names_is_compared(folder):
+    write = "exports.%s = (path) => require('fs').writeFileSync(path, '%s');"
+    (folder / "lib.js").write_text(write % ("old", 1) + write % ("new", 2))
+    [finding] = compare("node:lib.js:new", "node:lib.js:old", inputs=["out.txt"], no_shrink=True).findings
+    assert "out.txt" in finding.title

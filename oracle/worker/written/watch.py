@@ -104,7 +104,10 @@ class Watch:
         kind = bundled_kind(adapter)
         if not self._on or kind in (None, "scenario"):
             return
-        if kind in ("worker", "java", "node"):
+        if kind in ("java", "node"):
+            self._has_children = True
+            self._inputs = set(words_of(vars(adapter)["_argv"]))  # starting it again after a crash writes nothing
+        elif kind == "worker":
             import shlex
 
             self._has_children = True
