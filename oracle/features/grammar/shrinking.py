@@ -173,7 +173,7 @@ def _shortened(text: str, matches: Callable[[str], bool], kept: Callable[[str], 
 
 
 def _simplify(text: str, kept: Callable[[str], bool]) -> None:
-    """Put an earlier one of the plainest characters in place of each letter or digit."""
+    """Put an earlier one of the plainest characters in place of each character."""
     for at in range(min(len(text), _MOST_SIMPLIFIED)):
-        plainer = _PLAINEST.partition(text[at])[0] if text[at].isalnum() else ""
+        plainer = _PLAINEST.partition(text[at])[0]
         text = next(filter(kept, (text[:at] + each + text[at + 1 :] for each in plainer)), text)

@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
-from re import _compiler, _parser
+from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
 
 _PLAIN = "a01A " + string.ascii_lowercase[1:] + string.digits[2:] + string.ascii_uppercase[1:] + string.punctuation

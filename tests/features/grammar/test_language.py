@@ -80,6 +80,12 @@ def test_every_failing_text_shrinks_to_the_one_smallest(tmp_path):
     assert {shrunk(sentences, start, fails) for start in starts} == {"[true]"}
 
 
+def test_a_character_that_does_not_matter_becomes_the_plainest(tmp_path):
+    sentences = written('start: /"[^"]*"/', tmp_path)
+    starts = [sentences.replay([0, text], Random(0)) for text in ('"*["', '"é z"')]
+    assert {shrunk(sentences, start, lambda text: len(text) > 2) for start in starts} == {'"0"'}
+
+
 def test_a_part_is_lifted_out_of_another_rule_when_shrinking(tmp_path):
     sentences = language("sql:shop.sql", ROOT / "examples/grammars")
     starts = [each for each in draws(sentences, 400) if " / " in each.value.partition(" WHERE ")[2]][:5]
