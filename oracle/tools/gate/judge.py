@@ -24,6 +24,7 @@ def gate(
     min_tests: int = 1,
     manifest: Sequence[str] = (),
     budget: float | None = None,
+    total_budget: float | None = None,
     enforce_budget: bool = True,
 ) -> Verdict:
     """Judge the JUnit files, folders and globs in `sources`. `manifest` holds the test files that must have run."""
@@ -43,7 +44,14 @@ def gate(
     notes: list[str] = []
     if budget is not None:
         slow = [f"{name} took {seconds:g} s, over {budget:g} s" for seconds, name in timed if seconds > budget]
-        notes += _untimed(tests, enforce_budget)
+        notes += _untimed(tests)
+    if total_budget is not None:
+        total = sum(file.seconds or 0.0 for file in files)
+        slow += [f"the whole run took {total:g} s, over {total_budget:g} s"] * (total > total_budget)
+        unknown = (file.path for file in files if file.seconds is None)
+        notes += [f"--total-budget cannot be held to {path}, which gives no plain time" for path in unknown]
+    if notes and enforce_budget:
+        raise OracleError(one_line(notes[0], 400), hint="have the runner write times such as 1.25, or drop the budget")
     if slow and not enforce_budget:
         notes.append("CI is set, so the budget only reports")
 
@@ -120,17 +128,14 @@ def _misnamed(tests: list[Test]) -> Iterator[str]:
         yield f"no test is in any file of the manifest; the XML places the first in {place!r}"
 
 
-def _untimed(tests: list[Test], enforce_budget: bool) -> Iterator[str]:
+def _untimed(tests: list[Test]) -> Iterator[str]:
     """A test with no time has not kept to the budget: it was never held to it."""
     untimed = [test for test in tests if test.status in ("passed", "flaky") and test.seconds is None]
     if not untimed:
         return
     first = untimed[0]
     cause = f"the time {first.time!r}, which is no plain number of seconds" if first.time else "no time"
-    message = f"--budget cannot be held to {plural(len(untimed), 'test')}: {first.name} has {cause}"
-    if enforce_budget:
-        raise OracleError(one_line(message, 400), hint="have the runner write times such as 1.25, or drop --budget")
-    yield message
+    yield f"--budget cannot be held to {plural(len(untimed), 'test')}: {first.name} has {cause}"
 
 
 def _tally(tests: list[Test], files: int, slow: int) -> str:

@@ -49,13 +49,7 @@ class Test:
 
     @property
     def seconds(self) -> float | None:
-        """None where the runner gave no time, or one such as 1,234 that has two readings."""
-        text = self.time.strip()
-        if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+\.\d*", text):
-            text = text.replace(",", "")
-        elif not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-            text = text.replace(",", ".")
-        return float(text) if re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text) else None
+        return _seconds(self.time)
 
 
 @frozen
@@ -65,6 +59,8 @@ class Results:
     path: Path
     suite: str
     tests: list[Test]
+    seconds: float | None = 0.0
+    """How long the whole run took. None where the file does not say."""
 
 
 def read(path: Path) -> Results:
@@ -116,11 +112,11 @@ def _results(path: Path, events: Iterator[tuple[str, Element]]) -> Results:
             if element is not root and not any(_tag(child) in _SUITES for child in element):
                 tests[first:] = _without_todos(tests[first:], element.get("tests", ""))
         if tag in ("testcase", "system-out", "system-err"):
-            element.clear()  # Captured output can run to gigabytes.
+            element[:], element.text = [], None  # Captured output can run to gigabytes.
     # A header is never believed in a suite's favour, but it is against it. Surefire's counts the retries that passed.
     if claims and not any(test.status in ("failed", "flaky") for test in tests):
         tests.append(Test(str(path), "failed", message="its header counts failures that no test case shows"))
-    return Results(path, root.get("name", ""), tests)
+    return Results(path, root.get("name", ""), tests, _whole_time(root))
 
 
 def _death_of_a_fork(summary: Element, events: Iterator[tuple[str, Element]]) -> str:
@@ -173,6 +169,24 @@ def _is_test_file(name: str, file: str | None) -> bool:
     if file:
         return f"/{file}".endswith(f"/{name.lstrip('/')}")
     return bool(_SCRIPT.fullmatch(name)) and (name.startswith("/") or os.path.isfile(name))
+
+
+def _seconds(time: str) -> float | None:
+    """None where the runner gave no time, or one such as 1,234 that has two readings."""
+    text = time.strip()
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+\.\d*", text):
+        text = text.replace(",", "")
+    elif not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        text = text.replace(",", ".")
+    return float(text) if re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text) else None
+
+
+def _whole_time(element: Element) -> float | None:
+    """The time that the runner gives for the outermost suites that have one, or else the sum of the tests'."""
+    if (seconds := _seconds(element.get("time", ""))) is not None or _tag(element) not in _SUITES:
+        return seconds
+    parts = [_whole_time(child) for child in element if _tag(child) in (*_SUITES, "testcase")]
+    return None if None in parts else sum(filter(None, parts))
 
 
 def _claims_failures(suite: Element) -> bool:

@@ -331,3 +331,21 @@ def test_a_test_ran_unless_all_its_subtests_were_skipped(skipped, expected):
 )
 def test_only_real_tests_of_node_count(files, expected):
     assert gate(run_node(**files))[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "code"), [("", 1), ('time="2.5"', 0), ('time="3.5"', 1)], ids=["the tests' sum", "parallel", "slow"]
+)
+def test_the_total_budget_holds_the_time_of_the_whole_run(header, code):
+    exit_code, output = gate(junit(timed(2, "a"), timed(2, "b"), header=header), "--total-budget", "3s")
+    assert (exit_code, "over budget: the whole run took" in output) == (code, bool(code))
+
+
+def test_the_times_of_several_files_add_up():
+    files = [junit(PASSING, name=name, header='time="2"') for name in ("a.xml", "b.xml")]
+    assert "the whole run took 4 s, over 3 s" in gate(*files, "--total-budget", "3s")[1]
+
+
+def test_a_run_with_no_time_does_not_pass_the_total_budget():
+    with pytest.raises(OracleError, match=r"--total-budget cannot be held to junit\.xml"):
+        gate(junit(timed("")), "--total-budget", "3s")
