@@ -6,7 +6,7 @@ import heapq
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping, Sequence, Sized
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
@@ -124,6 +124,10 @@ class Source(ABC):
     ) -> bytes | None:
         """The smallest payload that `keeps` accepts within `budget` calls, or None where any shrinker will do."""
         return None
+
+    def admitted(self, case_id: str, payloads: Sequence[bytes]) -> list[bytes]:
+        """For a case that `shrink` keeps within bounds: those of the payloads that are known to be within them too."""
+        return []
 
     def __repr__(self) -> str:
         return f"<inputs: {self.describe()}>"

@@ -41,6 +41,10 @@ class Cause:
     """The known findings whose cases go wrong in the same manner. None where none has its symptom."""
     plain_id: str = ""
     """The id that it would have if there were no known findings."""
+    small: Small | None = None
+    """How shrinking came to its example."""
+    variants: list[Member] = Factory(list)
+    """The examples of the causes that were merged into it."""
 
     def take(self, group: Group, cases: Iterable[str], members: Iterable[Member] = ()) -> None:
         if group not in self.groups:
@@ -55,7 +59,16 @@ class Cause:
             self.cases.setdefault(case, []).extend(groups)
         self.members += other.members
         self.ids += filter(None, [*other.ids, other.plain_id])
-        self.symptoms.add(other.example.symptom.loose)
+        self.symptoms |= {other.example.symptom.loose, *other.symptoms}
+        self.variants += [other.example, *other.variants]
+
+    def hand_over(self, member: Member, other: "Cause") -> None:
+        """Give one of its cases to another cause."""
+        self.members = [each for each in self.members if each.trial.case != member.trial.case]
+        for group in self.cases.pop(member.trial.case, ()):
+            other.take(group, [member.trial.case], [member])
+        if self.lead.trial.case == member.trial.case:
+            self.lead = min(self.members, key=lambda each: each.size, default=self.lead)
 
 
 Shrunk = dict[Group, list[Small]]
@@ -125,9 +138,9 @@ def find_causes(groups: Sequence[Group], shrunk: Shrunk, collector: Collector, i
                 (key, resembles if plain_id in collector.by_cause else None),
                 Cause(key, small.original, best, regressed_from=like, resembles=resembles, plain_id=plain_id),
             )
-            cause.ids = [ids.of(key)]
+            cause.ids, cause.small = [ids.of(key)], cause.small or small
             if (best.size[0], small.original.size) < (cause.example.size[0], cause.lead.size):
-                cause.lead, cause.example = small.original, best
+                cause.lead, cause.example, cause.small = small.original, best, small
             cause.take(group, [small.original.trial.case], [small.original])
             placed[small.original.trial.case] = cause
         _place_the_rest(group, placed, smalls)
@@ -164,12 +177,13 @@ def _key(small: Small, group: Group, collector: Collector) -> tuple[str, ...]:
         return cause, changed
     if symptom.loose == LAST_DIGITS:
         return symptom.loose, changed
+    general = collector.names.without_data(symptom)
     if small.shape is not None:
-        return symptom.tight, changed, *sorted(small.shape)
+        return general or symptom.tight, changed, *sorted(small.shape), *small.arguments
     # Names that shrinking could not take out are the side's own. Without that test, those that text supplies are data.
     payload = small.best.trial.payload
     fields = symptom.differences and not collector.crowded(symptom.loose) and text_input(payload) is None
-    return symptom.tight if fields else symptom.loose, changed
+    return general or (symptom.tight if fields else symptom.loose), changed
 
 
 def _in_a_keyed_table(cause: Cause) -> bool:

@@ -8,6 +8,7 @@ from attrs import Factory, define, frozen
 from oracle.triage.agreed import Agreed
 from oracle.triage.cover import Cover
 from oracle.triage.criterion import Trial
+from oracle.triage.data_names import DataNames
 from oracle.triage.input_shapes import outline
 from oracle.triage.known_entry import Entry
 from oracle.triage.suspects import Suspects
@@ -109,6 +110,7 @@ class Collector:
         self.apart: set[str] = set()
         """Cases that are likely to have causes of their own, so each is shrunk whatever shares its symptom."""
         self.agreed = Agreed()
+        self.names = DataNames()
         self._agreed_then = [
             (Agreed(stored), {entry.id for entry in entries if entry.agreed == stored})
             for stored in {entry.agreed for entry in entries} - {""}
@@ -125,6 +127,12 @@ class Collector:
     def crowded(self, loose: str) -> bool:
         """Whether a symptom came with so many different names that they must be data."""
         return len(self._variants.get(loose, ())) >= _TIGHT_VARIANTS
+
+    def agreeing_cases(self) -> list[Case]:
+        """Some of the run's cases on which the sides agreed."""
+        cases = (case for ids, payloads in self._history.snapshot() for case in zip(ids, payloads, strict=True))
+        odd = {case for group in (*self.groups.values(), *self.known.values()) for case in group.cases}
+        return [case for case in cases if case[0] not in odd and len(case[1]) <= _OUTLINED_BYTES]
 
     def agreed_for(self, payload: bytes) -> frozenset[str]:
         return frozenset(entry for agreed, entries in self._agreed_then if payload in agreed for entry in entries)
@@ -149,6 +157,9 @@ class Collector:
 
     def _group(self, member: Member, changed: Entry | None) -> Group:
         loose, tight, mark = member.symptom.loose, member.symptom.tight, changed.id if changed else ""
+        self.names.see(member.trial, member.symptom)
+        if general := self.names.without_data(member.symptom):
+            loose = tight = general
         key: tuple[str, ...] = (loose, tight, mark)
         if (tight, mark) not in self._variants.get(loose, ()):
             if len(self.groups) >= _MAX_GROUPS:

@@ -36,6 +36,8 @@ _PATHS = 5
 
 def shown_again(member: Member, trial: Trial) -> Symptom | None:
     """The member's symptom in another trial of its input, if that differs in the very same way."""
+    if trial.verdict is member.trial.verdict:
+        return member.symptom
     symptoms = symptoms_of(trial)
     if member.symptom.differences:
         if is_clock(first := member.symptom.differences[0]) and first not in trial.verdict.differences:

@@ -13,11 +13,12 @@ from typing import Any
 
 from attrs import frozen
 
-from oracle.core.differences import LAST_DIGITS
+from oracle.core.differences import LAST_DIGITS, VALUE, Difference
 from oracle.core.numbers import number
 from oracle.core.results import Traits
 from oracle.triage.criterion import Trial
-from oracle.triage.input_shapes import outline
+from oracle.triage.edits import differing_parts
+from oracle.triage.input_shapes import as_str, outline
 from oracle.triage.symptoms import Symptom, digest
 from oracle.values.node import Frozen
 
@@ -57,6 +58,26 @@ def _changes(ours: Frozen, theirs: Frozen) -> Iterator[list[str]]:
                 yield from ([f"{verb} {kind}", f"{verb} anything"] for kind in set(map(_kind, characters)))
     elif (x := number(ours)) is not None and (y := number(theirs)) is not None:
         yield _of_numbers(x, y)
+
+
+def keeps_its_manner(symptom: Symptom, smaller: Symptom) -> bool:
+    """Whether a smaller input's wrong text gains and loses only marks that were where the larger one's differed.
+
+    All wrong texts have one symptom, so this is what stops one bug of a command from shrinking into another.
+    """
+    before, after = (_as_texts(each.differences) for each in (symptom, smaller))
+    if not before or all(_NUMBER.sub("0", a) == _NUMBER.sub("0", b) for a, b in (*before, *after)):
+        return True
+    marks = {character for a, b in before for part in differing_parts(a, b) for character in part}
+    counts = ((Counter(a), Counter(b)) for a, b in after)
+    changed = {character for a, b in counts for character in (a - b) + (b - a)}
+    return {*map(_kind, changed)} <= {*map(_kind, marks), _kind("a"), _kind(" ")}
+
+
+def _as_texts(differences: Sequence[Difference]) -> list[tuple[str, str]]:
+    pairs = ((each.subject, each.reference) for each in differences if each.change == VALUE)
+    texts = [(a, b) for a, b in pairs if type(a) is type(b) and type(a) in (str, bytes)]
+    return [(as_str(a), as_str(b)) for a, b in texts] if sum(len(a + b) for a, b in texts) <= _LONGEST else []
 
 
 def _kind(character: str) -> str:

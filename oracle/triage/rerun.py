@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import Factory, evolve, frozen
 
-from oracle.core.outcomes import Answer, outcome_of
+from oracle.core.outcomes import Answer, Outcome, outcome_of
 from oracle.core.rules import Rules
 from oracle.runner.feed import Feed
 from oracle.runner.launch import Launch
@@ -19,10 +19,6 @@ from oracle.values.node import Frozen
 from oracle.values.payload import Foreign, unpack, unpack_builtin
 from oracle.values.wire import load_frozen
 from oracle.worker.inputs import describe
-
-Place = tuple[str, int, int]
-Route = dict[Place, int]
-"""As `Remarks.route`."""
 
 
 @frozen
@@ -38,6 +34,7 @@ class Rerunner:
     """The side that a subject is held against, and its answer, given every side's answer to a case."""
     subject: int = 0
     _inspectors: list[Pool] = Factory(list)
+    _remembered: dict[tuple[int, bytes], Trial] = Factory(dict)
 
     @property
     def sides(self) -> list[int]:
@@ -50,21 +47,24 @@ class Rerunner:
         """How long those sides have spent on cases in the workers that `warm` uses."""
         return sum(self.pools[side].seconds for side in self.sides)
 
+    def remember(self, trials: Iterable[Trial]) -> None:
+        """Where one of these inputs has the same outcomes again it keeps its verdict, which may have taken long."""
+        self._remembered.update(((self.subject, each.payload), each) for each in trials if not each.verdict.cause)
+
     def warm(self, cases: Sequence[Case], deadline: float = math.inf) -> list[Trial]:
         """On the workers that are running already. Past the deadline, it gives only the trials that have ended."""
         pools = [self.pools[side] for side in self.sides]
         return self._trials(pools, cases, detailed=self.criterion.detailed, deadline=deadline)
 
-    def routes(self, side: int, cases: Sequence[Case], deadline: float) -> list[Route]:
-        """What each case runs of one side's Python code. That is empty where it is not known."""
+    def followed(self, side: int, cases: Sequence[Case], deadline: float) -> list[Outcome]:
+        """One side's outcomes, which remark on their routes. Past the deadline, only those that have come."""
         feed, pool = Feed(repeating=True, followed=True), self.pools[side]
         if cases:
             pool.submit(feed, [case for case, _ in cases], [payload for _, payload in cases])
         self.runner.run_until(lambda: len(feed.ready) == len(cases) or time.monotonic() > deadline)
-        found = [outcome_of(answer).remarks.get("route", {}) for answer in feed.ready]
-        if len(found) < len(cases):
+        if len(feed.ready) < len(cases):
             pool.cancel(feed)
-        return found + [{} for _ in cases[len(found) :]]
+        return list(map(outcome_of, feed.ready))
 
     def fresh(self, cases: Sequence[Case]) -> list[Trial]:
         """Each case in new workers of its own, with what it printed."""
@@ -132,4 +132,8 @@ class Rerunner:
         row = list(answers.values())
         other, answer = (max(answers), row[-1]) if len(row) == 2 else self.counterpart(subject, row)
         ours, theirs = outcome_of(answers[subject]), outcome_of(answer)
+        if before := self._remembered.get((subject, case[1])):
+            pairs = (ours, before.subject), (theirs, before.reference)
+            if len(row) == 2 and all(now == then and now.remarks == then.remarks for now, then in pairs):
+                return evolve(before, case=case[0])
         return Trial(*case, ours, theirs, self.criterion.judge(ours, theirs, self.rules_between(subject, other)))

@@ -1,22 +1,25 @@
 """Shrinks cases while holding their symptoms, so that one bug does not slide into another."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from attrs import define, evolve, frozen
+from attrs import Factory, define, evolve, frozen
 
 from oracle.core.outcomes import DEAD, Kind
 from oracle.core.verdict import Standing
 from oracle.inputs.intake import arguments_in
 from oracle.inputs.source import Source, Supply
-from oracle.triage.collect import Member
+from oracle.triage.collect import Collector, Member
 from oracle.triage.criterion import Trial
+from oracle.triage.edits import Result, neighbours
 from oracle.triage.input_shapes import Repair, essence, repairs
+from oracle.triage.likeness import keeps_its_manner
 from oracle.triage.rerun import Rerunner
 from oracle.triage.shrink_values import shrink_value
-from oracle.triage.symptoms import Symptom, symptoms_of
+from oracle.triage.symptoms import symptoms_of
 from oracle.values.node import Frozen
 from oracle.values.payload import payload_of
 from oracle.values.stored_names import stable
@@ -26,10 +29,11 @@ _GENERATED_CALLS = 400
 _DEATHS = {Kind.CRASHED: 25, Kind.TIMED_OUT: 10}  # each costs a new worker, or a wait
 _SHRUNK_WELL = 160  # bytes of payload
 _CACHED_BYTES = 2_000
+_NEAR = 300
+_NEIGHBOURS = 150
 
-Result = tuple[Trial, list[Symptom]]
-Resembled = Callable[[Trial, Symptom], frozenset[str] | None]
-"""Gives the ids of the known findings that a case resembles."""
+Allowed = Callable[[Trial], bool]
+"""What else a smaller input must meet, beside showing the symptom."""
 T = TypeVar("T")
 Steps = Generator[bytes, Result, T]
 """Yields payloads to try, and is told how each went."""
@@ -45,14 +49,27 @@ class Small:
     """None where the input is still so large that most of it is not the cause."""
     finished: bool
     """False where a budget ran out first."""
+    near: Sequence[Result] = ()
+    """The inputs that were tried last, which are those most like the smallest."""
+    free: bool = False
+    """True where its source sets no bounds to what may be made of it."""
+    arguments: tuple[str, ...] = ()
+    """What a command gets as arguments from it, where those had to stay as they were given."""
+
+
+class _Enough(Exception):
+    """Ends a source's own shrinker, which would otherwise go on making candidates."""
 
 
 @define
 class _Job:
     member: Member
     best: Member
-    resembled: Resembled
+    collector: Collector
     resembles: frozenset[str] | None
+    allowed: Allowed | None
+    near: deque[Result] = Factory(lambda: deque(maxlen=_NEAR))
+    free: bool = False
     calls: int = 0
     deaths: int = 0
     finished: bool = False
@@ -65,17 +82,34 @@ class _Job:
     def spent(self) -> bool:
         return self.calls >= _CALLS or self.deaths >= _DEATHS[Kind.TIMED_OUT if self.hangs else Kind.CRASHED]
 
-    def count(self, trial: Trial) -> None:
+    @property
+    def position(self) -> tuple[bytes, str, frozenset[str] | None]:
+        """Jobs that have come to the same position would go on in the same way."""
+        return self.best.trial.payload, self.best.symptom.tight, self.resembles
+
+    def count(self, result: Result) -> None:
+        trial = result[0]
         self.calls += 1
+        if trial.weight < _CACHED_BYTES:
+            self.near.append(result)
         if {trial.subject.kind, trial.reference.kind} & DEAD:
             self.deaths += 10 if trial.hung and not self.hangs else 1
 
     def shown_by(self, result: Result) -> Member | None:
         trial, symptoms = result
-        symptom = self.best.symptom.persists_in(symptoms, trial.payload)
-        if symptom and self.resembles is not None and not (self.resembled(trial, symptom) or set()) <= self.resembles:
+        held, without_data = self.best.symptom, self.collector.names.without_data
+        symptom = held.persists_in(symptoms, trial.payload)
+        if not symptom and symptoms and (general := without_data(held)):
+            symptom = next((each for each in symptoms if without_data(each) == general), None)
+        if not (symptom and keeps_its_manner(held, symptom)):
+            return None
+        if (
+            self.resembles is not None
+            and not (self.collector.cover.resembled(trial, symptom) or set()) <= self.resembles
+        ):
             return None  # it has slid into a known bug
-        return Member(evolve(trial, case=self.member.trial.case), symptom) if symptom else None
+        trial = evolve(trial, case=self.member.trial.case)
+        return None if self.allowed and not self.allowed(trial) else Member(trial, symptom)
 
 
 class Shrinking:
@@ -85,22 +119,24 @@ class Shrinking:
     """
 
     def __init__(
-        self, rerunner: Rerunner, source: Source, supply: Supply, deadline: float, resembled: Resembled
+        self, rerunner: Rerunner, source: Source, supply: Supply, deadline: float, collector: Collector
     ) -> None:
         self.calls = 0
         self.out_of_time = False
         self._rerunner = rerunner
         self._source, self._supply = source, supply
-        self._deadline = deadline
-        self._resembled = resembled
+        self.deadline = deadline
+        self._collector = collector
+        self._ends: dict[tuple[bytes, str, frozenset[str] | None], deque[Result]] = {}
+        """The positions at which jobs have finished, with what they tried last."""
         self._seen: dict[tuple[str, bytes], Result] = {}
         # Waiting out the whole limit for each candidate that hangs would take minutes.
         self._hasty = rerunner.impatient(
             max(rerunner.runner.limits.timeout / 20, min(0.25, rerunner.runner.limits.timeout))
         )
 
-    def shrink(self, members: Sequence[Member]) -> list[Small]:
-        jobs = [_Job(each, each, self._resembled, self._resembled(each.trial, each.symptom)) for each in members]
+    def shrink(self, members: Sequence[Member], allowed: Allowed | None = None) -> list[Small]:
+        jobs = [self._job(member, allowed) for member in members]
         running = [(job, self._steps(job)) for job in jobs if not self._late() and not self._by_its_source(job)]
         results: Sequence[Any] = [None] * len(running)
         while running and not self._late():
@@ -110,11 +146,51 @@ class Shrinking:
             ]
             running = [(job, steps) for job, steps, payload in asked if payload is not None]
             results = self._try([(job, payload) for job, _, payload in asked if payload is not None])
-        return [Small(job.member, job.best, self._shape(job.best), job.finished) for job in jobs]
+        return list(map(self._small, jobs))
+
+    def _small(self, job: _Job) -> Small:
+        given = arguments_in(job.best.trial.payload, self._supply.argument_keys) if job.free else None
+        arguments = (given,) if isinstance(given, str) else ()
+        return Small(job.member, job.best, self._shape(job.best), job.finished, job.near, job.free, arguments)
+
+    def around(self, smalls: Sequence[Small]) -> list[list[Result]]:
+        """For each smallest input, the results of inputs that differ from it a little and that its source allows."""
+        jobs = [self._job(small.best, None) for small in smalls]
+        asked = [(job, each) for job, small in zip(jobs, smalls, strict=True) for each in self._neighbours(small)]
+        self._try(asked)
+        return [[*small.near, *job.near] for job, small in zip(jobs, smalls, strict=True)]
+
+    def _neighbours(self, small: Small) -> list[bytes]:
+        trial, keys = small.best.trial, self._supply.argument_keys
+        tried = [trial, *(each for each, _ in small.near)]
+        ends = {side.kind for each in tried for side in (each.subject, each.reference)}
+        if small.shape is None or ends & DEAD or self._late():  # near one crash or hang there may be a hundred
+            return []
+        value, storable = self._rerunner.describe(trial.payload)
+        given = arguments_in(trial.payload, keys)
+        payloads = dict.fromkeys(map(payload_of, neighbours(value) if storable else ()))
+        chosen = [each for each in payloads if not keys or arguments_in(each, keys) == given][:_NEIGHBOURS]
+        return chosen if small.free else self._source.admitted(trial.case, chosen)
+
+    def _job(self, member: Member, allowed: Allowed | None) -> _Job:
+        resembles = self._collector.cover.resembled(member.trial, member.symptom)
+        return _Job(member, member, self._collector, resembles, allowed)
+
+    def _has_arrived(self, job: _Job) -> bool:
+        """Whether another job has finished where this one is. The last round is the longest, and need not be repeated."""
+        if not job.allowed and (near := self._ends.get(job.position)) is not None:
+            job.near, job.finished = near.copy(), True
+        return job.finished
+
+    def _finish(self, job: _Job) -> None:
+        job.finished = True
+        if not job.allowed:
+            self._ends.setdefault(job.position, job.near)
 
     def _late(self) -> bool:
-        self.out_of_time = self.out_of_time or time.monotonic() > self._deadline
-        return self.out_of_time
+        late = time.monotonic() > self.deadline
+        self.out_of_time |= late
+        return late
 
     def _shape(self, member: Member) -> frozenset[str] | None:
         payload = member.trial.payload
@@ -125,16 +201,22 @@ class Shrinking:
         kept = {job.member.trial.payload: job.member}
 
         def keeps(payload: bytes) -> bool:
-            member = None if job.spent or self._late() else job.shown_by(self._try([(job, payload)])[0])
-            if member:
+            if job.spent or self._late() or self._has_arrived(job) or not (results := self._try([(job, payload)])):
+                raise _Enough
+            if member := job.shown_by(results[0]):
                 kept[payload] = job.best = member
             return member is not None
 
         trial = job.member.trial
-        final = self._source.shrink(trial.case, trial.payload, keeps, _GENERATED_CALLS, self._supply)
+        try:
+            final = self._source.shrink(trial.case, trial.payload, keeps, _GENERATED_CALLS, self._supply)
+        except _Enough:
+            return True
+        job.free = final is None
         if final is not None:
             job.best = kept.get(final, job.member)
-            job.finished = not (job.spent or job.calls >= _GENERATED_CALLS - 1 or self.out_of_time)
+            if not (job.spent or job.calls >= _GENERATED_CALLS - 1):
+                self._finish(job)
         return final is not None
 
     def _steps(self, job: _Job) -> Steps[None]:
@@ -150,7 +232,7 @@ class Shrinking:
         shrinker = shrink_value(value, fixed_top=self._supply.unpack or self._source.unpack)
         with suppress(StopIteration):
             candidate = next(shrinker)
-            while True:
+            while not self._has_arrived(job):
                 member = None
                 allowed = not keys or arguments_in(payload_of(candidate), keys) == given
                 if allowed and (repair is None or (repaired := repair(candidate)) != candidate):
@@ -159,7 +241,7 @@ class Shrinking:
                     member = None  # it fails even when repaired, so another bug has crept in
                 job.best = member or job.best
                 candidate = shrinker.send(member is not None)
-        job.finished = True
+        self._finish(job)
 
     @staticmethod
     def _repair(job: _Job, value: Frozen) -> Steps[Repair | None]:
@@ -180,7 +262,7 @@ class Shrinking:
                 payload = steps.send(result)
                 if (result := self._seen.get(self._key(job, payload))) is None:
                     return payload
-                job.count(result[0])
+                job.count(result)
         return None
 
     def _key(self, job: _Job, payload: bytes) -> tuple[str, bytes]:
@@ -189,6 +271,7 @@ class Shrinking:
         return case.rpartition(".")[2] if "." in case else "", payload
 
     def _try(self, asked: Sequence[tuple[_Job, bytes]]) -> list[Result]:
+        """A result for each, or none at all where time ran out."""
         keys = [self._key(job, payload) for job, payload in asked]
         results = {key: self._seen[key] for key in keys if key in self._seen}
         for rerunner, hangs in ((self._rerunner, False), (self._hasty, True)):
@@ -198,9 +281,12 @@ class Shrinking:
                 if job.hangs is hangs and key not in results
             }
             self.calls += len(cases)
-            trials = rerunner.warm(list(cases.values()))
+            trials = rerunner.warm(list(cases.values()), self.deadline)
+            if len(trials) < len(cases):
+                self.out_of_time = True
+                return []
             results |= {key: (trial, symptoms_of(trial)) for key, trial in zip(cases, trials, strict=True)}
         self._seen |= {key: result for key, result in results.items() if result[0].weight < _CACHED_BYTES}
         for key, (job, _) in zip(keys, asked, strict=True):
-            job.count(results[key][0])
+            job.count(results[key])
         return [results[key] for key in keys]

@@ -5,6 +5,7 @@ That shape lets the candidates of many shrinkers travel to the workers in one ba
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import reduce
 from itertools import combinations
 from typing import TypeVar
 
@@ -16,6 +17,11 @@ Shrinker = Generator[Whole, bool, T]
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 _TOKENS = re.compile(r"\w+|[^\S\n]+|.", re.DOTALL)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_PARTS = re.compile(r"[^,]+"), re.compile(r"""(?:"[^"]*"|[^\s,:=])+""")
+_NAME_AT_END = re.compile(r"\w+\Z")
+_IN_A_WORD = re.compile(r"\w\w")
+_MOST_PARTS = 4
+_FEW_TOKENS = 24
 _FINE = 400  # passes that try each position start only once the text is this short
 _PAIRS = 20
 
@@ -41,18 +47,24 @@ def shrink_text(text: str, build: Callable[[str], Whole]) -> Shrinker[Whole, str
         return ""
     while True:
         before = text
-        for split in (_LINES.findall, _TOKENS.findall):
-            text = "".join((yield from without_chunks(split(text), lambda parts: build("".join(parts)))))
+        text = yield from _without_pieces(_LINES.findall(text), build)
+        if len(text) <= _FINE:  # in an expression, dropping a token nearly always breaks it
+            text = yield from _greedily(text, _hoisted, build)
+        text = yield from _without_pieces(_TOKENS.findall(text), build)
         text = yield from _greedily(text, _unwrapped, build)
         if len(text) <= _FINE:
             for edits in (_without_runs, _simpler_tokens):
                 text = yield from _greedily(text, edits, build)
-        text = "".join((yield from without_chunks(text, lambda parts: build("".join(parts)))))
+        text = yield from _without_pieces(text, build)
         if text == before and len(text) <= _FINE:
-            for edits in (_without_pairs, _simpler_characters):
+            for edits in (_simpler_characters, _without_pairs, _simpler_runs):
                 text = yield from _greedily(text, edits, build)
         if text == before:
             return text
+
+
+def _without_pieces(pieces: Sequence[str], build: Callable[[str], Whole]) -> Shrinker[Whole, str]:
+    return "".join((yield from without_chunks(pieces, lambda kept: build("".join(kept)))))
 
 
 def _greedily(
@@ -78,8 +90,8 @@ def _simplicity(text: str) -> tuple[int, int, str]:
     return len(text), sum(map(str.isupper, text[:_FINE])), text.translate(_RANK).replace("é", "\x80")
 
 
-def _unwrapped(text: str) -> Iterator[tuple[int, str]]:
-    """A bracketed part alone, its inside alone, and the text with it emptied, unwrapped or replaced."""
+def _bracketed(text: str) -> list[tuple[int, int]]:
+    """Where each pair of brackets opens and closes, the outer pairs first."""
     opened: list[int] = []
     spans = []
     for position, character in enumerate(text[: 20 * _FINE]):
@@ -87,11 +99,48 @@ def _unwrapped(text: str) -> Iterator[tuple[int, str]]:
             opened.append(position)
         elif opened and character == _CLOSERS[text[opened[-1]]]:
             spans.append((opened.pop(), position))
-    for start, end in sorted(spans):
+    return sorted(spans)
+
+
+def _unwrapped(text: str) -> Iterator[tuple[int, str]]:
+    """A bracketed part alone, its inside alone, and the text with it emptied, unwrapped or replaced."""
+    for start, end in _bracketed(text):
         before, inside, after = text[:start], text[start + 1 : end], text[end + 1 :]
         for candidate in (inside, text[start : end + 1], before + after, before + "0" + after, before + inside + after):
             yield start, candidate
         yield start, text[: start + 1] + text[end:]
+
+
+def _hoisted(text: str) -> Iterator[tuple[int, str]]:
+    """A bracketed part, with the name that calls it, replaced by a simplest token or by one of its own parts."""
+    spans = _bracketed(text)
+    for opening, end in spans:
+        start = len(_NAME_AT_END.sub("", text[:opening]))
+        inner = [(first, last) for first, last in spans if opening < first < end]
+        calls = [text[len(_NAME_AT_END.sub("", text[:first])) : last + 1] for first, last in inner]
+        # With what is nested blanked out, every separator that is left is this part's own.
+        level = "".join("_" if any(a <= at <= b for a, b in inner) else text[at] for at in range(opening + 1, end))
+        parts = [text[opening + 1 :][slice(*part.span())] for pattern in _PARTS for part in pattern.finditer(level)]
+        for part in dict.fromkeys(["0", "1", *sorted(parts, key=len)[-_MOST_PARTS:], *calls[:_MOST_PARTS]]):
+            yield start, _spliced(text[:start], part, text[end + 1 :])
+            if start < opening:  # the word before it may be a keyword that has to stay
+                yield start, _spliced(text[:opening], part, text[end + 1 :])
+
+
+def _spliced(*parts: str) -> str:
+    """The parts in a row, with a space where two words would run together."""
+    return reduce(lambda text, part: text + " " * bool(_IN_A_WORD.fullmatch(text[-1:] + part[:1])) + part, parts)
+
+
+def _simpler_runs(text: str) -> Iterator[tuple[int, str]]:
+    """Several tokens replaced by one, for a part such as `case ... end` that has no brackets."""
+    tokens = [token for token in _TOKENS.finditer(text) if not token[0].isspace()]
+    ends = [token for token in tokens if token[0].isalpha() and len(token[0]) > 1] if len(tokens) <= _FEW_TOKENS else []
+    for first, last in combinations(ends, 2):
+        for simple in "01":
+            yield first.start(), _spliced(text[: first.start()], simple, text[last.end() :])
+    for mark in (token for token in tokens if token[0] in "+-"):
+        yield mark.start(), text[: mark.start()] + " " + text[mark.end() :]
 
 
 def _without_runs(text: str) -> Iterator[tuple[int, str]]:

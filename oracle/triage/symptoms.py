@@ -38,6 +38,8 @@ class Symptom:
     tight: str
     """With those that look like names: they may be a record's fields, and not data."""
     differences: tuple[Difference, ...] = ()
+    names: tuple[str, ...] = ()
+    """The keys, or the words of a message, that `loose` holds. They may still be data that a side has looked up."""
 
     @property
     def part(self) -> str:
@@ -50,9 +52,11 @@ class Symptom:
         same = next((other for other in alike if other.tight == self.tight), None)
         if same or not alike:
             return same
-        names = set(self.tight.split("\0")) - set(self.loose.split("\0"))
-        payload = stable(payload)
-        return None if any(_echoes(name, payload) for name in names) or self.tight.endswith("\0!") else alike[0]
+        if self.tight.endswith("\0!"):
+            return None
+        names, payload = set(self.tight.split("\0")) - set(self.loose.split("\0")), stable(payload)
+        lost = ((other, names.difference(other.tight.split("\0"))) for other in alike)
+        return next((other for other, gone in lost if not any(_echoes(name, payload) for name in gone)), None)
 
 
 def symptoms_of(trial: Trial) -> list[Symptom]:
@@ -67,7 +71,12 @@ def symptoms_of(trial: Trial) -> list[Symptom]:
     payload = stable(trial.payload)
     for difference in trial.verdict.differences:
         groups.setdefault(_of_difference(difference, payload), []).append(difference)
-    return [Symptom(*keys, tuple(differences)) for keys, differences in groups.items()]
+    return [Symptom(*keys, tuple(found), _keys_in(keys[0], found[0])) for keys, found in groups.items()]
+
+
+def _keys_in(loose: str, difference: Difference) -> tuple[str, ...]:
+    kept = () if difference.table else loose.split("\0")
+    return tuple(name for kind, name in difference.path if kind == "key" and type(name) is str and name in kept)
 
 
 def digest(*parts: object) -> str:
@@ -116,7 +125,7 @@ def blamed(trial: Trial) -> list[Outcome]:
 
 
 def _of_outcomes(trial: Trial) -> Symptom:
-    loose, tight = [], []
+    loose, tight, names = [], [], []
     for role, side in (("subject", trial.subject), ("reference", trial.reference)):
         if any(side is other for other in blamed(trial)):
             words = (
@@ -128,9 +137,10 @@ def _of_outcomes(trial: Trial) -> Symptom:
             ):
                 words = []  # both refuse the input, and the whole difference is in how they say so
             head = [role, side.kind, side.error, side.where]
-            loose += [*head, *_names(_without_echo(words, stable(trial.payload)))]
+            names += (own := _names(_without_echo(words, stable(trial.payload))))
+            loose += [*head, *own]
             tight += [*head, *_names(words)]
-    return Symptom("\0".join(loose), "\0".join(tight))
+    return Symptom("\0".join(loose), "\0".join(tight), names=tuple(names))
 
 
 def _names(words: list[str]) -> list[str]:
@@ -138,11 +148,17 @@ def _names(words: list[str]) -> list[str]:
 
 
 def _without_echo(words: list[str], payload: bytes) -> list[str]:
-    """Many messages end by quoting the input, without quotes."""
+    """Many messages quote the input without quotes, most often at their end."""
     end = len(words)
     while end > 1 and all(_echoes(name, payload) for name in _names([words[end - 1]])):
         end -= 1
-    return words[:end]
+    return [*words[:1], *(word for word in words[1:end] if not _is_quoted(word, payload))]
+
+
+def _is_quoted(word: str, payload: bytes) -> bool:
+    """Whether the input holds this very word, and not just its letters within a longer one."""
+    names = [name.encode() for name in _names([word])]
+    return any(name in payload and re.search(rb"(?<![a-z])%s(?![a-z])" % re.escape(name), payload) for name in names)
 
 
 def _echoes(word: str, payload: bytes) -> bool:

@@ -3,14 +3,17 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import Any
+from itertools import takewhile
+from typing import Any, AnyStr
 
 from oracle.core import differences
 from oracle.core.differences import Difference, InTable
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ItemKey, Path, show, without_indexes
 from oracle.core.results import Severity
+from oracle.support.align import shared_ends, shared_start
 from oracle.triage.criterion import Breach, Criterion, Other, Trial
+from oracle.triage.input_shapes import as_str
 from oracle.triage.symptoms import Symptom, without_places
 from oracle.values.node import OPAQUE, Node, type_name
 from oracle.values.render import render
@@ -18,6 +21,7 @@ from oracle.values.render import render
 SEVERITIES = ("crash", "wrong-value", "accept-reject", "other")
 _LONGEST, _LONGEST_BREACH = 110, 160
 _VERBS = {differences.EXTRA: "adds", differences.MISSING: "leaves out"}
+_LETTERS, _PART, _WHOLE, _RENDERED = 8, 20, 36, 2_000
 _DAY = 24 * 3600
 _OTHER_PARTS = {
     "after": "leaves an object in another state",
@@ -124,15 +128,66 @@ def _of_difference(difference: Difference, others: Sequence[Difference], other: 
         case differences.EXTRA | differences.MISSING if _replaces_items(difference, others):
             return f"returns other items than {other.name}{_at(path[:-1])}"
         case differences.EXTRA | differences.MISSING:
-            verb = _VERBS[difference.change]
-            what = f"an item{_at(path[:-1])}" if path[-1][0] == "index" else show(without_indexes(path))
-            return f"{verb} {what}"
+            return _added_or_lost(difference) + _and_the_opposite(difference, others)
     if type(ours) is bool or max(len(render(ours, 20)), len(render(theirs, 20))) <= 16:
         return f"returns {render(ours)} where {other.name} {other.returns} {render(theirs)}{_at(path)}"
     if type(ours) is float and not (math.isfinite(ours) and math.isfinite(theirs)):
         said = ["a finite float" if math.isfinite(side) else repr(side) for side in (ours, theirs)]
         return f"returns {said[0]} where {other.name} {other.returns} {said[1]}{_at(path)}"
-    return f"returns {'other bytes' if type(ours) is bytes else f'another {_type(ours)}'}{_at(path)}"
+    if type(ours) in (str, bytes):
+        return _of_texts(ours, theirs, other) + _at(path)
+    shown = _where_they_part(render(ours, _RENDERED), render(theirs, _RENDERED))
+    if shown[0] == shown[1]:
+        return f"returns another {_type(ours)}{_at(path)}"
+    return f"returns {shown[0]} where {other.name} {other.returns} {shown[1]}{_at(path)}"
+
+
+def _added_or_lost(difference: Difference) -> str:
+    path = difference.path
+    within = f" at {show(without_indexes(path[:-1]))}" if len(path) > 2 else ""
+    return f"{_VERBS[difference.change]} " + (
+        f"an item{within}" if path[-1][0] == "index" else show(without_indexes(path))
+    )
+
+
+def _and_the_opposite(difference: Difference, others: Sequence[Difference]) -> str:
+    """Where what holds an added item has lost another, or the reverse, half of that would mislead."""
+    opposite = (
+        each for each in others if each.change in _VERBS.keys() - {difference.change} and each.likeliest is None
+    )
+    around = (each for each in opposite if each.path[:-1] == difference.path[: len(each.path) - 1])
+    return next((f", and {_added_or_lost(each)}" for each in around), "")
+
+
+def _of_texts(ours: AnyStr, theirs: AnyStr, other: Other) -> str:
+    """Says what was added, left out or put in the place of what."""
+    start, end = shared_ends(ours, theirs)
+    added, lost = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
+    noun = "text" if type(ours) is str else "bytes"
+    if (start or end) and not (added and lost):
+        where = " at its end" if not end else " at its start" if not start else ""
+        where = where if noun == "text" else where.replace("its", "their")
+        return f"returns {noun} {'with an extra' if added else 'without'} {_quoted(added or lost)}{where}"
+    if not (start or end):
+        return f"returns {_quoted(ours)} where {other.name} {other.returns} {_quoted(theirs)}"
+    # A letter or a digit reads best within its word.
+    start -= sum(1 for _ in takewhile(str.isalnum, as_str(ours[:start][-_LETTERS:])[::-1] if ours.isascii() else ""))
+    end -= sum(1 for _ in takewhile(str.isalnum, as_str(ours[len(ours) - end :][:_LETTERS]) if ours.isascii() else ""))
+    added, lost = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
+    return f"returns {noun} with {_quoted(added)} where {other.name} has {_quoted(lost)}"
+
+
+def _quoted(text: str | bytes) -> str:
+    return render(text[:_PART]) + "…" * (len(text) > _PART)
+
+
+def _where_they_part(ours: str, theirs: str) -> tuple[str, str]:
+    """Two values as they are written, cut down to where they differ if they are long."""
+    if max(len(ours), len(theirs)) <= _WHOLE:
+        return ours, theirs
+    start = max(shared_start(ours, theirs) - _PART - 1, 0)
+    a, b = ("…" * bool(start) + _cut(text[start:], _WHOLE - 2) for text in (ours, theirs))
+    return a, b
 
 
 def _of_table(difference: Difference, table: InTable, other: Other) -> str:

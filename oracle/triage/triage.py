@@ -1,5 +1,6 @@
 """Takes one subject's disagreements to its findings."""
 
+import time
 from collections.abc import Callable, Sequence
 
 from attrs import Factory, evolve, frozen
@@ -7,10 +8,10 @@ from attrs import Factory, evolve, frozen
 from oracle.core.results import ExampleEvidence, Finding, FindingEvidence
 from oracle.inputs.source import Source, Supply
 from oracle.triage import flaky, titles
-from oracle.triage.causes import Cause, Shrunk, find_causes, merged, shrink_groups, shrink_suspects
+from oracle.triage.causes import Cause, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import Case, Collector, Group, Member
+from oracle.triage.examine import Examiner
 from oracle.triage.findings import DISAGREEMENT, FLAKY, ORDER_DEPENDENT, Draft
-from oracle.triage.follow_ons import mark_follow_ons
 from oracle.triage.hints import hints_for
 from oracle.triage.ids import Ids
 from oracle.triage.known import Known
@@ -23,12 +24,16 @@ from oracle.triage.shrink import Shrinking
 from oracle.triage.symptoms import particulars
 from oracle.values.node import Frozen
 from oracle.values.payload import Foreign, payload_of, unpack_builtin
+from oracle.values.render import render
 from oracle.values.tagged import from_tagged
 from oracle.worker.inputs import describe
 
 _MAX_FRESH = 150
 _MAX_EXPLAINED = 12
 _MORE = 3
+_EXAMINING_SHARE = 0.2
+"""Of the time for shrinking, this much is kept for splitting and joining what it leaves."""
+_VARIANTS, _VARIANT = 6, 60
 
 
 @frozen
@@ -61,7 +66,8 @@ class Triage:
         self._source, self._supply = source, supply
         self.known = Known(collector, ids)
         self.findings: list[Draft] | None = None
-        self._carried: list[Draft] = []
+        self._carried: list[tuple[Cause, Draft]] = []
+        self._examiner: Examiner | None = None
         self._unrepeatable: dict[str, Draft] = {}
         self._explained = 0
         self._described: dict[bytes, tuple[Frozen, bool]] = {}
@@ -76,48 +82,38 @@ class Triage:
         for entry, trial in zip(ours, trials, strict=True):
             for symptom in [ruling.symptom for ruling in self.collector.cover.rulings(trial) if not ruling.way][:1]:
                 member = Member(trial, symptom)
-                finding = self.finding_for(Cause((), member, member, ids=entry.causes or [entry.id]), "")
-                self._carried.append(
-                    evolve(finding, id=entry.id, hints=["this input is from the last run", *finding.hints])
-                )
+                finding = self.finding_for(cause := Cause((), member, member, ids=[*entry.causes] or [entry.id]), "")
+                hints = ["this input is from the last run", *finding.hints]
+                self._carried.append((cause, evolve(finding, id=entry.id, hints=hints)))
 
     def run(self, effort: Effort, inputs: str, *, whole: bool, regroup: Callable[[list[Cause]], list[Cause]]) -> None:
         """`regroup` lets features that know more about the inputs merge causes, which it gets smallest first."""
         rerunner, groups = self._rerunner, list(self.collector.groups.values())
-        shrunk: Shrunk = {}
-        hurried = False
         rerun = effort.rerun and rerunner.criterion.reruns
         if rerun:
+            rerunner.remember(group.first.trial for group in groups)
             odd = flaky.not_repeating(rerunner, groups)
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
-        if effort.rerun and effort.shrink and groups:
-            shrinking = Shrinking(rerunner, self._source, self._supply, effort.deadline, self.collector.cover.resembled)
-            shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
-            if any(entry.alike for entry in self.collector.entries):
-                causes = find_causes(groups, shrunk, self.collector, self.ids)
-                shrink_suspects([cause for cause in causes if self.known.claiming(cause)], shrunk, shrinking)
-            if hurried := shrinking.out_of_time:
-                self._notes.append(
-                    "shrinking ran out of time, so examples may be large and causes merged; see --shrink-time"
-                )
-        elif groups and not effort.rerun and effort.shrink:
+        if groups and effort.shrink and not effort.rerun:
             self._notes.append(
                 "findings were not rerun or shrunk, since a side's cases change state; see --repeat-requests"
             )
-        causes = self.known.sort_out(find_causes(groups, shrunk, self.collector, self.ids), inputs, hurried=hurried)
-        causes = regroup(list(merged(causes)))
+        if groups and effort.shrink and effort.rerun:
+            causes, hurried = self._shrunk(groups, effort.deadline)
+        else:
+            causes, hurried = find_causes(groups, {}, self.collector, self.ids), False
+        causes = self._joined(list(merged(self.known.sort_out(causes, inputs, hurried=hurried))))
+        causes = regroup(causes)
         if rerun:
             causes = self._confirmed(causes)
         findings = [self.finding_for(cause, inputs) for cause in causes]
-        if shrunk:
-            mark_follow_ons(findings)
         stored = [entry for entry in self.collector.entries if effort.rerun and entry.stored_example]
         replays = zip(stored, rerunner.warm([self._stored_case(entry) for entry in stored]), strict=True)
         findings += self.known.check(list(replays), whole=whole)
         seen = {cause for finding in findings for cause in finding.evidence.causes}
         carried = [
             finding
-            for finding in self._carried
+            for _, finding in self._carried
             if not seen & {finding.id, *finding.evidence.causes} and not self.known.answers_for(finding)
         ]
         findings += [*self._unrepeatable.values(), *carried]
@@ -125,6 +121,43 @@ class Triage:
             for member in filter(None, (finding.example, finding.original, *finding.more)):
                 self.describe(member.trial.payload, live=True)
         self.findings = findings
+
+    def _shrunk(self, groups: Sequence[Group], deadline: float) -> tuple[list[Cause], bool]:
+        """The groups' causes, and whether shrinking ran out of time."""
+        rerunner, collector = self._rerunner, self.collector
+        # A criterion that names causes needs no help, and one whose outcomes vary can take none.
+        examines = rerunner.criterion.reruns and not any(group.first.trial.verdict.cause for group in groups)
+        kept_back = _EXAMINING_SHARE * max(deadline - time.monotonic(), 0) if examines else 0
+        shrinking = Shrinking(rerunner, self._source, self._supply, deadline - kept_back, collector)
+        shrunk = shrink_groups(groups, shrinking, not self._source.exhaustive)
+        if any(entry.alike for entry in collector.entries):
+            causes = find_causes(groups, shrunk, collector, self.ids)
+            shrink_suspects([cause for cause in causes if self.known.claiming(cause)], shrunk, shrinking)
+        causes = find_causes(groups, shrunk, collector, self.ids)
+        if examines:
+            shrinking.deadline = deadline
+            self._examiner = Examiner(rerunner, shrinking)
+            causes = self._examiner.split(causes, collector, self.ids)
+        if shrinking.out_of_time:
+            self._notes.append(
+                "shrinking ran out of time, so examples may be large and causes merged; see --shrink-time"
+            )
+        return causes, shrinking.out_of_time
+
+    def _joined(self, causes: list[Cause]) -> list[Cause]:
+        """Join the causes that fail the run, with each other and with the last run's examples."""
+        if not self._examiner:
+            return causes
+        met = {identity for cause in causes for identity in cause.ids}
+        earlier = [
+            cause
+            for cause, finding in self._carried
+            if met.isdisjoint(cause.ids) and not self.known.answers_for(finding)
+        ]
+        # A cause that resembles a known finding has a hint of its own to give.
+        left = self._examiner.joined(causes, earlier, self.known.hints)
+        self._carried = [(cause, finding) for cause, finding in self._carried if cause in left or cause not in earlier]
+        return [cause for cause in left if cause not in earlier]
 
     def result(self, others: Sequence[Draft], subject: str) -> Triaged:
         """`others` are the findings of features. After an interrupt, this groups by symptom and runs nothing."""
@@ -225,12 +258,27 @@ class Triage:
             titles.title(trial, symptom, self._rerunner.criterion),
             titles.severity(trial, symptom),
             sorted(cause.cases, key=lambda case: (len(case), case) if case[-1:].isdigit() else (0, case)),
-            [*self.known.hints(cause), *criterion.hints(trial, hints_for(check, rounding))],
+            [*self.known.hints(cause), *criterion.hints(trial, hints_for(check, rounding)), *self._leads(cause)],
             cause.example,
             cause.lead,
-            sorted(others.values(), key=lambda member: member.size)[:_MORE],
+            [*_variants(cause), *sorted(others.values(), key=lambda member: member.size)][:_MORE],
             evidence=evidence,
         )
+
+    def _leads(self, cause: Cause) -> list[str]:
+        """The hints that say where to look, and what else was taken for this bug."""
+        hints = self._examiner.where_to_look(cause) if self._examiner else []
+        if variants := _variants(cause):
+            texts = [render(self.describe(each.trial.payload, live=True)[0], _VARIANT) for each in variants[:_VARIANTS]]
+            rest = f" and {len(variants) - len(texts):,} more" * (len(variants) > len(texts))
+            hints.append(f"these inputs seem to show the same bug, and are counted here: {', '.join(texts)}{rest}")
+        return hints
+
+
+def _variants(cause: Cause) -> list[Member]:
+    """The other smallest inputs of a cause."""
+    distinct = {each.trial.payload: each for each in cause.variants[::-1]}
+    return sorted((each for key, each in distinct.items() if key != cause.example.trial.payload), key=lambda m: m.size)
 
 
 def _case(member: Member) -> Case:

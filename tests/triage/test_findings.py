@@ -278,21 +278,11 @@ def test_a_title_names_an_infinity_or_a_nan():
     assert result.findings[0].title == "returns inf where the reference returns a finite float"
 
 
-def test_a_finding_whose_input_holds_that_of_another_says_so():
-    def months(text, december=12):
-        return sorted({december if word == "dec" else int(word) for word in text.split(",")})
-
-    inputs = ["dec", "dec,12", "dec,12,3", "4,dec,12"]
-    later, first = compare(lambda text: months(text, december=11), months, inputs=inputs).findings
-    assert (first.example.input, first.hints, later.example.input) == ("'dec'", (), "'dec,12'")
-    assert later.hints == (f"this input holds that of {first.id}, and may be the same bug; fix that one first",)
-
-
 def test_an_invalid_input_that_only_begins_another_is_not_taken_for_its_cause():
     def lenient(text):
         return "wrong" if text == "[1,2]" else [1] if text == "[1," else json.loads(text)
 
-    assert [finding.hints for finding in compare(lenient, json.loads, inputs=["[1,", "[1,2]"]).findings] == [(), ()]
+    assert examples(compare(lenient, json.loads, inputs=["[1,", "[1,2]"])) == ["'[1,'", "'[1,2]'"]
 
 
 def test_a_mark_that_stands_for_a_number_shrinks_to_one_where_zero_is_refused():

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -12,7 +13,7 @@ from oracle.core.results import SearchPoint
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running, TimingFields
 from oracle.errors import OracleError
 from oracle.features.search.confirm import Confirmer
-from oracle.features.search.fillers import Fillers
+from oracle.features.search.fillers import Fillers, within_bounds
 from oracle.features.search.loop import Loop
 from oracle.features.search.makers import InputMaker, strategies_in
 from oracle.features.search.population import Input, Kept
@@ -75,6 +76,8 @@ class Search(Extension):
         self._loop = Loop(run.runner, self._sides, self._makers, random)
         self._confirmer = Confirmer(run, self._source, self._sides, self._loop.guide.witnesses)
         self._source.hold = self._confirmer.hold
+        if self._makers:  # the strategies, so far
+            self._source.within_bounds = partial(within_bounds, list(self._makers))
 
     def on_batch(self, batch: Batch) -> None:
         if self.comparison.replaying:

@@ -59,7 +59,7 @@ class Fillers:
             with suppress(UnicodeEncodeError):
                 values.append(text if kind is str else text.encode(errors="surrogateescape"))
         trial, own = pair[0].example.trial, [cause.example.trial.payload for cause in pair]
-        others = [payload for payload in self._allowed(values) if payload not in own]
+        others = [payload for payload in within_bounds(self._makers, [*map(pack, values)]) if payload not in own]
         first, second, *rows = self._sides.rows(trial.case, [*own, *others])
         shared, alike = branches_of(first) & branches_of(second), False
         for payload, row in zip(others, rows, strict=True):
@@ -71,14 +71,14 @@ class Fillers:
                 return False
         return alike
 
-    def _allowed(self, values: Sequence[str | bytes]) -> list[bytes]:
-        """The payloads of those that the run's inputs could hold."""
-        payloads = [pack(value) for value in values]
-        if not all(maker.source for maker in self._makers):
-            return payloads
-        genomes = [pack([value]) for value in values]
-        drawn = {child[1] for maker in self._makers for child in maker.ask("revive", genomes) if child}
-        return [payload for payload in payloads if payload in drawn]
+
+def within_bounds(makers: Sequence[InputMaker], payloads: Sequence[bytes]) -> list[bytes]:
+    """Those of some payloads that the run's inputs could hold. Of a strategy's, it knows only what one choice draws."""
+    if not all(maker.source for maker in makers):
+        return list(payloads)
+    genomes = [pack([text]) for text in map(text_input, payloads) if text is not None]
+    drawn = {child[1] for maker in makers for child in maker.ask("revive", genomes) if child}
+    return [payload for payload in payloads if payload in drawn]
 
 
 def _slots(cause: Cause) -> Iterator[Slot]:

@@ -1,6 +1,6 @@
 """The run's inputs, together with those that the search adds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from oracle.features.search.loop import suffix_of
 from oracle.features.search.population import Input
@@ -20,6 +20,8 @@ class Searched(Relay):
         self.found: dict[str, Input] = {}
         self.hold: Callable[[str, bytes, Keeps], Keeps] = lambda case, payload, keeps: keeps
         """Adds what else a smaller input must keep, beside its symptom."""
+        self.within_bounds: Callable[[Sequence[bytes]], list[bytes]] = lambda payloads: []
+        """Gives those of some payloads that the search could have made."""
 
     @staticmethod
     def name(input: Input, *more: str) -> str:
@@ -40,6 +42,9 @@ class Searched(Relay):
         if input := self.found.get(case_id):
             return input.maker.source or self.source.origin(input.ancestor)
         return self.source.origin(case_id)
+
+    def admitted(self, case_id: str, payloads: Sequence[bytes]) -> list[bytes]:
+        return self.source.admitted(case_id, payloads) or self.within_bounds(payloads)
 
     def shrink(self, case_id: str, payload: bytes, keeps: Keeps, budget: int, supply: Supply) -> bytes | None:
         input = self.found.get(case_id)

@@ -1,17 +1,15 @@
 """Chooses which disagreeing inputs to run on the real sides: those most likely to have different causes."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from attrs import define
 
 from oracle.core.outcomes import DEAD, Outcome
 from oracle.features.search.population import Input
+from oracle.triage.spectrum import Spectrum
 
 _A_SYMPTOM = 12
 _MOST_SYMPTOMS = 400
-_SUSPECT = 0.7
-_NEARLY_AS_SUSPECT = 0.05
 
 
 @define(eq=False)
@@ -42,17 +40,12 @@ class Witness:
         return self.path <= other.path and other.blame <= self.path
 
 
-class Witnesses:
+class Witnesses(Spectrum[int]):
     """Two bugs can have one symptom, but seldom one path too. A symptom keeps one input for each explanation."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._by_symptom: dict[Hashable, list[Witness]] = {}
-        self._agreed: Counter[int] = Counter()
-        self._disagreed: Counter[int] = Counter()
-
-    def count(self, branches: frozenset[int], *, disagreed: bool) -> None:
-        """Note a path that ended in a disagreement, or in values that agree."""
-        (self._disagreed if disagreed else self._agreed).update(branches)
 
     def add(self, witness: Witness) -> bool:
         """True where it is the first with its symptom."""
@@ -85,14 +78,3 @@ class Witnesses:
     def forget(self, symptom: Hashable) -> None:
         """Its witness did not stand, so the next one with this symptom is news again."""
         self._by_symptom.pop(symptom, None)
-
-    def suspects(self, branches: frozenset[int]) -> dict[int, float]:
-        """Those that mostly lead to a disagreement, with how often."""
-        agreed, disagreed = self._agreed.get, self._disagreed.get
-        shares = ((each, (bad := disagreed(each, 0)) / (bad + agreed(each, 0) + 0.25)) for each in branches)
-        return {each: share for each, share in shares if share >= _SUSPECT}
-
-    def blame(self, branches: frozenset[int]) -> frozenset[int]:
-        suspects = self.suspects(branches)
-        least = max(suspects.values(), default=0) - _NEARLY_AS_SUSPECT
-        return frozenset(each for each, share in suspects.items() if share >= least)

@@ -1,0 +1,69 @@
+"""What is known of one cause's smallest example, and how it stands to that of another."""
+
+import re
+from collections.abc import Sequence
+
+from oracle.core.outcomes import Kind
+from oracle.triage.blame import Blame
+from oracle.triage.causes import Cause
+from oracle.triage.edits import TOKENS, Result, needs_of, text_of
+from oracle.triage.input_shapes import outline
+from oracle.triage.symptoms import symptoms_of
+
+_LAST_LINES = 3
+_OUTLINED_BYTES = 2_000
+
+
+class Clues:
+    """The facts by which causes are joined. Where one is not known it is empty, and then speaks for no join."""
+
+    def __init__(self, cause: Cause, near: Sequence[Result], blame: Blame) -> None:
+        """`near` are the results of inputs that differ little from the example."""
+        self.cause, self.near = cause, near
+        trial = self.trial = cause.example.trial
+        self.symptom = cause.example.symptom
+        self.shows = {each.loose for each in symptoms_of(trial)}
+        """All of the input's symptoms, since it may have more than the cause's own."""
+        self.is_refusal = {trial.subject.kind, trial.reference.kind} == {Kind.RETURNED, Kind.REJECTED}
+        self.text, self.kinds = text_of(trial.payload) or "", _kinds_in(trial.payload)
+        self.needs = needs_of(self.text, self.symptom, near if self.text else ())
+
+        route = blame.route(trial)
+        self.route, self.suspects, self.change = route.keys(), blame.suspects(trial), blame.only_change(trial)
+        last_lines = [*dict.fromkeys(place[:2] for place in sorted(route, key=route.__getitem__, reverse=True))]
+        self.crash_site = last_lines[:_LAST_LINES] if trial.subject.kind is Kind.FAILED and last_lines[1:] else None
+
+    def is_like(self, other: "Clues") -> bool:
+        return self.symptom.tight == other.symptom.tight
+
+    def may_lead_to(self, other: "Clues") -> bool:
+        """A wrong step on valid input can end in anything. An invalid input, such as `a=[`, is how valid ones begin."""
+        return self.trial.reference.kind is Kind.RETURNED or self.is_like(other)
+
+    def is_run_by(self, other: "Clues") -> bool:
+        """Whether the other runs all of this one's suspect lines. Where nothing cures this one, all look suspect."""
+        return bool(self.needs.cures and self.suspects) and self.suspects <= other.route
+
+    def is_held_by(self, other: "Clues") -> bool:
+        """Whether the other's input holds this one, without a word or a number cut in two."""
+        edge = r"(?:(?<!\w)|(?!\w))"
+        held = bool(self.text) and self.text != other.text and self.text in other.text
+        return held and bool(re.search(edge + re.escape(self.text) + edge, other.text))
+
+    def is_spread_over(self, other: "Clues") -> bool:
+        """Whether the other's input holds all the tokens of this one, in order."""
+        rest = iter(TOKENS.findall(other.text))
+        return bool(self.text) and all(token in rest for token in TOKENS.findall(self.text))
+
+    def shows_in_part_of(self, other: "Clues") -> bool:
+        """Whether a part of the other's input has this symptom, and the kinds of character that this input has."""
+        return any(
+            self.kinds <= _kinds_in(trial.payload)
+            for trial, symptoms in other.near
+            if len(trial.payload) < len(other.trial.payload)
+            if any(each.tight == self.symptom.tight for each in symptoms)
+        )
+
+
+def _kinds_in(payload: bytes) -> frozenset[str]:
+    return outline(payload, _OUTLINED_BYTES) or frozenset()
