@@ -33,12 +33,14 @@ def differing_parts(a: str, b: str) -> Edit:
 
 def text_of(payload: bytes) -> str | None:
     """A small input as text: itself where it is text, and otherwise as it is written. None for any other."""
+    if len(payload) > 4 * LONGEST:
+        return None
     try:
-        value = unpack_builtin(payload) if len(payload) <= 4 * LONGEST else None
+        value = unpack_builtin(payload)
     except Foreign:
         return None
-    text = as_str(value) if type(value) in (str, bytes) else None if value is None else render(value, LONGEST + 1)
-    return text if text is not None and len(text) <= LONGEST else None
+    text = as_str(value) if isinstance(value, str | bytes) else render(value, LONGEST + 1)
+    return text if len(text) <= LONGEST else None
 
 
 def neighbours(value: Frozen, depth: int = 0) -> Iterator[Frozen]:

@@ -177,7 +177,7 @@ class Shrinking:
         return _Job(member, member, self._collector, resembles, allowed)
 
     def _has_arrived(self, job: _Job) -> bool:
-        """Whether another job has finished where this one is. The last round is the longest, and need not be repeated."""
+        """Whether another job has finished where this one is. That saves the last round, which is the longest."""
         if not job.allowed and (near := self._ends.get(job.position)) is not None:
             job.near, job.finished = near.copy(), True
         return job.finished

@@ -41,7 +41,7 @@ def following(run: Callable[[object], object]) -> Iterator[Callable[[object], ob
     sys._getframe().f_trace_opcodes = True  # Python 3.12 sends no such event unless a frame has asked beforehand
 
     def followed(argument: object) -> object:
-        remarks["route"] = route = {}
+        remarks["route"] = route = dict[Place, int]()
         sys.settrace(_Follower(route, files).on_call)
         return run(argument)
 
