@@ -128,7 +128,7 @@ def test_stderr_is_refused_for_a_side_that_is_no_command():
         compare("cmd:cat", str.encode, inputs=["a"], stderr=True)
 
 
-@pytest.mark.integration
+@pytest.mark.soak
 def test_the_example_of_a_clone_agrees_until_a_bug_is_planted(tmp_path):
     shutil.copytree(ROOT / "examples/clone-a-command", tmp_path, dirs_exist_ok=True)
     run = oracle("compare", "-n", 8, cwd=tmp_path)

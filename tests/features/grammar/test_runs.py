@@ -135,7 +135,7 @@ def test_a_schema_without_rows_is_refused(folder):
         compare("sql:sqlite://", "sql:sqlite:///:memory:", grammar="sql:empty.sql")
 
 
-@pytest.mark.integration
+@pytest.mark.soak
 def test_a_finding_from_the_sql_grammar_replays_on_the_schemas_tables(folder):
     pytest.importorskip("duckdb_engine")
     write(folder, t_sql="CREATE TABLE t (a DOUBLE PRECISION); INSERT INTO t VALUES (1.5), (NULL);")
