@@ -13,8 +13,11 @@ from pathlib import Path
 
 def needs_this_process(reached: Iterable[object]) -> str | None:
     """Why a side that can reach these objects would go wrong in a fork, as the end of a sentence."""
+    polars_has_threads = _polars_has_threads()
     for value in reached:
         kind = type(value)
+        if polars_has_threads and (value is sys.modules["polars"] or str(kind.__module__).startswith("polars.")):
+            return "it uses polars, whose running threads a worker would not have"
         if issubclass(kind, threading.Thread) and value in _working_threads():
             return "it uses a running thread, which a worker would not have"
         if kind.__name__ == "CaptureFixture":
@@ -28,6 +31,17 @@ def needs_this_process(reached: Iterable[object]) -> str | None:
                 if any(file for _, _, file in cursor.execute("PRAGMA database_list").fetchall()):
                     return "it uses an open connection to an SQLite file, whose locks a worker would not have"
     return None
+
+
+def _polars_has_threads() -> bool:
+    """Whether polars has started its pool in this process. A fork would wait for it for ever. Only Linux says."""
+    return "polars" in sys.modules and "polars-0\n" in _of_each_thread("self", "comm")
+
+
+def _of_each_thread(process: int | str, file: str) -> list[str]:
+    with suppress(OSError):
+        return [(task / file).read_text() for task in Path(f"/proc/{process}/task").iterdir()]
+    return []
 
 
 def outside_resources(reached: Iterable[object], *, paths: bool) -> set[int]:
@@ -64,9 +78,11 @@ def fork_lacks_threads() -> bool:
 
 def waits_on_locks(pid: int) -> bool:
     """Whether every thread of a process is blocked on a lock. Only Linux says."""
-    with suppress(OSError):
-        return all("futex" in (task / "wchan").read_text() for task in Path(f"/proc/{pid}/task").iterdir())
-    return False
+    waits = _of_each_thread(pid, "wchan")
+    polling = sum("futex" not in wait for wait in waits)
+    # polars starts a thread in each fork, which polls for events that never come.
+    only_polars_polls = polling == 1 and "futex" in waits[0] and "do_epoll_wait" in waits and _polars_has_threads()
+    return bool(waits) and (not polling or only_polars_polls)
 
 
 def waits_for_something(pid: int) -> bool:

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sqlite3
+import subprocess
 import sys
 import threading
 import time
@@ -276,3 +277,15 @@ def test_pytest_cov_sees_the_lines_that_run_in_workers(pytester, flags):
     result = pytester.runpytest_subprocess("--cov=lib", "--cov-report=term-missing", *flags)
     result.assert_outcomes(passed=1, warnings=0)
     result.stdout.re_match_lines([r"lib/code.py .* 83% +6$"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names a process's threads")
+def test_a_side_that_uses_polars_does_not_wait_for_threads_that_its_worker_lacks(tmp_path):
+    script = """
+import oracle, polars as pl
+def total(n): return pl.DataFrame({"n": range(n * 1000)}).lazy().group_by(pl.col("n") % 2).len().collect()["len"].sum()
+total(9)
+print(oracle.assert_agree(total, lambda n: n * 1000, inputs=[1, 2], timeout=600))
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert "because it uses polars" in " ".join(run.stdout.split()), run.stderr
