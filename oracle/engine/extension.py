@@ -78,6 +78,8 @@ class Running:
     """Judge and count cases whose answers are at hand."""
     trial: Callable[[int, str, bytes, Sequence[Answer]], Trial]
     """Judge a subject on a case, given its id, payload and every side's answer, without counting it."""
+    is_accepted: Callable[[int, Trial], bool]
+    """Whether known findings cover all that a subject's trial shows, by its input or by their conditions."""
     progress: Callable[[], Progress]
     why_not_vary: Callable[[], str | None]
     """The reason, if there is one, why no new input may be made from a given case."""

@@ -145,6 +145,9 @@ class Run:
             trial=lambda subject, case, payload, row: self._rerunner.judged(
                 subject, (case, payload), dict(enumerate(row))
             ),
+            is_accepted=lambda subject, trial: all(
+                ruling.way for ruling in self.triages[subject].collector.cover.rulings(trial)
+            ),
             progress=self._so_far,
             set_phase=self._set_phase,
         )

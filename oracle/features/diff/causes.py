@@ -19,8 +19,12 @@ from oracle.worker.diff.view import RAISES
 _MOST_REFUTED = 20
 _CONFIRMING_SHARE = 0.15
 _SHRINKING_SECONDS = 0.1
-_PLAIN, _OLD_FAILS, _UNUSUAL, _NONE = range(4)
-"""How odd a call is: not at all, the old version chokes on it, it has an argument of an unusual type, or no call."""
+_PLAIN, _OLD_FAILS, _UNUSUAL, _ACCEPTED, _NONE = range(5)
+"""How odd a call is as an example, from the best to the lack of any.
+
+The old version may choke on it, an argument may have an unusual type, or a known finding may cover it. That comes
+last, so that an accepted call cannot hide the others that the search finds.
+"""
 
 
 @frozen
@@ -87,7 +91,7 @@ class Causes:
         """Check a call that differed in a quick run. If it does not differ after all, give its true trial."""
         sort = self._sort(suspect.subject, suspect.reference, suspect.verdict)
         sighting = self._sightings.setdefault(sort, Sighting())
-        oddness = self._oddness(suspect) if invented else _PLAIN
+        oddness = self._oddness(suspect, invented=invented)
         is_known = oddness >= min(sighting.confirmed, sighting.oddness) or sighting.refuted >= _MOST_REFUTED
         if invented and (is_known or self._can_wait(sort, oddness)):
             if sighting.trials:
@@ -103,13 +107,18 @@ class Causes:
                 sighting.refuted += _MOST_REFUTED // 4 if suspect.subject.kind is Kind.UNSUPPORTED else 1
                 return None if trial.verdict.disagreed else trial
             # Its sort may be another now, as when it fills a cache that an earlier call had filled before.
+            oddness = self._oddness(trial, invented=invented)  # what varies is left out only now
             sighting.confirmed = min(sighting.confirmed, oddness)
             sort = self._sort(trial.subject, trial.reference, trial.verdict)
         self._sightings.setdefault(sort, Sighting()).add(trial, oddness)
         self._tally(sort)
         return None
 
-    def _oddness(self, trial: Trial) -> int:
+    def _oddness(self, trial: Trial, *, invented: bool) -> int:
+        if self._versions.is_accepted(trial):
+            return _ACCEPTED
+        if not invented:
+            return _PLAIN
         if not self._is_usual(trial):
             return _UNUSUAL
         return _OLD_FAILS if trial.reference.kind is Kind.FAILED else _PLAIN
@@ -138,7 +147,8 @@ class Causes:
             *_, sighting, trial = min(lacking, key=lambda row: row[:3])
             example, sighting.shown = self._example(trial)
             sighting.example = example
-            if (cause := self.cause_of(example.subject, example.reference, example.verdict)) not in self._announced:
+            cause = self.cause_of(example.subject, example.reference, example.verdict)
+            if cause not in self._announced and sighting.oddness != _ACCEPTED:
                 self._announced.add(cause)
                 self._announce(example)
 

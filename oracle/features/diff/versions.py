@@ -57,6 +57,9 @@ class Versions:
             trial = self._judged(call, trial.subject, _in_common(runs))
         return trial
 
+    def is_accepted(self, trial: Trial) -> bool:
+        return self._run.is_accepted(0, trial)
+
     def _judged(self, call: str, new: Outcome, old: Outcome) -> Trial:
         return self._run.trial(0, call, pack(call), (new, old))
 

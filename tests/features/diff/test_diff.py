@@ -107,3 +107,24 @@ def test_a_run_that_only_read_constants_is_hollow(diff):
     old = "import sys\nLIMIT = 1\ndef f():\n    return sys.version\n"
     diff(old, old, "", "--old", "python=3.9")
     assert diff.entry["status"] == "hollow"
+
+
+@pytest.mark.soak
+def test_an_accepted_call_does_not_hide_another_bug_in_its_function(diff):
+    old = "def fee(weight):\n    return weight\n"
+    meant = old.replace("return", "return 5 if weight == 1 else")
+    diff(old, meant, "lib.fee(1), lib.fee(9)")
+    [finding] = diff.entry["findings"]
+    assert oracle("accept", finding["id"], "--reason", "meant", cwd=diff.project.path).returncode == 0
+    diff.project.write({"lib.py": meant.replace("else", "else 0 if weight == 7391 else")})
+    assert diff.again() == []
+    assert len(diff.again("--search", "2")) == 1
+
+
+@pytest.mark.soak
+def test_an_intended_change_that_is_accepted_with_alike_stays_green_under_another_search(diff):
+    old = "def fee(weight):\n    return weight\n"
+    diff(old, old.replace("return", "return 1 +"), "lib.fee(1)", "--search", "1")
+    [finding] = diff.entry["findings"]
+    assert oracle("accept", finding["id"], "--alike", "--reason", "meant", cwd=diff.project.path).returncode == 0
+    assert diff.again("--search", "2", "--seed", "7") == []
