@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 
 from oracle.core.outcomes import Kind
+from oracle.support.align import shared_ends
 from oracle.triage.blame import Blame
 from oracle.triage.causes import Cause
 from oracle.triage.edits import TOKENS, Result, needs_of, text_of
-from oracle.triage.input_shapes import outline
+from oracle.triage.input_shapes import outline, shape
 from oracle.triage.symptoms import symptoms_of
 
+_NUMBER = re.compile(r"\b\d+\b")
+_FEW = 3
 _LAST_LINES = 3
 _OUTLINED_BYTES = 2_000
 
@@ -51,18 +54,32 @@ class Clues:
         return held and bool(re.search(edge + re.escape(self.text) + edge, other.text))
 
     def is_spread_over(self, other: "Clues") -> bool:
-        """Whether the other's input holds all the tokens of this one, in order."""
-        rest = iter(TOKENS.findall(other.text))
-        return bool(self.text) and all(token in rest for token in TOKENS.findall(self.text))
+        """Whether the other's input holds all the tokens of this one, in order. Around a culprit, any number will do."""
+        return _is_part(*(_NUMBER.sub("0", each.text) if self.needs.culprits else each.text for each in (self, other)))
+
+    def looks_like(self, other: "Clues") -> bool:
+        """Whether the inputs share most of their two ends, or hold the same broad kinds of character and word."""
+        shared = sum(shared_ends(self.text, other.text))
+        return 2 * shared >= max(len(self.text), 2 * _FEW) or _broad_kinds(self.text) == _broad_kinds(other.text)
 
     def shows_in_part_of(self, other: "Clues") -> bool:
         """Whether a part of the other's input has this symptom, and the kinds of character that this input has."""
         return any(
-            self.kinds <= _kinds_in(trial.payload)
+            self.kinds <= _kinds_in(trial.payload) and _is_part(text_of(trial.payload) or "", other.text)
             for trial, symptoms in other.near
             if len(trial.payload) < len(other.trial.payload)
             if any(each.tight == self.symptom.tight for each in symptoms)
         )
+
+
+def _is_part(part: str, text: str) -> bool:
+    rest = iter(TOKENS.findall(text))
+    return bool(part) and all(token in rest for token in TOKENS.findall(part))
+
+
+def _broad_kinds(text: str) -> frozenset[str]:
+    """As `shape`, but all white space is one kind, and so is all that is not ASCII."""
+    return shape(re.sub(r"[^\0-\x7f]", "é", re.sub(r"\s", " ", text)))
 
 
 def _kinds_in(payload: bytes) -> frozenset[str]:

@@ -86,7 +86,9 @@ def _sort_of(culprit: str) -> str:
 def _runs_its_lines(first: Clues, later: Clues) -> bool:
     """It runs the lines that are blamed for the first, or fails at the same ones."""
     if first.is_like(later):
-        return first.is_run_by(later) or (first.crash_site is not None and first.crash_site == later.crash_site)
+        # Two bugs may end in the same lines, as when a table or a pattern decides, so the inputs must be alike too.
+        same_site = first.crash_site is not None and first.crash_site == later.crash_site
+        return (same_site or first.is_run_by(later)) and first.looks_like(later)
     # A case may run a wrong line to no effect, so a part of it must show the first bug too.
     return first.is_run_by(later) and first.may_lead_to(later) and first.shows_in_part_of(later)
 
