@@ -54,7 +54,7 @@ class Clues:
         return held and bool(re.search(edge + re.escape(self.text) + edge, other.text))
 
     def is_spread_over(self, other: "Clues") -> bool:
-        """Whether the other's input holds all the tokens of this one, in order. Around a culprit, any number will do."""
+        """Whether the other's input holds all of this one's tokens in order. Around a culprit, any number will do."""
         return _is_part(*(_NUMBER.sub("0", each.text) if self.needs.culprits else each.text for each in (self, other)))
 
     def looks_like(self, other: "Clues") -> bool:
