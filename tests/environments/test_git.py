@@ -73,11 +73,17 @@ def test_a_module_that_the_revision_lacks_is_not_taken_from_today(editable):
         against("pkg:f")
 
 
-@pytest.mark.parametrize("side", ["new:f", "new.py:f", "cmd:python3 new.py", "cmd:./new.py"])
-def test_a_side_whose_file_the_revision_lacks_is_refused(changed, side):
+@pytest.mark.parametrize("side", ["cmd:python3 new.py", "cmd:./new.py"])
+def test_a_command_whose_file_the_revision_lacks_is_refused(changed, side):
     changed.write({"new.py": "#!/usr/bin/env python3\nfrom pkg import f\n"})
     with pytest.raises(OracleError, match=r"new(\.py)? does not exist at main"):
         against(side)
+
+
+@pytest.mark.parametrize("side", ["new:f", "new.py:f"])
+def test_a_new_file_that_holds_the_code_under_test_is_not_green(changed, side):
+    changed.write({"new.py": "f = len\n"})
+    assert against(side).status == "hollow"
 
 
 @pytest.mark.parametrize("side", ["{}/pkg/__init__.py:f", "cmd:python3 {}/tool.py"])

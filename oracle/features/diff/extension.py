@@ -68,8 +68,10 @@ class Diff(Extension):
         self._ids: dict[str, str] = {}
         """The case id of each recorded call."""
         self._notes: list[str] = []
+        self._hollow: list[Hollow] = []
         self._functions: Counter[str] = Counter()
         self._misused: Counter[str] = Counter()
+        self._plainest_misuse: Trial | None = None
         self._stopped: set[str] = set()
         self._invented = self._of_new_names = 0
 
@@ -124,12 +126,20 @@ class Diff(Extension):
     def _gather(self, asked: Asked) -> list[Recorded]:
         gatherer = Gatherer(asked, self._packages, self.comparison.root, _say, cache=not self.options.no_cache)
         found: list[Recorded] = []
-        for each in gatherer.recordings(self._run.launches, {*self._files[0].values(), *self._files[1].values()}):
+        made = list(gatherer.recordings(self._run.launches, {*self._files[0].values(), *self._files[1].values()}))
+        for each in made:
             found += each.calls
             if each.status and each.last_words and "no tests ran" not in each.last_words:
-                self._notes.append(
-                    f"`{each.command}` failed, and gave {plural(len(each.calls), 'call')}: {each.last_words}"
-                )
+                count = plural(sum(bool(one.call) for one in each.calls), "call")
+                self._notes.append(f"`{each.command}` failed, and gave {count}: {each.last_words}")
+        fruitful = {each.command for each in made if any(one.call for one in each.calls)}
+        if asked.commands or asked.folders:
+            for command, last_words in {each.command: each.last_words for each in made}.items():
+                if command not in fruitful:
+                    message = f"`{command}` made no call that could be recorded" + f": {last_words}" * bool(last_words)
+                    self._hollow.append(Hollow("min-cases", message))
+        elif not fruitful:
+            self._notes.append("pytest and the doctests made no call; name a command that does with --from")
         if lost := Counter(needs for _, needs in {(each.place, each.needs) for each in found} if needs):
             reasons = [
                 f"{needs} ({count})" for needs, count in sorted(lost.items(), key=lambda item: (-item[1], item[0]))
@@ -193,6 +203,7 @@ class Diff(Extension):
         for trial in trials:
             if trial.verdict.disagreed and invented and self._search.is_misuse(trial):
                 self._misused[function_of(trial.subject, trial.reference)] += 1
+                self._plainest_misuse = min(self._plainest_misuse or trial, trial, key=self._oddness)
                 continue
             if trial.verdict.disagreed and (true := self._causes.see(trial, invented=invented)):
                 trial = true
@@ -215,6 +226,9 @@ class Diff(Extension):
             self._search.see(trial, reached, recorded=not invented)
         self._count(counted)
         return reaching
+
+    def _oddness(self, trial: Trial) -> tuple[bool, int]:
+        return not self._search.is_usual(trial), len(trial.case)
 
     def _count(self, trials: Sequence[Trial]) -> None:
         def set_aside(trial: Trial) -> Outcome | None:
@@ -251,12 +265,19 @@ class Diff(Extension):
     def finish(self, ended: Ended) -> Contribution:
         if not self._asked:
             return Contribution()
-        notes = list(self._notes)
+        notes = list(dict.fromkeys(self._notes))
         if self._of_new_names:
             notes.append(f"left out {plural(self._of_new_names, 'call')} with a name or a parameter that is new")
-        if misused := [name for name, _ in self._misused.most_common()]:
-            count = plural(self._misused.total(), "invented call")
-            notes.append(f"{count} that the old version fails on end in another way now: {some(misused, len(misused))}")
+        if trial := self._plainest_misuse:
+            count, names = (
+                plural(self._misused.total(), "invented call"),
+                [name for name, _ in self._misused.most_common()],
+            )
+            call = "; ".join(line for line in trial.case.split("\n") if not line.startswith("import "))
+            notes.append(
+                f"the old version fails on {count} to {some(names, len(names))}, and the new one ends in another way: "
+                f"{one_line(call, 120)} {self.comparison.criterion.title(trial, '')}"
+            )
         lines, hollow = self._reach.account()
         calls = plural(self._functions.total(), "call") + f" ({self._invented:,} invented)" * bool(self._invented)
         notes.append(f"compared {calls} to {plural(len(self._functions), 'function')}; {lines}")
@@ -264,7 +285,7 @@ class Diff(Extension):
         if self._functions and self._functions.keys() <= read and not (hollow or self._changes.all):
             hint = "name a command that calls the package's public functions, with --from"
             hollow = [Hollow("changed-lines", "only constants were compared, and no function was called", hint)]
-        return Contribution(notes=notes, hollow=hollow)
+        return Contribution(notes=notes, hollow=[*self._hollow, *hollow])
 
 
 def _say(line: str) -> None:

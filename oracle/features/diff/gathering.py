@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from hashlib import blake2b
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from oracle import __version__
 from oracle.environments.environment import Environment
 from oracle.environments.git import git
@@ -72,7 +74,10 @@ class Gatherer:
         variables = place.variables({})
         variables["PYTHONPATH"] = os.pathsep.join([variables["PYTHONPATH"], *_own_path(place)])
         made = record(command, self._packages, place.moved(self._root), python=python, variables=variables)
-        if self._cache and made.calls:
+        if revision := place.revision:  # a path in a call must mean the same to both versions
+            paths = str(revision.folder), str(revision.work_tree)
+            made = replace(made, calls=[replace(each, call=each.call.replace(*paths)) for each in made.calls])
+        if self._cache and any(each.call for each in made.calls):
             self._keep(made, folder)
         return made
 

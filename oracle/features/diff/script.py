@@ -135,6 +135,8 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         has_object = Node in (type(place.subject), type(place.reference)) and not varies(place.subject)
         if differences[0].change == TYPE and has_object:
             shown = f"type({place.expression}).__name__"
+        elif {type(place.subject), type(place.reference)} in ({set}, {frozenset}):
+            shown = f"sorted({place.expression}, key=repr)"
         elif type(place.reference) is Node and _is_in_keys(differences[0], place.reference):
             shown = f"list({place.expression})"
         if start == "error":

@@ -226,7 +226,12 @@ class Recorder:
 
         def begin() -> None:
             speller = Speller(self._names, self._objects)
-            step = speller.step(write(speller))
+            try:
+                step = speller.step(write(speller))
+            except Unspellable:
+                if speller.step("").of_package:
+                    raise
+                return  # it would only have made an argument, and a call that needs that says so
             self._running[frame] = step, changes
             if step.of_package and self.sites[site].due(_CALLS_A_SITE) and (text := call_text(step)):
                 self._keep(site, "call", text)

@@ -182,7 +182,10 @@ class Calls(Adapter):
                     _isolate(scratch, keep=writing)
                     places = {folder: f"<{package}>" for folder, package in self._folders.items()}
                     if CHECKOUT in os.environ:
-                        places[os.environ[CHECKOUT]] = os.environ[WORK_TREE]
+                        # An argument may name the work tree's package, which the other side knows as its own.
+                        checkout, work_tree = os.environ[CHECKOUT], os.environ[WORK_TREE]
+                        places |= {folder.replace(checkout, work_tree): name for folder, name in places.items()}
+                        places[checkout] = work_tree
                     tracer = Tracer(files, self._watched_lines())
 
                     def send(item: object) -> None:

@@ -105,7 +105,14 @@ def test_a_renamed_parameter_is_found_though_no_test_names_it(diff):
 @pytest.mark.soak
 def test_a_run_that_only_read_constants_is_hollow(diff):
     old = "import sys\nLIMIT = 1\ndef f():\n    return sys.version\n"
-    diff(old, old, "", "--old", "python=3.9")
+    diff(old, old, "lib.LIMIT", "--old", "python=3.9")
+    assert diff.entry["hollow"][-1]["message"].startswith("only constants")
+
+
+@pytest.mark.soak
+def test_a_named_command_that_makes_no_call_is_hollow_though_another_runs_the_change(diff):
+    old = "def f(x: int):\n    return x\n"
+    diff(old, old.replace("return", "return 0 +"), "lib.f(1)", "--from", "python absent.py")
     assert diff.entry["status"] == "hollow"
 
 
