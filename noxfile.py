@@ -12,6 +12,7 @@ nox.options.sessions = ["tests", "lint", "differential"]
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 JUNIT = "build/junit.xml"
+IN_PARALLEL = ("-n", "auto", "--dist=loadfile")
 
 
 def install(session: nox.Session, group: str, extras: str = "[all]") -> None:
@@ -27,13 +28,13 @@ def run_tiers(session: nox.Session, tiers: str, *flags: str, group: str = "test"
 @nox.session
 def tests(session: nox.Session) -> None:
     """The unit and integration tests."""
-    run_tiers(session, "unit,integration", "-n", "auto", "--dist=loadfile", f"--junitxml={JUNIT}")
+    run_tiers(session, "unit,integration", *IN_PARALLEL, f"--junitxml={JUNIT}")
 
 
 @nox.session
 def unit(session: nox.Session) -> None:
     """The quick tests."""
-    run_tiers(session, "unit", "-n", "auto")
+    run_tiers(session, "unit", *IN_PARALLEL)
 
 
 @nox.session
@@ -44,8 +45,18 @@ def soak(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """The benchmarks, each against its alternative in the same run."""
-    run_tiers(session, "bench", "-s", group="bench")
+    """The benchmarks, each against its alternative in the same run, and then the time that the tests take."""
+    run_tiers(session, "bench", "-s", "-rx", group="bench")
+    if not session.posargs:
+        session.notify("budget")
+
+
+@nox.session
+def budget(session: nox.Session) -> None:
+    """On two quiet cores, `unit` takes at most 30 seconds and `tests` five minutes."""
+    for tiers, most in (("unit", "30s"), ("unit,integration", "300s")):
+        run_tiers(session, tiers, *IN_PARALLEL, "-q", f"--junitxml={JUNIT}")
+        session.run("oracle", "gate", JUNIT, "--total-budget", most, env={"CI": None})
 
 
 @nox.session

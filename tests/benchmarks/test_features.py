@@ -7,7 +7,7 @@ import pytest
 from attrs import Factory, frozen
 
 from oracle.plan.options.declare import as_flags
-from tests.benchmarks.timing import best
+from tests.benchmarks.timing import Miss, at_least, best, ratio
 from tests.support import write
 
 pytestmark = pytest.mark.bench
@@ -25,7 +25,7 @@ class Job:
     status: int = 0
     law: bool = False
     floor: float = 2
-    """The least ratio at `many` cases. It is under 2 where the time goes into moving outputs between processes."""
+    """The target at `many` cases, for the slowest way in."""
 
 
 def returning(new, old=None, imports=""):
@@ -50,25 +50,24 @@ ARRAY = "numpy.arange(n, n + {size}, dtype=float)"
 FRAME = "pandas.DataFrame({'id': numpy.arange(1000), 'x': numpy.arange(1000) / (n + 1), 'kind': ['a', 'b'] * 500})"
 
 
-def arrays(many, size, **more):
+def arrays(many, size):
     sides = returning(ARRAY.format(size=size) + " / 3", ARRAY.format(size=size) + " * (1 / 3)", "import numpy")
-    return Job(many, sides, "numpy.testing.assert_allclose(new(n), old(n), rtol=1e-9)", {"rel_tol": 1e-9}, **more)
+    return Job(many, sides, "numpy.testing.assert_allclose(new(n), old(n), rtol=1e-9)", {"rel_tol": 1e-9})
 
 
 JOBS = {
     "small records": Job(10_000, returning(RECORD)),
     "dataclasses": Job(10_000, returning(ORDER, imports=DATACLASS)),
-    "10 MB of bytes": Job(100, returning("n.to_bytes(4) * 2_500_000"), floor=0.4),
-    "lists of 10,000 records": Job(100, returning(f"[{RECORD} for n in range(n, n + 10_000)]"), floor=1),
+    "10 MB of bytes": Job(100, returning("n.to_bytes(4) * 2_500_000"), floor=1.3),
+    "lists of 10,000 records": Job(100, returning(f"[{RECORD} for n in range(n, n + 10_000)]")),
     "lists of 10,000 dataclasses": Job(100, returning(ITEMS, imports=f"{ITEM_DATACLASS}{ITEM}")),
     "lists of 10,000 pydantic models": Job(100, returning(ITEMS, imports=f"{ITEM_MODEL}{ITEM}")),
     "arrays of 1,000 floats, --rel-tol": arrays(5_000, 1_000),
-    "arrays of a million floats, --rel-tol": arrays(100, 1_000_000, floor=0.7),
+    "arrays of a million floats, --rel-tol": arrays(100, 1_000_000),
     "frames of 1,000 rows": Job(
         2_000,
         returning(FRAME, imports="import numpy, pandas"),
         "pandas.testing.assert_frame_equal(new(n), old(n))",
-        floor=1.5,
     ),
     "--ignore": Job(
         10_000,
@@ -97,6 +96,7 @@ JOBS = {
         law=True,
     ),
 }
+MISSES = {}
 
 RIVAL = """
 import pytest
@@ -139,4 +139,10 @@ def test_each_way_in_against_parametrize(name, tmp_path):
         cells.append(" / ".join(f"{theirs / each:.1f}" for each in ours))
         print(f"\n{name}, {count} cases: {theirs:.3f} against {' / '.join(f'{each:.3f}' for each in ours)}", end="")
     print(f"\n| {name} | {cells[0]} | {job.many:,} | {cells[1]} |")
-    assert theirs / max(ours) >= job.floor
+    at_least(theirs / max(ours), job.floor, MISSES.get(name))
+
+
+def test_one_assertion_of_20_cases_costs_a_pytest_run_little(tmp_path):
+    rival, *_, ours = commands(tmp_path, JOBS["small records"], FEW)
+    found = ratio("20 parametrized cases, one assert_agree", *best(tmp_path, rival, ours, rounds=7))
+    at_least(found, 0.95, Miss(0.8, "importing the engine takes 0.1 s"))

@@ -7,9 +7,12 @@ import time
 
 import pytest
 
+from tests.benchmarks.timing import Miss, at_least, ratio
+
 pytestmark = pytest.mark.bench
 
 COUNT = 2_000
+FIXTURE = Miss(1.8, "half of the cost is pytest's own for any fixture, and for a plugin's hooks")
 SUBJECT = """
 import json, pathlib
 
@@ -63,4 +66,6 @@ def test_2000_goldens_are_checked_5_times_as_fast_as_by_syrupy(tmp_path, monkeyp
         print(f"\n{name}: {taken:.2f} s, {best['syrupy'] / taken:.2f}x", end="")
     assert len(list((tmp_path / "g").iterdir())) == COUNT
     assert best["syrupy"] / best["command line"] >= 5
-    assert best["syrupy"] / best["assert_agree"] >= 4
+    assert best["syrupy"] / best["assert_agree"] >= 5
+    own_costs = ((best[name] - best["empty tests"]) / COUNT * 1e3 for name in ("syrupy", "fixture"))
+    at_least(ratio("ms a test over an empty one, syrupy and golden", *own_costs), 3, FIXTURE)

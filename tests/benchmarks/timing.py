@@ -3,6 +3,9 @@
 import subprocess
 import sys
 import time
+from typing import NamedTuple
+
+import pytest
 
 
 def timed(folder, *args, status=0):
@@ -22,3 +25,17 @@ def best(folder, *commands, rounds=3, status=(0, 0)):
 def ratio(job, theirs, ours):
     print(f"\n{job}: {theirs:.3f} against {ours:.3f}, ratio {theirs / ours:.2f}")
     return theirs / ours
+
+
+class Miss(NamedTuple):
+    """A target that is not met yet: the ratio that was measured, and what limits it."""
+
+    measured: float
+    limit: str
+
+
+def at_least(found, target, miss=None):
+    """Hold a ratio to its target. A known miss is an expected failure, unless it has grown a quarter worse."""
+    if miss and 0.75 * miss.measured <= found < target:
+        pytest.xfail(f"{found:.2f} where the target is {target}, and {miss.measured} was measured: {miss.limit}")
+    assert found >= target
