@@ -53,7 +53,6 @@ class Labels:
         self._short: dict[tuple[Kind, str], str] = {}
         self._words: set[str] = set()
         self._made: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
 
     def of(self, text: str, kind: Kind, *, earlier: bool = True) -> str | None:
         """The label of an id, if it has one."""
@@ -65,7 +64,6 @@ class Labels:
         """`made` is True for the id of something new, which later sequences may meet."""
         if len(text) >= LONG:
             self._long |= dict.fromkeys((text, quote(text, safe="")), label)
-            self._pattern = None
         else:
             for owner, word in kinds:
                 self._short |= dict.fromkeys([((owner, word), text), ((owner, ""), text)], label)
@@ -91,7 +89,7 @@ class Labels:
 
         def walk(item: object, field: tuple[str, ...]) -> object:
             if isinstance(item, dict):
-                return {self.in_text(str(key)): walk(each, (*field, str(key))) for key, each in item.items()}
+                return {self.in_text(key): walk(each, (*field, key)) for key, each in item.items()}
             if isinstance(item, list):
                 return [walk(each, field) for each in item]
             if type(item) is not str and type(item) is not int:
@@ -128,9 +126,8 @@ class Labels:
             text = re.sub(alone, lambda found: f"{OPEN}{short[found[0]]}{CLOSE}", text)
         if len(text) < LONG:
             return text
-        if self._long:
-            self._pattern = self._pattern or re.compile("|".join(map(re.escape, sorted(self._long, key=len)[::-1])))
-            text = self._pattern.sub(lambda found: f"{OPEN}{self._long[found[0]]}{CLOSE}", text)
+        for found in sorted((each for each in self._long if each in text), key=len, reverse=True):
+            text = text.replace(found, f"{OPEN}{self._long[found]}{CLOSE}")
         return _TOKEN.sub(lambda found: _or_as_it_is(self._earlier.long.get(found[0]), found[0]), text)
 
     def _of_segment(self, found: re.Match[str], at_hand: Mapping[str, str]) -> str:

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
 from time import time
 from typing import Any, NamedTuple
 
@@ -88,11 +89,12 @@ def acted_on(
     `shown` takes out of a header's text what belongs to one side only, such as its own address. The headers
     in `skipped` are compared as part of the value.
     """
-    headers = responses[-1].headers
+    lists = responses[-1].headers
+    headers = dict(lists.items())  # which is far quicker to ask for what it lacks
     parts: dict[str, object] = {"media_type": None, **responses[-1].extensions.get("inside", {})}  # see apps/hosting.py
     if (body or head) and "content-type" in headers:
         parts |= _content_type(shown(headers["content-type"]), body)
-    encodings = {name.lower() for name in headers.get_list("content-encoding", split_commas=True)}
+    encodings = {name.lower() for name in lists.get_list("content-encoding", split_commas=True)}
     if body and (unknown := encodings - _ENCODINGS):  # The body is still in these, so they say what it means.
         parts["encoding"] = sorted(unknown)
     lines = [line for response in responses for line in response.headers.get_list("set-cookie")]
@@ -100,7 +102,7 @@ def acted_on(
     found: dict[str, object] = {name: shown(headers[name]) for name in _TEXTS if name in headers}
     for name in _LISTS:
         if name in headers:
-            found[name] = sorted({shown(item).lower() for item in headers.get_list(name, split_commas=True) if item})
+            found[name] = sorted({shown(item).lower() for item in lists.get_list(name, split_commas=True) if item})
     if "www-authenticate" in headers:  # Only the schemes, since the rest may hold a nonce.
         found["www-authenticate"] = sorted(set(_SCHEME.findall(_QUOTED.sub("_", headers["www-authenticate"]).lower())))
     if "retry-after" in headers:  # Its value depends on the clock.
@@ -108,14 +110,19 @@ def acted_on(
     return parts | {"headers": {name: value for name, value in found.items() if name not in skipped}}
 
 
-def _content_type(header: str, body: bytes) -> dict[str, object]:
+@lru_cache(maxsize=256)
+def _media_type_and_charset(header: str) -> tuple[str, str]:
     message = Message()
     message["content-type"] = header
     (media_type, _), *parameters = message.get_params() or [("", "")]
     kept = sorted(f"{name}={value}" for name, value in parameters if name not in ("", "charset", "boundary"))
-    parts: dict[str, object] = {"media_type": "; ".join([media_type.lower(), *kept])}
+    return "; ".join([media_type.lower(), *kept]), message.get_content_charset("utf-8")
+
+
+def _content_type(header: str, body: bytes) -> dict[str, object]:
+    media_type, charset = _media_type_and_charset(header)
+    parts: dict[str, object] = {"media_type": media_type}
     # Frameworks differ in whether they name the charset. It counts where it changes the text that a client reads.
-    charset = message.get_content_charset("utf-8")
     try:
         if body.decode(charset, "replace") != body.decode("utf-8", "replace"):
             parts["charset"] = codecs.lookup(charset).name

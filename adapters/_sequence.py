@@ -30,6 +30,7 @@ from oracle.worker.sequences.steps import (
     request_of,
     with_texts,
 )
+from oracle.worker.untimed import start_the_clock_again
 
 Step = dict[str, Any]
 Field = tuple[str, ...]
@@ -59,6 +60,7 @@ class Player:
         parts: defaultdict[str, dict[int, object]] = defaultdict(dict)
         try:
             for number, step in enumerate(self._steps):
+                start_the_clock_again()
                 try:
                     request = self._request(step)
                     exchange = self._send(request)
@@ -121,7 +123,7 @@ class Player:
         given = Given(response.headers.multi_items(), exchange.body)
         self._given[number] = given, f"{self._requests.origin}{target_of(request).decode()}"
         body = given.body if given.is_json else exchange.body.decode(errors="surrogateescape")
-        self._earlier.look_up(str(value) for _, value in leaves([body, response.headers.get("location", "")]))
+        self._earlier.look_up(str(value) for _, value in leaves([body, given.headers.get("location", "")]))
         refused = response.status_code >= 400
         if not refused:
             self._learn(number, given, made=request.method not in SAFE_METHODS)
@@ -132,7 +134,9 @@ class Player:
         def in_header(name: str, value: object) -> object:
             return with_texts(value, lambda text: self._labels.in_text(text, short, url=name in _URL_HEADERS))
 
-        shown = with_texts(self._labels.applied(body, path, short, in_prose=refused), self._without_own_address)
+        shown: Any = self._labels.applied(body, path, short, in_prose=refused)
+        if b":/" in exchange.body or b":\\/" in exchange.body:
+            shown = with_texts(shown, partial(self._requests.own_address.sub, f"{OPEN}own address{CLOSE}"))
         output = {"status": response.status_code, "body": shown}
         if not given.is_json:
             output["body"] = shown.encode(errors="surrogateescape")
@@ -140,9 +144,6 @@ class Player:
             output["headers"] = {name: in_header(name, value) for name, value in exchange.compared_headers.items()}
         headers = {name: in_header(name, value) for name, value in exchange.acted_on["headers"].items()}
         return output, {**exchange.acted_on, "headers": headers}
-
-    def _without_own_address(self, text: str) -> str:
-        return self._requests.own_address.sub(f"{OPEN}own address{CLOSE}", text) if "://" in text else text
 
     def _learn(self, number: int, given: Given, *, made: bool) -> None:
         """Label the ids that this response gives."""

@@ -28,6 +28,9 @@ from oracle.support import shell
 from oracle.support.current_test import Test
 from oracle.triage.conditions import Condition
 
+_OPENAPI_SEQUENCES = 200
+"""Each has about forty requests."""
+
 
 @frozen(kw_only=True)
 class Request:
@@ -147,7 +150,8 @@ def _built(
 ) -> list[Comparison]:
     """The table's comparison, or one for each law of a check."""
     sides = {role: [config.named(side) if config else side for side in given] for role, given in table.sides.items()}
-    options, is_check = build(Options, table.values), "check" in sides
+    defaults = {"max_examples": _OPENAPI_SEQUENCES} if table.values.get("openapi") else {}
+    options, is_check = build(Options, {**defaults, **table.values}), "check" in sides
     _refuse_wrong_sides(sides, options)
     whole = Comparison(
         sides=tuple(sides["check"] * 2 if is_check else sides["subject"] + sides.get("reference", [])),

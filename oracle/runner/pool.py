@@ -21,6 +21,7 @@ from oracle.runner.relays import Relay, relays_for, uses_fixture
 from oracle.values import payload
 from oracle.worker.protocol import Batch, Lot
 from oracle.worker.session import BETWEEN_CASES, SLICE
+from oracle.worker.untimed import case_in
 from oracle.worker.written.turns import WAITING
 
 if TYPE_CHECKING:
@@ -303,7 +304,7 @@ class Pool:
             self._lose(worker, Kind.CRASHED, None)
 
     def _lose(self, worker: Worker, kind: Kind, why: str | None) -> None:
-        position = worker.position if why else worker.process.position
+        position = case_in(worker.position if why else worker.process.position)
         ending, printed = self._remove(worker, grace=0.0 if why else 1.0)
         span, outcome = worker.span, Outcome(kind, message=why or ending, **printed)  # type: ignore[arg-type]
         if not worker.ready and not worker.leaving:

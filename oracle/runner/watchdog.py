@@ -9,6 +9,7 @@ from typing import Self
 from oracle.runner.exits import end_process
 from oracle.worker.serve import LAST_WORDS
 from oracle.worker.session import BETWEEN_CASES
+from oracle.worker.untimed import case_in
 
 _TICK = 0.02
 _GRACE_SECONDS = 30.0
@@ -43,7 +44,7 @@ class Watchdog:
         return kind is Overdue
 
     def _interrupt(self, *_: object) -> None:
-        if self._counter[0] in self.late and not self._done.is_set():
+        if case_in(self._counter[0]) in self.late and not self._done.is_set():
             raise Overdue
 
     def _watch(self) -> None:
@@ -54,7 +55,7 @@ class Watchdog:
             waited = waited + max(now - before, _TICK) if self._counter[0] == position else 0.0
             position, before = self._counter[0], now
             if waited > self._timeout and position != BETWEEN_CASES:
-                self.late.add(position)
+                self.late.add(case_in(position))
                 if self._can_interrupt:
                     signal.pthread_kill(threading.main_thread().ident or 0, LAST_WORDS)
                 if waited > self._timeout + _GRACE_SECONDS:

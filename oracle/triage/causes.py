@@ -8,6 +8,7 @@ from attrs import Factory, define
 
 from oracle.core.differences import LAST_DIGITS
 from oracle.triage.collect import Collector, Group, Member
+from oracle.triage.exchanges import in_other_steps
 from oracle.triage.ids import Ids
 from oracle.triage.input_shapes import text_input, without_words
 from oracle.triage.known_entry import Entry
@@ -199,6 +200,9 @@ def merged(causes: Sequence[Cause]) -> Iterator[Cause]:
         for other, theirs in [] if _in_a_keyed_table(cause) else kept:
             mutual = cause.example.symptom.loose in theirs and other.example.symptom.loose in shows
             distinct = cause.example.symptom.loose != other.example.symptom.loose
+            mutual &= not in_other_steps(
+                cause.example.trial, *(each.example.symptom.differences for each in (cause, other))
+            )
             if mutual and distinct and cause.key[1] == other.key[1] and cause.cases.keys() <= other.cases.keys():
                 other.absorb(cause)
                 break

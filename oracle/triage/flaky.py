@@ -6,7 +6,8 @@ from itertools import compress
 
 from attrs import evolve
 
-from oracle.core.differences import DUPLICATE_KEY, NO_KEY, as_explained
+from oracle.core.differences import DUPLICATE_KEY, NO_KEY, TYPE, as_explained
+from oracle.core.masks import OPEN
 from oracle.core.outcomes import Outcome
 from oracle.core.paths import show, without_indexes
 from oracle.core.rules import Rules
@@ -42,6 +43,11 @@ def shown_again(member: Member, trial: Trial) -> Symptom | None:
     if member.symptom.differences:
         if is_clock(first := member.symptom.differences[0]) and first not in trial.verdict.differences:
             return None
+        if first.change == TYPE and any(
+            isinstance(side, str) and OPEN in side for side in (first.subject, first.reference)
+        ):
+            # The user has said with --mask that this value varies. A number in its place varies too, and is the fault.
+            return next((each for each in symptoms if each.tight == member.symptom.tight), None)
         wanted = particulars(member.trial, member.symptom)
         return next((each for each in symptoms if particulars(trial, each) == wanted), None)
     # An error's message may hold anything, such as a request's id.

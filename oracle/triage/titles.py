@@ -50,7 +50,7 @@ def title(trial: Trial, symptom: Symptom, criterion: Criterion) -> str:
     if isinstance(first, Breach):
         return _cut(first.title, _LONGEST_BREACH)
     if first:
-        return criterion.title(trial, _cut(_of_difference(first, trial.verdict.differences, other), _LONGEST))
+        return criterion.title_of(trial, first, _cut(_of_difference(first, trial.verdict.differences, other), _LONGEST))
     return criterion.title(trial, _cut(_of_outcomes(trial.subject, trial.reference, other), _LONGEST))
 
 

@@ -20,6 +20,7 @@ from oracle.values.wire import Dumper, TooLarge, digest, dump_frozen
 from oracle.worker.errors import Sorter
 from oracle.worker.identity import implementation, module_of
 from oracle.worker.loading import resolve
+from oracle.worker.sequences.responses import EACH_BODY, Responses
 from oracle.worker.wrappers import Wrapper, innermost, overrides
 
 TYPE_CHECKING = False
@@ -222,6 +223,7 @@ class Answers:
         if self._parse == "json" and self._parse_text and kind == "returned":
             self._refuse_text_among_values(output)
         parts = set(output) if type(output) is Parts else set()
+        steps = set(output) if type(output) is Responses else None
         try:
             output = self._parsed(output, lenient=kind != "returned")
             if self._normalizers and kind == "returned":
@@ -237,6 +239,8 @@ class Answers:
         main = "stdout" if "stdout" in parts else "body" if {"status", "body"} <= parts else None
         if main and isinstance(output, dict) and main in output and output.keys() <= parts:  # unless normalized away
             fields["main_part"] = main
+        if steps and isinstance(output, dict) and output.keys() <= steps:
+            fields["main_part"] = EACH_BODY
         freezer = self._freezer(**self._freezing)
         if self._label and read_by_iterating(type(output)):
             freezer.yielded = []
@@ -259,7 +263,7 @@ class Answers:
 
     def _refuse_text_among_values(self, output: object) -> None:
         """A side that decodes JSON itself gives "1" for the string, which must not be read again as the number."""
-        if output is not None and not isinstance(output, (bytes, bytearray, Parts)):
+        if output is not None and not isinstance(output, (bytes, bytearray, Parts, Responses)):
             self._gave.add(isinstance(output, str))
         if len(self._gave) > 1:
             hint = "if its strings are values too, give this side the setting parsed = true"
@@ -283,6 +287,11 @@ class Answers:
         return normalized
 
     def _parsed(self, output: object, *, lenient: bool) -> object:
+        if type(output) is Responses:  # Bodies that are JSON have been read, and their strings are values.
+            return {
+                number: self._parsed(Parts(each), lenient=True) if type(each.get("body")) is bytes else each
+                for number, each in output.items()
+            }
         if type(output) is Parts:
             return {
                 name: self._parsed(part, lenient=lenient or len(output) > 1) if name in _MAIN_PARTS else part

@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from oracle.worker.protocol import Counter
 
+RESTART = 1 << 32
+"""Added to the counter. The parent sees it change, and so takes the worker to be making progress."""
+
 running: list[Counter] = []
 """The worker's counter, while it runs a batch."""
 
@@ -23,3 +26,14 @@ def untimed() -> Iterator[None]:
         yield
     finally:
         counter[0] = position
+
+
+def start_the_clock_again() -> None:
+    """Give the running case its whole time limit anew, as for the next request of a sequence."""
+    if running and running[-1][0] >= 0:
+        running[-1][0] += RESTART
+
+
+def case_in(counted: int) -> int:
+    """The position of the case that a counter's value stands for, however often its clock was started again."""
+    return counted % RESTART if counted >= 0 else counted

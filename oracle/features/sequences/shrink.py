@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -14,6 +15,8 @@ from oracle.worker.sequences.steps import carries_ids, field_name, is_sequence, 
 
 Step = dict[str, Any]
 Steps = list[Step]
+Allows = Callable[[Step, Step], bool]
+"""Whether a step may be simplified to another."""
 _FEW_STEPS = 8
 
 
@@ -32,10 +35,11 @@ class RequestSequences(Relay):
             case = unpack_builtin(payload)
         if not self._is_ours(case) or mistake_in(unpack_builtin(payload)):
             return super().shrink(case_id, payload, keeps, budget, supply)
-        # A generated request is simplified only within its strategy, so that it stays valid.
-        drawn = super().shrink(case_id, payload, keeps, budget // 2, supply)
+        # A generated request must stay valid. A document can be asked, which is quicker than drawing again.
+        allows: Allows | None = getattr(self.origin(case_id), "allows", None)
+        drawn = None if allows else super().shrink(case_id, payload, keeps, budget // 2, supply)
         payload = drawn or payload
-        shrinker = _shrink(list(unpack_builtin(payload)), contents=drawn is None)
+        shrinker = _shrink(list(unpack_builtin(payload)), allows or (lambda before, after: drawn is None))
         verdicts: dict[bytes, bool] = {}
         with suppress(StopIteration):
             candidate = next(shrinker)
@@ -48,54 +52,51 @@ class RequestSequences(Relay):
         return payload
 
 
-def _shrink(steps: Steps, *, contents: bool) -> Shrinker[Steps, None]:
+def _shrink(steps: Steps, allows: Allows) -> Shrinker[Steps, None]:
     steps = yield from _fewest(steps)
-    for number in reversed(range(len(steps) if contents else 0)):
-        steps[number] = yield from _simplest(
-            steps[number], lambda step, at=number: [*steps[:at], step, *steps[at + 1 :]]
-        )  # type: ignore[misc]
-    if contents:
-        yield from _fewest(steps)  # a request may have been needed only for a value that is gone now
+    for number in reversed(range(len(steps))):
+        for key in ("headers", "query", "body"):
+            if key in steps[number]:
+                steps = yield from _simplest(steps, number, key, allows)
+    yield from _fewest(steps)  # a request may have been needed only for a value that is gone now
 
 
 def _fewest(steps: Steps) -> Shrinker[Steps, Steps]:
     while True:
-        whole = steps
-        kept = yield from without_chunks(range(len(whole)), lambda numbers, whole=whole: only(whole, numbers))  # type: ignore[misc]
-        steps = only(whole, kept)
-        if len(steps) < len(whole):
+        kept = yield from without_chunks(range(len(steps)), partial(only, steps))
+        if len(kept) < len(steps):
+            steps = only(steps, kept)
             continue
         # Two requests may undo each other, as a lock and an unlock do.
-        for pair in combinations(range(len(whole)), 2) if 2 < len(whole) <= _FEW_STEPS else ():
-            if (yield (steps := only(whole, set(range(len(whole))) - set(pair)))):
+        for pair in combinations(kept, 2) if 2 < len(steps) <= _FEW_STEPS else ():
+            if (yield (fewer := only(steps, set(kept) - set(pair)))):
+                steps = fewer
                 break
         else:
-            return list(whole)
+            return steps
 
 
-def _simplest(step: Step, build: Callable[[Step], Steps]) -> Shrinker[Steps, Step]:
-    """The step with less in its headers, query and body. Its method and path stay."""
-    for key in ("headers", "query", "body"):
-        if key not in step:
-            continue
-        bare = {name: value for name, value in step.items() if name != key}
-        if key != "body" and (yield build(bare)):
-            step = bare
-        elif key == "headers" and isinstance(step[key], dict):
-            names = yield from without_chunks(list(step[key].items()), lambda kept: build({**step, key: dict(kept)}))  # noqa: B023
-            step = {**step, key: dict(names)}
-        elif key == "query" and isinstance(step[key], str):
-            pairs = yield from without_chunks(step[key].split("&"), lambda kept: build({**step, key: "&".join(kept)}))  # noqa: B023
-            step = {**step, key: "&".join(pairs)}
-        else:
-            values = shrink_value(step[key])
-            try:
-                value = next(values)
-                while True:
-                    value = values.send((yield build({**step, key: value})))
-            except StopIteration as end:
-                step = {**step, key: end.value}
-    return step
+def _simplest(steps: Steps, number: int, key: str, allows: Allows) -> Shrinker[Steps, Steps]:
+    """The sequence with less in one step's headers, query or body."""
+    given = steps[number]
+    values = _simpler(given[key], key)
+    with suppress(StopIteration):
+        value = next(values)
+        while True:
+            step = {name: each for name, each in {**given, key: value}.items() if each or name != key or key == "body"}
+            candidate = [*steps[:number], step, *steps[number + 1 :]]
+            kept = allows(given, step) and (yield candidate)
+            steps = candidate if kept else steps
+            value = values.send(kept)
+    return steps
+
+
+def _simpler(value: Any, key: str) -> Shrinker[Any, object]:
+    if key == "headers" and isinstance(value, dict):
+        return without_chunks(list(value.items()), dict)
+    return (
+        without_chunks(value.split("&"), "&".join) if key == "query" and isinstance(value, str) else shrink_value(value)
+    )
 
 
 def only(steps: Sequence[Step], wanted: Collection[int]) -> Steps:

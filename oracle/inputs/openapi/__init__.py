@@ -33,13 +33,19 @@ class OpenApi(Generated):
     def describe(self) -> str:
         return f"OpenAPI {self._location}"
 
+    def allows(self, before: dict[str, Any], after: dict[str, Any]) -> bool:
+        """Whether a generated step may be simplified so."""
+        return self._validity.allows(before, after)
+
     def _workers(self, supply: Supply) -> Drawing:
         if not self.operations:
             if not (find_spec("schemathesis") and find_spec("httpx")):
                 raise Unavailable("--openapi needs Schemathesis: pip install 'oracle-difftest[openapi]'")
             from oracle.inputs.openapi.document import read_document
+            from oracle.inputs.openapi.validity import Validity
 
             document = read_document(self._location, supply)
+            self._validity = Validity(document)
             self.operations = [
                 f"{method.upper()} {path}"
                 for path, item in document["paths"].items()

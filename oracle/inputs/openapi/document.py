@@ -68,7 +68,7 @@ def read_document(location: str, supply: Supply) -> dict[str, Any]:
         document["swagger"] = str(version)
     for path, item in document["paths"].items():
         if isinstance(item, dict) and isinstance(item.get("$ref"), str):
-            item = document["paths"][path] = _at(document, item["$ref"][1:])
+            item = document["paths"][path] = value_at(document, item["$ref"][1:])
         if path.startswith("/") and not isinstance(item, dict):
             raise OracleError(f"{location} is not valid at paths[{path!r}]: that is not an object")
     return dict(document)
@@ -136,7 +136,7 @@ class _Bundle:
             self._homes[url] = f"/{_INCLUDED}/{len(self._homes)}"
         try:
             pointer = fragment if fragment[:1] in ("", "/") else _anchored(self._documents[url], fragment)
-            return f"#{self._homes[url]}{pointer}", _at(self._documents[url], pointer), url
+            return f"#{self._homes[url]}{pointer}", value_at(self._documents[url], pointer), url
         except (LookupError, ValueError, TypeError):
             raise OracleError(f"{where}, which does not exist", hint="correct the reference") from None
 
@@ -227,7 +227,7 @@ def _is_unused(place: tuple[str, ...]) -> bool:
     )
 
 
-def _at(document: Any, pointer: str) -> Any:
+def value_at(document: Any, pointer: str) -> Any:
     """What a JSON pointer, as a URL's fragment spells it, names."""
     for name in (unquote(part).replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]):
         document = document[int(name) if isinstance(document, list) else name]

@@ -81,7 +81,8 @@ class Options:
         path=True,
     )
     openapi: tuple[str, ...] = option(
-        "Generate sequences of HTTP requests from an OpenAPI document: a file, a URL, or a path that a side serves.",
+        "Generate sequences of HTTP requests from an OpenAPI document: a file, a URL, or a path that a side serves. "
+        "-n counts the sequences, and is then 200 unless given.",
         v.text,
         "FILE|URL",
         role=Role.INPUTS,

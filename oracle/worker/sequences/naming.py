@@ -53,6 +53,7 @@ def is_url(text: str) -> bool:
     return text.startswith(("/", "http://", "https://")) and " " not in text
 
 
+@lru_cache(maxsize=4096)
 def resource_of(path: str) -> str:
     """The kind of thing that a path is about: "item" for `/v2/users/7/items/{id}`."""
     named = [part for part in path.partition("?")[0].split("/") if re.fullmatch(r"[A-Za-z_.-]+", part)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -52,11 +53,16 @@ def field_name(field: Sequence[str]) -> str:
     return ".".join(quote(name, safe="@$").replace(".", "%2E") for name in field[short:])
 
 
-def pieces(text: str) -> list[str | Reference]:
+def pieces(text: str) -> Sequence[str | Reference]:
     """A text as its references and what lies between them. `{{0.id}}` is the text `{0.id}`."""
+    return _pieces(text) if "{" in text else [text] * bool(text)
+
+
+@lru_cache(maxsize=1024)
+def _pieces(text: str) -> Sequence[str | Reference]:
     found: list[str | Reference] = []
     done = 0
-    for match in _REFERENCE.finditer(text) if "{" in text else ():
+    for match in _REFERENCE.finditer(text):
         before, done = text[done : match.start()], match.end()
         if match["open"] and match["close"]:
             found.append(before + match[0][1:-1])

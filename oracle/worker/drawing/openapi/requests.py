@@ -25,8 +25,9 @@ class Marks:
         self._references: list[Reference] = []
 
     def of(self, reference: Reference) -> str:
-        self._references.append(reference)
-        return f"{_MARK}{len(self._references) - 1}0x"
+        if reference not in self._references:
+            self._references.append(reference)
+        return f"{_MARK}{self._references.index(reference)}0x"
 
     def restored(self, text: str) -> str:
         text = escaped(text)

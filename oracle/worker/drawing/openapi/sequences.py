@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import schemathesis
 from hypothesis import reject
@@ -16,12 +18,16 @@ from schemathesis.core.result import Ok
 from oracle.errors import OracleError
 from oracle.worker.drawing.openapi.links import EXPRESSION, Link, Slot, field_of, is_for_an_id, links_into, made_by
 from oracle.worker.drawing.openapi.requests import Marks, step_for
-from oracle.worker.sequences.steps import SAFE_METHODS, Reference, field_name
+from oracle.worker.sequences.steps import SAFE_METHODS, Reference, field_name, with_texts
 
 if TYPE_CHECKING:
     from oracle.worker.sequences.steps import Step
 
-_MOST_STEPS = 12
+Choice = TypeVar("Choice")
+
+_LENGTHS = st.sampled_from([3, 10, 40, 100])
+"""Short ones make findings that read well unshrunk. Long ones fill a page of a list, and spread the cost of a reset."""
+_AGAIN = st.sampled_from([False, False, False, True, True])
 _DEEPEST = 4
 _EMBEDDED = re.compile(rf"^({EXPRESSION.pattern})$|\{{({EXPRESSION.pattern})\}}")
 # Each shrinks toward False.
@@ -40,11 +46,20 @@ def sequences(document: dict[str, Any], prefix: str) -> st.SearchStrategy[list[S
     def sequence(draw: st.DrawFn) -> list[Step]:
         drawn = _Sequence(api, draw)
         drawn.add(first := draw(api.any_operation))
-        while len(drawn.steps) < _MOST_STEPS and draw(_USUALLY):
-            drawn.add(draw(api.any_operation if draw(_SELDOM) else api.near[first]))
+        length = draw(_LENGTHS)
+        while len(drawn.steps) < length:
+            if draw(_AGAIN):
+                drawn.repeat()
+            else:
+                drawn.add(draw(api.any_operation if draw(_SELDOM) else api.near[first]))
         return drawn.steps
 
     return sequence()
+
+
+@cache
+def _below(limit: int) -> st.SearchStrategy[int]:
+    return st.sampled_from(range(limit))
 
 
 def _malformed(error: Exception, operation: str) -> OracleError:
@@ -69,6 +84,7 @@ class _Api:
         self.links = links_into(schema, self.operations)
         self.made = made_by(self.operations, self.links)
         self.cases = {label: operation.as_strategy() for label, operation in self.operations.items()}
+        self.slots = {label: _slots_of(operation) for label, operation in self.operations.items()}
         self.any_operation = st.sampled_from(list(self.operations))
         self.near = {label: st.sampled_from(self._near(label)) for label in self.operations}
 
@@ -94,11 +110,29 @@ class _Sequence:
         self._api, self._draw = api, draw
         self._cases: list[Any] = []
         self._marks = Marks()
+        self._settled: dict[tuple[str, str] | None, tuple[Step, Any]] = {}
+
+    def repeat(self) -> None:
+        """Add an earlier request again. That shows what has changed since, and what a duplicate does."""
+        number = self._one_of(range(len(self.steps)))
+        self._append(self.steps[number], self._cases[number])
+
+    def _one_of(self, choices: Sequence[Choice]) -> Choice:
+        return choices[self._draw(_below(len(choices)))] if len(choices) > 1 else choices[0]
+
+    def _append(self, step: Step, case: Any) -> None:
+        self.steps.append(with_texts(step, str))  # a copy
+        self._cases.append(case)
 
     def add(self, label: str, needed_by: tuple[str, ...] = ()) -> None:
         """Add a request, after any that it needs."""
         api, draw = self._api, self._draw
         values = self._linked(label, (*needed_by, label))
+        # Where the links leave nothing to draw, the request is the same each time.
+        settled = (label, repr(values)) if api.slots[label] <= values.keys() else None
+        if settled in self._settled:
+            self._append(*self._settled[settled])
+            return
         try:
             case = draw(api.cases[label])
             self._share_keys(case, values)
@@ -111,8 +145,9 @@ class _Sequence:
             raise _malformed(error, label) from None
         if made := api.made.get(label):
             step["ids"] = sorted(map(field_name, made))
-        self.steps.append({**step, "operation": label})
-        self._cases.append(case)
+        self._append({**step, "operation": label}, case)
+        if settled:
+            self._settled[settled] = self.steps[-1], case
 
     def _linked(self, label: str, needed_by: tuple[str, ...]) -> dict[Slot, object]:
         """What some of the links into an operation put in its request."""
@@ -123,7 +158,7 @@ class _Sequence:
         while links := [link for link in links if link.values.keys() - values.keys()]:
             # The link that fills most of the path goes first, so that a child and its parent belong together.
             gains = [sum(slot[0] == "path_parameters" for slot in link.values.keys() - values.keys()) for link in links]
-            link = self._draw(st.sampled_from([each for each, n in zip(links, gains, strict=True) if n == max(gains)]))
+            link = self._one_of([each for each, gain in zip(links, gains, strict=True) if gain == max(gains)])
             likely = link.stated or any(map(is_for_an_id, link.values))
             if not max(gains) and not self._draw(_USUALLY if likely else _SELDOM):
                 links = [each for each in links if each.values.keys() != link.values.keys()]
@@ -138,7 +173,7 @@ class _Sequence:
         """The number of a step that the link can start from, which is added if there is none."""
         earlier = [number for number, step in enumerate(self.steps) if step["operation"] == link.source]
         if earlier:
-            return self._draw(st.sampled_from(earlier))
+            return self._one_of(earlier)
         if link.source in needed_by or len(needed_by) > _DEEPEST:
             return None
         self.add(link.source, needed_by)
@@ -169,6 +204,12 @@ class _Sequence:
             alike = [each for each in self._cases if each.path.partition(f"{{{name}}}")[:2] == start]
             if alike and self._draw(_USUALLY):
                 case.path_parameters[name] = alike[-1].path_parameters[name]
+
+
+def _slots_of(operation: Any) -> set[Slot]:
+    """The parts that a request to an operation may have."""
+    parameters = {(each.location.container_name, each.name) for each in operation.iter_parameters()}
+    return {*parameters, ("body",)} if operation.body else parameters
 
 
 def _put(case: Any, slot: Slot, value: object) -> None:
