@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from oracle.fixtures.planted import outcome, shown_by
+from oracle.fixtures.planted import outcome, shown_by, takes_bytes
 
 tool, name, seconds, seed = sys.argv[1:]
 
@@ -32,7 +32,9 @@ if tool == "hypothesis":
     settings = hypothesis.settings(
         max_examples=10**9, database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
     )
-    test = hypothesis.given(hypothesis.strategies.text())(checker(importlib.import_module(name)))
+    module = importlib.import_module(name)
+    inputs = hypothesis.strategies.binary() if takes_bytes(module) else hypothesis.strategies.text()
+    test = hypothesis.given(inputs)(checker(module))
     hypothesis.seed(int(seed))(settings(test))()
 else:
     import atheris
@@ -40,6 +42,8 @@ else:
     atheris.enabled_hooks.add("str")
     atheris.enabled_hooks.add("RegEx")
     with atheris.instrument_imports():
-        check = checker(importlib.import_module(name))
-    atheris.Setup([tool, f"-seed={seed}", "-use_value_profile=1"], lambda data: check(data.decode(errors="ignore")))
+        module = importlib.import_module(name)
+    check = checker(module)
+    target = check if takes_bytes(module) else lambda data: check(data.decode(errors="ignore"))
+    atheris.Setup([tool, f"-seed={seed}", "-use_value_profile=1"], target)
     atheris.Fuzz()
