@@ -49,6 +49,7 @@ def test_two_apps_get_twice_the_requests_a_second_that_schemathesis_sends_to_one
     shutil.copytree(ROOT / "examples" / "move-a-service", tmp_path, dirs_exist_ok=True)
     (tmp_path / "theirs.py").write_text(SCHEMATHESIS)
     compare = "-m oracle compare asgi:new_app:app wsgi:old_app:app --openapi openapi.yaml --mask timestamp"
+    compare += " -n 400"  # about as long as Schemathesis runs
     seconds, printed = timed(tmp_path, *compare.split())
     ours = seconds / int(re.search(r"in ([\d,]+) requests", printed)[1].replace(",", ""))
     runs = [timed(tmp_path, "theirs.py", way) for way in ("engine", "single requests")]
