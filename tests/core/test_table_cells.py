@@ -3,6 +3,7 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import polars as pl
@@ -17,10 +18,13 @@ from oracle.core.tables.view import frame_of
 from oracle.core.verdict import judge
 from oracle.triage.remembering import remembering_large
 from oracle.values import packed
+from oracle.values.fingerprint import fingerprint
 from oracle.values.render import render_input
+from oracle.values.versions import as_version_1
 from tests.core.helpers import agree, differences, frozen, returned
 
 WHEN, SECOND = datetime(2024, 1, 2, 3, 4, 5), timedelta(seconds=1)
+BERLIN = ZoneInfo("Europe/Berlin")
 ORDERS = [{}, {"key": ("id",)}, {"unordered": ("$",)}]
 
 # Each cell, with dtypes that can hold it. No two of these cells mean the same.
@@ -34,7 +38,11 @@ CELLS = [
     (0.1, ["float64"]),
     (Decimal("0.1"), [pl.Decimal(9, 2), pa.decimal128(9, 3)]),
     (WHEN, ["datetime64[s]", pl.Datetime("ns"), pa.timestamp("ns")]),
-    (WHEN.replace(tzinfo=UTC), ["datetime64[us, UTC]", pl.Datetime("ns", "UTC")]),
+    (WHEN.replace(tzinfo=UTC), ["datetime64[us, UTC]", pl.Datetime("ns", "UTC"), pa.timestamp("s", "UTC")]),
+    (
+        WHEN.replace(tzinfo=UTC).astimezone(BERLIN),
+        ["datetime64[ns, Europe/Berlin]", pl.Datetime("ms", "Europe/Berlin")],
+    ),
     (SECOND, ["timedelta64[ns]", pl.Duration("us"), pa.duration("ns")]),
     (10**9, [pl.Int64]),
     ([SECOND], ["object", pl.List(pl.Duration("ns")), pa.list_(pa.duration("ns"))]),
@@ -59,6 +67,24 @@ def test_under_loose_types_cells_agree_exactly_where_they_mean_the_same(long, mo
     rules = itertools.cycle([Rules(loose_types=True, **order) for order in ORDERS])
     pairs = itertools.combinations(tables, 2)
     assert [(a[:2], b[:2]) for a, b in pairs if judge(a[2], b[2], next(rules)).disagreed == (a[0] is b[0])] == []
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin", "Australia/Lord_Howe", "America/St_Johns"])
+def test_zoned_times_in_buffers_read_as_they_do_one_by_one(zone, unit, monkeypatch):
+    change = pd.Timestamp("2024-10-27T01:00", tz="UTC")
+    around = [change + pd.Timedelta(step, unit) for step in (-1, 0, 1)]
+    others = ["1890-03-01", "1969-12-31T23:59:59.5", "2024-04-06T14:59:59", "2024-04-06T15:00", "2150-07-01", None]
+    times = pd.Series([*around, *pd.to_datetime(others, utc=True, format="ISO8601")]).dt.as_unit(unit)
+    frame = pd.DataFrame({"at": times.dt.tz_convert(zone)})
+
+    def read(long):
+        monkeypatch.setattr(packed, "LONG", long)
+        tables = [frozen(each) for each in (frame, frame.set_index("at"), pl.from_pandas(frame), pa.table(frame))]
+        assert all(bool(each.content["at"].packed) == (long == 1) for each in tables[::2])
+        return [fingerprint(each) for each in (*tables, as_version_1(tables[0]))]
+
+    assert read(1) == read(256)
 
 
 FRAME = pd.DataFrame({"id": [1, 2], "x": [1.0, 2.0]})

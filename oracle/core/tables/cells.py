@@ -176,10 +176,10 @@ class Shared:
         """How far apart the two numbers or times are that are farthest apart."""
         if self.vectors and len(wrong) > KEPT_ALIKE:
             x, y = self._paired(wrong)
-            if x.values.dtype.kind not in "iufmM":
+            if x.amounts.dtype.kind not in "iufmM":
                 return None
             with np.errstate(all="ignore"):
-                gaps = np.abs(x.values.astype(float) - y.values.astype(float))
+                gaps = np.abs(x.amounts.astype(float) - y.amounts.astype(float))
             wrong = wrong.only(np.array([np.where(np.isfinite(gaps) & ~x.nulls & ~y.nulls, gaps, 0).argmax()]))
         measured = [gap for x, y in zip(*self.cells(wrong), strict=True) if (gap := _gap(x, y))]
         return "{:.6g}{}".format(*max(measured)) if measured else None

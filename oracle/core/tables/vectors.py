@@ -23,7 +23,8 @@ _PADDING = 4
 
 class Vector(NamedTuple):
     values: NDArray[Any]
-    """A text is a run of bytes: its UTF-8, one byte that UTF-8 never holds, and zeros."""
+    """A text is a run of bytes: its UTF-8, one byte that UTF-8 never holds, and zeros.
+    A time with a zone is a record of its instant and its offset from UTC."""
     missing: dict[str, Flags]
     """The missing cells, by what they are called. Their values are zero."""
 
@@ -39,6 +40,11 @@ class Vector(NamedTuple):
         for each in self.missing.values():
             flags |= each
         return flags
+
+    @property
+    def amounts(self) -> NDArray[Any]:
+        """What a gap is measured in: the values, or the instants of times with a zone."""
+        return self.values["instant"] if self.values.dtype.names else self.values
 
     def words(self) -> NDArray[Any]:
         """The bits of each cell, as a row of unsigned ints."""
@@ -84,11 +90,22 @@ def vectors_of(a: Column, b: Column, *, loose: bool) -> tuple[Vector, Vector] | 
         if not loose or (common := _common(x.values, y.values)) is None:
             return None
         x, y = (Vector(each.values.astype(common, copy=False), each.missing) for each in (x, y))
+    offsets = [each.offsets if each else b"" for each in (ours, theirs)]
+    if any(offsets):
+        if not all(offsets):
+            return None
+        x, y = _with_offsets(x, offsets[0]), _with_offsets(y, offsets[1])
     # Both get the same names, so that they hash alike.
     for name in {*x.missing, *y.missing}:
         for each in (x, y):
             each.missing.setdefault(name, np.zeros(len(each.values), bool))
     return x, y
+
+
+def _with_offsets(times: Vector, offsets: bytes) -> Vector:
+    values = np.empty(len(times.values), [("instant", times.values.dtype), ("offset", "int64")])
+    values["instant"], values["offset"] = times.values, np.frombuffer(offsets, "int32")
+    return Vector(values, times.missing)
 
 
 def _missing(packed: Packed | None) -> dict[str, Flags]:
