@@ -3,7 +3,6 @@
 import colorsys
 import json
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -55,15 +54,14 @@ pythonpath = ["."]
 
 
 def timed(run):
-    """Wall and CPU seconds."""
-    start, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    start = time.perf_counter()
     done = run()
     assert done.returncode == 0, done.stdout + done.stderr
-    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+    return time.perf_counter() - start
 
 
-@pytest.mark.parametrize(("test", "floor"), [(SAME_COMPARISON, 5), (BARE_LOOP, 4)], ids=["assert_agree", "bare loop"])
-def test_mutants_are_tried_faster_than_by_mutmut(tmp_path, test, floor):
+@pytest.mark.parametrize("test", [SAME_COMPARISON, BARE_LOOP], ids=["assert_agree", "bare loop"])
+def test_mutants_are_tried_faster_than_by_mutmut(tmp_path, test):
     random = Random(0)
     cases = [[random.choice(colorsys.__all__), *(random.randint(1, 9) / 10 for _ in "rgb")] for _ in range(1000)]
     (tmp_path / "colours").mkdir()
@@ -79,10 +77,10 @@ def test_mutants_are_tried_faster_than_by_mutmut(tmp_path, test, floor):
 
     score = last_report(tmp_path)["comparisons"][0]["mutation"]
     codes = list(json.loads((tmp_path / "mutants/colours/__init__.py.meta").read_text())["exit_code_by_key"].values())
-    wall, cpu = ((score["total"] / a) / (len(codes) / b) for a, b in zip(ours, theirs, strict=True))
-    print(f"\noracle: {score['caught']} of {score['total']} caught in {ours[0]:.2f} s")
-    print(f"mutmut: {codes.count(1)} of {len(codes)} caught in {theirs[0]:.2f} s")
-    print(f"mutants a second: {wall:.1f}x by the clock, {cpu:.1f}x by CPU time")
+    speed_up = (score["total"] / ours) / (len(codes) / theirs)
+    print(f"\noracle: {score['caught']} of {score['total']} caught in {ours:.2f} s")
+    print(f"mutmut: {codes.count(1)} of {len(codes)} caught in {theirs:.2f} s")
+    print(f"mutants a second: {speed_up:.1f}x")
     assert score["caught"] > score["total"] / 2
     assert codes.count(1) > len(codes) / 2
-    assert wall >= floor
+    assert speed_up >= 5
