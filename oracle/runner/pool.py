@@ -167,7 +167,8 @@ class Pool:
         # Another worker pays only where there is more to do than it takes to start one.
         per_case = self._per_case if self.seconds > _WARM_SECONDS else 0.0
         backlog = sum(map(len, self._queue)) * per_case + max(w.waited if w.span else 0 for w in staying)
-        return self.launch.fresh or backlog > self._start_up * (1 + sum(not worker.ready for worker in staying))
+        start_up = max(self._start_up, SLICE)  # a fork is soon ready, but slows this process for longer
+        return self.launch.fresh or backlog > start_up * (1 + sum(not worker.ready for worker in staying))
 
     def _assign(self, worker: Worker) -> None:
         span = self._queue.popleft()
