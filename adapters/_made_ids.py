@@ -96,7 +96,7 @@ class Labels:
                 return item
             if label := self._of_field(str(item), field, resource, at_hand):
                 return f"{OPEN}{label}{', a number' * (type(item) is int)}{CLOSE}"
-            if type(item) is int:
+            if not isinstance(item, str):
                 return item
             return self.in_text(item, at_hand, url=is_url(item), in_prose=in_prose)
 

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from types import NoneType
 
 from oracle.core.masks import CLOSE, OPEN, Hidden, Mask, split
 from oracle.core.members import kept_apart, mapped, members
@@ -51,10 +52,20 @@ class Masking:
         yield from (piece for piece in self._split(value) if isinstance(piece, Hidden))
         for step, item, inner in members(value, place):
             if not inner.ignore:
-                yield from self._hidden_in(step[1], place.exact) if step and step[0] == "key" else ()
-                yield from self._hidden_in(item, inner)
+                if step and step[0] == "key" and not self._is_untouched(step[1]):
+                    yield from self._hidden_in(step[1], place.exact)
+                if not self._is_untouched(item):
+                    yield from self._hidden_in(item, inner)
+
+    def _is_untouched(self, value: Frozen) -> bool:
+        """A quick look that most values pass: masking changes nothing of it."""
+        if type(value) is not str:
+            return type(value) in (int, float, bool, NoneType)
+        return len(self._pieces.get(value) or self._split(value)) == 1 and OPEN not in value
 
     def _masked(self, value: Frozen, place: Place) -> Frozen:
+        if self._is_untouched(value):
+            return value
         if pieces := self._split(value):
             # A bracket of the text's own is doubled, so that no text can pass for one that was masked.
             text = "".join(self._label(x) if isinstance(x, Hidden) else x.replace(OPEN, OPEN * 2) for x in pieces)
@@ -62,7 +73,7 @@ class Masking:
                 return Node(ATOM, value.type, text, value.attrs)
             return type(value)(text.encode(errors="surrogateescape")) if isinstance(value, bytes | bytearray) else text
         masked = mapped(value, place, self._masked)
-        if isinstance(masked, dict):
+        if isinstance(masked, dict) and not all(map(self._is_untouched, masked)):
             keys = [key if place.below(("key", key)).ignore else self._masked(key, place.exact) for key in masked]
             return dict(zip(kept_apart(keys), masked.values(), strict=True))
         return masked

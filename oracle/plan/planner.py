@@ -28,8 +28,8 @@ from oracle.support import shell
 from oracle.support.current_test import Test
 from oracle.triage.conditions import Condition
 
-_OPENAPI_SEQUENCES = 200
-"""Each has about forty requests."""
+_OPENAPI_SEQUENCES = 150
+"""Each has about fifty requests."""
 
 
 @frozen(kw_only=True)

@@ -43,7 +43,7 @@ class _Malformed(Exception):
 
 def entries_of(document: object, name: str) -> list[Entry]:
     """The archive's HTTP requests, in the order in which they were sent."""
-    entries = []
+    entries: list[Entry] = []
     try:
         log = _member(document, "log", dict, "")
         for index, raw in enumerate(_member(log, "entries", list, "log.")):

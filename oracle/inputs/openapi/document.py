@@ -105,8 +105,10 @@ class _Bundle:
             if isinstance(value, dict):
                 for key in (key for key in (*_POINTING, *_NAMING_OTHER_PLACES) if isinstance(value.get(key), str)):
                     if key in _POINTING and not _is_unused(place):
-                        value[key], *target = self._followed(value[key], url, place)
-                        waiting.append((*target, tuple(value[key].split("/")[1 + 2 * (target[1] != self._url) :])))
+                        value[key], target, home = self._followed(value[key], url, place)
+                        waiting.append(
+                            (target, home, tuple(value[key].removeprefix(f"#{self._homes[home]}").split("/")[1:]))
+                        )
                     else:
                         del value[key]
                 if isinstance(value.get("discriminator"), dict):

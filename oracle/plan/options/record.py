@@ -82,7 +82,7 @@ class Options:
     )
     openapi: tuple[str, ...] = option(
         "Generate sequences of HTTP requests from an OpenAPI document: a file, a URL, or a path that a side serves. "
-        "-n counts the sequences, and is then 200 unless given.",
+        "-n counts the sequences, and is then 150 unless given.",
         v.text,
         "FILE|URL",
         role=Role.INPUTS,

@@ -102,6 +102,8 @@ class Watch:
         _listening.clear()
         self._loading = False
         kind = bundled_kind(adapter)
+        if kind == "scenario" and bundled_kind(vars(adapter).get("inner")) == "http":
+            kind = "http"
         if not self._on or kind in (None, "scenario"):
             return
         if kind in ("java", "node"):

@@ -39,10 +39,10 @@ class Marks:
 def step_for(case: Any, prefix: str, marks: Marks) -> Step:
     """Parameters and bodies are encoded as the document says. A JSON body stays a value."""
     sent = case.as_transport_kwargs(base_url="http://localhost")
-    request = requests.PreparedRequest()
+    request: Any = requests.PreparedRequest()
     request.prepare_headers(None)
     step: Step = {"method": case.method.upper(), "path": prefix + case.formatted_path}
-    if query := request._encode_params(sent["params"] or ""):  # type: ignore[attr-defined]
+    if query := request._encode_params(sent["params"] or ""):
         step["query"] = query
     headers = {name.lower(): str(value) for name, value in (case.headers or {}).items()}
     if sent["cookies"]:

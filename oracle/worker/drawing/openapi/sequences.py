@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Choice = TypeVar("Choice")
 
-_LENGTHS = st.sampled_from([3, 10, 40, 100])
+_LENGTHS = st.sampled_from([4, 20, 60, 120])
 """Short ones make findings that read well unshrunk. Long ones fill a page of a list, and spread the cost of a reset."""
 _AGAIN = st.sampled_from([False, False, False, True, True])
 _DEEPEST = 4
@@ -202,13 +202,13 @@ class _Sequence:
         for name in [name for name in case.path_parameters if ("path_parameters", name) not in linked]:
             start = case.path.partition(f"{{{name}}}")[:2]
             alike = [each for each in self._cases if each.path.partition(f"{{{name}}}")[:2] == start]
-            if alike and self._draw(_USUALLY):
+            if len(alike) > 0 and self._draw(_USUALLY):
                 case.path_parameters[name] = alike[-1].path_parameters[name]
 
 
 def _slots_of(operation: Any) -> set[Slot]:
     """The parts that a request to an operation may have."""
-    parameters = {(each.location.container_name, each.name) for each in operation.iter_parameters()}
+    parameters: set[Slot] = {(each.location.container_name, each.name) for each in operation.iter_parameters()}
     return {*parameters, ("body",)} if operation.body else parameters
 
 
