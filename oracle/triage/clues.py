@@ -7,11 +7,15 @@ from oracle.core.outcomes import Kind
 from oracle.support.align import shared_ends
 from oracle.triage.blame import Blame
 from oracle.triage.causes import Cause
-from oracle.triage.edits import TOKENS, Result, needs_of, text_of
+from oracle.triage.edits import Result, differing_parts, is_part, needs_of, text_of
 from oracle.triage.input_shapes import outline, shape
 from oracle.triage.symptoms import symptoms_of
 
 _NUMBER = re.compile(r"\b\d+\b")
+_LITERAL = re.compile(r"""\d[\w.]*|'[^']*'|"[^"]*\"""")
+_OPERAND = re.compile(rf"{_LITERAL.pattern}|\w+|\S")
+_ERROR_AND_WORDS = 10
+"""Parts of a symptom: four that say which error it is, and six words of the message."""
 _FEW = 3
 _LAST_LINES = 3
 _OUTLINED_BYTES = 2_000
@@ -55,7 +59,27 @@ class Clues:
 
     def is_spread_over(self, other: "Clues") -> bool:
         """Whether the other's input holds all of this one's tokens in order. Around a culprit, any number will do."""
-        return _is_part(*(_NUMBER.sub("0", each.text) if self.needs.culprits else each.text for each in (self, other)))
+        return is_part(*(_NUMBER.sub("0", each.text) if self.needs.culprits else each.text for each in (self, other)))
+
+    def is_wrapped_by(self, other: "Clues") -> bool:
+        """Whether the other's input is this one with more around a part of it, as `f(abs(1/2))` is to `f(1/2)`."""
+        outer, inner = differing_parts(other.text, self.text)
+        return len(_OPERAND.findall(inner)) >= _FEW and inner in outer
+
+    def has_a_literal_for_a_name_of(self, other: "Clues") -> bool:
+        """Whether that is all that two inputs of several tokens differ in, as do `upper('é')` and `upper(name)`."""
+        ours, theirs = _OPERAND.findall(self.text), _OPERAND.findall(other.text)
+        if len(ours) != len(theirs) or len(ours) <= 2 * _FEW:
+            return False
+        pairs = [(a, b) for a, b in zip(ours, theirs, strict=True) if a != b]
+        return len(pairs) == 1 and bool(_LITERAL.fullmatch(pairs[0][0])) and pairs[0][1].isidentifier()
+
+    def says_much_the_same_as(self, other: "Clues") -> bool:
+        """Whether both have one symptom, or end in one error whose messages begin with the same several words."""
+        ours, theirs = (each.symptom.tight.split("\0")[:_ERROR_AND_WORDS] for each in (self, other))
+        return self.is_like(other) or (
+            not self.symptom.differences and len(ours) == _ERROR_AND_WORDS and ours == theirs
+        )
 
     def looks_like(self, other: "Clues") -> bool:
         """Whether the inputs share most of their two ends, or hold the same broad kinds of character and word."""
@@ -65,16 +89,11 @@ class Clues:
     def shows_in_part_of(self, other: "Clues") -> bool:
         """Whether a part of the other's input has this symptom, and the kinds of character that this input has."""
         return any(
-            self.kinds <= _kinds_in(trial.payload) and _is_part(text_of(trial.payload) or "", other.text)
+            self.kinds <= _kinds_in(trial.payload) and is_part(text_of(trial.payload) or "", other.text)
             for trial, symptoms in other.near
             if len(trial.payload) < len(other.trial.payload)
             if any(each.tight == self.symptom.tight for each in symptoms)
         )
-
-
-def _is_part(part: str, text: str) -> bool:
-    rest = iter(TOKENS.findall(text))
-    return bool(part) and all(token in rest for token in TOKENS.findall(part))
 
 
 def _broad_kinds(text: str) -> frozenset[str]:

@@ -20,7 +20,7 @@ Edit = tuple[str, str]
 
 LONGEST = 200
 """Of a longer input, most edits say nothing of the bug."""
-TOKENS = re.compile(r"\w+|.", re.DOTALL)
+_TOKENS = re.compile(r"\w+|.", re.DOTALL)
 _KEY = re.compile(r"'(\w+)': ")
 _DEEPEST = 4
 
@@ -29,6 +29,12 @@ def differing_parts(a: str, b: str) -> Edit:
     """What is left of two texts without the start and the end that they share."""
     start, end = shared_ends(a, b)
     return a[start : len(a) - end], b[start : len(b) - end]
+
+
+def is_part(part: str, text: str) -> bool:
+    """Whether a text, which is not empty, is another with some whole words and marks left out."""
+    rest = iter(_TOKENS.findall(text))
+    return bool(part) and all(token in rest for token in _TOKENS.findall(part))
 
 
 def text_of(payload: bytes) -> str | None:
@@ -59,7 +65,7 @@ def neighbours(value: Frozen, depth: int = 0) -> Iterator[Frozen]:
 
 def _edited(text: str) -> Iterator[str]:
     yield from (text.replace(mark, "") for mark in _marks_in(text))
-    for token in TOKENS.finditer(text):
+    for token in _TOKENS.finditer(text):
         start, end = token.span()
         yield from (text[:start] + new + text[end:] for new in ("", "0", "1") if new != token[0])
         yield from (text[:start], text[end:])
@@ -90,7 +96,7 @@ class Needs:
 
 def needs_of(text: str, symptom: Symptom, near: Sequence[Result]) -> Needs:
     cures, harmless, culprits = set[Edit](), set[Edit](), set[str]()
-    words = {word for word in TOKENS.findall(text) if len(set(word)) > 2 and word.isascii() and word.isalpha()}
+    words = {word for word in _TOKENS.findall(text) if len(set(word)) > 2 and word.isascii() and word.isalpha()}
     parts = (words - set(_KEY.findall(text))).union(_marks_in(text))
     without = {text.replace(mark, ""): mark for mark in _marks_in(text)}
     for trial, symptoms in near:

@@ -53,6 +53,8 @@ def _is_longer_form(first: Clues, later: Clues) -> bool:
     """Shrinking would have ended at the first input, had it been able to try it."""
     if not (first.text and later.text and first.is_like(later) and later.needs.covers(first.needs)):
         return False
+    if later.needs.culprits and not first.needs.culprits:
+        return False  # nothing ties what the later one needs to the first, which may differ whatever its input is
     within = not differing_parts(later.text, first.text)[1] or first.is_spread_over(later)
     return within and keeps_its_manner(later.symptom, first.symptom)
 
@@ -83,6 +85,12 @@ def _sort_of(culprit: str) -> str:
     return "a control character" if culprit < " " or culprit == "\x7f" else culprit
 
 
+def _differs_in_one_operand(first: Clues, later: Clues) -> bool:
+    """A name stands for data, such as a column's values, that holds what the other input spells out."""
+    swapped = first.has_a_literal_for_a_name_of(later) or later.has_a_literal_for_a_name_of(first)
+    return swapped and first.says_much_the_same_as(later)
+
+
 def _runs_its_lines(first: Clues, later: Clues) -> bool:
     """It runs the lines that are blamed for the first, or fails at the same ones."""
     if first.is_like(later):
@@ -95,12 +103,14 @@ def _runs_its_lines(first: Clues, later: Clues) -> bool:
 
 def _holds_its_bug(first: Clues, later: Clues) -> bool:
     """It holds the first input, as `abs(1/2)` holds `1/2`, and agrees after an edit that makes that one agree."""
-    if not (first.may_lead_to(later) and later.needs.covers(first.needs) and later.needs.cures & first.needs.cures):
+    if not (first.may_lead_to(later) and later.needs.cures & first.needs.cures):
         return False
     if first.suspects and first.suspects.isdisjoint(later.route):
         return False
+    if first.is_wrapped_by(later) and later.needs.harmless.isdisjoint(first.needs.cures):
+        return True
     within = first.is_spread_over(later) if first.needs.culprits else first.is_held_by(later)
-    return within or first.shows_in_part_of(later)
+    return later.needs.covers(first.needs) and (within or first.shows_in_part_of(later))
 
 
 _RULES = (
@@ -108,6 +118,7 @@ _RULES = (
     _is_longer_form,
     _differs_only_in_arguments,
     _has_same_culprits,
+    _differs_in_one_operand,
     _runs_its_lines,
     _holds_its_bug,
 )

@@ -14,7 +14,7 @@ from oracle.inputs.intake import arguments_in
 from oracle.inputs.source import Source, Supply
 from oracle.triage.collect import Collector, Member
 from oracle.triage.criterion import Trial
-from oracle.triage.edits import Result, neighbours
+from oracle.triage.edits import Result, is_part, neighbours, text_of
 from oracle.triage.input_shapes import Repair, essence, repairs
 from oracle.triage.likeness import keeps_its_manner
 from oracle.triage.rerun import Rerunner
@@ -95,13 +95,18 @@ class _Job:
         if {trial.subject.kind, trial.reference.kind} & DEAD:
             self.deaths += 10 if trial.hung and not self.hangs else 1
 
+    def _only_drops_parts(self, smaller: Trial) -> bool:
+        """What a part of the input shows was there before. Only a changed word can bring in a bug that was not."""
+        ours, theirs = text_of(smaller.payload), text_of(self.best.trial.payload)
+        return not ours or theirs is None or is_part(ours, theirs)
+
     def shown_by(self, result: Result) -> Member | None:
         trial, symptoms = result
         held, without_data = self.best.symptom, self.collector.names.without_data
         symptom = held.persists_in(symptoms, trial.payload)
         if not symptom and symptoms and (general := without_data(held)):
             symptom = next((each for each in symptoms if without_data(each) == general), None)
-        if not (symptom and keeps_its_manner(held, symptom)):
+        if not symptom or not (keeps_its_manner(held, symptom) or self._only_drops_parts(trial)):
             return None
         if (
             self.resembles is not None

@@ -85,6 +85,12 @@ def test_expressions_around_one_wrong_operator_end_as_one_input():
     assert [(finding.example.input, finding.count) for finding in result.findings] == [("'select 0/1'", 4)]
 
 
+def test_a_column_and_a_literal_in_one_place_are_one_finding():
+    queries = [f"select upper({operand}) from (select 'é' as name)" for operand in ("name", "'é'", "'a'")]
+    result = compare(lambda query: sqlite(query.replace("é", "É")), sqlite, inputs=st.sampled_from(queries))
+    assert [finding.count for finding in result.findings] == [2]
+
+
 def months(text, december=12):
     return sorted({december if word == "dec" else int(word) for word in text.split(",")})
 
