@@ -71,5 +71,6 @@ def _reader(reference: Reference) -> str:
         start = f"capture({json.dumps(pattern)}).v"
     keys = [int(name) if re.fullmatch(r"-?[0-9]+", name) else name for name in names]
     if part == "body" and len(keys) == 1:
-        return f"{start} | .{json.dumps(keys)}"
+        either = keys if isinstance(keys[0], int) else names[0].split("|")
+        return f"{start} | ({' // '.join(f'.{json.dumps([key])}' for key in either)})"
     return f"{start} | {_DESCEND % json.dumps(keys)}" if keys else start

@@ -43,7 +43,8 @@ class CaseFile(Source):
     def __init__(self, path: str) -> None:
         self._described = path
         archive = re.fullmatch(r"(.*\.har)#([^/]+)", path, re.IGNORECASE)
-        self.path, self._host = (archive[1], archive[2]) if archive else (path, None)
+        self.path: str = archive[1] if archive else path
+        self._host: str | None = archive[2] if archive else None
         self._name = Path(self.path).name
         self._format = _FORMATS.get(Path(self.path).suffix.lower(), "lines")
         self.numbered = self._format not in ("json", "har")

@@ -44,7 +44,7 @@ class Given:
                 if isinstance(value, str):
                     value = url_parts(value)[not is_index]
                 if isinstance(value, dict):
-                    value = value[name]
+                    value = value[next((each for each in (name, *name.split("|")) if each in value), name)]
                 elif isinstance(value, list) and is_index:
                     value = value[int(name)]
                 else:

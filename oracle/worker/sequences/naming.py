@@ -30,7 +30,7 @@ def _stem(word: str) -> str:
 
 
 def _names(field: Sequence[str]) -> list[str]:
-    return [name for name in field if not name.lstrip("-").isdigit()]
+    return [name.partition("|")[0] for name in field if not name.lstrip("-").isdigit()]
 
 
 def last_word(field: Sequence[str]) -> str:

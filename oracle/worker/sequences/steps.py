@@ -50,7 +50,7 @@ def read_field(name: str) -> tuple[str, ...]:
 def field_name(field: Sequence[str]) -> str:
     """The reverse of `read_field`."""
     short = field[0] == "body" and len(field) > 1 and field[1] not in _PARTS
-    return ".".join(quote(name, safe="@$").replace(".", "%2E") for name in field[short:])
+    return ".".join(quote(name, safe="@$|").replace(".", "%2E") for name in field[short:])
 
 
 def pieces(text: str) -> Sequence[str | Reference]:

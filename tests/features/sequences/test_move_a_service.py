@@ -39,6 +39,12 @@ def test_the_faithful_rewrite_agrees_on_every_operation_of_the_document():
     assert "5 of 5 operations succeeded on both sides" in str(result)
 
 
+def test_a_document_that_an_app_serves_needs_no_response_schemas_for_its_ids_to_be_carried():
+    result = run("none", openapi="/openapi.json", max_examples=4)
+    assert result
+    assert "5 of 5 operations succeeded on both sides" in str(result)
+
+
 def slowly(inputs, faults):
     return [pytest.param(inputs, fault, id=f"{next(iter(inputs))}-{fault}", marks=pytest.mark.soak) for fault in faults]
 

@@ -89,9 +89,17 @@ def _links(link: Any) -> list[Link]:
     values: dict[Slot, object] = {(each.container_name, each.name): each.expression for each in link.parameters}
     if isinstance(link.body, (dict, list, str)):
         values.update((("body", *place), value) for place, value in leaves(link.body))
+    if link.is_inferred and not _properties(link.source):
+        values = {slot: _or_id(value) if is_for_an_id(slot) else value for slot, value in values.items()}
     ids = {slot: value for slot, value in values.items() if is_for_an_id(slot) or not link.is_inferred}
     rest = {slot: value for slot, value in values.items() if slot not in ids}
     return [Link(link.source.label, part, not link.is_inferred) for part in (ids, rest) if part]
+
+
+def _or_id(expression: object) -> object:
+    """Where a response has no schema, its id may be called as the parameter is, or just `id`."""
+    found = re.fullmatch(r"(\$response\.body#/)(?!id$)(\w+)", str(expression))
+    return f"{found[1]}id|{found[2]}" if found else expression
 
 
 def is_for_an_id(slot: Slot) -> bool:
@@ -120,8 +128,8 @@ def _by_path(operation: Any, operations: Mapping[str, Any], linked: set[Slot]) -
         if post:
             properties = _properties(post)
             name = next((name for name in (found[1], "id", "uuid") if name in properties), None)
-            given = _LOCATION if not name and _gives_location(post) else f"$response.body#/{name or 'id'}"
-            yield Link(post.label, {**parents, slot: given}, False)
+            given = _LOCATION if not name and _gives_location(post) else f"$response.body#/{name or found[1]}"
+            yield Link(post.label, {**parents, slot: given if name else _or_id(given)}, False)
         elif put and put is not operation:
             yield Link(put.label, {**parents, slot: f"$request.path.{found[1]}"}, True)
 

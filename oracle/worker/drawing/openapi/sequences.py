@@ -8,9 +8,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import schemathesis
-from hypothesis import reject
+from hypothesis import assume
 from hypothesis import strategies as st
-from hypothesis.errors import InvalidArgument, Unsatisfiable
+from hypothesis.errors import InvalidArgument, Unsatisfiable, UnsatisfiedAssumption
 from schemathesis.config import SchemathesisConfig
 from schemathesis.core.errors import SchemathesisError, SerializationError
 from schemathesis.core.result import Ok
@@ -46,8 +46,8 @@ def sequences(document: dict[str, Any], prefix: str) -> st.SearchStrategy[list[S
     def sequence(draw: st.DrawFn) -> list[Step]:
         drawn = _Sequence(api, draw)
         drawn.add(first := draw(api.any_operation))
-        length = draw(_LENGTHS)
-        while len(drawn.steps) < length:
+        assume(drawn.steps)
+        for _ in range(draw(_LENGTHS) - len(drawn.steps)):
             if draw(_AGAIN):
                 drawn.repeat()
             else:
@@ -139,8 +139,8 @@ class _Sequence:
             for slot, value in values.items():
                 _put(case, slot, value)
             step = step_for(case, api.prefix, self._marks)
-        except (SerializationError, Unsatisfiable, InvalidArgument):
-            reject()  # No such request can be made. The report names the operation as one that never succeeded.
+        except (SerializationError, Unsatisfiable, UnsatisfiedAssumption, InvalidArgument):
+            return  # If no such request can ever be made, the report names the operation as one that never succeeded.
         except SchemathesisError as error:
             raise _malformed(error, label) from None
         if made := api.made.get(label):
@@ -177,7 +177,7 @@ class _Sequence:
         if link.source in needed_by or len(needed_by) > _DEEPEST:
             return None
         self.add(link.source, needed_by)
-        return len(self.steps) - 1
+        return len(self.steps) - 1 if self.steps and self.steps[-1]["operation"] == link.source else None
 
     def _value(self, given: object, source: int) -> object:
         """What a link's expression or constant stands for. None where the earlier request has no such part."""
