@@ -10,15 +10,15 @@ import gc
 import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from random import Random
 from types import FunctionType
-from typing import Any
+from typing import Any, NoReturn
 
 from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
-from hypothesis.control import BuildContext
+from hypothesis.control import BuildContext, current_build_context
 from hypothesis.errors import ChoiceTooLarge, StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture.choice import (
     ChoiceNode,
@@ -82,6 +82,21 @@ def _parts_of(part: object) -> list[object] | None:
     if kind.__module__.startswith("hypothesis.") or (kind.__module__ in _DATA_MODULES and not callable(part)):
         return [each for each in gc.get_referents(part) if each is not kind]
     return None
+
+
+@contextmanager
+def filters_raising() -> Iterator[None]:
+    """Inside a draw: a filter that finds no value raises `UnsatisfiedAssumption`, so that the rest can go on."""
+
+    def refuse(why: str | None = None) -> NoReturn:
+        raise UnsatisfiedAssumption(why)
+
+    data = current_build_context().data
+    vars(data)["mark_invalid"] = refuse
+    try:
+        yield
+    finally:
+        del vars(data)["mark_invalid"]
 
 
 class Space(Language):

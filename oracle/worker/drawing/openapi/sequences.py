@@ -16,6 +16,7 @@ from schemathesis.core.errors import SchemathesisError, SerializationError
 from schemathesis.core.result import Ok
 
 from oracle.errors import OracleError
+from oracle.worker.drawing.conjecture import filters_raising
 from oracle.worker.drawing.openapi.links import EXPRESSION, Link, Slot, field_of, is_for_an_id, links_into, made_by
 from oracle.worker.drawing.openapi.requests import Marks, step_for
 from oracle.worker.sequences.steps import SAFE_METHODS, Reference, field_name, with_texts
@@ -134,7 +135,8 @@ class _Sequence:
             self._append(*self._settled[settled])
             return
         try:
-            case = draw(api.cases[label])
+            with filters_raising():  # One request in a hundred that finds no value must not cost the whole sequence.
+                case = draw(api.cases[label])
             self._share_keys(case, values)
             for slot, value in values.items():
                 _put(case, slot, value)
