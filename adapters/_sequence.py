@@ -225,5 +225,9 @@ def _is_echo(step: Step, field: Field, text: str) -> bool:
     """Whether the request itself chose this value. What the server makes of such a value must count."""
     if text == str(step.get("path")).partition("?")[0].rstrip("/").rpartition("/")[2]:
         return True
-    sent = [(place, value) for place, value in leaves(request_of(step)) if str(value) == text]
-    return any(place[-1] == field[-1] or not text.isdigit() for place, _ in sent)
+    # A server may replace an `id` that it was sent. Any other field of the same name it has at most tidied.
+    tidied = last_word(field) not in ("id", "uuid", "token", "cursor")
+    return any(
+        (str(value) == text and (place[-1] == field[-1] or not text.isdigit())) or (tidied and place[-1] == field[-1])
+        for place, value in leaves(request_of(step))
+    )

@@ -88,7 +88,7 @@ def _parts_of(part: object) -> list[object] | None:
 def filters_raising() -> Iterator[None]:
     """Inside a draw: a filter that finds no value raises `UnsatisfiedAssumption`, so that the rest can go on."""
 
-    def refuse(why: str | None = None) -> NoReturn:
+    def refuse(why: str | None = None, **_: object) -> NoReturn:
         raise UnsatisfiedAssumption(why)
 
     data = current_build_context().data

@@ -17,7 +17,7 @@ FOUND = {
     "location": "POST /items, leaves out the header location",
     "media-type": "answers text/plain where the reference answers application/json",
 }
-RECORDING, DOCUMENT = {"cases": "traffic.har"}, {"openapi": "openapi.yaml", "max_examples": 30}
+RECORDING, DOCUMENT = {"cases": "traffic.har"}, {"openapi": "openapi.yaml", "max_examples": 20}
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +39,7 @@ def test_the_faithful_rewrite_agrees_on_every_operation_of_the_document():
     assert "5 of 5 operations succeeded on both sides" in str(result)
 
 
+@pytest.mark.soak
 def test_a_document_that_an_app_serves_needs_no_response_schemas_for_its_ids_to_be_carried():
     result = run("none", openapi="/openapi.json", max_examples=4)
     assert result

@@ -65,6 +65,7 @@ def test_ids_go_along_links_and_resources_and_only_the_sides_are_called():
     }
 
 
+@pytest.mark.soak
 def test_shards_add_up_their_operations_and_are_hollow_where_most_never_succeed(tmp_path):
     api = saved(document({name: {"get": FINE} for name in ("/items", "/a", "/b")}))
     with shop() as new, shop() as old:
@@ -74,6 +75,21 @@ def test_shards_add_up_their_operations_and_are_hollow_where_most_never_succeed(
     assert oracle("merge", "1.json", "2.json", cwd=tmp_path).returncode
     [comparison] = last_report(tmp_path)["comparisons"]
     assert "2 of 3 operations never succeeded on both sides" in [each["message"] for each in comparison["hollow"]]
+
+
+def test_requests_that_cannot_be_made_cost_no_other_request():
+    odd = {"requestBody": {"required": True, "content": {"application/x-odd": {"schema": {"type": "object"}}}}, **FINE}
+    file = {
+        "type": "object",
+        "required": ["f"],
+        "properties": {"f": {"type": "string", "format": "binary", "maxLength": 1}},
+    }
+    upload = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": file}}}, **FINE}
+    api = saved(document({"/items": {"get": FINE, "post": upload, "delete": odd}}))
+    with shop(1) as new, shop(1) as old:
+        result = compare(new.url, old.url, openapi=api, max_examples=4)
+    assert "2 of 3 operations succeeded on both sides; these never did: DELETE /items" in str(result)
+    assert len(old.seen) > 20
 
 
 class Documents(BaseHTTPRequestHandler):

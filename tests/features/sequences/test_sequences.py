@@ -84,6 +84,13 @@ def test_a_carried_value_that_is_no_id_is_compared_as_it_is():
     }
 
 
+def test_a_value_that_the_client_sent_counts_even_where_both_sides_change_it():
+    steps = [{**CREATE, "body": {"phone_number": "1 2"}}, {"path": "/items", "query": "n={0.phone_number}"}]
+    new, old = (shop(1, shown=lambda item, text=text: {**item, "phone_number": text}) for text in ("+12", "12"))
+    with new as new, old as old:
+        assert titles(run(new, old, steps))[0].endswith("at $.phone_number")
+
+
 def test_ids_from_an_earlier_run_on_the_same_servers_need_no_rule_either():
     with shop() as new, shop() as old:
         assert run(new, old, [CREATE, READ])
