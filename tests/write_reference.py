@@ -73,7 +73,7 @@ def options_page():
             shared += [flag for flag, line in zip(flags, rows, strict=True) if line in described]
             if own := [line for line in rows if line not in described]:
                 parts += [f"### {heading}"] * (name == "compare" and heading != "Options") + ["\n".join(own)]
-            described.update(rows if name in ("compare", "check") else ())
+            described.update(rows)
         if len(shared) > 5:
             parts += ["It also takes those options above that apply to it."]
         elif shared:
