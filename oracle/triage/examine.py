@@ -42,6 +42,8 @@ class Examiner:
         """What is left of both lists. `earlier` are the last run's examples, and those that `apart` picks stay."""
         self._look_around(earlier[:_MOST_CAUSES], edit=True)
         chosen = [cause for cause in (*causes, *earlier) if cause in self._near and not apart(cause)]
+        if len(chosen) < 2:
+            return [*causes, *earlier]
         taken = set(chosen) - set(joined([Clues(cause, self._near[cause], self._blame) for cause in chosen]))
         return [cause for cause in (*causes, *earlier) if cause not in taken]
 

@@ -69,8 +69,7 @@ def keeps_its_manner(symptom: Symptom, smaller: Symptom) -> bool:
     if not before or all(_NUMBER.sub("0", a) == _NUMBER.sub("0", b) for a, b in (*before, *after)):
         return True
     marks = {character for a, b in before for part in differing_parts(a, b) for character in part}
-    counts = ((Counter(a), Counter(b)) for a, b in after)
-    changed = {character for a, b in counts for character in (a - b) + (b - a)}
+    changed = {each for a, b in after for each in {*a, *b} - marks if a.count(each) != b.count(each)}
     return {*map(_kind, changed)} <= {*map(_kind, marks), _kind("a"), _kind(" ")}
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from attrs import Factory, evolve, frozen
@@ -34,7 +34,6 @@ class Rerunner:
     """The side that a subject is held against, and its answer, given every side's answer to a case."""
     subject: int = 0
     _inspectors: list[Pool] = Factory(list)
-    _remembered: dict[tuple[int, bytes], Trial] = Factory(dict)
 
     @property
     def sides(self) -> list[int]:
@@ -46,10 +45,6 @@ class Rerunner:
     def seconds(self) -> float:
         """How long those sides have spent on cases in the workers that `warm` uses."""
         return sum(self.pools[side].seconds for side in self.sides)
-
-    def remember(self, trials: Iterable[Trial]) -> None:
-        """Where one of these inputs has the same outcomes again it keeps its verdict, which may have taken long."""
-        self._remembered.update(((self.subject, each.payload), each) for each in trials if not each.verdict.cause)
 
     def warm(self, cases: Sequence[Case], deadline: float = math.inf) -> list[Trial]:
         """On the workers that are running already. Past the deadline, it gives only the trials that have ended."""
@@ -132,8 +127,4 @@ class Rerunner:
         row = list(answers.values())
         other, answer = (max(answers), row[-1]) if len(row) == 2 else self.counterpart(subject, row)
         ours, theirs = outcome_of(answers[subject]), outcome_of(answer)
-        if before := self._remembered.get((subject, case[1])):
-            pairs = (ours, before.subject), (theirs, before.reference)
-            if len(row) == 2 and all(now == then and now.remarks == then.remarks for now, then in pairs):
-                return evolve(before, case=case[0])
         return Trial(*case, ours, theirs, self.criterion.judge(ours, theirs, self.rules_between(subject, other)))

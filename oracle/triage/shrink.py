@@ -134,6 +134,7 @@ class Shrinking:
         self._collector = collector
         self._ends: dict[tuple[bytes, str, frozenset[str] | None], deque[Result]] = {}
         """The positions at which jobs have finished, with what they tried last."""
+        self._shapes: dict[bytes, frozenset[str] | None] = {}
         self._seen: dict[tuple[str, bytes], Result] = {}
         # Waiting out the whole limit for each candidate that hangs would take minutes.
         self._hasty = rerunner.impatient(
@@ -199,7 +200,10 @@ class Shrinking:
 
     def _shape(self, member: Member) -> frozenset[str] | None:
         payload = member.trial.payload
-        return essence(self._rerunner.describe(payload)[0]) if len(stable(payload)) <= _SHRUNK_WELL else None
+        if payload not in self._shapes:
+            small = len(stable(payload)) <= _SHRUNK_WELL
+            self._shapes[payload] = essence(self._rerunner.describe(payload)[0]) if small else None
+        return self._shapes[payload]
 
     def _by_its_source(self, job: _Job) -> bool:
         """A generated input shrinks within its strategy, and some inputs not at all."""

@@ -91,7 +91,6 @@ class Triage:
         rerunner, groups = self._rerunner, list(self.collector.groups.values())
         rerun = effort.rerun and rerunner.criterion.reruns
         if rerun:
-            rerunner.remember(group.first.trial for group in groups)
             odd = flaky.not_repeating(rerunner, groups)
             groups = [group for group in groups if group not in odd or not self._set_aside(group, group.cases)]
         if groups and effort.shrink and not effort.rerun:

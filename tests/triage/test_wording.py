@@ -54,3 +54,18 @@ def test_an_argument_that_a_side_left_alone_is_shown_as_it_was():
     [finding] = compare(lambda xs: xs.reverse(), lambda xs: None, inputs=[[1, 2]], no_shrink=True).findings
     [difference] = finding.example.differences
     assert (difference.subject, difference.reference) == ("[2, 1]", "[1, 2]")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "title"),
+    [
+        ("the quick brown fox", "the quick brown fix", "returns text with 'fox' where the reference has 'fix'"),
+        ("x" * 40, "x" * 40 + "\n", "returns text without '\\n' at its end"),
+        (b"-" + b"x" * 40, b"x" * 40, "returns bytes with an extra b'-' at their start"),
+        (0.0, 1 / 7, "returns 0.0 where the reference returns 0.14285714285714285"),
+        ([[1, 2]], [[1], [3]], "adds an item at root[*], and leaves out an item"),
+        ({"a": 1}, {"b": 1}, "adds root['a'], and leaves out root['b']"),
+    ],
+)
+def test_a_title_says_what_differs(ours, theirs, title):
+    assert titles(compare(lambda _: ours, lambda _: theirs, inputs=[1], no_shrink=True, in_process=True)) == {title}

@@ -1,7 +1,6 @@
 """Confirms the calls that differ, and sorts them by the change that is to blame."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from attrs import Factory, define, frozen
@@ -14,6 +13,7 @@ from oracle.features.diff.search import Search
 from oracle.features.diff.shrinking import shrink
 from oracle.features.diff.versions import Versions
 from oracle.triage.criterion import Trial
+from oracle.triage.spectrum import Spectrum
 from oracle.worker.diff.view import RAISES
 
 _MOST_REFUTED = 20
@@ -78,14 +78,15 @@ class Causes:
         self._sightings: dict[Sort, Sighting] = {}
         self._started, self._confirming = time.monotonic(), 0.0
         self._announced: set[str] = set()
-        self._runs: Counter[Change] = Counter()
-        self._failures: Counter[tuple[Change, bool]] = Counter()
+        self._spectra = {in_text: Spectrum[Change](doubt=2) for in_text in (False, True)}
+        """A change that alters how an object prints is not to blame for its values, nor the reverse."""
 
     def reached(self, new: Outcome, old: Outcome) -> dict[Change, set[int]]:
         return self._changes.reached(function_of(new, old), [*trace_of(new).lines, *trace_of(old).lines])
 
     def see_agreement(self, reached: dict[Change, set[int]]) -> None:
-        self._runs.update(reached.keys())
+        for spectrum in self._spectra.values():
+            spectrum.count(reached, disagreed=False)
 
     def see(self, suspect: Trial, *, invented: bool) -> Trial | None:
         """Check a call that differed in a quick run. If it does not differ after all, give its true trial."""
@@ -130,8 +131,8 @@ class Causes:
         return busy and self._cause(sort) in map(self._cause, as_good)
 
     def _tally(self, sort: Sort) -> None:
-        self._runs.update(sort.changes)
-        self._failures.update((change, sort.in_text) for change in sort.changes)
+        for in_text, spectrum in self._spectra.items():
+            spectrum.count(sort.changes, disagreed=in_text == sort.in_text)
 
     def find_examples(self, most: int = 1_000) -> None:
         """Give each cause a small example. That may run less of the changed code, and so point to another cause."""
@@ -213,7 +214,7 @@ class Causes:
             changes = sort.changes
 
         def suspicion(change: Change) -> tuple[bool, float, str]:
-            return bool(change.lines), self._failures[change, sort.in_text] / (self._runs[change] + 2), change.name
+            return bool(change.lines), self._spectra[sort.in_text].suspicion(change), change.name
 
         return max(changes, key=suspicion, default=None)
 

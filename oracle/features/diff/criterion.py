@@ -15,6 +15,7 @@ from oracle.features.diff.call import parsed
 from oracle.features.diff.script import part, place_of, script
 from oracle.plan.comparison import Comparison
 from oracle.triage.criterion import Criterion, Other, Trial
+from oracle.triage.spectrum import look_at
 from oracle.values.node import Node
 from oracle.values.payload import unpack_builtin
 from oracle.values.render import render
@@ -135,7 +136,7 @@ class CallCriterion(Criterion):
     def hints(self, trial: Trial, usual: list[str]) -> list[str]:
         places = self.places(trial)
         rules = [hint for hint in usual if "--ignore" not in hint]
-        return [*([f"look at {', '.join(places)}"] if places else []), *rules]
+        return [*look_at(places), *rules]
 
     def example(self, usual: Example, trial: Trial, differences: Sequence[Difference]) -> Example:
         return evolve(usual, script=script_for(trial))
