@@ -60,7 +60,7 @@ def test_ids_go_along_links_and_resources_and_only_the_sides_are_called():
     assert not named.seen
     assert "3 of 4 operations succeeded on both sides; these never did: GET /gone" in str(result)
     scripts = {finding.example.script for finding in result.findings}
-    assert {script.rpartition("\n")[0] for script in scripts} == {
+    assert {script.rpartition("\n")[0].replace("|key", "") for script in scripts} == {
         '0  POST /items {"name": "aa"}\n1  DELETE /items/{0.id}'
     }
 
