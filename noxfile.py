@@ -12,6 +12,8 @@ nox.options.sessions = ["tests", "lint", "differential"]
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 JUNIT = "build/junit.xml"
+EXAMPLES = sorted(file.parent for file in Path("examples").glob("*/requirements.txt"))
+MEASURE = "tests/features/mutation/measure.py"
 IN_PARALLEL = ("-n", "auto", "--dist=loadfile")
 
 
@@ -79,7 +81,7 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def differential(session: nox.Session) -> None:
-    """The comparisons of oracle.toml, after a proof that they can fail. The report is .oracle/report.html."""
+    """The comparisons of oracle.toml, after a proof that they can fail, and `oracle diff` on our own core."""
     install(session, "differential", extras="")
     strict = ["--no-skip"] if os.environ.get("CI") else []
     planted = Path(session.create_tmp(), "planted.json")
@@ -96,14 +98,28 @@ def differential(session: nox.Session) -> None:
 
 
 @nox.session
-def mutation(session: nox.Session) -> None:
-    """oracle/core and oracle/values under their own tests: 95% of their lines, and 80% of their mutants."""
+@nox.parametrize("folder", [nox.param(folder, id=folder.name) for folder in EXAMPLES])
+def examples(session: nox.Session, folder: Path) -> None:
+    """Each guide's example, at its pinned versions, prints what its README shows."""
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
+    session.install("-e", ".[openapi,pip]", "-r", str(folder / "requirements.txt"))
+    session.run("python", "-m", "tests.manual", str(folder))
+
+
+@nox.session
+@nox.parametrize("part", [nox.param(part, id=part) for part in ("core", "triage")])
+def mutation(session: nox.Session, part: str) -> None:
+    """Would our own tests notice a bug? `core` has the rules and the values, and `triage` the hints for rules."""
     install(session, "test")
+    if part == "triage":  # its tests start workers, so each mutant that survives costs a minute
+        flags = "--sample=100", "--min-score=50"
+        session.run("python", MEASURE, "oracle/triage", "tests/triage", *flags, *session.posargs)
+        return
     session.env.update(COVERAGE_FILE="build/coverage", COVERAGE_RCFILE=os.devnull)
     session.run("coverage", "run", "--source=oracle/core,oracle/values", "-m", "pytest", "-q", "tests/core")
     session.run("coverage", "report", "--fail-under=95")
     flags = "--ignore=tests/core/test_soundness.py", "--min-score=80"
-    session.run("python", "tests/features/mutation/measure.py", "oracle/core,oracle/values", "tests/core", *flags)
+    session.run("python", MEASURE, "oracle/core,oracle/values", "tests/core", *flags, *session.posargs)
 
 
 @nox.session(venv_backend="uv")

@@ -4,12 +4,17 @@ A fenced block marked `title="PATH"` is written to that file. In a `console` blo
 below it must be among those that it prints, in that order. Durations may differ. Every command must exit 0, unless
 the fence gives each one's status, as in ```console exit=1,0. Where it also says `varies`, so may ids and counts.
 A rendered page shows none of these marks.
+
+`python -m tests.manual FOLDER` follows the README of a folder of examples/, in a copy of that folder.
 """
 
 import os
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +77,15 @@ def run_examples(page, folder, programs):
             printed = iter(steady_lines(run.stdout, "varies" in marks))
             for line in steady_lines(shown, "varies" in marks):
                 assert line in printed, f"{transcript}\nlacks this line, or has it earlier: {line}"
+
+
+def run_folder(example):
+    page = example / "README.md"
+    assert "```console" in page.read_text(), f"{name_of(page)} has no command to run"
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(example, Path(scratch, example.name), ignore=shutil.ignore_patterns(".*", "__pycache__"))
+        run_examples(page, copy, Path(sys.executable).parent)
+
+
+if __name__ == "__main__":
+    run_folder(Path(sys.argv[1]).resolve())

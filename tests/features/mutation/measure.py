@@ -12,6 +12,7 @@ import gc
 import multiprocessing
 import os
 import pickle
+import random
 import resource
 import signal
 import sys
@@ -34,6 +35,7 @@ UNTRIED, CAUGHT, SURVIVED, NEEDS_IMPORT = 0, 40, 41, 42
 LOADED_AHEAD = ("numpy", "pandas", "PIL.Image")
 SLOWDOWN = 10
 LEAST_PATIENCE = 1.0
+LONGEST_WAIT = 120
 MOST_MEMORY = 2 << 30
 
 
@@ -54,7 +56,8 @@ def status_of(pid):
 
 
 def allow(seconds):
-    """A loop runs out of CPU time, which a busy machine does not use up."""
+    """A loop runs out of CPU time, which a busy machine does not use up. A wait for a worker uses none."""
+    signal.alarm(LONGEST_WAIT)
     signal.setitimer(signal.ITIMER_PROF, LEAST_PATIENCE + SLOWDOWN * seconds)
 
 
@@ -103,9 +106,11 @@ def collect(session, paths=None):
 
 
 class Measure:
-    def __init__(self, source, tests):
+    def __init__(self, source, tests, sample=None):
         sources = read_sources(source, Path.cwd())
-        self.mutants, self.tests = sources.mutants, tests
+        self.mutants, self.tests, self.possible = sources.mutants, tests, len(sources.mutants)
+        if sample and sample < self.possible:
+            self.mutants = random.Random(0).sample(self.mutants, sample)
         self.programs = {path: Program(path, text) for path, text in sources.texts.items()}
         self.sites = {place: n for n, place in enumerate(dict.fromkeys((m.path, m.site) for m in self.mutants))}
         self.fates = multiprocessing.Array("b", len(self.mutants))
@@ -221,12 +226,13 @@ def main():
     parser.add_argument("source", help="as for oracle mutate --source; several may be joined by commas")
     parser.add_argument("tests", nargs="+")
     parser.add_argument("--min-score", type=float, default=0)
+    parser.add_argument("--sample", type=int, help="try only this many mutants, the same ones while the source stays")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     asked, for_pytest = parser.parse_known_args()
     os.environ |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
     for name in LOADED_AHEAD:
         import_module(name)
-    measure = Measure(asked.source.split(","), [*asked.tests, *for_pytest])
+    measure = Measure(asked.source.split(","), [*asked.tests, *for_pytest], asked.sample)
     survivors, total = measure.run(asked.jobs), len(measure.mutants)
     for mutant in survivors:
         how = "reached, not noticed" if measure.reaching(mutant) else "never reached"
@@ -234,6 +240,8 @@ def main():
             f"{shown(mutant.path)}:{mutant.line} ({how})\n{mutant.diff(measure.programs[mutant.path].source)}", end=""
         )
     score = 100 * (total - len(survivors)) / (total or 1)
+    if total < measure.possible:
+        print(f"the score is for a sample of the {measure.possible:,} mutants")
     print(f"caught {total - len(survivors):,} of {total:,} mutants ({score:.1f}%); the floor is {asked.min_score:g}%")
     sys.exit(not total or score < asked.min_score)
 
