@@ -25,6 +25,8 @@ from oracle.triage.findings import Draft
 if TYPE_CHECKING:
     from oracle.engine.census import Census
 
+Cases = Iterator[tuple[str, Payload]]
+
 SET_ASIDE = Outcome(Kind.UNSUPPORTED, message="there is no answer to compare with")
 """Put in place of an answer, it makes the case count as disagreed, unjudged. The feature reports the finding."""
 
@@ -182,6 +184,10 @@ class Extension:
     def on_start(self, run: Running) -> None:
         """Every side has loaded, and no case has run."""
 
+    def stretches(self, cases: Cases) -> Iterator[Cases]:
+        """Cut the inputs into runs of cases, each of which is finished before the next is asked for."""
+        yield cases
+
     def amend(self, batch: Batch) -> Batch:
         """Replace answers before anything looks at them."""
         return batch
@@ -234,7 +240,7 @@ def extensions_for(comparison: Comparison) -> dict[str, type[Extension]]:
         "expected exits": True,  # any Python side may be a subclass of the command adapter
         "grammar": options.grammar,
         "labels": options.labels or options.require_label or options.unreachable_label,
-        **dict.fromkeys(("requests reached", "sequence inputs"), may_play_requests(comparison)),
+        **dict.fromkeys(("requests reached", "sequence inputs", "shared state"), may_play_requests(comparison)),
         "search": options.search,
         "slowdown": options.max_slowdown,
         "goldens": options.update or any(side.golden for side in sides),

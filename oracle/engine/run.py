@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
-from oracle.engine.extension import Batch, Extension, Progress, Running, extensions_for
+from oracle.engine.extension import Batch, Cases, Extension, Progress, Running, extensions_for
 from oracle.engine.intake import reaching_sides, suited
 from oracle.engine.launching import UNPACKED, launch_for, limits_for
 from oracle.engine.patches import with_patches
@@ -222,7 +223,10 @@ class Run:
             self.census = Census(self.source, keep_ids=any(side.golden for side in self.comparison.sides))
         with closing(stream(self.census or self.source, self.supply)) as cases:
             checked = reaching_sides(cases, self.comparison, self.hellos, listed=self.source.exhaustive)
-            self.cut_short = not self._compare(checked, deadline=deadline)
+            stretches: Iterable[Cases] = [checked]
+            for extension in self.extensions.values():
+                stretches = chain.from_iterable(map(extension.stretches, stretches))
+            self.cut_short = not all(self._compare(each, deadline=deadline) for each in stretches)
         for extension in self.extensions.values():
             extension.after_inputs()
         self._set_phase("shrinking")

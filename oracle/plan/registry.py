@@ -23,6 +23,7 @@ FEATURES = {
     "requests reached": "oracle.features.sequences.extension:RequestsReached",
     "search": "oracle.features.search.extension:Search",
     "sequence inputs": "oracle.features.sequences.extension:SequenceInputs",
+    "shared state": "oracle.features.sequences.shared_state:SharedState",
     "slowdown": "oracle.features.slowdown.extension:Slowdown",
     "goldens": "oracle.features.goldens.extension:Goldens",
     "coverage": "oracle.features.coverage.extension:Coverage",

@@ -40,7 +40,8 @@ class Shop(BaseHTTPRequestHandler):
             case "GET", ["items"]:
                 return 200, [shop.listed(item) for item in shop.items.values()], {}
             case "DELETE", ["items"]:
-                shop.items.clear()
+                if shop.can_empty:
+                    shop.items.clear()
                 return 200, {}, {}
             case "GET", [_, key] if key in shop.items:
                 return 200, shop.shown(shop.items[key]), {}
@@ -60,7 +61,7 @@ def shop(first_id=None, **quirks):
     with serving(Shop) as server:
         ids = iter(lambda: str(uuid.uuid4()), None) if first_id is None else count(first_id)
         usual = {"items": {}, "ids": ids, "session": "", "folder": "items", "keeps_deleted": False}
-        vars(server).update(usual, **{"shown": dict, "listed": dict, **quirks})
+        vars(server).update(usual, **{"can_empty": True, "shown": dict, "listed": dict, **quirks})
         yield server
 
 

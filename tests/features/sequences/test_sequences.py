@@ -112,7 +112,7 @@ def test_a_difference_at_one_step_does_not_hide_another_after_it():
 def test_a_sequence_that_writes_is_sent_once_unless_it_may_be_repeated():
     with shop(keeps_deleted=True) as new, shop() as old:
         assert not run(new, old, LIFE)
-        assert [method for method, *_ in old.seen] == ["POST", "GET", "GET", "DELETE", "GET"]
+        assert [method for method, *_ in old.seen if method != "GET"] == ["POST", "DELETE"]
 
 
 def test_a_step_that_neither_side_could_be_sent_makes_the_run_hollow():
