@@ -179,12 +179,24 @@ function encodeObject(value, inner) {
   const prototype = Object.getPrototypeOf(value);
   const name = prototype === null || prototype === Object.prototype ? "" : prototype.constructor?.name || "object";
   const pairs = (entries) => entries.map(([key, item]) => [inner(key), inner(item)]);
+  const standard = encodeStandard(value, name, inner, pairs);
+  if (!standard) {
+    const members = name ? visible(value) : ownEntries(value);
+    if (name && !members.length) return ["opaque", name, "it shows nothing that could be compared"];
+    return ["map", name, pairs(members)];
+  }
+  // A match, or an instance of a subclass, has properties beside its content.
+  const keys = types.isTypedArray(value) ? [] : Object.keys(value).filter((key) => !/^\d+$/.test(key)).sort();
+  if (keys.length) standard[1] = `${name} with ${stringify(pairs(keys.map((key) => [key, value[key]])))}`;
+  return standard;
+}
+
+/** The content of an array, a map, a date or the like. Null for any other object. */
+function encodeStandard(value, name, inner, pairs) {
   const bytes = (...source) => ({ $bytes: Buffer.from(...source).toString("base64") });
   if (Array.isArray(value)) {
     const items = Array.from(value, (item, index) => (index in value ? inner(item) : ["", "hole", null]));
-    const others = Object.keys(value).filter((key) => !/^\d+$/.test(key)); // as a match has
-    const more = others.length ? ` with ${stringify(pairs(others.sort().map((key) => [key, value[key]])))}` : "";
-    return ["list", name === "Array" && !more ? "" : name + more, items];
+    return ["list", name === "Array" ? "" : name, items];
   }
   if (types.isUint8Array(value) || types.isDataView(value)) {
     return ["", name === "Buffer" ? "" : name, bytes(value.buffer, value.byteOffset, value.byteLength)];
@@ -196,9 +208,7 @@ function encodeObject(value, inner) {
   if (types.isDate(value)) return ["", name, value.toJSON() ?? "Invalid Date"];
   if (types.isRegExp(value)) return ["", name, String(value)];
   if (types.isBoxedPrimitive(value)) return ["", name, inner(value.valueOf())];
-  const members = name ? visible(value) : ownEntries(value);
-  if (name && !members.length) return ["opaque", name, "it shows nothing that could be compared"];
-  return ["map", name, pairs(members)];
+  return null;
 }
 
 function ownEntries(value) {

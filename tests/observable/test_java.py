@@ -37,6 +37,7 @@ DIFFERENT = {
     "a time's nanosecond": ("java.time.Duration.ofNanos(1)", "java.time.Duration.ofNanos(2)"),
     "a record's component": ("new Point(1)", "new Point(2)"),
     "a private field": ("new Box(1)", "new Box(2)"),
+    "a field beside a list's items": ("new Page(1)", "new Page(2)"),
     "what a stream gives": ("java.util.stream.IntStream.of(1)", "java.util.stream.IntStream.of(2)"),
     "what a future gives": ("CompletableFuture.supplyAsync(() -> 1)", "CompletableFuture.supplyAsync(() -> 2)"),
     "a changed argument": ("a.add(3)", "true"),
@@ -59,6 +60,11 @@ import java.io.*; import java.math.*; import java.util.*; import java.util.concu
 class %s {
     record Point(int x) {}
     static class Box { private int a; Box(int a) { this.a = a; } }
+    static class Page extends ArrayList<Object> {
+        private int total;
+        Page(int total) { this.total = total; }
+        public int getTotal() { return total; }
+    }
     static Object fail(Exception error) throws Exception { throw error; }
     static int print(String line, int result) {
         new PrintStream(new FileOutputStream(FileDescriptor.out)).println(line);

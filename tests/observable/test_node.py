@@ -29,6 +29,7 @@ DIFFERENT = {
     "a typed array's type": ("new Int16Array(1)", "new Int32Array(1)"),
     "a byte": ("Buffer.from([1])", "Buffer.from([2])"),
     "where a match is": ("'ab'.match(/b/)", "'b'.match(/b/)"),
+    "a property beside a map's entries": tuple(f"Object.assign(new Map(), {{total: {n}}})" for n in (1, 2)),
     "a pattern's flag": ("/a/g", "/a/"),
     "a private field behind a getter": ("new Box(1)", "new Box(2)"),
     "a URL": ("new URL('a:b')", "new URL('a:c')"),

@@ -2,6 +2,7 @@ package difftest.caller;
 
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -17,6 +18,7 @@ import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.BaseStream;
 
 /** Writes a value as JSON, in which each array is [form, type, content]. The usual type for a value has no name. */
@@ -64,6 +66,9 @@ final class Values {
         if (above.size() > DEEPEST) return typed("opaque", name, any("it is nested over " + DEEPEST + " deep"));
         above.add(value);
         String written = composite(value, name);
+        boolean isContainer = value instanceof Collection || value instanceof Map;
+        String more = isContainer ? properties(value) : "";
+        if (!more.isEmpty()) written = typed("", name + " with" + more, written);
         above.remove(above.size() - 1);
         return written;
     }
@@ -124,6 +129,30 @@ final class Values {
             return typed("opaque", value.getClass().isHidden() ? "lambda" : name, any("it has no fields to compare"));
         }
         return typed("map", name, Json.array(members));
+    }
+
+    /** The fields that a library's own list or map shows beside its content, such as a page's total. */
+    private String properties(Object value) {
+        StringBuilder found = new StringBuilder();
+        for (Class<?> type = value.getClass(); !type.getModule().isNamed(); type = type.getSuperclass()) {
+            for (Field field : type.getDeclaredFields()) {
+                if (Modifier.isStatic(field.getModifiers()) || !isShown(field) || !field.trySetAccessible()) continue;
+                try {
+                    found.append(" ").append(field.getName()).append("=").append(any(field.get(value)));
+                } catch (IllegalAccessException closed) {
+                    throw new IllegalStateException(closed);
+                }
+            }
+        }
+        return found.toString();
+    }
+
+    private static boolean isShown(Field field) {
+        for (Method method : field.getDeclaringClass().getMethods()) {
+            boolean isGetter = method.getName().matches("(?i)(get|is)" + Pattern.quote(field.getName()));
+            if (isGetter && method.getParameterCount() == 0 && !method.getName().equals("isEmpty")) return true;
+        }
+        return Modifier.isPublic(field.getModifiers());
     }
 
     private String pair(Map.Entry<?, ?> entry) {
