@@ -21,8 +21,9 @@ _MARKUP = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _FLAG = re.compile(
-    r"""(?:^|(?<=[\s\[(|,`'"*‘“>{])|(?<=\w/)(?=--)) (--?) (\[no-?\])?
-        ([^\W_](?:\w|-(?=\w))*|[?](?![\w?])) (?![\w-])""",  # A word that a line break has cut in two ends in "-".  # noqa: RUF001
+    r"""(?:^|(?<=[\s\[(|,`'"*‘“>{])|(?<=\w/)(?=--)|(?<=-\w/)) (--?) (\[no-?\])?
+        ((?<=--)[^\W_](?:\w|[-.](?=\w))*|[^\W_](?:\w|-(?=\w))*|[?](?![\w?]))
+        (?![\w-])""",  # A word that a line break has cut in two ends in "-".  # noqa: RUF001
     re.MULTILINE | re.VERBOSE,
 )
 _LINE_START = re.compile(r"[\s|`*>+-]*(?:\.[A-Z]+ )?")

@@ -47,6 +47,7 @@ def test_a_help_without_flags_is_an_error_and_not_a_match_for_an_empty_document(
     [
         ("  -k, --key=KEY  sort by it; a well-known - and long -- story", "-k --key"),
         ("  --[no-]color, --shout/--no-shout", "--color --no-color --shout --no-shout"),
+        ("  --http1.1, --log.level=X, -S/-s; see --all.", "--http1.1 --log.level -S -s --all"),
         ("  -1   one to a line\n  -n N  by default -5", "-1 -n"),
         ("usage: [-ab] [-name]\n  -name PATTERN", "-a -b -name"),
         ("`-l`, `-t`, as in `ls -lt`, and `-xyz`", "-l -t -xyz"),
