@@ -194,5 +194,10 @@ def _account(launch: Placed, used: set[str]) -> Iterator[str]:
         yield f"{launch.driver.name} is not committed, so {launch.name} ran today's copy of it"
     if revision and (files := _files(revision, used)):
         differing = _changed(revision, files)
-        verdict = f"changed since: {some(differing, len(differing), 5)}" if differing else "NONE has changed since"
-        yield f"{launch.name} loaded {plural(len(files), 'file')} of {revision.describe()}; {verdict}"
+        changed = f"; changed since: {some(differing, len(differing), 5)}" if differing else ""
+        if any(file.endswith(".py") for file in files) or parse_target(launch.target).kind == "golden":
+            counted = plural(len(files), "file")
+            yield f"{launch.name} loaded {counted} of {revision.describe()}{changed or '; NONE has changed since'}"
+        else:  # Only Python tells what it loads.
+            named = some(files, len(files), 5)
+            yield f"{launch.name} ran {named} of {revision.describe()}, with whatever that loads{changed}"

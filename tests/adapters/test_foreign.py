@@ -132,5 +132,6 @@ def test_a_module_imports_the_files_of_its_revision(folder, monkeypatch):
     project.commit({"lib.mjs": "export {f} from './inner.mjs';", "inner.mjs": "export const f = (a) => a;"})
     project.write({"inner.mjs": "export const f = (a) => Math.abs(a);"})
     sides = "node:lib.mjs:f", f"node:{project.path}/lib.mjs:f@git=main"
-    assert compare(*sides, inputs=[1, 2], no_cache=True).status == "agree"
+    result = compare(*sides, inputs=[1, 2], no_cache=True)
+    assert (result.status, "NONE has changed" in str(result)) == ("agree", False)
     assert compare(*sides, inputs=[1, -2], no_cache=True, no_shrink=True).counts.disagreed == 1
