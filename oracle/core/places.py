@@ -95,6 +95,15 @@ class Place:
         return place
 
     @cached_property
+    def rules_ending_here(self) -> frozenset[str]:
+        return frozenset(rule.name for rule in self._here)
+
+    @cached_property
+    def rules_under_way(self) -> frozenset[str]:
+        """The names of the rules whose paths may end below."""
+        return frozenset(rule.name for rule, _ in self._pending)
+
+    @cached_property
     def item(self) -> "Place":
         """The place of an item or a row whose position does not count."""
         return self.below(("index", ANY))

@@ -312,6 +312,8 @@ class RuleUse(Record):
     rule: str
     cases: Count
     matched: bool = written(True)
+    absent_from: Count = 0
+    """Where its path was never found: in how many cases it was looked for."""
 
 
 @frozen

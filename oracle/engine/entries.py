@@ -153,7 +153,8 @@ class Ending:
         names = options.rules.names
         if options.normalize or NORMALIZE in applied:
             names.append(NORMALIZE)
-        return tuple(RuleUse(name, tally.excused[name], name in applied) for name in names)
+        sought = dict.fromkeys(tally.paths.missing - applied, tally.paths.cases)
+        return tuple(RuleUse(name, tally.excused[name], name in applied, sought.get(name, 0)) for name in names)
 
 
 def _heading(run: Run, subject: int) -> ComparisonResult:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from oracle.core.hollow import UNSUPPORTED, Evidence
 from oracle.core.outcomes import Answer, Kind, Outcome, outcome_of
 from oracle.core.results import UnsupportedCases
-from oracle.core.rules import Rules
+from oracle.core.rules import STRICT, Rules
 from oracle.core.verdict import Standing
 from oracle.engine.extension import SET_ASIDE
+from oracle.engine.idle_paths import PathSearch
 from oracle.triage.collect import Collector
 from oracle.triage.criterion import Criterion, Trial
 from oracle.triage.symptoms import masked
@@ -34,6 +35,7 @@ class Tally:
         self.evidence = Evidence(rules, parsed=parsed)
         self.excused: Counter[str] = Counter()
         self.applied: set[str] = set()
+        self.paths = PathSearch(STRICT if criterion.same_sides else rules)  # a law may apply them elsewhere
         self.unsupported: dict[str, UnsupportedCases] = {}
         """By the reason, with its particulars masked."""
         self.double_timeouts = 0
@@ -52,7 +54,7 @@ class Tally:
         rules: Sequence[Rules],
     ) -> set[str]:
         """Count the cases, and give those that did not agree."""
-        quick, agreed = self._equal_bytes_agree and self._settled(), 0
+        quick, agreed = self._may_only_count(), 0
         odd = set()
         for case, payload, ours, theirs, its_rules in zip(ids, payloads, subject, reference, rules, strict=True):
             if quick and type(ours) is bytes and ours == theirs:
@@ -60,7 +62,7 @@ class Tally:
                 continue
             if not self._judge(case, payload, outcome_of(ours), outcome_of(theirs), its_rules):
                 odd.add(case)
-            quick = quick or (self._equal_bytes_agree and self._settled())
+            quick = quick or self._may_only_count()
         self.counts[Standing.AGREED] += agreed
         self.evidence.cases += agreed
         self.evidence.values += agreed
@@ -81,6 +83,10 @@ class Tally:
         self.evidence.unsupported += 1
         self.evidence.see_problem(UNSUPPORTED + reason)
 
+    def _may_only_count(self) -> bool:
+        """Whether two equal values can tell nothing new."""
+        return self._equal_bytes_agree and self._settled() and self.paths.done
+
     def _settled(self) -> bool:
         return self.evidence.settled(generated=self._generated is not None)
 
@@ -95,6 +101,9 @@ class Tally:
             self.see_unsupported(case, unsupported.summary or "no reason given")
             return False
         self.applied |= verdict.excused_by
+        self.paths.missing -= verdict.excused_by
+        if not self.paths.done:
+            self.paths.see(subject, reference)
         if verdict.disagreed:
             self.collector.add(Trial(case, payload, subject, reference, verdict))
             self.double_timeouts += subject.kind is reference.kind is Kind.TIMED_OUT

@@ -233,7 +233,8 @@ def notes(comparison: ComparisonResult) -> Iterator[tuple[str, str]]:
         yield "note", note
     for rule in comparison.rules:
         effect = f"turned {plural(rule.cases, 'case')} into agreement"
-        yield "rule", f"{rule.rule} {effect if rule.matched else 'excused no difference'}"
+        idle = f"matched nothing in {plural(rule.absent_from, 'case')}" if rule.absent_from else "excused no difference"
+        yield "rule", f"{rule.rule} {effect if rule.matched else idle}"
     pairs = comparison.error_pairs
     for pair in pairs[:_REASONS]:
         classes = f"{pair.subject} agreed with {pair.reference} on {plural(pair.count, 'case')}"

@@ -194,6 +194,18 @@ def test_the_report_credits_each_rule_and_names_the_idle_ones():
     assert rules == [("--ignore root['t']", 2, True), ("--ignore root['typo']", 0, False), ("normalize", 3, True)]
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_mistyped_path_is_told_from_one_that_excused_nothing(as_text):
+    def order(n):
+        lines = [{"price": n, **({"rare": 1} if n == 29 else {})}]
+        return {"n": n, "lines": json.dumps(lines) if as_text else lines}
+
+    paths = ["$..price", "$.lines[*].rare", "$..prise", "root['line']"]
+    parse = {"parse": {"$.lines": "json"}} if as_text else {}
+    result = assert_agree(order, lambda n: order(n), inputs=range(30), ignore=paths, **parse)
+    assert [rule.absent_from for rule in result.comparisons[0].rules][:4] == [0, 0, 30, 30]
+
+
 @pytest.mark.parametrize(
     ("subject", "options", "words"),
     [

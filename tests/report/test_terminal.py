@@ -84,6 +84,8 @@ def test_whatever_qualifies_the_verdict_is_shown(line):
 def test_a_rule_that_matched_nothing_is_named():
     rules = [{"rule": "--ignore root['x']", "cases": 0, "matched": False}]
     assert "rule: --ignore root['x'] excused no difference" in plain(report(comparison(rules=rules)))
+    rules[0]["absent_from"] = 3
+    assert "rule: --ignore root['x'] matched nothing in 3 cases" in plain(report(comparison(rules=rules)))
 
 
 @pytest.mark.parametrize("run", [*NOT_GREEN.values(), PARTLY_SKIPPED], ids=[*NOT_GREEN, "partly skipped"])

@@ -110,7 +110,12 @@ def _notes(entries: Sequence[ComparisonResult]) -> tuple[str, ...]:
 def _rules(entries: Sequence[ComparisonResult]) -> tuple[RuleUse, ...]:
     uses = _grouped((use for entry in entries for use in entry.rules), lambda use: use.rule)
     return tuple(
-        RuleUse(rule, sum(use.cases for use in parts), any(use.matched for use in parts))
+        RuleUse(
+            rule,
+            sum(use.cases for use in parts),
+            any(use.matched for use in parts),
+            sum(use.absent_from for use in parts) if all(use.absent_from for use in parts) else 0,
+        )
         for rule, parts in uses.items()
     )
 
