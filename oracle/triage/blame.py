@@ -161,7 +161,7 @@ class Blame:
         order = (
             sorted(route, key=route.__getitem__, reverse=True) if example.trial.subject.kind is Kind.FAILED else route
         )
-        place = max(order, key=lambda each: (fit[each] * weights[each], not _is_installed(each[0])))
+        place = max(order, key=lambda each: fit[each] * weights[each] * _share_of_bugs(each[0]))
         stands_out = fit[place] >= _LIKELY and agreed[place] < _RARE * max(agreed.values(), default=0)
         one_of_few_changes = weights[place] >= 1 / _FEW_LINES > min(weights.values())
         return [f"{self._shown(place[0])}:{place[1]}"] if stands_out or one_of_few_changes else []
@@ -206,5 +206,6 @@ def _text(file: str, line: int) -> str:
 
 
 @cache
-def _is_installed(file: str) -> bool:
-    return "-packages" in file or file.startswith(os.path.dirname(os.__file__))
+def _share_of_bugs(file: str) -> float:
+    """A bug is likelier in the project's own code than in an installed package, and least so in Python's library."""
+    return 0.9 if "-packages" in file else 0.5 if file.startswith(os.path.dirname(os.__file__)) else 1.0

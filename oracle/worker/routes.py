@@ -64,7 +64,8 @@ class _Follower:
             self._give_up()
             return None
         if (wanted := self._files.get(code.co_filename)) is None:
-            wanted = self._files[code.co_filename] = belongs_to_side(frame)
+            in_a_file = not code.co_filename.startswith("<")  # no one can look at <string> or <frozen abc>
+            wanted = self._files[code.co_filename] = in_a_file and belongs_to_side(frame)
         if not wanted:
             return None
         frame.f_trace_opcodes = True

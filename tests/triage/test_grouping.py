@@ -158,6 +158,12 @@ def test_between_two_versions_the_changed_line_is_named_and_joins_its_findings(f
     assert (finding["count"], finding["hints"][0]) == (3, "look at new.py:5")
 
 
+def test_code_that_is_in_no_file_is_not_named():
+    scope = {}
+    exec("def size(n):\n    if n > 5:\n        return 0\n    return n", scope)
+    assert [finding.hints for finding in compare(scope["size"], same, inputs=range(9)).findings] == [()]
+
+
 def test_a_wrong_text_does_not_shrink_into_one_that_is_wrong_in_another_way():
     def printed(text):
         return "0\n0" if text.startswith("00") else text.replace(".0", "")
