@@ -17,7 +17,16 @@ from oracle.adapters._request import Requests, target_of
 from oracle.adapters._response import Exchange
 from oracle.worker.answers import remarks
 from oracle.worker.sequences.fields import ABSENT, Given, url_parts
-from oracle.worker.sequences.naming import LONG, is_url, last_word, looks_made_up, names_an_id, owner_of, resource_of
+from oracle.worker.sequences.naming import (
+    LONG,
+    is_url,
+    last_word,
+    looks_made_up,
+    looks_random,
+    names_an_id,
+    owner_of,
+    resource_of,
+)
 from oracle.worker.sequences.responses import NOT_SENT, Responses
 from oracle.worker.sequences.steps import (
     SAFE_METHODS,
@@ -153,8 +162,11 @@ class Player:
         for outer in sorted({*declared, *self._used[alike]}):
             for field, text in _candidates(outer, given.at(outer)):
                 in_url = field != outer or (field[-1].lstrip("-").isdigit() and field[0] == "headers")
-                named = text.isdigit() if in_url else outer in declared or names_an_id(field) or field[0] == "cookies"
-                if not (named or looks_made_up(text)) or _is_echo(step, field, text):
+                if in_url:
+                    is_id = text.isdigit() or looks_random(text)
+                else:
+                    is_id = outer in declared or _is_id(field, text, self._places[alike, outer], made=made)
+                if not is_id or _is_echo(step, field, text):
                     continue
                 kind = self._kind(number, field)
                 label = self._labels.of(text, kind, earlier=not made)
@@ -181,6 +193,15 @@ class Player:
                     kind = resource_of(path.partition(f"{{{reference.step}.")[0]), "id"
                 used[_operation_of(self._steps[reference.step])][reference.field].add(kind)
         return used
+
+    @cached_property
+    def _places(self) -> Mapping[tuple[tuple[str, str], Field], list[Field]]:
+        """By operation and field: where in their requests later steps use it."""
+        places = defaultdict(list)
+        for step in self._steps:
+            for place, reference in references_in(step):
+                places[_operation_of(self._steps[reference.step]), reference.field].append(place)
+        return places
 
 
 def as_record(step: Step, requests: Requests, fill: Callable[..., object]) -> Step:
@@ -219,6 +240,18 @@ def _candidates(field: Field, value: object) -> Iterator[tuple[Field, str]]:
             yield from (((*field, name), text) for name, text in parameters.items() if looks_made_up(text))
     elif type(value) in (str, int) and value != "":
         yield field, str(value)
+
+
+def _is_id(field: Field, text: str, places: Sequence[Field], *, made: bool) -> bool:
+    """Whether a carried value names something. A client also sends back plain data, in which a difference counts."""
+    if field[0] == "cookies" or (names_an_id(field) and last_word(field) != "number"):
+        return True
+    addresses = any(place[0] != "body" for place in places)
+    if names_an_id(field):
+        return addresses
+    if text.isdigit():
+        return looks_made_up(text) and any(place == ("path",) or last_word(place) == "id" for place in places)
+    return looks_random(text) and (made or addresses)
 
 
 def _is_echo(step: Step, field: Field, text: str) -> bool:

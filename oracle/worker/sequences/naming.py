@@ -16,6 +16,9 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = frozenset({"id", "uuid", "guid", "uid", "pk", "token", "cursor", "etag", "number"})
 _ENVELOPES = frozenset({"body", "query", "data", "result", "results", "items", "content", "records", "value", "node"})
 _OPAQUE = re.compile(rf"(?=.*\d)(?=.*[A-Za-z])[!-~]{{{LONG},}}|\d{{{LONG},}}|(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{{20,}}")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_RUN = re.compile(r"[A-Za-z0-9]+")
+_PLAIN = re.compile(r"(?:[A-Z]?[a-z]*|[A-Z]+)\d*")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:T|$)")
 
 
@@ -46,6 +49,11 @@ def names_an_id(field: Sequence[str]) -> bool:
 def looks_made_up(text: str) -> bool:
     """Whether a text looks like a token, and not like a word, an amount, a time or an address."""
     return bool(_OPAQUE.fullmatch(text)) and not (_TIME.match(text) or is_url(text) or "@" in text)
+
+
+def looks_random(text: str) -> bool:
+    """Whether a text looks made up, and is no row of words and numbers, as a slug or an article's code is."""
+    return looks_made_up(text) and (bool(_UUID.fullmatch(text)) or not all(map(_PLAIN.fullmatch, _RUN.findall(text))))
 
 
 def is_url(text: str) -> bool:

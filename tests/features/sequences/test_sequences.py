@@ -91,6 +91,22 @@ def test_a_value_that_the_client_sent_counts_even_where_both_sides_change_it():
         assert titles(run(new, old, steps))[0].endswith("at $.phone_number")
 
 
+@pytest.mark.parametrize(
+    ("field", "ours", "theirs", "later"),
+    [
+        ("balance", 12345678, 12345679, {**CREATE, "body": {"balance": "{1.balance}"}}),
+        ("phone_number", "5550100", "555-0100", {**CREATE, "body": {"phone_number": "{1.phone_number}"}}),
+        ("checksum", "9e107d9d372bb682", "e4d909c290d0fb1c", {**CREATE, "body": {"checksum": "{1.checksum}"}}),
+        ("slug", "news-of-2024", "news_of_2024", {"path": "/posts/{1.slug}"}),
+    ],
+)
+def test_data_that_a_later_request_sends_back_is_no_id(field, ours, theirs, later):
+    with shop(1, shown=lambda item: {**item, field: ours}) as new, shop(1) as old:
+        old.shown = lambda item: {**item, field: theirs}
+        result = run(new, old, [CREATE, READ, later])
+    assert f"root[1]['body']['{field}']" in {each.path for f in result.findings for each in f.example.differences}
+
+
 def test_ids_from_an_earlier_run_on_the_same_servers_need_no_rule_either():
     with shop() as new, shop() as old:
         assert run(new, old, [CREATE, READ])
