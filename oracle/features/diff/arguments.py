@@ -96,15 +96,19 @@ class Arguments:
         for part in (part for step in new for part in islice(values_in(step), 20)):
             self._add(call, part, kind_of(part), "")
 
-    def is_usual(self, call: Call) -> bool:
-        """Whether each argument is of a kind that a recorded call gave for its parameter, or that its hint names."""
+    def is_usual(self, call: Call, *, floats_too: bool = False) -> bool:
+        """Whether each argument is of a kind that a recorded call gave for its parameter, or that its hint names.
+
+        With `floats_too`, a float may stand where those were integers.
+        """
         for node in call.calls:
             hints = {each.name: each.hint.lower() for each in self.parameters(call, node)}
             for name, argument in self.slots(call, node):
                 kind = kind_of(call.resolved(argument))
-                if kind not in self._kinds[name] and kind.split()[-1].lower() not in re.findall(
-                    r"\w+", hints.get(name, "")
-                ):
+                if floats_too and kind == "a float" and "a int" in self._kinds[name]:
+                    continue
+                hinted = re.findall(r"\w+", hints.get(name, ""))
+                if kind not in self._kinds[name] and kind.split()[-1].lower() not in hinted:
                     return False
         operands = (slot for step in call.steps for slot in _operands(step))
         return all(kind_of(call.resolved(operand)) in self._kinds[name] for name, operand in operands)
@@ -138,7 +142,7 @@ class Arguments:
         """The values of one kind that are always worth a try: the change's constants, their neighbours, and ours."""
         own = [each for each in constants if kind == f"a {type(each).__name__}"][:_MOST_STOCK]
         near = [each + step for each in own if isinstance(each, int) for step in (-1, 1)]
-        ours = [each for values in _fitting(kind) for each in values]
+        ours = [each for values in _fitting(kind.replace("a int", "int float")) for each in values]
         return [*(Value(repr(each)) for each in (*own, *near)), *map(value, ours)]
 
     def for_parameter(self, parameter: Parameter) -> Value:

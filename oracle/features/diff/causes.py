@@ -19,11 +19,11 @@ from oracle.worker.diff.view import RAISES
 _MOST_REFUTED = 20
 _CONFIRMING_SHARE = 0.15
 _SHRINKING_SECONDS = 0.1
-_PLAIN, _OLD_FAILS, _UNUSUAL, _ACCEPTED, _NONE = range(5)
+_PLAIN, _DOUBTFUL, _UNUSUAL, _ACCEPTED, _NONE = range(5)
 """How odd a call is as an example, from the best to the lack of any.
 
-The old version may choke on it, an argument may have an unusual type, or a known finding may cover it. That comes
-last, so that an accepted call cannot hide the others that the search finds.
+It is doubtful if the old version chokes on it, or if it has a float where the tests had integers. One that a known
+finding covers comes last, so that it cannot hide the others that the search finds.
 """
 
 
@@ -120,9 +120,9 @@ class Causes:
             return _ACCEPTED
         if not invented:
             return _PLAIN
-        if not self._is_usual(trial):
+        if not self._is_usual(trial, floats_too=True):
             return _UNUSUAL
-        return _OLD_FAILS if trial.reference.kind is Kind.FAILED else _PLAIN
+        return _PLAIN if trial.reference.kind is not Kind.FAILED and self._is_usual(trial) else _DOUBTFUL
 
     def _can_wait(self, sort: Sort, oddness: int) -> bool:
         """More calls for a cause that has a finding get only a share of the time, which leaves the rest for others."""

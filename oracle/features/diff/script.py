@@ -132,8 +132,9 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         place = place_of(differences[0].path, subject, reference)
         is_text = (last if place.expression == _RESULT else place.expression).startswith("repr(")
         shown = place.expression if is_text else f"repr({place.expression})"
-        has_object = Node in (type(place.subject), type(place.reference)) and not varies(place.subject)
-        if differences[0].change == TYPE and has_object:
+        if varies(place.subject):  # one run may come out as the old version does
+            shown = f"sorted({{{shown} for _ in range(20)}})"
+        elif differences[0].change == TYPE and Node in (type(place.subject), type(place.reference)):
             shown = f"type({place.expression}).__name__"
         elif {type(place.subject), type(place.reference)} in ({set}, {frozenset}):
             shown = f"sorted({place.expression}, key=repr)"

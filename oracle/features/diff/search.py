@@ -93,10 +93,10 @@ class Search:
             return False
         return bool(error_of(trial.subject)) or (error in _WRONG_TYPE and not self.is_usual(trial))
 
-    def is_usual(self, trial: Trial) -> bool:
+    def is_usual(self, trial: Trial, *, floats_too: bool = False) -> bool:
         """Whether a call's arguments are of the kinds that the tests give, or that the type hints name."""
         call = parsed(trial.case)
-        return call is not None and self._inventor.arguments.is_usual(call)
+        return call is not None and self._inventor.arguments.is_usual(call, floats_too=floats_too)
 
     def calls(self, count: int, blamed: Collection[Change]) -> list[str]:
         """About so many calls that have not been tried. Changes that have a finding already get few."""

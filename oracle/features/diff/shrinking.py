@@ -15,7 +15,8 @@ def shrink(text: str, first_kept: Callable[[Sequence[str]], str | None]) -> str:
     """`first_kept` gives the first of some calls that still shows the difference."""
     tried, deadline = {text}, time.monotonic() + _MOST_SECONDS
     while len(tried) < _MOST_TRIES and time.monotonic() < deadline and (call := parsed(text)):
-        new = (each for each in _smaller(call) if each not in tried and len(each) < len(text) and parsed(each))
+        smaller = (each for each in _smaller(call) if (len(each), each) < (len(text), text))
+        new = (each for each in smaller if each not in tried and parsed(each))
         if not (lot := list(dict.fromkeys(islice(new, _LOT)))):
             break
         kept = first_kept(lot)
