@@ -129,6 +129,8 @@ def _write_workflow(folder: Path, project: Mapping[str, Any]) -> Iterator[str]:
         requirements = ["-e", f".[{extra}]"]
     elif group := next((name for name in _FOR_TESTS if name in project.get("dependency-groups", {})), None):
         requirements += ["--group", group]
+    else:
+        requirements.append("pytest")  # without it, no test's calls are recorded
     install = _quoted(shlex.join(["pip", "install", own, *requirements]))
     text = _WORKFLOW.format(python=f"{sys.version_info[0]}.{sys.version_info[1]}", install=install)
     if not (folder / ".git").exists() and any((parent / ".git").exists() for parent in folder.parents):
