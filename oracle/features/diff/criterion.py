@@ -83,6 +83,8 @@ class CallCriterion(Criterion):
             verdict = Verdict(Standing.DISAGREED)
         else:
             verdict = super().judge(subject, reference, rules)
+        if verdict.standing is Standing.UNSUPPORTED:
+            return evolve(verdict, cause=f"both versions raise {reference.error}")
         if verdict.differences:
             kept = [each for each in verdict.differences if _counts(each, subject, reference)]
             if not kept:

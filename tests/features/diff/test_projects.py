@@ -464,3 +464,12 @@ def test_a_namespace_package_is_the_projects_own(shop):
     old = {"src/acme/shop/__init__.py": PRICE, "conf.py": "", "test_shop.py": "from acme import shop\nshop.price(1)\n"}
     shop.change(old, {"src/acme/shop/__init__.py": DEARER})
     assert list(shop.shown()) == ["acme.shop.price"]
+
+
+def test_a_call_that_needs_a_missing_package_in_both_versions_is_set_aside(shop):
+    export = "def export():\n    import not_installed\n"
+    test = f"{TEST}\ndef test_export():\n    shop.export()\n"
+    old = {"shop/__init__.py": PRICE + export, "tests/test_shop.py": test}
+    shop.change(old, {"shop/__init__.py": PRICE.replace("count * 3", "3 * count") + export})
+    assert shop.diff() == 0, shop.output
+    assert "both versions raise ModuleNotFoundError" in shop.output
