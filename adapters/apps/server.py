@@ -145,8 +145,9 @@ class Server(Restartable):
 
 
 def _alive(process: psutil.Process) -> bool:
+    """A process shows as a zombie once its first thread has ended, while the others may still hold its sockets."""
     with suppress(psutil.Error):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     return False
 
 
