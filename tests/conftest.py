@@ -26,6 +26,8 @@ def _as_a_user():
     with pytest.MonkeyPatch.context() as patch:
         for name in ("CI", "GITHUB_ACTIONS", "ORACLE_PROFILE", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"):
             patch.delenv(name, raising=False)
+        # Its plugin would double the time that each pytest takes to start, and so flatter the benchmarks.
+        patch.setenv("PYTEST_ADDOPTS", "-p no:schemathesis")
         yield
 
 
