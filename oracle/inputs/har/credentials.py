@@ -10,11 +10,15 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 from oracle.inputs.har.entries import Entry
 from oracle.support.credentials import in_command, is_credential
 from oracle.worker.sequences.fields import Given
-from oracle.worker.sequences.naming import LONG
+from oracle.worker.sequences.naming import LONG, looks_random
 from oracle.worker.sequences.steps import leaves
 
-_ALWAYS = re.compile(r"authorization|cookie|csrf|xsrf|^x-(.*-)?(auth|session|signature|apikey|key)(-|$)")
-_PASSWORD = re.compile(r"(?i)passw(or)?d|passphrase|secret|(^|_)(pwd|pass|pin|otp|cvv|cvc)$")
+_ALWAYS = re.compile(r"authorization|authentication|cookie|csrf|xsrf|^x-(.*-)?(auth|session|signature|apikey|key)(-|$)")
+_PASSWORD = re.compile(
+    r"(?i)passw(or)?d|passphrase|secret|^saml(response|art)|code_?verifier|(^|_)(pwd|pass|pin|otp|cvv|cvc)$"
+)
+_GRANTS = ("code", "ticket", "assertion", "client_assertion")
+"""Single sign-on passes these. A product has a code too, so the value must be long and random."""
 _SETTING = re.compile(r"(?i)(_|-|[a-z](?=[A-Z]))(id|name|type|url|hint|required|enabled|length|policy|at)$")
 _NAMED_IN_TEXT = re.compile(
     r'"(?P<key>[\w-]+)"\s*:\s*"(?P<json>(?:[^"\\]|\\.)+)"'
@@ -26,7 +30,11 @@ _NAMED_IN_TEXT = re.compile(
 
 def is_secret(name: str, value: str) -> bool:
     """Whether a parameter or a field of this name and value is a credential. A password may look like anything."""
-    return is_credential(name, value) or bool(value and _PASSWORD.search(name) and not _SETTING.search(name))
+    if is_credential(name, value) or (value and _PASSWORD.search(name) and not _SETTING.search(name)):
+        return True
+    if len(value) < 2 * LONG or " " in value:
+        return False
+    return (name in _GRANTS and looks_random(value)) or value in in_command(f" {value}", {})
 
 
 def is_secret_header(name: str, value: str) -> bool:

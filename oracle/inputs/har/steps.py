@@ -158,16 +158,19 @@ class _Writer:
             done = end
         return "".join([*pieces, self._as_sent(text[done:])])
 
-    def _json(self, value: object, field: tuple[str, ...]) -> object:
+    def _json(self, value: object, field: tuple[str, ...], label: str = "") -> object:
+        """`label` says what a field called `value` holds: it is the `name` beside that, or the field around it."""
         if isinstance(value, dict):
-            return {key: self._json(item, (*field, key)) for key, item in value.items()}
+            label = str(value.get("name") or value.get("type") or field[-1])
+            return {key: self._json(item, (*field, key), label) for key, item in value.items()}
         if isinstance(value, list):
             return [self._json(item, field) for item in value]
         if type(value) not in (str, int):
             return value
         if reference := self._carried(str(value), self._owner(field), in_json=isinstance(value, str)):
             return reference
-        if is_secret(field[-1], str(value)) and (isinstance(value, str) or len(str(value)) > 2):
-            self.withheld.add(field[-1])
+        name = label if label and field[-1] == "value" else field[-1]
+        if is_secret(name, str(value)) and (isinstance(value, str) or len(str(value)) > 2):
+            self.withheld.add(name)
             return self._stand_ins.of(str(value))
         return self._text(value) if isinstance(value, str) else value

@@ -85,6 +85,19 @@ def test_a_credential_is_in_no_case_even_where_it_recurs_without_its_name(tmp_pa
     assert "czNjcjN0" not in found
 
 
+def test_the_credentials_of_single_sign_on_and_of_nested_fields_are_in_no_case(tmp_path):
+    body = {
+        "proof": "eyJhbGciOiJIUzI1NiJ9.e30.s3cr3t1",
+        "credentials": {"value": "s3cr3t2"},
+        "fields": [{"name": "password", "value": "s3cr3t3"}, {"name": "code", "value": "BOLT2024"}],
+        "code": "NUT-2024",
+    }
+    form = "application/x-www-form-urlencoded", "SAMLResponse=s3cr3t4&code_verifier=s3cr3t5"
+    first = entry("POST", f"{API}/a?code=s3cr3t6x9Qa2Lp7Zr4", body, headers={"Authentication": "s3cr3t7"})
+    found = json.dumps(read(tmp_path, first, entry("POST", f"{API}/b", form)))
+    assert ("s3cr3t" in found, "BOLT2024" in found, "NUT-2024" in found) == (False, True, True)
+
+
 def test_other_hosts_and_the_parts_of_a_page_are_left_out_and_named(tmp_path):
     page = entry("GET", f"{API}/app.js")
     page["response"]["content"] = {"mimeType": "text/javascript"}
