@@ -7,6 +7,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
+from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.errors import OracleError
@@ -36,6 +37,14 @@ class Usage:
     """Those that were in a case for which some side returned a value."""
 
 
+@frozen
+class Measure:
+    usages: tuple[Usage, ...]
+    cases: int
+    refused: int
+    """The cases for which no side returned a value."""
+
+
 class GrammarUse(Extension):
     """Counts the rules that the compared cases use, and gives an empty database the schema that the queries are for."""
 
@@ -46,6 +55,7 @@ class GrammarUse(Extension):
         self._keys = [name.key for name in names if name.key not in ("", "stdin")]
         self._used: dict[FromGrammars, int] = {}
         self._answered: dict[FromGrammars, int] = {}
+        self._cases = self._refused = 0
 
     def launch(self, side: int, launch: Launch) -> Launch:
         given, root = self.comparison.sides[side], self.comparison.root
@@ -80,14 +90,19 @@ class GrammarUse(Extension):
             origin = self._source.origin(case)
             if isinstance(origin, FromGrammars) and (marks := origin.marks.pop(case.rpartition(":")[2], 0)):
                 self._used[origin] = self._used.get(origin, 0) | marks
+                self._cases += 1
                 if any(
                     isinstance(each, bytes) or (each.kind is Kind.RETURNED and "placeholder" not in each.remarks)
                     for each in row
                 ):
                     self._answered[origin] = self._answered.get(origin, 0) | marks
+                else:
+                    self._refused += not self.comparison.law  # a law says for itself whether it needs values
 
     def finish(self, ended: Ended) -> Contribution:
-        return Contribution(measure=[usage for source in self._used for usage in self._usages(source)])
+        usages = tuple(usage for source in self._used for usage in self._usages(source))
+        is_said = ended.census is None and any(reason.check == "min-values" for reason in ended.hollow)
+        return Contribution(measure=Measure(usages, self._cases, 0 if is_said else self._refused))
 
     def _usages(self, source: FromGrammars) -> Iterator[Usage]:
         used, answered = self._used[source], self._answered.get(source, 0)
@@ -99,7 +114,8 @@ class GrammarUse(Extension):
 
     @staticmethod
     def add_up(measures: Sequence[object], options: Options, *, whole: bool) -> Contribution:
-        usages = [usage for shard in from_json(list[list[Usage]], measures) for usage in shard if usage.names]
+        shards = from_json(list[Measure], measures)
+        usages = [usage for shard in shards for usage in shard.usages if usage.names]
         notes = []
         for owner, first in {usage.owner: usage for usage in usages}.items():
             used = {name for usage in usages if usage.owner == owner for name in usage.used}
@@ -111,4 +127,11 @@ class GrammarUse(Extension):
             }.items():
                 note += f"; {words}: {some(names, len(names), _NAMED)}" * bool(names)
             notes.append(note)
-        return Contribution(notes=notes)
+        # A refusal that quotes its input counts as an output elsewhere, but a grammar's text is meant to be valid.
+        cases, refused = sum(shard.cases for shard in shards), sum(shard.refused for shard in shards)
+        if (cases - refused) * 100 >= options.min_values * cases:
+            return Contribution(notes=notes)
+        message = f"every side refused {refused:,} of the {plural(cases, 'case')} from a grammar"
+        hint = "fit the grammar to what the sides accept, or lower --min-values if refusing is the point"
+        reason = Hollow("min-values", f"{message}, and --min-values is {options.min_values:g}%", hint)
+        return Contribution(notes=notes, hollow=[reason])

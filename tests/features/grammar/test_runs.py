@@ -154,3 +154,10 @@ def test_the_examples_give_real_findings(name, tools, found, tmp_path):
     shutil.copytree(ROOT / "examples/grammars", tmp_path, dirs_exist_ok=True)
     assert oracle("compare", "-k", name, cwd=tmp_path, timeout=300).returncode == 1
     assert found in json.dumps(last_report(tmp_path)["comparisons"][0]["findings"])
+
+
+def test_two_commands_that_refuse_all_of_a_grammar_are_hollow_whatever_they_print():
+    result = compare("cmd:sh -c 'cat; exit 2'", "cmd:sh -c 'cat -; exit 2'", grammar="arithmetic", max_examples=5)
+    assert [reason.message for reason in result.comparisons[0].hollow] == [
+        "every side refused 5 of the 5 cases from a grammar, and --min-values is 5%"
+    ]
