@@ -15,7 +15,7 @@ from oracle.errors import OracleError
 from oracle.features.diff.project import packages_of
 from oracle.plan.sides import Side
 
-Settings = Mapping[str, Sequence[str]]
+Settings = Mapping[str, Sequence[str | bool]]
 """A comparison's keys, each with one value or more."""
 
 _DISTRIBUTION = "oracle-difftest"
@@ -24,8 +24,8 @@ _EXAMPLE = {
     "reference": ["ast:literal_eval"],
     "generate": ["st.lists(st.integers()).map(str)"],
 }
-_EXTRAS = {"http", "mcp", "sql"}
-"""The kinds of side that need the extra of their name."""
+_EXTRAS = {"asgi": "http", "http": "http", "mcp": "mcp", "serve": "http", "sql": "sql", "wsgi": "http"}
+"""By kind of side, the extra that it needs."""
 
 _CONFIG = """\
 # `oracle compare` runs every comparison here, and `oracle compare -k NAME` one of them.
@@ -158,15 +158,15 @@ def _free_name(config: Path) -> str:
 
 
 def _table(settings: Settings, name: str) -> str:
-    def shown(values: Sequence[str]) -> str:
+    def shown(values: Sequence[str | bool]) -> str:
         items = list(map(_quoted, values))
         return items[0] if len(items) == 1 else f"[{', '.join(items)}]"
 
     return "\n".join([f"[comparisons.{name}]", *(f"{key} = {shown(value)}" for key, value in settings.items())])
 
 
-def _quoted(text: str) -> str:
-    """As a string of both TOML and Python."""
+def _quoted(text: str | bool) -> str:
+    """As TOML writes it, and for a string as Python does too."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
@@ -187,8 +187,8 @@ def _project_requirements(folder: Path, project: Mapping[str, Any]) -> list[str]
 
 def _own_requirement(settings: Settings) -> str:
     """Oracle from where this copy came, with the extras that the sides need."""
-    sides = [Side(side) for side in (*settings.get("subject", ()), *settings.get("reference", ()))]
-    extras = {side.kind for side in sides} & _EXTRAS
+    sides = [Side(str(side)) for side in (*settings.get("subject", ()), *settings.get("reference", ()))]
+    extras = {_EXTRAS[side.kind] for side in sides if side.kind in _EXTRAS}
     extras |= {"pip" for side in sides if "pip" in side.environment}
     name = _DISTRIBUTION + (f"[{','.join(sorted(extras))}]" if extras else "")
     records = (each.read_text("direct_url.json") for each in metadata.distributions(name=_DISTRIBUTION))

@@ -21,6 +21,13 @@ def test_given_sides_and_inputs_become_the_comparison(tmp_path):
     assert last_report(tmp_path)["comparisons"][0]["findings"][0]["cases"] == ["cases.jsonl:2"]
 
 
+def test_given_rules_are_saved_with_the_comparison(tmp_path):
+    write(tmp_path, cases_jsonl="1\n2.0000001\n")
+    rules = "--loose-types", "--rel-tol", "$=1e-6", "--min-cases", "2"
+    oracle("init", "builtins:float", "builtins:int", "--cases", "cases.jsonl", *rules, cwd=tmp_path)
+    assert oracle("compare", cwd=tmp_path).returncode == 0
+
+
 def test_a_side_stays_text_in_the_config(tmp_path):
     side = 'cmd:jq ".a\\n" {}\n[comparisons.é😀]\x7f'
     oracle("init", side, "a:b", "sql:sqlite://", cwd=tmp_path)
