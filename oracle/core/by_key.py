@@ -59,6 +59,9 @@ def compare_by_key(walk: "Walk", a: Sequence[Frozen], b: Sequence[Frozen], trail
     assert place.key
     if walk.ignores(a, b, place.item):
         return
+    if place.csv and len(a) == len(b) == 1 and type(a[0]) is type(b[0]) is list:
+        walk.values(a[0], b[0], (trail, ("index", 0)), place.item)  # two headers, with no rows to match
+        return
     fields = place.key.fields
     ours, theirs = _grouped(a, fields, place), _grouped(b, fields, place)
 

@@ -17,6 +17,8 @@ from oracle.values.wire import load_frozen
 
 NORMALIZE = "normalize"
 
+_TURNED_AWAY = frozenset(f"HTTP {status}" for status in (401, 403, 404, 407, 429))
+"""Answers that a service gives to wrong credentials or a wrong address, whatever the rest of its code does."""
 _NEVER_RAN = frozenset(
     {"ModuleNotFoundError", "NameError", "ConnectionRefusedError", "NoClassDefFoundError", "ReferenceError"}
 )
@@ -106,7 +108,7 @@ def _errors_agree(subject: Outcome, reference: Outcome, rules: Rules) -> bool:
 
 def gave_values(subject: Outcome, reference: Outcome) -> bool:
     """Whether there were two outputs to compare."""
-    if subject.kind is not reference.kind:
+    if subject.kind is not reference.kind or reference.error in _TURNED_AWAY:
         return False
     return subject.kind is Kind.RETURNED or (subject.kind is Kind.REJECTED and _both_answered(subject, reference))
 

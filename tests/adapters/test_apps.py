@@ -247,3 +247,11 @@ def test_two_servers_that_hold_one_database_open_are_an_error(folder):
     write(folder, old=source, new=source)
     with pytest.raises(OracleError, match=r"shares app\.db with another side"):
         compare(served("new.py"), served("old.py"), inputs=[POST])
+
+
+@pytest.mark.parametrize("status", ["401 Unauthorized", "404 Not Found"])
+def test_two_apps_that_turn_every_request_away_are_hollow_though_the_answers_vary(folder, status):
+    for name in ("new", "old"):
+        (folder / f"{name}.py").write_text(wsgi("environ['PATH_INFO']").replace("200 OK", status))
+    result = compare("wsgi:new:app", "wsgi:old:app", inputs=[{"path": "/a"}, {"path": "/b"}])
+    assert result.status == "hollow"

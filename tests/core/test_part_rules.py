@@ -213,3 +213,9 @@ def test_paths_lead_on_into_a_parsed_text():
 def test_a_malformed_rule_is_refused_with_the_reason(rules, why):
     with pytest.raises(OracleError, match=why):
         Rules(**rules)
+
+
+def test_two_csv_files_with_no_rows_compare_by_their_headers_under_a_key():
+    rules = {"parse_at": ("$.file=csv",), "key": ("$.file=id",)}
+    assert agree({"file": "id,n\n"}, {"file": "id,n\r\n"}, **rules)
+    assert not agree({"file": "id,n\n"}, {"file": "id,m\n"}, **rules)

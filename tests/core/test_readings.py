@@ -123,7 +123,7 @@ def test_a_value_may_nest_exactly_to_the_limit():
 
 
 def test_a_value_that_unfolds_without_end_is_opaque(monkeypatch):
-    monkeypatch.setattr("oracle.values.freeze._MAX_PARTS", 3)
+    monkeypatch.setattr("oracle.values.freeze.MAX_PARTS", 3)
     assert render(Freezer().whole([[], []])) == "[[], []]"
     assert render(Freezer().whole([[], [], []])) == "<list: it has more than 3 parts>"
 
