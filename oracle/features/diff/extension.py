@@ -106,7 +106,7 @@ class Diff(Extension):
         recorded = self._gather(self._asked)
         try:
             self._run.set_phase("replaying")
-            self._replay([*self._name_checks, *recorded])
+            self._replay([*self._name_checks, *recorded], in_full=not self._asked.search)
             overrun = max(time.monotonic() - began - _REPLAY_SECONDS, 0)
             self._run.set_phase("searching")
             self._see(self._versions.start(self._last_examples(), _RECORDED_SECONDS)(), invented=True)
@@ -149,7 +149,7 @@ class Diff(Extension):
             )
         return [each for each in found if each.call]
 
-    def _replay(self, recorded: Iterable[Recorded]) -> None:
+    def _replay(self, recorded: Iterable[Recorded], *, in_full: bool) -> None:
         """Run the recorded calls, and first those that are like one which has reached a change."""
         places: dict[str, str] = {}
         for each in recorded:
@@ -163,7 +163,7 @@ class Diff(Extension):
         def spare_lot() -> Sequence[str]:
             # A line that has not run may be waiting for just one of these.
             seconds = _SPARE_SECONDS if self._reach.is_whole() else _SPARE_SECONDS_FOR_A_LINE
-            has_time = not self._changes.all or time.monotonic() < began + seconds
+            has_time = in_full or not self._changes.all or time.monotonic() < began + seconds
             return queue.take_promising(_ROUND) or queue.take_others(_ROUND * has_time)
 
         self._compare_recorded(queue, spare_lot)
