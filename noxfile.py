@@ -95,6 +95,7 @@ def differential(session: nox.Session) -> None:
             session.error(f"a planted bug was not caught: {entry['name']}")
         session.log(f"{entry['name']}: {entry.get('skipped') or 'caught'}")
     session.run("oracle", "compare", *strict, *session.posargs)
+    session.run("python", "-m", "tests.self_diff")
 
 
 @nox.session
