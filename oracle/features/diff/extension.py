@@ -20,7 +20,7 @@ from oracle.features.diff.causes import Causes
 from oracle.features.diff.criterion import NEW_NAME, CallCriterion, function_of, trace_of
 from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked
-from oracle.features.diff.reach import Reach
+from oracle.features.diff.reach import Reach, unused_releases
 from oracle.features.diff.recordings import Recorded
 from oracle.features.diff.replay_queue import ReplayQueue
 from oracle.features.diff.search import Search
@@ -74,6 +74,7 @@ class Diff(Extension):
         self._plainest_misuse: Trial | None = None
         self._stopped: set[str] = set()
         self._invented = self._of_new_names = 0
+        self._used_release = False
 
     def launch(self, side: int, launch: Launch) -> Launch:
         return evolve(launch, options={"messages": launch.messages, "watched": str(self._watched)})
@@ -237,6 +238,9 @@ class Diff(Extension):
 
         compared = [trial for trial in trials if trial.verdict.standing is not Standing.UNSUPPORTED]
         self._functions.update(function_of(trial.subject, trial.reference) for trial in compared)
+        self._used_release |= any(
+            trace_of(side).used_release for trial in compared for side in (trial.subject, trial.reference)
+        )
         self._invented += sum(trial.case not in self._ids for trial in compared)
         answers = [
             [set_aside(each) or side for each, side in zip(trials, sides, strict=True)]
@@ -285,6 +289,8 @@ class Diff(Extension):
         if self._functions and self._functions.keys() <= read and not (hollow or self._changes.all):
             hint = "name a command that calls the package's public functions, with --from"
             hollow = [Hollow("changed-lines", "only constants were compared, and no function was called", hint)]
+        if self.options.min_values and not (hollow or self._changes.all or self._used_release):
+            hollow = unused_releases(self._run.launches)
         return Contribution(notes=notes, hollow=[*self._hollow, *hollow])
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from oracle.core.hollow import Hollow
 from oracle.environments.changes import Change, Changes
+from oracle.environments.resolve import Placed
 from oracle.report.words import plural, some
+from oracle.runner.launch import Launch
 from oracle.worker.diff.survey import Member
 
 _NAMED = 8
@@ -81,3 +83,12 @@ class Reach:
 
     def _is_old_class(self, change: Change) -> bool:
         return any(name.endswith(f".{change.name.rpartition('.')[0]}") for name in self._old_api)
+
+
+def unused_releases(launches: Sequence[Launch]) -> list[Hollow]:
+    """For a run in which no call was seen to enter a release. Calls into compiled code cannot be seen."""
+    releases = [each.place.release for each in launches if isinstance(each, Placed) and each.place.release]
+    if not releases or any(next(each.packages.rglob("*.so"), None) for each in releases):
+        return []
+    hint = "add a test that uses it; if it only holds data or acts on import, add --min-values 0"
+    return [Hollow("changed-lines", f"no call that was compared ran code of {releases[-1].describe()}", hint)]

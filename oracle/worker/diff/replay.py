@@ -154,7 +154,9 @@ class Replayer:
         held = {name: scope[name] for name in makers} | ({} if is_data(result) else {RESULT: result})
         classes = {name: self._class_name(type(each)) or type(each).__name__ for name, each in held.items()}
         unfinished = len(done) if len(done) < len(statements) - 1 else None
-        trace = Trace(function, unfinished, _missing(error), None, *self._tracer.seen(), classes)
+        trace = Trace(
+            function, unfinished, _missing(error), None, *self._tracer.seen(), classes, self._tracer.used_release
+        )
         return {**fields, "remarks": {"call": trace}}
 
     def _seen(self, result: Any, viewer: Viewer) -> bytes:

@@ -23,3 +23,5 @@ class Trace(NamedTuple):
     """A number for each function entered, and for each jump within a watched function."""
     classes: dict[str, str]
     """The class of each variable: its public name, or else its bare one."""
+    used_release: bool = False
+    """Whether it entered a function of the packages that `pip=` installed."""

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dis import findlinestarts
 from types import CodeType, FrameType
 
+from oracle.worker.environments.imports import PACKAGES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -40,12 +42,15 @@ class Tracer:
         self._followed: dict[tuple[str, int, str], bool] = {}
         self._entered: set[tuple[str, int, str]] = set()
         self._jumps: set[tuple[str, int, int]] = set()
+        self._release = os.environ.get(PACKAGES)
+        self.used_release = False
         self.first: str | None = None
         """The name of the first function of the package that was entered since this was last set to None."""
 
     def clear(self) -> None:
         self._entered.clear()
         self._jumps.clear()
+        self.used_release = False
 
     def run(self, function: Callable[..., Any], *args: object) -> Any:
         """Call a function under the tracer. Our own code around it runs faster without."""
@@ -66,6 +71,8 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
         code = frame.f_code
+        if self._release and code.co_filename.startswith(self._release):
+            self.used_release = True
         if (file := code.co_filename) not in self._files:
             return None
         function = file, code.co_firstlineno, code.co_name  # id(code) would run the fence's audit hook each time

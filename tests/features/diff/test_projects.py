@@ -473,3 +473,11 @@ def test_a_call_that_needs_a_missing_package_in_both_versions_is_set_aside(shop)
     shop.change(old, {"shop/__init__.py": PRICE.replace("count * 3", "3 * count") + export})
     assert shop.diff() == 0, shop.output
     assert "both versions raise ModuleNotFoundError" in shop.output
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("call", "status"), [("shop.price(1)", 3), ("shop.tax()", 0)])
+def test_an_upgrade_is_hollow_unless_a_call_runs_the_dependency(shop, tmp_path, call, status):
+    old, new = (wheel(tmp_path, version, {"pkg.py": "def rate():\n    return 2\n"}) for version in ("3", "4"))
+    shop.change(in_package(f"import pkg\n\n{PRICE}\ndef tax():\n    return pkg.rate()\n", call), {})
+    assert shop.diff("--old", f"pip={old}", "--new", f"pip={new}") == status, shop.output
