@@ -56,7 +56,7 @@ class Comparison:
 
     @property
     def secrets(self) -> "Secrets | None":
-        return secrets_of(self.sides, self.options.build)
+        return secrets_of(self.sides, self.options.build, *self.options.openapi)
 
     @property
     def labels(self) -> list[str]:

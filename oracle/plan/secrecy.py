@@ -22,9 +22,9 @@ _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
 
 
-def secrets_of(sides: Sequence[Side], build: str | None) -> "Secrets | None":
+def secrets_of(sides: Sequence[Side], *others: str | None) -> "Secrets | None":
     """None where there are none, and so nothing to spend time on."""
-    found = {secret for side in sides for secret in credentials_of(side, build) if len(secret) >= _SHORTEST}
+    found = {secret for side in sides for secret in credentials_of(side, *others) if len(secret) >= _SHORTEST}
     if not found:
         return None
     from oracle.support.secrets import Secrets
@@ -39,10 +39,10 @@ def can_be_masked(side: Side) -> bool:
     return all(len(secret) >= _SHORTEST for secret in credentials_of(side))
 
 
-def credentials_of(side: Side, build: str | None = None) -> Iterator[str]:
-    """The credentials in a side's command, environment and options, and in the command that builds it."""
+def credentials_of(side: Side, *others: str | None) -> Iterator[str]:
+    """The credentials in a side's command, environment and options, and in other commands and URLs of the run."""
     given = side.side if isinstance(side.side, str) else getattr(side.side, "name", None)
-    texts = [*(side.parts if isinstance(side.side, str) else [given]), side.build, side.serve, build]
+    texts = [*(side.parts if isinstance(side.side, str) else [given]), side.build, side.serve, *others]
     commands = [text for text in texts if isinstance(text, str) and (" " in text or "://" in text)]
     settings = [side.env, side.options, side.side.keywords if isinstance(side.side, functools.partial) else {}]
     settings += [argument for _, arguments in side.wrap for argument in arguments if isinstance(argument, dict)]

@@ -156,6 +156,13 @@ def test_a_password_in_the_documents_url_is_refused_and_not_shown():
     assert "s3cr3t" not in str(caught.value)
 
 
+def test_a_refused_password_in_the_documents_url_is_in_no_report(tmp_path):
+    with shop() as new, shop() as old:
+        location = old.url.replace("//", "//me:s3cr3t@") + "/api?api_key=s3cr3t-t00"
+        assert oracle("compare", new.url, old.url, "--openapi", location, cwd=tmp_path).returncode == 2
+    assert "s3cr3t" not in json.dumps(last_report(tmp_path))
+
+
 def test_shrinking_may_drop_only_what_the_document_calls_optional():
     parameters = [{"name": "a", "in": "query", "required": True}, {"name": "b", "in": "query"}]
     allows = Validity(document({"/a": {"post": {**taking(DRAFT), "parameters": parameters}}})).allows
