@@ -97,8 +97,11 @@ def _runs_its_lines(first: Clues, later: Clues) -> bool:
         # Two bugs may end in the same lines, as when a table or a pattern decides, so the inputs must be alike too.
         same_site = first.crash_site is not None and first.crash_site == later.crash_site
         return (same_site or first.is_run_by(later)) and first.looks_like(later)
-    # A case may run a wrong line to no effect, so a part of it must show the first bug too.
-    return first.is_run_by(later) and first.may_lead_to(later) and first.shows_in_part_of(later)
+    if not (first.is_run_by(later) and first.may_lead_to(later)):
+        return False
+    # A case may run a wrong line to no effect, so it must need the same marks, or a part of it show the first bug.
+    same_needs = bool(first.needs.culprits) and first.needs.culprits == later.needs.culprits
+    return same_needs or first.shows_in_part_of(later)
 
 
 def _holds_its_bug(first: Clues, later: Clues) -> bool:

@@ -158,6 +158,20 @@ def test_between_two_versions_the_changed_line_is_named_and_joins_its_findings(f
     assert (finding["count"], finding["hints"][0]) == (3, "look at new.py:5")
 
 
+def test_one_wrong_line_that_serves_two_fields_is_one_finding():
+    def value(word, wrong):
+        if wrong and word.startswith("+"):
+            return -1
+        return int(word)
+
+    def clock(text, wrong=False):
+        hour, minute = text.split(":")
+        return {"hour": value(hour, wrong), "minute": value(minute, wrong)}
+
+    result = compare(lambda text: clock(text, wrong=True), clock, inputs=["1:2", "+1:2", "1:+2"])
+    assert [finding.count for finding in result.findings] == [2]
+
+
 def test_code_that_is_in_no_file_is_not_named():
     scope = {}
     exec("def size(n):\n    if n > 5:\n        return 0\n    return n", scope)
