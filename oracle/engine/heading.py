@@ -44,6 +44,8 @@ def _recipe(comparison: Comparison, subject: int) -> Recipe:
     secret = any(side.may_hold_secrets for side in comparison.sides)
     if given.build and without_secrets(given.build) != given.build:
         secret, options["build"] = True, without_secrets(given.build)
+    if given.openapi and (secrets := comparison.secrets):
+        options["openapi"] = list(map(secrets.hide, given.openapi))
     return evolve(
         comparison.origin,
         sides=None if secret or local or comparison.law else sides,

@@ -38,7 +38,12 @@ class SharedState(Extension):
         self._watching: list[bytes] = []
         self._restless: set[int] = set()
         """The places in a view of the answers that change by themselves."""
-        takes_requests = all(hello.case_check == ("request",) for hello in run.hellos)
+        checks = [hello.case_check for hello in run.hellos]
+        # A scenario's reset would wipe out what a read is meant to see.
+        self._as_steps = checks == [("steps", "request")] * len(checks) and not any(
+            "reset" in side.options for side in self.comparison.sides
+        )
+        takes_requests = self._as_steps or checks == [("request",)] * len(checks)
         two_servers = takes_requests and len(run.pools) > 1 and not self.comparison.criterion.same_sides
         self._writes_left = _MOST_WRITES if two_servers and self.options.min_values else 0
         self._seconds_left = _MOST_SECONDS
@@ -68,7 +73,8 @@ class SharedState(Extension):
             if method not in SAFE_METHODS:
                 paths.append(path)
             elif method == "GET" and len(self._reads) < _MOST_READS and not any(references_in(step)):
-                self._reads.setdefault(pack({**request_of(step), "method": method}), path)
+                read = {**request_of(step), "method": method}
+                self._reads.setdefault(pack([read] if self._as_steps else read), path)
         return paths
 
     def _watch(self, case: str, payload: bytes, paths: Sequence[str]) -> None:

@@ -27,6 +27,13 @@ def test_a_delete_that_the_other_side_did_is_no_agreement(idle):
     assert reason.message.startswith(f"the sides share their state: what {(first, second)[idle].url} answers to GET")
 
 
+def test_scenarios_on_shared_state_are_told_so_too():
+    items = stocked()
+    with shop(items=items) as new, shop(items=items) as old:
+        result = compare(f"scenario:{new.url}", f"scenario:{old.url}", inputs=[[DELETE, READ]])
+    assert "the sides share their state" in str(result)
+
+
 def test_sides_that_keep_apart_are_watched_through_one_write_only():
     other = {"method": "DELETE", "path": "/items/2"}
     with shop(items=stocked()) as new, shop(items=stocked()) as old:
