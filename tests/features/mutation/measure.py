@@ -29,6 +29,7 @@ from _pytest.runner import runtestprotocol
 from attrs import evolve
 
 from oracle.features.mutation.sources import read_sources, shown
+from oracle.support import current_test
 from oracle.worker.mutation.program import Program, packages_of, record_reach, substitute
 
 UNTRIED, CAUGHT, SURVIVED, NEEDS_IMPORT = 0, 40, 41, 42
@@ -145,6 +146,9 @@ class Measure:
     def run_tests(self, names, items):
         for name, following in zip(names, [*names[1:], None], strict=True):
             allow(self.seconds[name])
+            # Our plugin does this in a hook that is bypassed here, since pytest's reporting hangs on it too.
+            current_test.tests[:] = [test := current_test.Test(name, Path.cwd(), {}, None, None)]
+            test.item = items.get(name)
             reports = runtestprotocol(items[name], log=False, nextitem=items.get(following)) if name in items else []
             if any(report.failed for report in reports):
                 return CAUGHT
