@@ -21,7 +21,8 @@ main()
 
 def cpu(folder, *flags):
     """Seconds in the parent, and in all other processes. The least of three runs has the least noise."""
-    command = [sys.executable, "-c", DRIVER, "compare", "sides:subject", "sides:reference", "-j", "2", *flags]
+    # A side's second worker would be a fork of its host, whose time is not counted as a child's.
+    command = [sys.executable, "-c", DRIVER, "compare", "sides:subject", "sides:reference", "-j", "1", *flags]
     runs = [subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True) for _ in range(3)]
     times = [list(map(float, run.stderr.split()[-4:])) for run in runs]
     return min(sum(each[:2]) for each in times), min(sum(each[2:]) for each in times)

@@ -40,8 +40,8 @@ from oracle.worker.diff.survey import CONSTANT, Member
 _ROUND = 100
 _RECORDED_SECONDS, _INVENTED_SECONDS = 0.5, 0.05
 """The processor time for one call. Most invented calls that take longer would never end."""
-_SPARE_SECONDS, _SPARE_SECONDS_FOR_A_LINE = 3.0, 10.0
-"""For recorded calls that are unlikely to reach a change: once every changed line has run, and before that."""
+_SPARE_SECONDS = 3.0
+"""For recorded calls that are unlikely to reach a change, once every changed line has run or there is a finding."""
 _REPLAY_SECONDS = 20.0
 """What recording and replaying take beyond this comes out of the search's time, up to half of that."""
 
@@ -162,9 +162,9 @@ class Diff(Extension):
         began = time.monotonic()
 
         def spare_lot() -> Sequence[str]:
-            # A line that has not run may be waiting for just one of these.
-            seconds = _SPARE_SECONDS if self._reach.is_whole() else _SPARE_SECONDS_FOR_A_LINE
-            has_time = in_full or not self._changes.all or time.monotonic() < began + seconds
+            # A line that has not run may be waiting for just one of these, so a run without a finding tries them all.
+            needed = in_full or not self._changes.all or not (self._reach.is_whole() or self._causes.examples())
+            has_time = needed or time.monotonic() < began + _SPARE_SECONDS
             return queue.take_promising(_ROUND) or queue.take_others(_ROUND * has_time)
 
         self._compare_recorded(queue, spare_lot)

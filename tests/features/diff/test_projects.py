@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import zlib
 from textwrap import dedent
 
 import pytest
@@ -481,3 +482,14 @@ def test_an_upgrade_is_hollow_unless_a_call_runs_the_dependency(shop, tmp_path, 
     old, new = (wheel(tmp_path, version, {"pkg.py": "def rate():\n    return 2\n"}) for version in ("3", "4"))
     shop.change(in_package(f"import pkg\n\n{PRICE}\ndef tax():\n    return pkg.rate()\n", call), {})
     assert shop.diff("--old", f"pip={old}", "--new", f"pip={new}") == status, shop.output
+
+
+def test_no_recorded_call_is_left_out_while_a_changed_line_has_not_run(shop):
+    source = "import zlib\ndef price(name):\n    if zlib.crc32(name.encode()) == {crc}:\n        return {price}\n"
+    old, new = (source.format(crc=zlib.crc32(b"plum"), price=price) for price in (2, 3))
+    test = "for name in 'apple pear fig lime date plum'.split(): shop.price(name)"
+    shop.change(in_package(old, test), {"shop/__init__.py": new})
+    hurried = "import oracle.features.diff.extension as it, oracle.cli; it._SPARE_SECONDS = 0; oracle.cli.main()"
+    run = subprocess.run([sys.executable, "-c", hurried, "diff", "--search", "1ms"], cwd=shop.path, capture_output=True)
+    assert run.returncode == 1, run.stdout + run.stderr
+    assert "plum" in shop.findings()[0]["example"]["script"]
