@@ -65,13 +65,13 @@ def parts_differ(pairs: Sequence[Pair], rules: Rules) -> bool:
         return not all(Walk().tried(partial(_walk, pair=pair, rules=rules)) for pair in pairs)
 
 
-def as_compared(parts: Sequence[tuple[Frozen, Place]], rules: Rules) -> list[Frozen]:
+def as_compared(parts: Sequence[tuple[Frozen, Place]], rules: Rules, *, masked: bool = True) -> list[Frozen]:
     """The parts of one outcome with their texts parsed and masked. Call it under `headroom`."""
     if not rules.rewrites:
         return [value for value, _ in parts]
     from oracle.core.rewriting import rewrite
 
-    return rewrite(parts, rules.masks).values
+    return rewrite(parts, rules.masks if masked else ()).values
 
 
 def sketch_parts(parts: Mapping[str, Frozen], rules: Rules, main_part: str | None = None) -> dict[str, Sketch]:

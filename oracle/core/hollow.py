@@ -84,7 +84,7 @@ def _parts(outcome: Outcome) -> dict[str, bytes | None]:
 def leaves_something(parts: Sequence[tuple[Frozen, Place]], rules: Rules) -> bool:
     """Whether the parts of an outcome, each with its place, have any content that the rules let count."""
     with headroom():
-        values = as_compared(parts, rules)
+        values = as_compared(parts, rules, masked=False)  # the first text that is left spares masking the others
         return any(_holds_something(value, place, rules) for value, (_, place) in zip(values, parts, strict=True))
 
 
@@ -96,7 +96,7 @@ def _holds_something(value: Frozen, place: Place, rules: Rules) -> bool:
         relative = place.tolerance.relative
         return relative.amount < 1 or type(amount) is bool or (type(amount) is int and not relative.covers_ints)
     if type(value) is Node and value.kind in (ATOM, IMAGE):
-        return value.kind == IMAGE or _holds_something(value.content, place, rules)
+        return value.kind == IMAGE or (bool(value.content) and not wholly_masked(value, rules.masks))
     # An empty SQL result still says which columns it has.
     if (table := frame_of(value)) or ((table := result_of(value) or csv_of(value, place)) and table.length):
         columns = [(column, column.place(place)) for column in table.columns.values()]
@@ -106,7 +106,7 @@ def _holds_something(value: Frozen, place: Place, rules: Rules) -> bool:
     if type(value) is Node and value.kind == ARRAY:
         return _holds_something(elements(value), place, rules)
     if isinstance(value, str | bytes | bytearray):
-        return bool(value) and not (rules.mask and wholly_masked(value, rules.masks))
+        return bool(value) and not wholly_masked(value, rules.masks)
     if type(value) is Node and value.kind in (OPAQUE, CYCLE):
         return True
     return any(_holds_something(item, inner, rules) for _, item, inner in members(value, place))

@@ -2,10 +2,12 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from types import NoneType
+from typing import Any
 
-from oracle.core.masks import CLOSE, OPEN, Hidden, Mask, split
+from oracle.core.masks import CLOSE, OPEN, Hidden, Mask, maskable_text, split
 from oracle.core.members import kept_apart, mapped, members
 from oracle.core.paths import Step
 from oracle.core.places import Place
@@ -13,7 +15,7 @@ from oracle.core.sketches import Amount, exact_key, sketch
 from oracle.values.fingerprint import fingerprint
 from oracle.values.node import ATOM, Frozen, Node
 
-_TEXT_ATOMS = ("UUID", "datetime", "Timestamp", "PosixPath", "PurePosixPath", "PureWindowsPath")
+_NO_TEXT = frozenset({int, float, bool, NoneType})
 _MOST_ROUNDS = 6
 
 
@@ -29,7 +31,10 @@ class Masking:
         self._parts, self._masks = [part for part in parts if not part[1].ignore], masks
         self._pieces: dict[str, list[str | Hidden]] = {}
         self._labels: dict[Hidden, str] = {}
-        self.seen = Counter(hidden for value, place in self._parts for hidden in self._hidden_in(value, place))
+        found: list[Hidden] = []
+        for value, place in self._parts:
+            self._collect(value, place, found)
+        self.seen = Counter(found)
         self._repeated = [hidden for hidden, times in self.seen.items() if times > 1 and hidden.mask.numbered]
         if len(self._repeated) > 1:
             self._tell_apart()
@@ -39,36 +44,46 @@ class Masking:
         self.values = [value if place.ignore else self._masked(value, place) for value, place in parts]
 
     def _split(self, value: Frozen) -> list[str | Hidden]:
-        if type(value) is Node and value.kind == ATOM and value.type in _TEXT_ATOMS:
-            value = value.content
-        if not isinstance(value, str | bytes | bytearray):
+        """What stays and what is hidden, by turns."""
+        if (text := value if type(value) is str else maskable_text(value)) is None:
             return []
-        text = value if isinstance(value, str) else value.decode(errors="surrogateescape")
-        if text not in self._pieces:
-            self._pieces[text] = split(text, self._masks)
-        return self._pieces[text]
+        if (pieces := self._pieces.get(text)) is None:
+            pieces = self._pieces[text] = list(split(text, self._masks))
+        return pieces
 
-    def _hidden_in(self, value: Frozen, place: Place) -> Iterator[Hidden]:
-        yield from (piece for piece in self._split(value) if isinstance(piece, Hidden))
+    def _collect(self, value: Frozen, place: Place, found: list[Any]) -> None:
+        """Add all that is hidden in a value to `found`."""
+        if type(value) in (dict, list) and not place.ruled:  # most are, and their members need no places of their own
+            for item in chain.from_iterable(value.items()) if type(value) is dict else value:
+                if type(item) is str:
+                    found += (self._pieces.get(item) or self._split(item))[1::2]
+                elif type(item) not in _NO_TEXT:
+                    self._collect(item, place, found)
+            return
+        found += self._split(value)[1::2]
         for step, item, inner in members(value, place):
             if not inner.ignore:
                 if step and step[0] == "key" and not self._is_untouched(step[1]):
-                    yield from self._hidden_in(step[1], place.exact)
+                    self._collect(step[1], place.exact, found)
                 if not self._is_untouched(item):
-                    yield from self._hidden_in(item, inner)
+                    self._collect(item, inner, found)
 
     def _is_untouched(self, value: Frozen) -> bool:
         """A quick look that most values pass: masking changes nothing of it."""
         if type(value) is not str:
-            return type(value) in (int, float, bool, NoneType)
+            return type(value) in _NO_TEXT
         return len(self._pieces.get(value) or self._split(value)) == 1 and OPEN not in value
 
     def _masked(self, value: Frozen, place: Place) -> Frozen:
+        if type(value) is list and not place.ruled:
+            return [item if type(item) in _NO_TEXT else self._masked(item, place) for item in value]
+        if type(value) is dict and not place.ruled and all(map(self._is_untouched, value)):
+            return {key: item if type(item) in _NO_TEXT else self._masked(item, place) for key, item in value.items()}
         if self._is_untouched(value):
             return value
         if pieces := self._split(value):
             # A bracket of the text's own is doubled, so that no text can pass for one that was masked.
-            text = "".join(self._label(x) if isinstance(x, Hidden) else x.replace(OPEN, OPEN * 2) for x in pieces)
+            text = "".join([self._label(x) if isinstance(x, Hidden) else x.replace(OPEN, OPEN * 2) for x in pieces])
             if type(value) is Node:
                 return Node(ATOM, value.type, text, value.attrs)
             return type(value)(text.encode(errors="surrogateescape")) if isinstance(value, bytes | bytearray) else text

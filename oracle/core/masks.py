@@ -1,13 +1,15 @@
 """Finds the stretches of a text that `--mask` hides."""
 
+import heapq
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from attrs import frozen
 
 from oracle.errors import OracleError
+from oracle.values.node import ATOM, Frozen, Node
 
 OPEN, CLOSE = "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}"
 
@@ -27,9 +29,10 @@ NAMED = {
     "tmp": r"(?<![\w.-])(?:{folders})/(?:pytest-of-[^/\s]+/pytest-\d+(?:/popen-gw\d+)?|(?:tmp\.)?[\w-]+)",
 }
 _NUMBERED = ("uuid", "address")
+_TEXT_ATOMS = ("UUID", "datetime", "Timestamp", "PosixPath", "PurePosixPath", "PureWindowsPath")
 
 
-@frozen(cache_hash=True)
+@frozen(eq=False)
 class Mask:
     name: str
     """The rule as its flag."""
@@ -61,20 +64,33 @@ def read_mask(text: str) -> Mask:
         raise OracleError(f"bad mask: {error}", hint=hint) from None
 
 
-def split(text: str, masks: Sequence[Mask]) -> list[str | Hidden]:
+def split(text: str, masks: Sequence[Mask]) -> Iterator[str | Hidden]:
     """Cut a text into what stays and what is hidden. Of matches that overlap, the first and longest counts."""
-    spans = [(found.span(), mask) for mask in masks for found in mask.pattern.finditer(text) if found[0]]
-    pieces: list[str | Hidden] = []
+    matches = [_matches(text, mask, place) for place, mask in enumerate(masks)]
     done = 0
-    for (start, end), mask in sorted(spans, key=lambda span: (span[0][0], -span[0][1])):
+    for start, negated_end, place in matches[0] if len(matches) == 1 else heapq.merge(*matches):
         if start >= done:
-            pieces += [text[done:start], Hidden(mask, text[start:end])]
-            done = end
-    return [*pieces, text[done:]]
+            yield text[done:start]
+            done = -negated_end
+            yield Hidden(masks[place], text[start:done])
+    yield text[done:]
 
 
-def wholly_masked(masked: str | bytes | bytearray, masks: Sequence[Mask]) -> bool:
-    """Whether a text that has been masked holds nothing but the masks' labels, and blanks between them."""
-    text = masked if isinstance(masked, str) else masked.decode(errors="replace")
-    labels = "|".join(re.escape(mask.label) for mask in masks)
-    return re.fullmatch(rf"\s*(?:{OPEN}(?:{labels})(?: \d+)?{CLOSE}\s*)+", text) is not None
+def _matches(text: str, mask: Mask, place: int) -> Iterator[tuple[int, int, int]]:
+    return ((found.start(), -found.end(), place) for found in mask.pattern.finditer(text) if found[0])
+
+
+def maskable_text(value: Frozen) -> str | None:
+    """The text that masks look at in a value. None where it has none of its own."""
+    if type(value) is Node and value.kind == ATOM and value.type in _TEXT_ATOMS:
+        value = value.content
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="surrogateescape")
+    return value if isinstance(value, str) else None
+
+
+def wholly_masked(value: Frozen, masks: Sequence[Mask]) -> bool:
+    """Whether the masks hide all of a value, but for blanks between their matches."""
+    if not masks or not (text := maskable_text(value)) or text.isspace():
+        return False
+    return not any(isinstance(piece, str) and piece.strip() for piece in split(text, masks))
