@@ -87,6 +87,21 @@ def test_zoned_times_in_buffers_read_as_they_do_one_by_one(zone, unit, monkeypat
     assert read(1) == read(256)
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+def test_a_tolerance_on_a_long_column_of_times_excuses_only_those_within_it(zone):
+    times = pd.Series(pd.date_range("2024-10-27T00:50", periods=300, freq="s", tz="UTC")).dt.tz_convert(zone)
+    later = times + SECOND
+    later[7], later[9] = times[7] + 2.001 * SECOND, pd.NaT
+    found = differences(pd.DataFrame({"at": later}), pd.DataFrame({"at": times}), abs_tol_at=("$.at=2s",))
+    assert [path for path, _ in found] == ["root['at'][7]", "root['at'][9]"]
+
+
+def test_a_tolerance_does_not_excuse_another_offset_in_a_long_column():
+    times = pd.Series(pd.date_range("2024-10-27T00:59:59", periods=300, freq="s", tz="UTC")).dt.tz_convert(BERLIN)
+    found = differences(pd.DataFrame({"at": times + SECOND}), pd.DataFrame({"at": times}), abs_tol_at=("$.at=2s",))
+    assert [path for path, _ in found] == ["root['at'][0]"]
+
+
 FRAME = pd.DataFrame({"id": [1, 2], "x": [1.0, 2.0]})
 BY_ID = pd.Index([1, 2], name="id")
 UNLIKE = {

@@ -115,6 +115,8 @@ class Shared:
                     _note_missing(walk, ours, theirs)
         found = np.flatnonzero(differs)
         if self.may_vary and x.values.dtype.kind != "f":
+            if x.amounts.dtype.kind in "mM":
+                found = found[~self._close_times(walk, pairs.only(found))]
             return found[self._wrong_objects(walk, pairs.only(found))]
         return found
 
@@ -141,6 +143,20 @@ class Shared:
                     near |= excused
                     walk.used.add(rule)
         close[rows] = near
+        return close
+
+    def _close_times(self, walk: "Walk", pairs: Pairs) -> Flags:
+        """Which of these unequal times are within the tolerance. The two that are farthest apart are judged for all."""
+        x, y = self._paired(pairs)
+        a, b = x.amounts.view("int64"), y.amounts.view("int64")
+        gaps = np.maximum(a, b).view("uint64") - np.minimum(a, b).view("uint64")
+        a_second = np.timedelta64(1, "s") / np.timedelta64(1, np.datetime_data(x.amounts.dtype))
+        close = (gaps <= self.place.tolerance.seconds.amount * a_second) & ~x.nulls & ~y.nulls
+        close &= ~np.isnat(x.amounts) & ~np.isnat(y.amounts)
+        if x.values.dtype.names:
+            close &= x.values["offset"] == y.values["offset"]
+        if close.any() and len(self._wrong_objects(walk, pairs.only(np.where(close, gaps, 0).argmax(keepdims=True)))):
+            close[:] = False
         return close
 
     def _wrong_objects(self, walk: "Walk", pairs: Pairs) -> Rows:
