@@ -11,7 +11,8 @@ import pytest
 from hypothesis import strategies as st
 
 import oracle
-from oracle.fixtures.planted import shown_by
+from oracle.fixtures.planted import shown_by, takes_bytes
+from tests.benchmarks.timing import at_least
 
 pytestmark = [pytest.mark.bench, pytest.mark.usefixtures("folder")]
 
@@ -34,17 +35,32 @@ def found_by(tool, module):
     return set(" ".join(printed).split())
 
 
-@pytest.mark.parametrize("name", ["frames", "stack", "links"])
-def test_search_reports_twice_the_planted_bugs_that_hypothesis_finds(name):
+def found_on(name, rival):
+    """How many bugs a subject has, how many the examples of our findings show, and how many the rival met."""
     module = importlib.import_module(f"oracle.fixtures.planted.{name}")
-    result = oracle.compare(module.subject, module.reference, inputs=st.text(), search=SECONDS, jobs=2)
+    inputs = st.binary() if takes_bytes(module) else st.text()
+    result = oracle.compare(module.subject, module.reference, inputs=inputs, search=SECONDS, jobs=2)
     findings = result.report["comparisons"][0]["findings"]
     ours = set().union(*(shown_by(module, ast.literal_eval(finding["example"]["input"])) for finding in findings))
-    rivals = {tool: found_by(tool, module) for tool in ("hypothesis", "atheris") if importlib.util.find_spec(tool)}
+    theirs = found_by(rival, module)
     print(f"\n{name}: {len(findings)} findings")
-    for tool, bugs in {"oracle": ours, **rivals}.items():
+    for tool, bugs in {"oracle": ours, rival: theirs}.items():
         print(f"  {tool}: {len(bugs)} of {len(module.BUGS)}; missed {sorted(set(module.BUGS) - bugs)}")
-    assert len(ours) >= max(2 * len(rivals["hypothesis"]), len(module.BUGS) / 2)
+    return len(module.BUGS), len(ours), len(theirs)
+
+
+@pytest.mark.parametrize("name", ["frames", "stack", "links"])
+def test_search_reports_twice_the_planted_bugs_that_hypothesis_finds(name):
+    planted, ours, theirs = found_on(name, "hypothesis")
+    assert ours >= max(2 * theirs, planted / 2)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("atheris"), reason="atheris is missing; on Arm, clang must build it")
+def test_search_reports_twice_the_planted_bugs_that_atheris_finds():
+    counts = [found_on(name, "atheris") for name in ("schedules", "packets", "templates")]
+    _, ours, theirs = map(sum, zip(*counts, strict=True))
+    print(f"\nplanted bugs: {ours} against {theirs} for atheris")
+    at_least(ours / theirs, 2)
 
 
 def test_search_finds_causes_in_real_toml_parsers_that_five_files_do_not_show():

@@ -56,13 +56,17 @@ class Confirmer:
         return artefacts
 
     def hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:
-        """A smaller input must keep a blamed branch and gain no suspect one, or it could slide to another bug."""
+        """Keep a smaller input from sliding to another bug.
+
+        It must keep a blamed branch, and gain neither a suspect one nor the whole path of another witness.
+        """
         witnesses, path = self._witnesses, self._sides.branches(case, payload)
-        blame = witnesses.blame(path)
+        blame, others = witnesses.blame(path), witnesses.paths_outside(path)
 
         def holds(smaller: bytes) -> bool:
             taken = self._sides.branches(case, smaller)
-            return (not blame or bool(blame & taken)) and not witnesses.suspects(taken - path) and keeps(smaller)
+            slid = witnesses.suspects(taken - path) or any(other <= taken for other in others)
+            return (not blame or bool(blame & taken)) and not slid and keeps(smaller)
 
         return holds if path else keeps
 

@@ -1,8 +1,9 @@
 """Learns from each input that was tried: whether to keep it, and whether it is a witness.
 
-An input is kept when it takes a new branch on any side, goes round a loop a new number of times, brings two compared
-numbers closer than ever, or gives a new combination of errors or of outlines of values. So is one that does the same as
-another and is smaller. One whose children keep showing a cause that was already found gets fewer turns.
+An input is kept when it takes a new branch on any side, is the first to take one and still give a value, goes round a
+loop a new number of times, brings two compared numbers closer than ever, or gives a new combination of errors or of
+outlines of values. So is one that does the same as another and is smaller. One whose children keep showing a cause
+that was already found gets fewer turns.
 """
 
 from collections.abc import Hashable, Sequence

@@ -34,6 +34,9 @@ _WANDER_ROOM = 48
 _REPAIRS = 12
 _REPAIR_STEPS = 3
 _LAST_HINTS = 4
+_OVERHEAD = 300
+"""Making, sending and judging an input takes about as long as this many steps of the sides."""
+_SLOW = 4
 _DEPTH = attrgetter("depth")
 
 
@@ -45,6 +48,8 @@ class Result(NamedTuple):
     """How many branches it took."""
     path: int
     """A hash of which they were."""
+    steps: int
+    """How often it took any branch, which stands for its time."""
 
 
 class Loop:
@@ -66,6 +71,7 @@ class Loop:
         self._children = 16
         self._mendable = 0.5
         """How often a repair has worked of late."""
+        self._usual_steps = 0.0
 
     def begin(self, given: Sequence[Input], stored: Sequence[Input]) -> None:
         self._arguments = {arguments_in(each.payload, each.maker.supply.argument_keys) for each in given}
@@ -115,10 +121,12 @@ class Loop:
         yield from self._try([Input(maker, *child) for child in children])
 
     def _breed(self, kept: Kept) -> Turn:
-        random, wanted = self._random, self._children
+        random = self._random
         if kept.hints is None:
-            kept.hints, kept.path = yield from self._inspect(kept.input)
+            kept.hints, own = yield from self._inspect(kept.input)
+            kept.path, kept.steps = own.path, own.steps
         input, hints = kept.input, kept.hints
+        wanted = max(int(self._children / self._slowness(kept.steps)), 2)
         # The smallest input has nothing in the fields that its path leaves free, so a relative wanders along that path.
         if kept.relative and random.random() < _WANDERING:
             input = kept.relative
@@ -130,6 +138,7 @@ class Loop:
         self.guide.population.put_back(kept, cost * (1 + self._arrivals[kept.path]) ** 0.25)
         if kept.spent < _SETTLED:
             return
+        results = [result for result in results if self._slowness(result.steps) == 1]
         fallen = [result for result in results if result.depth < kept.depth]
         mended = []
         for _ in range(1 + int(_REPAIRS * self._mendable) if fallen else 0):
@@ -141,13 +150,18 @@ class Loop:
                 relative = random.choice(alike)
                 kept.relative = relative if len(relative.genome) < len(kept.input.genome) + _WANDER_ROOM else None
 
+    def _slowness(self, steps: int) -> float:
+        """How many usual inputs could be tried in the time of one with these steps. 1 unless it is far slower."""
+        times = (steps + _OVERHEAD) / (self._usual_steps + _OVERHEAD)
+        return times if times > _SLOW else 1
+
     def _repair(self, broken: Result, depth: int) -> Turn:
         """An edit often breaks a length or a checksum, and gets nowhere. The failed comparison says how to mend it."""
         for _ in range(_REPAIR_STEPS):
             hints, _ = yield from self._inspect(broken.input)
             _, results = yield from self._vary(broken.input, hints[-_LAST_HINTS:], self._children // 8, mending=True)
             best = max(results, key=_DEPTH, default=broken)
-            if not broken.depth < best.depth < depth:
+            if not broken.depth < best.depth < depth or self._slowness(best.steps) > 1:
                 break
             broken = best
         return results
@@ -156,7 +170,7 @@ class Loop:
         rows: list[Sequence[Outcome]] = []
         yield from self._rows([input], lambda _, row: rows.append(row), INSPECT)
         self.guide.learn(input, rows[0])
-        return self.guide.hints_in(rows[0], input.payload), _result(input, rows[0]).path
+        return self.guide.hints_in(rows[0], input.payload), _result(input, rows[0])
 
     def _vary(self, input: Input, hints: Sequence[Hint], wanted: int, *, mending: bool = False) -> Turn:
         guide, maker = self.guide, input.maker
@@ -181,13 +195,17 @@ class Loop:
         inputs = [each for each in inputs if self._allowed(each)]
         new = list({key: each for each in inputs if (key := hash(each.payload)) not in self._digests or given}.items())
         self._digests.update(key for key, _ in new)
-        cost, results = 0, list[Result]()
+        cost, results = 0.0, list[Result]()
 
         def learn(input: Input, row: Sequence[Outcome]) -> None:
             nonlocal cost
-            cost += (price := self.guide.learn(input, row, given=given))
+            price, result = self.guide.learn(input, row, given=given), _result(input, row)
+            cost += price + self._slowness(result.steps) - 1
             self.tried += 1
-            results.append(_result(input, row))
+            results.append(result)
+            # One slow input barely moves it, but it follows where most become slow.
+            steps = min(result.steps, _SLOW * (self._usual_steps + _OVERHEAD))
+            self._usual_steps += (steps - self._usual_steps) / min(self.tried, 1_000)
             if price > 1 or row[0].blob is None:
                 return
             if len(self.sample) < _SAMPLE:
@@ -225,8 +243,9 @@ class Loop:
 
 
 def _result(input: Input, row: Sequence[Outcome]) -> Result:
-    taken = b"".join([trace_of(outcome)[0] for outcome in row])
-    return Result(input, len(taken) // 4, hash((taken, row[0].kind)))
+    traces = [trace_of(outcome) for outcome in row]
+    taken = b"".join([trace[0] for trace in traces])
+    return Result(input, len(taken) // 4, hash((taken, row[0].kind)), sum([trace[4] for trace in traces]))
 
 
 def suffix_of(case: str) -> str:

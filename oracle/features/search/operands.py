@@ -59,11 +59,14 @@ def _word(text: str, seen: str, wanted: str, random: Random) -> str:
     if not seen:
         gaps = [gap.start() for gap in _GAP.finditer(text, 0, _LONGEST_RUN)] or [0]
         at = random.choice((len(text), random.choice(gaps), random.choice(gaps), random.randint(0, len(text))))
-        return text[:at] + wanted + text[at:]
+        field = random.choice(("", "", "", "a", "1"))  # a separator needs something on each side
+        return text[:at] + field + wanted + field + text[at:]
     # It may have been a test of equality, of a prefix, of a suffix or of what either contains.
     inside = random.randint(0, len(seen))
     forms = (wanted + seen, wanted + seen[len(wanted) :], seen + wanted, seen[:inside] + wanted + seen[inside:])
-    new = wanted if random.random() < 0.5 else random.choice((*forms, random.choice(wanted or " ")))
+    new = (
+        wanted if random.random() < 0.5 else random.choice((*forms, seen + wanted + seen, random.choice(wanted or " ")))
+    )
     swapped = _swap(text, seen, new, random)
     return text + wanted if swapped is None else swapped
 
@@ -88,6 +91,8 @@ def _numeral(text: str, seen: float, wanted: float, random: Random, binary: bool
     if gap < 0:
         return text[: max(at + gap, 0)] + text[at:]
     part = text[max(at - random.choice((1, 1, 2, 3)), 0) : at] or "0"
+    if binary and random.random() < 0.5:
+        part = "\0"
     return text[:at] + part * gap + text[at:] if gap <= _LONGEST_RUN else None
 
 

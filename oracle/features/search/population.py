@@ -47,6 +47,7 @@ class Kept:
     spent: float = 0.0
     hints: list[Hint] | None = None
     path: int = 0
+    steps: int = 0
     relative: Input | None = None
     """Another input with the same path."""
 
@@ -86,6 +87,7 @@ class Population:
         self._leads, self._others = _Queue(), _Queue()
         self._members: dict[InputMaker, list[Kept]] = {}
         self.branches: set[int] = set()
+        self._reached: set[int] = set()
 
     def living(self) -> list[Kept]:
         return [kept for members in self._members.values() for kept in members if kept.alive]
@@ -103,24 +105,27 @@ class Population:
     ) -> None:
         """Keep the input if it is the first or the best at something."""
         owners, rank = self._owners, (disagrees, len(input.genome))
-        won = [each for each in (*branches, *others) if each not in owners or rank < owners[each].rank]
-        lead = not branches <= self.branches
+        # A wrong step shows only if the sides go on to give values, so to take a branch and succeed is a feature too.
+        reached = branches if refused or disagrees else branches | {~branch for branch in branches}
+        won = [each for each in (*reached, *others) if each not in owners or rank < owners[each].rank]
+        lead = not reached <= self._reached
         for site, distance in distances:
             if distance < self._distances.get(site, float("inf")):
                 self._distances[site] = distance
                 won.append(("closest", site))
                 lead = True
-        if not (won or given) or (len(self._others) >= _MOST_KEPT and branches <= self.branches):
+        if not (won or given) or (len(self._others) >= _MOST_KEPT and reached <= self._reached):
             return
-        kept = Kept(input, rank, len(branches), set(won), len(branches.intersection(won)), given, refused, lead)
+        kept = Kept(input, rank, len(branches), set(won), len(reached.intersection(won)), given, refused, lead)
         self.branches |= branches
+        self._reached |= reached
         if not (lead or given):
             # One that is only smaller carries on where its forerunners were, or shrinking would get all the turns.
             kept.spent = min((owners[each].spent for each in won if each in owners), default=0.0)
         for each in won:
             if loser := owners.get(each):
                 loser.owns.discard(each)
-                loser.branches -= each in branches
+                loser.branches -= each in reached
             owners[each] = kept
         self._members.setdefault(input.maker, []).append(kept)
         self.put_back(kept)

@@ -13,10 +13,10 @@ from oracle.runner.launch import worker_settings
 from oracle.runner.pool import Pool
 from oracle.triage.symptoms import symptoms_of
 
-Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
+Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any], int]
 """As `Recorder.trace` gives it."""
 
-_NO_TRACE: Trace = b"", b"", (), ()
+_NO_TRACE: Trace = b"", b"", (), (), 0
 _LEAST_PATIENCE = 1.0
 _ANSWER_SETTINGS = ("max_depth", "max_items", "max_output", "parse", "normalize", "messages", "public")
 

@@ -17,6 +17,9 @@ _NUMBERS = [
     *(str((1 << bits) + step) for bits in (7, 8, 16, 31, 32, 53, 63, 64) for step in (-1, 0, 1)),
 ]
 _ESCAPES = ("\\", "\\\\", '\\"', "\\n", "\\0", "\\x41", "\\u0000", "\\u00e9", "\\ud800", "\\U0001F600", "%20", "\r\n")
+_UNWRITTEN = re.compile(r"[\0-\x08]")
+_FIELDS_IN_TEXT, _FIELDS_IN_DATA = 0.1, 0.7
+"""How often bytes are edited as the fields of a binary format, by whether they hold any that text seldom does."""
 
 
 class TextMutator:
@@ -35,8 +38,11 @@ class TextMutator:
             *(self._extend, self._nudge, self._repeat, self._renumber, self._splice, self._graft, self._nest),
             self._line,
         ]
+        self._field_edits = (*[self._set_field] * 4, self._pad, self._pad, self._add_field, self._copy_part)
 
     def mutate(self, text: str) -> str:
+        if self._binary and self._random.random() < (_FIELDS_IN_TEXT, _FIELDS_IN_DATA)[bool(_UNWRITTEN.search(text))]:
+            return self._random.choice(self._field_edits)(text)
         return self._random.choice(self._edits)(text) if text else self._piece(text)
 
     def _piece(self, text: str) -> str:
@@ -126,6 +132,35 @@ class TextMutator:
         (start, stop), times = self._unit(text), self._random.choice((1, 1, 1, 2, 8))
         opening, closing = self._random.choice(("[]", "{}", "()", '""', "''"))
         return text[:start] + opening * times + text[start:stop] + closing * times + text[stop:]
+
+    def _field(self) -> str:
+        """A number as a binary format holds it: most often a small count, or one at the edge of its width."""
+        random = self._random
+        width = random.choice((1, 1, 1, 1, 2, 2, 4, 8))
+        bit = 1 << random.randrange(8 * width - 2, 8 * width + 1)
+        number = random.choice((0, 1, 1, random.randint(2, 5), random.getrandbits(8), bit - random.randrange(2)))
+        return (number % 256**width).to_bytes(width, random.choice(("big", "little"))).decode("latin-1")
+
+    def _set_field(self, text: str) -> str:
+        """Leave all else at its offset."""
+        at, field = self._random.randrange(len(text) or 1), self._field()
+        return text[:at] + field + text[at + len(field) :]
+
+    def _add_field(self, text: str) -> str:
+        """Insert a number, or some bytes after their length."""
+        at, piece = self._random.randint(0, len(text)), self._piece(text)[:255]
+        return text[:at] + self._random.choice((self._field(), chr(len(piece)) + piece)) + text[at:]
+
+    def _pad(self, text: str) -> str:
+        """Zeros are what most formats read as nothing more: an empty name, no flags, the end of a list."""
+        random = self._random
+        at, zeros = random.choice((len(text), random.randint(0, len(text)))), "\0" * (1 << random.randrange(6))
+        return text[:at] + zeros + text[at + random.choice((0, len(zeros))) :]
+
+    def _copy_part(self, text: str) -> str:
+        """Take some bytes from the same offset of another input."""
+        start, stop = self._span(donor := self._donor(text))
+        return text[:start] + donor[start:stop] + text[stop:]
 
     def _line(self, text: str) -> str:
         """Drop a line, keep only one, or bring one in."""

@@ -75,6 +75,10 @@ class Witnesses(Spectrum[int]):
             self.add(witness)
         return [each for kept in self._by_symptom.values() for each in kept]
 
+    def paths_outside(self, path: frozenset[int]) -> set[frozenset[int]]:
+        """The paths of the witnesses that do something which this path does not."""
+        return {each.path for kept in self._by_symptom.values() for each in kept if not each.path <= path}
+
     def forget(self, symptom: Hashable) -> None:
         """Its witness did not stand, so the next one with this symptom is news again."""
         self._by_symptom.pop(symptom, None)

@@ -71,12 +71,13 @@ class Recorder:
         self._told = []
         vars(builtins)[SECOND] = self._log if logging else self._measure
 
-    def trace(self) -> tuple[bytes, bytes, list[tuple[int, float]], list[Hint]]:
-        """The branches taken, those taken repeatedly, the comparisons that came closer than ever, and any hints."""
+    def trace(self) -> tuple[bytes, bytes, list[tuple[int, float]], list[Hint], int]:
+        """The branches taken, those repeated, the comparisons that came closer than ever, hints, and all steps."""
         hits = self.hits.copy()  # the side may have threads
         repeats = [site + (_BUCKETS[count] if count < 256 else 14) for site, count in hits.items() if count > 1]
         hints = self._told + self._hints() if self._compared else self._told
-        return array("I", hits).tobytes(), array("I", repeats).tobytes(), list(self._closer.copy().items()), hints
+        closer = list(self._closer.copy().items())
+        return array("I", hits).tobytes(), array("I", repeats).tobytes(), closer, hints, sum(hits.values())
 
     def notes(self) -> Notes:
         """All since `start`, for the recorder of another process to `add`."""

@@ -22,6 +22,8 @@ def children(value, *donors, words=(), count=1500):
     [
         ("get /x", "GET", "PUT", "PUT /x"),
         ("a;;b", "", "DATA", "a;DATA;b"),
+        ("for ", "", " in ", "for a in a"),
+        (b"\1", 1, 5, b"\1\0\0\0\0"),
         ("n=17;", 17, 4096, "n=4096;"),
         ("n=17;", 117, 200, "n=100;"),
         ("aa", 2, 5, "aaaaa"),
@@ -46,6 +48,11 @@ def test_no_hint_or_edit_breaks_on_an_awkward_value(leaf):
 def test_text_is_edited_by_token_by_bracket_and_by_splicing():
     made = children("a = [1, [2]]", 'b = {"k": true}', words=["null"], count=6000)
     assert {"a = [null, [2]]", "a = [1, ]", 'a = [1, {"k": true}]', "a = [[1], [2]]"} <= set(made)
+
+
+def test_binary_data_is_edited_by_field_and_keeps_its_offsets():
+    made = children(b"\1abcdef", count=6000)
+    assert {b"\1a\0\1def", b"\1a\x80cdef", b"\1abcdef" + bytes(16)} <= set(made)
 
 
 def test_every_part_of_a_value_keeps_its_type_and_the_original_is_untouched():
