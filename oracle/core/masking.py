@@ -54,7 +54,8 @@ class Masking:
     def _collect(self, value: Frozen, place: Place, found: list[Any]) -> None:
         """Add all that is hidden in a value to `found`."""
         if type(value) in (dict, list) and not place.ruled:  # most are, and their members need no places of their own
-            for item in chain.from_iterable(value.items()) if type(value) is dict else value:
+            items: Any = chain.from_iterable(value.items()) if type(value) is dict else value
+            for item in items:
                 if type(item) is str:
                     found += (self._pieces.get(item) or self._split(item))[1::2]
                 elif type(item) not in _NO_TEXT:

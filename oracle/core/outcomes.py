@@ -60,7 +60,7 @@ class Remarks(TypedDict, total=False):
     """A command did not read the case."""
     unrecorded: tuple[str, str]
     """There is no golden for the input. These are its repr and its hash, which a new golden would hold."""
-    trace: tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any]]
+    trace: tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any], int]
     """What a search's probes saw, as `Recorder.trace` gives it."""
     reproduction: str
     """A shell line that runs the case, where that was asked for in place of an answer."""

@@ -150,12 +150,12 @@ class Shared:
         x, y = self._paired(pairs)
         a, b = x.amounts.view("int64"), y.amounts.view("int64")
         gaps = np.maximum(a, b).view("uint64") - np.minimum(a, b).view("uint64")
-        a_second = np.timedelta64(1, "s") / np.timedelta64(1, np.datetime_data(x.amounts.dtype))
-        close = (gaps <= self.place.tolerance.seconds.amount * a_second) & ~x.nulls & ~y.nulls
+        a_second = np.timedelta64(1, "s") / np.ones(1, x.amounts.dtype.str.replace("M8", "m8"))
+        close: Flags = (gaps <= self.place.tolerance.seconds.amount * a_second) & ~x.nulls & ~y.nulls
         close &= ~np.isnat(x.amounts) & ~np.isnat(y.amounts)
         if x.values.dtype.names:
             close &= x.values["offset"] == y.values["offset"]
-        if close.any() and len(self._wrong_objects(walk, pairs.only(np.where(close, gaps, 0).argmax(keepdims=True)))):
+        if close.any() and len(self._wrong_objects(walk, pairs.only(np.where(close, gaps, 0).argmax(0, keepdims=True)))):
             close[:] = False
         return close
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from oracle.core.outcomes import Answer, Kind, outcome_of
 from oracle.engine.extension import Batch, Running
+from oracle.features.search.manners import alike
 from oracle.features.search.population import Input
-from oracle.features.search.sides import Sides
+from oracle.features.search.sides import Sides, branches_of
 from oracle.features.search.source import Keeps, Searched
 from oracle.features.search.witnesses import Witness, Witnesses
 
@@ -56,17 +57,17 @@ class Confirmer:
         return artefacts
 
     def hold(self, case: str, payload: bytes, keeps: Keeps) -> Keeps:
-        """Keep a smaller input from sliding to another bug.
-
-        It must keep a blamed branch, and gain neither a suspect one nor the whole path of another witness.
-        """
-        witnesses, path = self._witnesses, self._sides.branches(case, payload)
-        blame, others = witnesses.blame(path), witnesses.paths_outside(path)
+        """Lest a smaller input slide to another bug, it keeps a blamed branch or its manner, and gains no suspect."""
+        sides, witnesses = self._sides, self._witnesses
+        [first] = sides.rows(case, [payload])
+        path, manner = branches_of(first), sides.manner(payload, first)
+        blame = witnesses.blame(path)
 
         def holds(smaller: bytes) -> bool:
-            taken = self._sides.branches(case, smaller)
-            slid = witnesses.suspects(taken - path) or any(other <= taken for other in others)
-            return (not blame or bool(blame & taken)) and not slid and keeps(smaller)
+            [row] = sides.rows(case, [smaller])
+            taken = branches_of(row)
+            same = blame & taken if blame else alike(sides.manner(smaller, row), manner)
+            return bool(same) and not witnesses.suspects(taken - path) and keeps(smaller)
 
         return holds if path else keeps
 

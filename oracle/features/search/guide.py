@@ -77,7 +77,8 @@ class Guide:
         if symptoms or row[0].blob is not None:
             self.witnesses.count(branches, disagreed=bool(symptoms))
         for symptom in symptoms:
-            witness = Witness(input, symptom, branches or frozenset(payload), row, frozenset(symptoms))
+            manner = self._sides.manner(payload, row)
+            witness = Witness(input, symptom, branches or frozenset(payload), row, frozenset(symptoms), manner)
             if self.witnesses.add(witness):
                 self.news.append(witness)
         if not deadly:  # most of its children would die too, and each death costs a worker

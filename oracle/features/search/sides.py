@@ -8,6 +8,7 @@ from attrs import evolve
 
 from oracle.core.outcomes import Outcome, outcome_of
 from oracle.engine.extension import Running
+from oracle.features.search.manners import Manner, manner_of
 from oracle.runner.feed import Feed
 from oracle.runner.launch import worker_settings
 from oracle.runner.pool import Pool
@@ -70,9 +71,6 @@ class Sides:
         self._run.runner.run_until(lambda: all(len(feed.ready) == len(payloads) for feed in feeds))
         return list(zip(*[map(outcome_of, feed.ready) for feed in feeds], strict=True))
 
-    def branches(self, case: str, payload: bytes) -> frozenset[int]:
-        return branches_of(*self.rows(case, [payload]))
-
     def symptoms(self, payload: bytes, row: Sequence[Outcome]) -> tuple[tuple[int, str], ...]:
         """Each way that a subject fails the comparison's criterion on this input, with that subject."""
         return tuple(
@@ -80,6 +78,9 @@ class Sides:
             for subject in self._run.comparison.subjects
             for symptom in symptoms_of(self._run.trial(subject, "", payload, row))
         )
+
+    def manner(self, payload: bytes, row: Sequence[Outcome]) -> Manner:
+        return manner_of(self._run.trial(subject, "", payload, row) for subject in self._run.comparison.subjects)
 
 
 def trace_of(outcome: Outcome) -> Trace:

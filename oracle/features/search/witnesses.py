@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from attrs import define
 
 from oracle.core.outcomes import DEAD, Outcome
+from oracle.features.search.manners import Manner, alike
 from oracle.features.search.population import Input
 from oracle.triage.spectrum import Spectrum
 
-_A_SYMPTOM = 12
+_A_SYMPTOM = 16
 _MOST_SYMPTOMS = 400
 
 
@@ -23,6 +24,8 @@ class Witness:
     row: Sequence[Outcome]
     shows: frozenset[Hashable] = frozenset()
     """All of its input's symptoms."""
+    manner: Manner = frozenset()
+    """How its outputs differ, which tells bugs apart where no branch is to blame."""
     blame: frozenset[int] = frozenset()
     """The branches of its path that go most with disagreeing, if any do."""
 
@@ -37,7 +40,7 @@ class Witness:
     def explains(self, other: "Witness") -> bool:
         if self.blame and other.blame:
             return self.blame <= other.path and other.blame <= self.path
-        return self.path <= other.path and other.blame <= self.path
+        return self.path <= other.path and other.blame <= self.path and alike(self.manner, other.manner)
 
 
 class Witnesses(Spectrum[int]):
@@ -58,7 +61,9 @@ class Witnesses(Spectrum[int]):
             return False
         kept[:] = [other for other in kept if not (witness.size <= other.size and witness.explains(other))]
         kept.append(witness)
-        kept.sort(key=lambda each: (not each.blame, each.size))
+        kept.sort(key=lambda each: each.size)
+        smallest = {each.manner: each for each in reversed(kept)}
+        kept.sort(key=lambda each: (not each.blame, smallest[each.manner] is not each))
         del kept[1 if witness.deadly else _A_SYMPTOM :]
         return first
 
@@ -74,10 +79,6 @@ class Witnesses(Spectrum[int]):
         for witness in earlier:
             self.add(witness)
         return [each for kept in self._by_symptom.values() for each in kept]
-
-    def paths_outside(self, path: frozenset[int]) -> set[frozenset[int]]:
-        """The paths of the witnesses that do something which this path does not."""
-        return {each.path for kept in self._by_symptom.values() for each in kept if not each.path <= path}
 
     def forget(self, symptom: Hashable) -> None:
         """Its witness did not stand, so the next one with this symptom is news again."""

@@ -23,6 +23,13 @@ def test_many_small_inputs_with_one_cause_do_not_crowd_out_a_large_one_with_anot
     assert witnesses_of([set(range(40))], common | {b"b" * 99: {0, 91}}) == {b"a", b"b" * 99}
 
 
+def test_with_no_branch_to_blame_a_text_that_goes_wrong_in_another_manner_is_a_witness():
+    witnesses = Witnesses()
+    for text, marks in {b"a": "'&", b"ab": "'a", b"abc": ".a"}.items():
+        witnesses.add(Witness(an_input(text), "wrong text", frozenset(text), (), manner=frozenset(enumerate(marks))))
+    assert {each.input.payload for each in witnesses.reviewed()} == {b"a", b"abc"}
+
+
 def test_an_input_that_agrees_takes_over_from_a_smaller_one_that_shows_a_cause():
     population = Population(Random(0))
     population.offer(an_input(b"x"), frozenset({1}), (), (), disagrees=True, refused=False)
@@ -40,3 +47,10 @@ def test_an_input_that_only_shows_two_causes_at_once_is_no_witness():
         for symptom in symptoms:
             witnesses.add(Witness(an_input(text), symptom, frozenset(path), row=(), shows=frozenset(symptoms)))
     assert {each.input.payload for each in witnesses.reviewed()} == {b"a", b"b"}
+
+
+def test_a_valid_input_is_kept_though_a_smaller_refused_one_takes_its_branches():
+    population = Population(Random(0))
+    for text, refused in {b"(": True, b"((": True, b"()": False}.items():
+        population.offer(an_input(text), frozenset({16, 32}), (), (), disagrees=False, refused=refused)
+    assert [kept.input.payload for kept in population.living()] == [b"(", b"()"]
