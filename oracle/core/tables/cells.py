@@ -155,7 +155,8 @@ class Shared:
         close &= ~np.isnat(x.amounts) & ~np.isnat(y.amounts)
         if x.values.dtype.names:
             close &= x.values["offset"] == y.values["offset"]
-        if close.any() and len(self._wrong_objects(walk, pairs.only(np.where(close, gaps, 0).argmax(0, keepdims=True)))):
+        farthest = np.flatnonzero(close & (gaps == gaps.max(initial=0, where=close)))[:1]
+        if len(self._wrong_objects(walk, pairs.only(farthest))):
             close[:] = False
         return close
 

@@ -139,7 +139,7 @@ class TextMutator:
         width = random.choice((1, 1, 1, 1, 2, 2, 4, 8))
         bit = 1 << random.randrange(8 * width - 2, 8 * width + 1)
         number = random.choice((0, 1, 1, random.randint(2, 5), random.getrandbits(8), bit - random.randrange(2)))
-        return (number % 256**width).to_bytes(width, random.choice(("big", "little"))).decode("latin-1")
+        return (number % (1 << 8 * width)).to_bytes(width, random.choice(("big", "little"))).decode("latin-1")
 
     def _set_field(self, text: str) -> str:
         """Leave all else at its offset."""
