@@ -16,6 +16,8 @@ from oracle.state.known_findings import load_baseline
 from tests.processes import new_mark, survivors
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.soak) for seed in range(1, 40))]
 
 SIDES = """

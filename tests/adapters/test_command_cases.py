@@ -8,6 +8,8 @@ import pytest
 from oracle import OracleError, compare
 from tests.support import ROOT, oracle
 
+pytestmark = pytest.mark.integration
+
 BYTES = {"$bytes": "AP8KYQ=="}
 
 

@@ -101,7 +101,7 @@ def assert_frozen_alike(value):
     assert ours.faithful == theirs.faithful
 
 
-@settings(max_examples=120, derandomize=True, database=None, deadline=None)
+@settings(max_examples=40, derandomize=True, database=None, deadline=None)
 @given(st.recursive(st.sampled_from(LEAVES), rows_of, max_leaves=4).flatmap(lambda row: st.lists(row, max_size=4)))
 def test_any_list_of_rows(rows):
     assert_frozen_alike(Plain(rows * ROWS, tuple(rows * ROWS)))

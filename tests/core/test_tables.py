@@ -17,6 +17,8 @@ from oracle.values import packed
 from tests.core.helpers import agree
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 ROWS = st.lists(
     st.tuples(st.integers(0, 3), st.sampled_from([None, 1.0, 1.4, 1.8]), st.sampled_from([None, "", "a", "é" * 4])),
     max_size=4,

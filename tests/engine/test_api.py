@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from oracle import Adapter, OracleError, Rejected, Side, Unavailable, Unsupported, assert_agree, compare
 from tests.support import ROOT, write
 
+pytestmark = pytest.mark.integration
+
 
 def same(n):
     return n

@@ -10,6 +10,8 @@ import pytest
 
 from oracle import Adapter, Failed, Parts, Rejected, compare, context
 
+pytestmark = pytest.mark.integration
+
 
 class ApiError(Exception):
     def __init__(self, status, message="no"):

@@ -8,6 +8,8 @@ from oracle import Adapter, Crashed, Failed, OracleError, Side, Unavailable, Uns
 from oracle.core.equality import compare_values
 from oracle.plan.config import find_config
 
+pytestmark = pytest.mark.integration
+
 
 def same(n):
     return n

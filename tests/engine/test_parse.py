@@ -6,6 +6,8 @@ import pytest
 
 from oracle import OracleError, Side, check, compare
 
+pytestmark = pytest.mark.integration
+
 VALUES = [{"a": "é"}, [1, 2], "é", 1]
 
 

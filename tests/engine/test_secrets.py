@@ -8,6 +8,8 @@ import pytest
 from oracle import OracleError, Side, check, compare
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 TOKEN, OTHER = "FAKEvalue12345", "FAKEvalue67890"
 
 

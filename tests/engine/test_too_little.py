@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from oracle import Unsupported, compare
 
+pytestmark = pytest.mark.integration
+
 
 def same(n):
     return n

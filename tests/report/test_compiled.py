@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import oracle, write
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.fixture
 def draw(tmp_path):

@@ -3,6 +3,8 @@ from markdown_it import MarkdownIt
 
 from tests.report.samples import HOSTILE, NOT_GREEN, PARTLY_SKIPPED, comparison, finding, full, render, report
 
+pytestmark = pytest.mark.integration
+
 
 def structure(run):
     """Every token that a Markdown reader finds, with the content of those that are not code."""

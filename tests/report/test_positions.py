@@ -18,7 +18,7 @@ from oracle.report.side_by_side import diffs_of
 from oracle.support.align import Aligner
 from oracle.support.stretches import stretches
 
-pytestmark = pytest.mark.usefixtures("folder")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 LINES = "".join(f"line {number}: the quick brown fox\n" for number in range(1, 10_001))
 BYTES = random.Random(0).randbytes(256_000)
 SHORTER = [LINES[:3000], LINES[:30_000].replace("\n", " "), "é\n" * 2000, BYTES[:70_000], bytes(5000)]

@@ -7,6 +7,8 @@ import pytest
 
 import oracle
 
+pytestmark = pytest.mark.integration
+
 SIZE = 300_000
 
 

@@ -13,6 +13,8 @@ from oracle.values.stored_names import stable
 from oracle.worker.copies import InputFile
 from tests.support import last_report, oracle
 
+pytestmark = pytest.mark.integration
+
 SAMPLES = Path(__file__).parent / "version_1"
 REPORT = json.loads((SAMPLES / "report.json").read_text())
 KNOWN = json.loads((SAMPLES / "oracle-known.json").read_text())

@@ -8,6 +8,8 @@ from oracle import compare
 from oracle.state.known_findings import load_baseline, save_baseline
 from oracle.triage.known_entry import entry_from
 
+pytestmark = pytest.mark.integration
+
 
 def same(value):
     return value

@@ -9,6 +9,8 @@ import pytest
 from oracle import compare
 from oracle.triage.rerun import Rerunner
 
+pytestmark = pytest.mark.integration
+
 
 def titles(result):
     return {finding.title for finding in result.findings}

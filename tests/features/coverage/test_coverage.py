@@ -3,6 +3,8 @@ import pytest
 from oracle import OracleError, Unsupported, compare
 from tests.support import last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 SIGNS = """\
 def sign(x):
     if x < 0:

@@ -8,6 +8,8 @@ import pytest
 from oracle import OracleError, check, compare
 from tests.support import ROOT, last_report, oracle, write
 
+pytestmark = pytest.mark.integration
+
 lark = pytest.importorskip("lark")
 
 WORDS = """
