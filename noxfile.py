@@ -65,8 +65,8 @@ def budget(session: nox.Session) -> None:
 def gate(session: nox.Session) -> None:
     """After `tests`: enough of them ran, and every module imports."""
     install(session, "test")
-    session.run("oracle", "gate", JUNIT, "--min-tests", "1200")
-    session.run("oracle", "smoke", "oracle", "--min-modules", "250")
+    session.run("oracle", "gate", JUNIT, "--min-tests", "3500")
+    session.run("oracle", "smoke", "oracle", "--min-modules", "500")
 
 
 @nox.session
