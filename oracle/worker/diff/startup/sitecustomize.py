@@ -12,7 +12,9 @@ sys.path[:] = [entry for entry in sys.path if entry != _here]
 _package = sys.modules["oracle"] = type(sys)("oracle")
 _package.__path__ = [os.path.dirname(os.path.dirname(os.path.dirname(_here)))]
 _package.__spec__ = ModuleSpec("oracle", None, is_package=True)
-__import__("oracle.worker.diff.hooks", fromlist=["install"]).install()
+_hooks = __import__("oracle.worker.diff.hooks", fromlist=["install"])
+if _hooks.PACKAGES in os.environ:  # a command may start a child with PYTHONPATH and no other variable
+    _hooks.install()
 for _name in [name for name in sys.modules if name.partition(".")[0] == "oracle"]:
     del sys.modules[_name]
 
