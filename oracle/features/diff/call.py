@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from oracle.worker.diff.statements import items_to_read, reading
+
 _IMPORT = re.compile(r"import [\w.]+")
 _NAMING = re.compile(r"\A\w+ = ")
 
@@ -41,7 +43,8 @@ class Call:
         """The text with other statements, and with the imports that those need."""
         *earlier, last = [*lines] or [""]
         body = "\n".join([*earlier, _NAMING.sub("", last)])  # the last result is compared, so it gets no variable
-        return "\n".join([*needed(sorted({*self.imports, *imports}), body), body])
+        text = "\n".join([*needed(sorted({*self.imports, *imports}), body), body])
+        return reading(text, items_to_read(self.text))
 
     def beginnings(self) -> Iterator[str]:
         """The calls that end in each earlier statement, and so show what that gives."""

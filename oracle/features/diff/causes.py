@@ -157,6 +157,10 @@ class Causes:
         """The best example of each cause that has one."""
         return {cause: each.example for cause, each in self._best().items() if each.example}
 
+    def has_finding(self) -> bool:
+        """Whether a difference is confirmed that no known finding covers, so that the run will be red."""
+        return any(each.oddness < _ACCEPTED for _, each in self._confirmed())
+
     def _best(self) -> dict[str, Sighting]:
         ranked = [
             (not each.shown, each.oddness, len(each.example.case), self._cause(sort), each)

@@ -20,14 +20,16 @@ from oracle.values.node import Node
 from oracle.values.payload import unpack_builtin
 from oracle.values.render import render
 from oracle.worker.diff.side import CRASHED, TOO_SLOW
-from oracle.worker.diff.trace import Trace
+from oracle.worker.diff.trace import ANSWER, Trace
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ITERATOR, NAME, RAISES, TRUTH
+from oracle.worker.diff.view import ITERATOR, NAME, RAISES, RETURN_VALUE, TRUTH
 
 NEW_NAME = "it uses a name or a parameter that is new"
+UNREAD = "it gives an iterator that cannot be read to its end"
 
 _NO_TRACE = Trace("", None, None, None, [], [], {})
 _SHORT = 40
+_NEVER_JUST_NEW = (RAISES, RETURN_VALUE, TRUTH)
 _ISLICE = re.compile(r"itertools\.islice\((.*?), \d+\)")
 _OTHER_PARTS = {"warnings": "warns of {}", "printed": "prints {}", "files": "writes {}"}
 
@@ -77,6 +79,13 @@ class CallCriterion(Criterion):
         """Gives the changed lines to look at. A run that knows the changes sets this, and `cause_of`."""
 
     def judge(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
+        verdict = self._judge_what_was_read(subject, reference, rules)
+        agreed = not verdict.disagreed and verdict.standing is not Standing.UNSUPPORTED
+        if agreed and ANSWER in (trace_of(subject).unread, trace_of(reference).unread):
+            return Verdict(Standing.UNSUPPORTED, cause=UNREAD)
+        return verdict
+
+    def _judge_what_was_read(self, subject: Outcome, reference: Outcome, rules: Rules) -> Verdict:
         if reason := why_not_compared(subject, reference):
             return Verdict(Standing.UNSUPPORTED, cause=reason)
         if subject.kind is Kind.UNSUPPORTED or trace_of(subject).unfinished != trace_of(reference).unfinished:
@@ -167,13 +176,14 @@ def is_in_text(difference: Difference) -> bool:
     return difference.path[-1] in (("attr", "repr()"), ("attr", "str()"))
 
 
-def _remoteness(difference: Difference) -> tuple[bool, bool, int]:
-    return is_in_text(difference), difference.path[0][1] != "root", len(difference.path)
+def _remoteness(difference: Difference) -> tuple[bool, bool, bool, int]:
+    at_the_end = ("attr", RETURN_VALUE) in difference.path  # which the other version's iterator may never reach
+    return is_in_text(difference), difference.path[0][1] != "root", at_the_end, len(difference.path)
 
 
 def _counts(difference: Difference, subject: Outcome, reference: Outcome) -> bool:
     kind, name = difference.path[-1]
-    if varies(difference.reference) or (difference.change == EXTRA and kind == "attr" and name not in (RAISES, TRUTH)):
+    if varies(difference.reference) or (difference.change == EXTRA and kind == "attr" and name not in _NEVER_JUST_NEW):
         return False
     if difference.change == MISSING and name == NAME:
         return False  # a function of the package's own may wrap the one that had a name

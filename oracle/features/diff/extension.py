@@ -17,10 +17,11 @@ from oracle.environments.changes import Changes
 from oracle.errors import OracleError
 from oracle.features.diff.call import parsed
 from oracle.features.diff.causes import Causes
-from oracle.features.diff.criterion import NEW_NAME, CallCriterion, function_of, trace_of
+from oracle.features.diff.criterion import NEW_NAME, UNREAD, CallCriterion, function_of, trace_of
 from oracle.features.diff.gathering import Gatherer
 from oracle.features.diff.options import Asked
 from oracle.features.diff.reach import Reach, unused_releases
+from oracle.features.diff.reading import is_unread, read_further
 from oracle.features.diff.recordings import Recorded
 from oracle.features.diff.replay_queue import ReplayQueue
 from oracle.features.diff.search import Search
@@ -35,13 +36,16 @@ from oracle.triage.causes import Cause
 from oracle.triage.collect import Member as Shown
 from oracle.triage.criterion import Trial
 from oracle.triage.symptoms import digest, symptoms_of
+from oracle.worker.diff.statements import reading
 from oracle.worker.diff.survey import CONSTANT, Member
 
 _ROUND = 100
 _RECORDED_SECONDS, _INVENTED_SECONDS = 0.5, 0.05
 """The processor time for one call. Most invented calls that take longer would never end."""
+_CHANGED_ITEMS, _RECORDED_ITEMS, _INCIDENTAL_ITEMS = 1_000_000, 100_000, 10_000
+"""How far to read an iterator: a recorded call's result that runs changed code, that of another, and any other."""
 _SPARE_SECONDS = 3.0
-"""For recorded calls that are unlikely to reach a change, once every changed line has run or there is a finding."""
+"""For recorded calls that are unlikely to reach a change, once the run has a finding."""
 _REPLAY_SECONDS = 20.0
 """What recording and replaying take beyond this comes out of the search's time, up to half of that."""
 
@@ -71,6 +75,7 @@ class Diff(Extension):
         self._hollow: list[Hollow] = []
         self._functions: Counter[str] = Counter()
         self._misused: Counter[str] = Counter()
+        self._partly_read: Counter[str] = Counter()
         self._plainest_misuse: Trial | None = None
         self._stopped: set[str] = set()
         self._invented = self._of_new_names = 0
@@ -122,7 +127,7 @@ class Diff(Extension):
         last = last_run.previous(Path.cwd() / last_run.FOLDER)
         entries = [each for each in (last.comparisons if last else ()) if each.name == self.comparison.name]
         stored = [each.example.stored for entry in entries for each in entry.findings if each.example]
-        return [call for call in stored if isinstance(call, str) and call not in self._ids]
+        return [call for call in stored if isinstance(call, str) and reading(call, None) not in self._ids]
 
     def _gather(self, asked: Asked) -> list[Recorded]:
         gatherer = Gatherer(asked, self._packages, self.comparison.root, _say, cache=not self.options.no_cache)
@@ -201,7 +206,8 @@ class Diff(Extension):
     def _see(self, trials: Iterable[Trial], *, invented: bool) -> list[str]:
         """Count the calls that agree, and hand on those that differ. Gives those that reached a change."""
         counted, reaching = [], []
-        for trial in trials:
+        for first in trials:
+            trial = self._read_further(first, invented=invented)
             if trial.verdict.disagreed and invented and self._search.is_misuse(trial):
                 self._misused[function_of(trial.subject, trial.reference)] += 1
                 self._plainest_misuse = min(self._plainest_misuse or trial, trial, key=self._oddness)
@@ -211,22 +217,33 @@ class Diff(Extension):
             if trial.verdict.cause == NEW_NAME:  # the tests of a large addition must not make the run hollow
                 self._of_new_names += not invented
                 continue
+            reached = self._causes.reached(trial.subject, trial.reference)
+            if trial.verdict.standing is not Standing.UNSUPPORTED or is_unread(trial):
+                reaching += [first.case] * bool(reached)
+                self._search.see(trial if trial.case == first.case else first, reached, recorded=not invented)
+                if is_unread(trial) and not invented:
+                    self._partly_read[function_of(trial.subject, trial.reference)] += 1
             if trial.verdict.standing is Standing.UNSUPPORTED:
                 if not invented or (trace_of(trial.reference).stopped and trial.verdict.cause not in self._stopped):
                     self._stopped.add(trial.verdict.cause)
                     counted.append(trial)
                 continue
-            reached = self._causes.reached(trial.subject, trial.reference)
             # A line that chokes on an invented argument in both versions has shown nothing of what it does.
             refused = invented and trial.verdict.standing is Standing.BOTH_RAISED
             is_first = not (refused and trial.reference.kind is Kind.FAILED) and self._reach.add(reached)
             if not trial.verdict.disagreed:
                 self._causes.see_agreement(reached)
                 counted += [trial] * (is_first or not refused)
-            reaching += [trial.case] * bool(reached)
-            self._search.see(trial, reached, recorded=not invented)
         self._count(counted)
         return reaching
+
+    def _read_further(self, trial: Trial, *, invented: bool) -> Trial:
+        def most(so_far: Trial) -> int:
+            if invented or so_far.verdict.cause != UNREAD:
+                return _INCIDENTAL_ITEMS
+            return _CHANGED_ITEMS if self._causes.reached(so_far.subject, so_far.reference) else _RECORDED_ITEMS
+
+        return read_further(trial, self._versions, _INVENTED_SECONDS if invented else _RECORDED_SECONDS, most)
 
     def _oddness(self, trial: Trial) -> tuple[bool, int]:
         return not self._search.is_usual(trial), len(trial.case)
@@ -241,7 +258,7 @@ class Diff(Extension):
         self._used_release |= any(
             trace_of(side).used_release for trial in compared for side in (trial.subject, trial.reference)
         )
-        self._invented += sum(trial.case not in self._ids for trial in compared)
+        self._invented += sum(reading(trial.case, None) not in self._ids for trial in compared)
         answers = [
             [set_aside(each) or side for each, side in zip(trials, sides, strict=True)]
             for sides in ([each.subject for each in trials], [each.reference for each in trials])
@@ -249,7 +266,7 @@ class Diff(Extension):
         self._run.count(Batch([self._id(each.case) for each in trials], [each.payload for each in trials], answers))
 
     def _id(self, call: str) -> str:
-        return self._ids.get(call) or f"invented #{digest(call)}"
+        return self._ids.get(reading(call, None)) or f"invented #{digest(call)}"
 
     def regroup(self, subject: int, causes: list[Cause], apart: Callable[[Cause], object]) -> list[Cause]:
         examples = self._causes.examples() if self._asked else {}
@@ -272,6 +289,12 @@ class Diff(Extension):
         notes = list(dict.fromkeys(self._notes))
         if self._of_new_names:
             notes.append(f"left out {plural(self._of_new_names, 'call')} with a name or a parameter that is new")
+        if self._partly_read:
+            count, names = plural(self._partly_read.total(), "call"), list(self._partly_read)
+            notes.append(
+                f"only the first items were compared in {count} to {some(names, len(names))}: "
+                "an iterator is endless, or too long to read"
+            )
         if trial := self._plainest_misuse:
             count, names = (
                 plural(self._misused.total(), "invented call"),

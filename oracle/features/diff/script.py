@@ -14,18 +14,27 @@ from oracle.values.node import Node
 from oracle.values.render import render
 from oracle.values.wire import load_frozen
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ASYNCHRONOUS, CATCHES, ITERATOR, MOST_ITEMS, RAISES, TRUTH
+from oracle.worker.diff.view import ASYNCHRONOUS, CATCHES, ERROR, ITERATOR, MOST_ITEMS, RAISES, RETURN_VALUE, TRUTH
 
 _IMPORTS = ("import asyncio", "import itertools", "import os", "import pathlib", "import tempfile", "import warnings")
 _RESULT = "result"
-_FUNCTIONS = ("len()", "bool()", "str()", "repr()")
-_COLLECT = f"""async def collect(iterator):
+_FUNCTIONS = ("len()", "bool()", "str()", "repr()", RETURN_VALUE)
+_HELPERS = {
+    "asyncio.run(collect(": """async def collect(iterator, most):
     items = []
     async for item in iterator:
         items.append(item)
-        if len(items) == {MOST_ITEMS}:
+        if len(items) == most:
             break
-    return items"""
+    return items""",
+    "return_value(": """def return_value(generator):
+    while True:
+        try:
+            next(generator)
+        except StopIteration as stop:
+            return stop.value""",
+}
+"""The functions that a script may need, by the text that shows their use."""
 
 
 @frozen
@@ -38,6 +47,8 @@ class Place:
     reference: object
     raises: bool = False
     """True where reading it raises on a side."""
+    attempt: str | None = None
+    """Where `expression` starts from `error` instead: the expression that raises that error."""
 
 
 def part(outcome: Outcome, start: str) -> object:
@@ -48,7 +59,7 @@ def part(outcome: Outcome, start: str) -> object:
 def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
     (_, start), *steps = path
     values = [part(subject, start), part(reference, start)]
-    expression = "error" if start == "error" else _RESULT
+    expression, attempt = "error" if start == "error" else _RESULT, None
     if start == "after" and steps:
         expression, values = steps[0][1], [_member(value, steps[0]) for value in values]
         del steps[0]
@@ -56,14 +67,18 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
         expression = f"asyncio.new_event_loop().run_until_complete({expression})"
     for kind, key in steps:
         inner = [_member(value, (kind, key)) for value in values]
+        if (kind, key) == ("attr", ERROR) and not any(each is ABSENT for each in inner):
+            expression, attempt, values = "error", _items(expression, values), inner
+            continue
         if (
             kind == "attr"
-            and key in (RAISES, "message")
+            and key in (RAISES, ERROR, "message")
             and any(_member(each, ("attr", RAISES)) is not ABSENT for each in values)
         ):
-            return Place(_items(expression, values), values[0], values[1], raises=True)
+            return Place(_items(expression, values), values[0], values[1], raises=True, attempt=attempt)
         if kind == "attr" and key.startswith(CATCHES):
-            return Place(f"isinstance({expression}, {key.removeprefix(CATCHES)})", inner[0] is True, inner[1] is True)
+            test = f"isinstance({expression}, {key.removeprefix(CATCHES)})"
+            return Place(test, inner[0] is True, inner[1] is True, attempt=attempt)
         if kind == "attr" and _is_seen_by_name(values):
             expression = f"{key[:-2]}({expression})" if key in _FUNCTIONS else f"{expression}.{key}"
         elif kind != "attr" and not any(each is ABSENT for each in inner) and _is_literal(key):
@@ -72,13 +87,14 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
             break
         values = inner
     raises = any(value is ABSENT or _member(value, ("attr", RAISES)) is not ABSENT for value in values)
-    return Place(_items(expression, values), values[0], values[1], raises=raises)
+    return Place(_items(expression, values), values[0], values[1], raises=raises, attempt=attempt)
 
 
 def _member(value: object, step: tuple[str, object]) -> object:
     kind, key = step
     if kind == "attr":
-        return value.attrs.get(str(key), key == TRUTH or ABSENT) if type(value) is Node else ABSENT
+        unstated = True if key == TRUTH else None if key == RETURN_VALUE else ABSENT
+        return value.attrs.get(str(key), unstated) if type(value) is Node else ABSENT
     while type(value) is Node:
         value = value.content
     if isinstance(value, dict):
@@ -97,10 +113,12 @@ def _is_seen_by_name(values: Sequence[object]) -> bool:
 
 def _items(expression: str, values: Sequence[object]) -> str:
     """The expression for the items of what is only iterable, and else the expression itself."""
+    lengths = (len(value.content) + 1 for value in values if type(value) is Node and type(value.content) is list)
+    most = max([MOST_ITEMS, *lengths])
     if all(type(value) is Node and value.type == ASYNCHRONOUS for value in values):
-        return f"asyncio.run(collect({expression}))"
+        return f"asyncio.run(collect({expression}, {most}))"
     if all(type(value) is Node and value.type != "awaitable" and type(value.content) is list for value in values):
-        return f"list(itertools.islice({expression}, {MOST_ITEMS}))"
+        return f"list(itertools.islice({expression}, {most}))"
     return expression
 
 
@@ -140,8 +158,9 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
             shown = f"sorted({place.expression}, key=repr)"
         elif type(place.reference) is Node and _is_in_keys(differences[0], place.reference):
             shown = f"list({place.expression})"
-        if start == "error":
-            body, caught = [last], f"print(repr(getattr(error, {place.expression[6:]!r}, None)))"
+        if start == "error" or place.attempt:
+            body, guarded = [last] if start == "error" else [run[0], str(place.attempt)], True
+            caught = f"print(repr(getattr(error, {place.expression[6:]!r}, None)))"
             caught = caught if place.expression[6:].isidentifier() else f"print({shown})"
         elif start == "root":
             inline = f"({last})" if not isinstance(getattr(call.steps[-1], "value", None), _ATOMS) else last
@@ -160,8 +179,8 @@ def script(call: Call, subject: Outcome, reference: Outcome, differences: Sequen
         lines = [*lines[:first], *_guarded(lines[first:], caught)]
     if harm := getattr(subject.remarks.get("call"), "stopped", None):
         lines.insert(0, f"# Careful: the new version will try to {harm}, and here nothing stops it.")
-    if any("asyncio.run(collect(" in line for line in lines):
-        lines.insert(len(call.imports), _COLLECT)
+    used = [helper for use, helper in _HELPERS.items() if any(use in line for line in lines)]
+    lines[len(call.imports) : len(call.imports)] = used
     text = "\n".join(lines)
     return "\n".join([*(line for line in needed(_IMPORTS, text) if line not in call.imports), text]) + "\n"
 

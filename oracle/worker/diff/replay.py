@@ -19,10 +19,10 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.diff.fence import REFUSED, Fence, was_refused
 from oracle.worker.diff.names import Names, public_class
 from oracle.worker.diff.spelling import is_data
-from oracle.worker.diff.statements import FILE, Statement, statements_of
-from oracle.worker.diff.trace import RESULT, Trace
+from oracle.worker.diff.statements import FILE, Statement, items_to_read, statements_of
+from oracle.worker.diff.trace import AFTER, ANSWER, RESULT, Trace
 from oracle.worker.diff.tracing import Tracer
-from oracle.worker.diff.view import CALL_MODULE, RAISES, Viewer
+from oracle.worker.diff.view import CALL_MODULE, Viewer
 from oracle.worker.errors import Sorter
 
 TYPE_CHECKING = False
@@ -105,7 +105,9 @@ class Replayer:
         """Only the last statement is compared, unless an earlier one raises."""
         self._tracer.clear()
         statements, scope = statements_of(call), {"__name__": CALL_MODULE}
-        viewer = Viewer(self._names, self._places, messages=self._messages, run=self._tracer.run)
+        viewer = Viewer(
+            self._names, self._places, messages=self._messages, run=self._tracer.run, items=items_to_read(call)
+        )
         out, err = _Printed(), _Printed()
         done: list[Statement] = []
         result, error = None, None
@@ -140,7 +142,9 @@ class Replayer:
             function = self._function(statement, scope, makers, self._tracer.first or "")
             fields = self._raised(error, viewer) if error else {"kind": "returned", "blob": self._seen(result, viewer)}
             observed: dict[str, Frozen] = {"error": viewer.error(error)} if error else {}
+            unread = ANSWER if viewer.left_unread else None
             observed["after"] = {name: viewer.whole(scope[name]) for name in statement.reads if name in makers}
+            unread = unread or (AFTER if viewer.left_unread else None)
         observed["warnings"] = dict(
             self._warning(each, viewer) for each in warned if each.category is not ResourceWarning
         )
@@ -155,7 +159,14 @@ class Replayer:
         classes = {name: self._class_name(type(each)) or type(each).__name__ for name, each in held.items()}
         unfinished = len(done) if len(done) < len(statements) - 1 else None
         trace = Trace(
-            function, unfinished, _missing(error), None, *self._tracer.seen(), classes, self._tracer.used_release
+            function,
+            unfinished,
+            _missing(error),
+            None,
+            *self._tracer.seen(),
+            classes,
+            self._tracer.used_release,
+            unread,
         )
         return {**fields, "remarks": {"call": trace}}
 
@@ -167,7 +178,7 @@ class Replayer:
         try:
             awaited = self._tracer.run(asyncio.new_event_loop().run_until_complete, result)
         except Exception as error:
-            return dump_frozen(Node(OBJECT, "awaitable", None, {RAISES: public_class(type(error)).__name__}))
+            return dump_frozen(Node(OBJECT, "awaitable", None, viewer.ending(error)))
         return dump_frozen(Node(OBJECT, "awaitable", viewer.whole(awaited)))
 
     def _import(self, name: str) -> None:

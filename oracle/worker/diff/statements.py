@@ -11,6 +11,7 @@ from oracle.worker.diff.instrument import OPERATORS
 
 FILE = "<call>"
 _NEXT_STATEMENT = re.compile(r"\n(?=\S)")
+_READING = re.compile(r"\A# read (\d+) items\n")
 
 
 class Statement:
@@ -32,6 +33,16 @@ class Statement:
         parts = list(ast.walk(node))
         self.reads = list(dict.fromkeys(part.id for part in parts if isinstance(part, ast.Name)))
         self.mentions = [*self.modules, *(".".join(_dotted(part)) for part in parts if isinstance(part, ast.Attribute))]
+
+
+def reading(call: str, items: int | None) -> str:
+    """The call with a first line that says how far to read its iterators, or without that line for None."""
+    return f"# read {items} items\n" * bool(items) + _READING.sub("", call)
+
+
+def items_to_read(call: str) -> int | None:
+    """What `reading` has set. It is part of the text, so that a stored call shows its difference again."""
+    return int(found[1]) if (found := _READING.match(call)) else None
 
 
 def statements_of(call: str) -> list[Statement]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 RESULT = ""
 """Stands for the result of a call where variables are named."""
+ANSWER, AFTER = "answer", "after"
 
 
 class Trace(NamedTuple):
@@ -25,3 +26,5 @@ class Trace(NamedTuple):
     """The class of each variable: its public name, or else its bare one."""
     used_release: bool = False
     """Whether it entered a function of the packages that `pip=` installed."""
+    unread: str | None = None
+    """Where items were left unread: in the result or error (`ANSWER`), or only in the call's objects (`AFTER`)."""

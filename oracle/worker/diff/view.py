@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
-from itertools import islice
+from itertools import count
 from types import ModuleType
 from typing import Any, cast
 
@@ -24,12 +24,14 @@ from oracle.values.output import OutputFreezer
 from oracle.worker.diff.names import Names, public_class
 
 MOST_ITEMS = 1_000
-"""How far an iterator is read, since it may be endless."""
+"""How far an iterator is read at first, since it may be endless."""
 CALL_MODULE = "__main__"
 """The module of the classes and functions that a call defines itself."""
 ITERATOR, ASYNCHRONOUS = "iterator", "asynchronous iterator"
 RAISES = "raises"
 """The attribute that names the error with which an iterator ended, or which a property raised."""
+ERROR, RETURN_VALUE = "error()", "return_value()"
+"""The attributes that hold the state of the error with which an iterator ended, and what a generator returned."""
 NAME = "__name__"
 """The attribute by which a function is known, where callers can import it."""
 TRUTH = "bool()"
@@ -62,10 +64,12 @@ class Viewer(Freezer):
         *,
         messages: bool,
         run: Callable[..., Any] = lambda f, *args: f(*args),
+        items: int | None = None,
     ) -> None:
         """`places` gives the text that stands for each folder whose path differs between the sides.
 
-        `run` makes each call that may enter the package, such as that of a property.
+        `run` makes each call that may enter the package, such as that of a property. `items` is how far to read
+        an iterator, where that is further than at first.
         """
         super().__init__(messages=messages)
         self._names, self._places, self._run = names, places, run
@@ -73,6 +77,9 @@ class Viewer(Freezer):
         self._module = re.compile(rf"\b({packages})(?:\.\w+)*(?=\.\w)")
         self._depth = self._iterator_depth = 0
         self._in_error = False
+        self._items = items
+        self.left_unread = False
+        """True once an iterator may have had more items than were read."""
 
     def __call__(self, value: Any) -> Any:
         cls = type(value)
@@ -112,6 +119,10 @@ class Viewer(Freezer):
         self._in_error = outer
         state |= {name: item for name, item in seen.items() if self._messages or not _is_wording(name, item, error)}
         return Node(OBJECT, "error", None, state)
+
+    def ending(self, error: BaseException) -> dict[str, Frozen]:
+        """The attributes of an iterator or a coroutine that has ended with an error."""
+        return {**self._raised(error), ERROR: self.error(error)}
 
     def _raised(self, error: BaseException) -> dict[str, str]:
         wording = {"message": self.text(message_of(error))} if self._messages else {}
@@ -200,7 +211,9 @@ class Viewer(Freezer):
         return seen
 
     def _most_items(self, cls: type) -> int | None:
-        return None if hasattr(cls, "__len__") else _MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS
+        if hasattr(cls, "__len__"):
+            return None
+        return self._items or (_MOST_INNER_ITEMS if self._iterator_depth else MOST_ITEMS)
 
     def _with_items(self, node: Node, value: Any) -> Node:
         cls = type(value)
@@ -214,20 +227,36 @@ class Viewer(Freezer):
             return node  # reading it would take its items from the object that holds it
         most = self._most_items(cls)
         is_mapping, items = isinstance(value, Mapping), list[object]()
+        returned, raised = None, None
         try:
-            self._run(items.extend, _pairs(value) if is_mapping else islice(self._run(_synchronous, value), most))
+            returned = self._run(_take, _pairs(value) if is_mapping else self._run(_synchronous, value), most, items)
         except MemoryError:
             raise
         except Exception as error:
-            node.attrs.update(self._raised(error))
+            raised = error
+        self.left_unread |= len(items) == most
         self._iterator_depth += is_iterator
         self._depth += not is_iterator
         node.content = seen = self(items)
+        if raised is not None:
+            node.attrs.update(self.ending(raised) if is_iterator else self._raised(raised))
+        if returned is not None and is_iterator:
+            node.attrs[RETURN_VALUE] = self(returned)
         self._depth -= not is_iterator
         self._iterator_depth -= is_iterator
         with suppress(TypeError):  # a key may be seen as a list
             node.content = dict(seen) if is_mapping else set(seen) if isinstance(value, Set) else seen
         return node
+
+
+def _take(iterator: Iterator[object], most: int | None, items: list[object]) -> object:
+    """Add an iterator's items to a list, and give what it returns at its end."""
+    try:
+        for _ in count() if most is None else range(most):
+            items.append(next(iterator))
+    except StopIteration as stop:
+        return stop.value
+    return None
 
 
 def _pairs(mapping: Mapping[object, object]) -> Iterator[tuple[object, object]]:

@@ -493,3 +493,20 @@ def test_no_recorded_call_is_left_out_while_a_changed_line_has_not_run(shop):
     run = subprocess.run([sys.executable, "-c", hurried, "diff", "--search", "1ms"], cwd=shop.path, capture_output=True)
     assert run.returncode == 1, run.stdout + run.stderr
     assert "plum" in shop.findings()[0]["example"]["script"]
+
+
+ENDLESS = "def numbers():\n    n = 0\n    while True:\n        yield n\n        n += 1\n"
+
+
+def test_an_endless_iterator_does_not_count_as_agreeing(shop):
+    new = ENDLESS.replace("n += 1", "n += 1 + (n > 10**9)")
+    shop.change(in_package(ENDLESS, "shop.numbers()"), {"shop/__init__.py": new})
+    assert shop.diff() == 3, shop.output
+    assert "cannot be read to its end" in shop.output
+
+
+def test_the_items_that_a_test_takes_from_an_endless_iterator_are_compared(shop):
+    test = "it = shop.numbers(); next(it); next(it)"
+    shop.change(in_package(ENDLESS, test), {"shop/__init__.py": ENDLESS.replace("n += 1", "n = n + 1")})
+    assert shop.diff() == 0, shop.output
+    assert "only the first items were compared in 3 calls to shop.numbers" in shop.output

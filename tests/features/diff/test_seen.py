@@ -25,6 +25,15 @@ PLANTED = {
     "default_factory": ("", "", "return collections.defaultdict(@)", "list", "set"),
     "returned_error": ("", "", "return [ValueError(@)]", "'too long'", "'too short'"),
     "beside_a_clock": ("", "", "return {'at': time.time(), 'n': @}", "1", "2"),
+    "late_item": ("", "", "yield from range(20_000)\nyield @", "1", "2"),
+    "long_iterator_that_ends_sooner": ("", "", "return iter(range(@))", "1_501", "1_500"),
+    "late_error": ("", "", "yield from range(1_500)\n@", "pass", "1 // 0"),
+    "late_inner_item": ("", "", "yield iter([0] * 60 + [@])", "1", "2"),
+    "iterator_left_in_an_argument": ("box", "[]", "box.append(iter([0] * 1_500 + [@]))", "1", "2"),
+    "generators_result": ("", "", "yield 0\nreturn @", "1", "2"),
+    "generators_new_result": ("", "", "yield 0\nreturn @", "None", "2"),
+    "generators_errno": ("", "", "yield 0\nraise OSError(@, 'no')", "5", "28"),
+    "coroutines_errno": ("", "", "async def fail():\n    raise OSError(@, 'no')\nreturn fail()", "5", "28"),
     "truth": ("", "", "class Box:\n    @\nreturn Box()", "pass", "def __len__(self): return 0"),
 }
 CLASSES = "class Base:\n    limit = 1\nclass Child(Base):\n    {}\n"
