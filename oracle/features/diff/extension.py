@@ -36,6 +36,7 @@ from oracle.triage.causes import Cause
 from oracle.triage.collect import Member as Shown
 from oracle.triage.criterion import Trial
 from oracle.triage.symptoms import digest, symptoms_of
+from oracle.worker.diff.recorder import SAMPLED
 from oracle.worker.diff.statements import reading
 from oracle.worker.diff.survey import CONSTANT, Member
 
@@ -146,7 +147,10 @@ class Diff(Extension):
                     self._hollow.append(Hollow("min-cases", message))
         elif not fruitful:
             self._notes.append("pytest and the doctests made no call; name a command that does with --from")
-        if lost := Counter(needs for _, needs in {(each.place, each.needs) for each in found} if needs):
+        if sampled := list(dict.fromkeys(each.place for each in found if each.needs == SAMPLED)):
+            self._notes.append(f"only a sample of the many calls at {some(sampled, len(sampled))} was recorded")
+        lacks = {(each.place, each.needs) for each in found if each.needs != SAMPLED}
+        if lost := Counter(needs for _, needs in lacks if needs):
             reasons = [
                 f"{needs} ({count})" for needs, count in sorted(lost.items(), key=lambda item: (-item[1], item[0]))
             ]
@@ -167,15 +171,15 @@ class Diff(Extension):
         began = time.monotonic()
 
         def spare_lot() -> Sequence[str]:
-            # A line that has not run may be waiting for just one of these, so a run without a finding tries them all.
-            needed = in_full or not self._changes.all or not (self._reach.is_whole() or self._causes.examples())
+            # That these cannot differ is a guess, so only a run that is red already may leave some out.
+            needed = in_full or not self._changes.all or not self._causes.has_finding()
             has_time = needed or time.monotonic() < began + _SPARE_SECONDS
             return queue.take_promising(_ROUND) or queue.take_others(_ROUND * has_time)
 
         self._compare_recorded(queue, spare_lot)
         if queue:
             left = plural(len(queue), "recorded call")
-            self._notes.append(f"left out {left}, since others from the same lines reach no change")
+            self._notes.append(f"left out {left} after the first finding; --search 0 replays them all")
         self._causes.find_examples()
 
     def _compare_recorded(self, queue: ReplayQueue, next_lot: Callable[[], Sequence[str]]) -> None:

@@ -35,10 +35,6 @@ class Reach:
         self._reached.update(reached)
         return is_first
 
-    def is_whole(self) -> bool:
-        """Whether every changed line of code that a call could run has run."""
-        return all(each.ran >= each.lines.keys() for each in self._comparable if each.span)
-
     def spans(self, file: str, lines: Iterable[int]) -> list[str]:
         """Lines as a report names them, such as pkg/time.py:210-212."""
         name = self._names.get(file, file)

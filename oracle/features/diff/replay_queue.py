@@ -1,4 +1,4 @@
-"""The order in which recorded calls run, so that little time goes to those that cannot reach the change."""
+"""The order in which recorded calls run, so that those which are likely to reach the change come first."""
 
 import re
 from collections import Counter
@@ -36,7 +36,7 @@ class ReplayQueue:
         return self._take(sorted(ranks, key=ranks.__getitem__)[:count])
 
     def take_others(self, count: int) -> list[str]:
-        """Calls that run if there is time."""
+        """Calls that a run with a finding may leave out."""
         order = sorted(self._waiting, key=lambda call: self._functions[call] not in self._reaching_functions)
         return self._take(order[:count])
 

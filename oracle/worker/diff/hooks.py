@@ -6,6 +6,8 @@ import builtins
 import os
 import re
 import sys
+from _thread import get_ident
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 
@@ -22,6 +24,7 @@ HOOKS = "__oracle_hooks__"
 _STANDARD = os.path.join(os.path.dirname(os.__file__), "")
 _INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _ORACLE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+_RECORDING_CODE = os.path.dirname(__file__) + os.sep
 
 
 def install() -> None:
@@ -49,6 +52,30 @@ def install() -> None:
         return rewritten(source, file, "exec")  # no bytecode is read or written for it
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    _hide_from_audit_hooks()
+
+
+def _hide_from_audit_hooks() -> None:
+    """A rewritten hook enters the recorder, which raises audit events itself, so those must not reach the hook."""
+    add, getframe = sys.addaudithook, sys._getframe
+    looking: set[int] = set()  # the threads that are looking at a frame, which raises events too
+
+    def addaudithook(hook: Callable[[str, tuple[object, ...]], object]) -> None:
+        def filtered(event: str, args: tuple[object, ...]) -> None:
+            if (thread := get_ident()) in looking:
+                return
+            looking.add(thread)
+            try:
+                cause = getframe().f_back
+                is_ours = cause is not None and cause.f_code.co_filename.startswith(_RECORDING_CODE)
+            finally:
+                looking.remove(thread)
+            if not is_ours:
+                hook(event, args)
+
+        add(filtered)
+
+    sys.addaudithook = addaudithook
 
 
 def rewritten(source: str | bytes, file: str, mode: str, flags: int = 0, dont_inherit: bool = True) -> CodeType:

@@ -42,10 +42,14 @@ _OWN = ("self", "cls")
 class Site:
     """A place in the calling code."""
 
-    __slots__ = ("column", "due_at", "file", "hits", "line", "source", "template")
+    __slots__ = ("column", "due_at", "file", "hits", "line", "loops", "of_package", "source", "template")
 
-    def __init__(self, file: str, source: str | bytes, node: ast.expr | ast.stmt) -> None:
+    def __init__(self, file: str, source: str | bytes, node: ast.expr | ast.stmt, loops: tuple[Site, ...]) -> None:
         self.file, self.source, self.line, self.column = file, source, node.lineno, node.col_offset
+        self.loops = loops
+        """The loops around it."""
+        self.of_package = False
+        """Whether it has called the package, or is a loop around a place that has."""
         self.hits = self.due_at = 0
         self.template: str | None = None
 
@@ -92,6 +96,7 @@ def _is_own(node: ast.expr) -> bool:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, source: str | bytes, file: str, sites: list[Site]) -> None:
         self._source, self._file, self._sites = source, file, sites
+        self._loops: tuple[Site, ...] = ()
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         held = {field: vars(node).pop(field) for field in _UNTOUCHED_FIELDS if field in vars(node)}
@@ -101,7 +106,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def _ask(self, method: str, node: ast.expr | ast.stmt, *args: ast.expr) -> ast.Call:
         """A call of the recorder's method, with a new site for the node as its first argument."""
-        self._sites.append(Site(self._file, self._source, node))
+        self._sites.append(Site(self._file, self._source, node, self._loops))
         return _recorder(method, node, ast.Constant(len(self._sites) - 1), *args)
 
     @staticmethod
@@ -198,9 +203,11 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For | ast.While) -> ast.AST:
         """After its first rounds, a loop mostly runs as it was written, which keeps a long one fast."""
-        plain = copy.deepcopy(node.body)
+        plain, due, outer = copy.deepcopy(node.body), self._ask("due", node), self._loops
+        self._loops += (self._sites[-1],)
         self.generic_visit(node)
-        node.body = [ast.copy_location(ast.If(self._ask("due", node), node.body, plain), node)]
+        self._loops = outer
+        node.body = [ast.copy_location(ast.If(due, node.body, plain), node)]
         if isinstance(node, ast.For):
             node.iter = self._ask("items", node, node.iter)
         return node

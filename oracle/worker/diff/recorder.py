@@ -26,10 +26,15 @@ if TYPE_CHECKING:
     Value = TypeVar("Value")
     Write = Callable[[Speller], str]
 
+SAMPLED = "a line that runs too often to record every call"
+"""What a recording says of a line of which it holds only a sample."""
+
 _CALLS_A_SITE = 200
 _ROUNDS_A_LOOP = 50
+_MOST_VISITS, _SPARE_VISITS = 1_000, 10_000
+"""A place that calls the package is recorded in full up to the first count, while the process has visits to spare."""
 _MEMBERS = 20
-_TIME_SHARE, _TIME_GRACE = 0.25, 1.0
+_TIME_SHARE, _TIME_GRACE = 0.25, 1.5
 
 # What these give for an object is its public behaviour. `vars`, `hash`, `pickle.dumps` and the like are not.
 _PROTOCOLS = frozenset(map(id, (
@@ -66,6 +71,7 @@ class Recorder:
         self._running: dict[int, tuple[Step, bool]] = {}
         """By frame: the step that is under way there, and whether it may change what it uses."""
         self._written: set[int] = set()
+        self._spare_visits = _SPARE_VISITS
         self._root = os.path.join(os.getcwd(), "")
         self._started, self._spent = perf_counter(), 0.0
 
@@ -120,7 +126,7 @@ class Recorder:
         return manager
 
     def due(self, site: int) -> bool:
-        return self.sites[site].due(_ROUNDS_A_LOOP)
+        return self._is_due(site, _ROUNDS_A_LOOP)
 
     def items(self, site: int, iterable: Any) -> object:
         """What a `for` loop goes through. The first items of a package's object get a history of their own."""
@@ -233,15 +239,31 @@ class Recorder:
                     raise
                 return  # it would only have made an argument, and a call that needs that says so
             self._running[frame] = step, changes
-            if step.of_package and self.sites[site].due(_CALLS_A_SITE) and (text := call_text(step)):
-                self._keep(site, "call", text)
+            if step.of_package:
+                for place in (self.sites[site], *self.sites[site].loops):
+                    place.of_package = True
+                if self._is_due(site, _CALLS_A_SITE) and (text := call_text(step)):
+                    self._keep(site, "call", text)
 
         self._attempt(site, begin, report=True)
+
+    def _is_due(self, site: int, spacing: int) -> bool:
+        """Whether to record this visit. Where a call to the package is lost, the recording says so."""
+        place = self.sites[site]
+        if (due := place.due(spacing)) or not place.of_package:
+            return due
+        if place.hits <= _MOST_VISITS and self._spare_visits:
+            self._spare_visits -= 1
+            return True
+        self._keep(site, "needs", SAMPLED)
+        return False
 
     def _attempt(self, site: int, work: Callable[[], None], *, report: bool) -> None:
         """Do the costly part of recording. It never raises, and it gives way when it has had its share of the time."""
         began = perf_counter()
         if self._spent > _TIME_GRACE + _TIME_SHARE * (began - self._started) and not self.sites[site].due(3):
+            if self.sites[site].of_package:
+                self._keep(site, "needs", SAMPLED)
             return
         try:
             work()

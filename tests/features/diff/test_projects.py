@@ -484,15 +484,29 @@ def test_an_upgrade_is_hollow_unless_a_call_runs_the_dependency(shop, tmp_path, 
     assert shop.diff("--old", f"pip={old}", "--new", f"pip={new}") == status, shop.output
 
 
-def test_no_recorded_call_is_left_out_while_a_changed_line_has_not_run(shop):
-    source = "import zlib\ndef price(name):\n    if zlib.crc32(name.encode()) == {crc}:\n        return {price}\n"
-    old, new = (source.format(crc=zlib.crc32(b"plum"), price=price) for price in (2, 3))
-    test = "for name in 'apple pear fig lime date plum'.split(): shop.price(name)"
-    shop.change(in_package(old, test), {"shop/__init__.py": new})
+def test_no_recorded_call_is_left_out_of_a_run_that_would_be_green(shop):
+    source = f"""
+        import zlib
+        def _price(code):
+            return code * {{}}
+        def price(name):
+            return _price(1) if zlib.crc32(name.encode()) == {zlib.crc32(b"quince")} else 0
+        def free():
+            return _price(0)
+        def tax():
+            return {{}}
+    """
+    use = "import shop\nshop.tax()\nshop.free()\nfor name in 'fig lime date plum quince'.split(): shop.price(name)"
+    shop.change({"shop.py": source.format(2, 1), "use.py": use}, {"shop.py": source.format(2, 5)})
+    assert shop.diff("shop", "--from", "python use.py") == 1, shop.output
+    assert oracle("accept", "--all", "--reason", "meant", cwd=shop.path).returncode == 0
+    shop.write({"shop.py": dedent(source.format(3, 5))})
+    # All changed lines run early and a difference is found, but a known one. The time for other calls is up at once.
     hurried = "import oracle.features.diff.extension as it, oracle.cli; it._SPARE_SECONDS = 0; oracle.cli.main()"
-    run = subprocess.run([sys.executable, "-c", hurried, "diff", "--search", "1ms"], cwd=shop.path, capture_output=True)
+    flags = ["diff", "shop", "-j1", "--search", "1ms", "--from", "python use.py"]
+    run = subprocess.run([sys.executable, "-c", hurried, *flags], cwd=shop.path, capture_output=True, text=True)
     assert run.returncode == 1, run.stdout + run.stderr
-    assert "plum" in shop.findings()[0]["example"]["script"]
+    assert "price('quince')" in run.stdout
 
 
 ENDLESS = "def numbers():\n    n = 0\n    while True:\n        yield n\n        n += 1\n"

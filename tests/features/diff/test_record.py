@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from oracle.worker.diff.recorder import SAMPLED
 from tests.support import oracle, write
 
 pytestmark = pytest.mark.integration
@@ -103,6 +104,10 @@ def test_long_loop():
     for number in range(100_000):
         bank.times(number)
 
+def test_table():
+    for cents in range(600):
+        bank.total([cents, -1])
+
 class Old(unittest.TestCase):
     def setUp(self):
         super().setUp()
@@ -131,7 +136,7 @@ def result_of(project, line):
 
 def test_the_tests_pass_as_they_do_without_recording(project):
     assert project[1].returncode == 0, project[1].stdout
-    assert "12 passed" in project[1].stdout
+    assert "13 passed" in project[1].stdout
 
 
 @pytest.mark.parametrize(
@@ -156,13 +161,30 @@ def test_a_private_function_is_not_recorded(project):
 
 
 def test_an_argument_that_cannot_be_written_is_named(project):
-    assert [each["needs"] for each in project[2] if "needs" in each] == [
+    assert [each["needs"] for each in project[2] if each.get("needs", SAMPLED) != SAMPLED] == [
         "a TextIOWrapper that cannot be written as source"
     ]
 
 
-def test_a_long_loop_gives_a_sample(project):
-    assert 50 < sum("bank.times(" in each.get("call", "") for each in project[2]) < 1_000
+def test_a_long_loop_gives_a_sample_and_says_so(project):
+    assert 1_000 <= sum("bank.times(" in each.get("call", "") for each in project[2]) < 2_000
+    loop = TESTS.split("\n").index("    for number in range(100_000):") + 1
+    assert {"needs": SAMPLED, "from": f"test_bank.py:{loop}"} in project[2]
+
+
+def test_every_row_of_a_table_of_cases_is_recorded(project):
+    assert sum(", -1]" in each.get("call", "") for each in project[2]) == 600
+
+
+def test_an_audit_hook_sees_what_it_sees_without_recording(tmp_path):
+    hooked = (
+        "import sys, bank\nevents = []\nsys.addaudithook(lambda event, _: events.append(event.upper()))\n"
+        "bank.total([id(sys) * 0, 2])\nprint(events)"
+    )
+    write(tmp_path, bank_py=BANK, use_py=hooked)
+    run = oracle("record", "bank", "-o", "calls", "--", "python", "use.py", cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert "['BUILTINS.ID']" in run.stdout
 
 
 def test_a_recording_keeps_itself_out_of_git(project):
