@@ -22,7 +22,7 @@ from pathlib import Path
 from oracle.environments.changes import Changes
 
 CORE = ("oracle/core", "oracle/values")
-COPIED = ("oracle", "adapters", "tests/core", "tests/support.py")
+COPIED = ("oracle", "adapters", "tests/core", "tests/support.py", "tests/warm")
 MEANT = "tests/core/meant_changes.txt"
 UNREACHED = "unreached"
 COPY, FOLDER = "oracle_copy", Path("build/self-diff")

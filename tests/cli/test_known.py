@@ -1,14 +1,12 @@
 import json
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from oracle.state.known_findings import load_baseline
-from tests.support import last_report, oracle, write
+from tests.support import last_report, oracle, run_pytest, write
 
 pytestmark = pytest.mark.integration
 
@@ -162,7 +160,7 @@ def test_accepting_all_takes_only_the_findings_of_the_latest_pytest_run(tmp_path
     ]
     write(tmp_path, test_all_py="\n".join(["from oracle import assert_agree", *tests]))
     for chosen in ("first", last):
-        subprocess.run([sys.executable, "-m", "pytest", "-k", chosen], cwd=tmp_path, capture_output=True, check=False)
+        run_pytest("-k", chosen, cwd=tmp_path)
     assert oracle("accept", "--all", "--reason", "meant", cwd=tmp_path).returncode == 0
     assert [entry.comparison for entry in load_baseline(tmp_path / "oracle-known.json")] == taken
 
@@ -209,8 +207,7 @@ def test_replay_and_the_pinned_test_are_red_until_the_bug_is_fixed(found, monkey
     (found / "cases.json").unlink()
     for status in (1, 0):
         assert oracle("replay", identity, cwd=found).returncode == status
-        test = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=found, capture_output=True, check=False)
-        assert test.returncode == status
+        assert run_pytest("-q", cwd=found).returncode == status
         implement(found)
 
 

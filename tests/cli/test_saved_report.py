@@ -1,12 +1,10 @@
 """The commands that act on a finding, given a report of an earlier run."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
-from tests.support import last_report, oracle, write
+from tests.support import last_report, oracle, run_pytest, write
 
 pytestmark = pytest.mark.integration
 COMPARE = ("compare", "math:floor", "math:trunc", "--cases", "n.json", "-j1")
@@ -51,7 +49,7 @@ def test_a_page_that_is_no_report_is_refused(saved):
 
 def test_a_tests_saved_page_replays_through_that_test(tmp_path):
     write(tmp_path, test_it_py=TEST)
-    subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, check=False)
+    run_pytest(cwd=tmp_path)
     [report] = tmp_path.glob(".oracle/*/report.json")
     identity = json.loads(report.read_text())["comparisons"][0]["findings"][0]["id"]
     report.unlink()

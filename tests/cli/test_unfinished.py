@@ -2,13 +2,11 @@
 
 import json
 import signal
-import subprocess
-import sys
 
 import pytest
 
 from oracle import OracleError, assert_agree, compare
-from tests.support import oracle, write
+from tests.support import oracle, run_pytest, write
 
 pytestmark = pytest.mark.integration
 
@@ -91,8 +89,7 @@ def test_a_call_with_a_wrong_option_turns_its_report_red(run):
 
 def test_a_pytest_run_that_cannot_start_turns_its_report_red(run, folder):
     write(folder, test_a_py="def test_a(): pass")
-    command = [sys.executable, "-m", "pytest", "--junitxml=r.xml"]
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    assert run_pytest("--junitxml=r.xml", cwd=folder).returncode == 0
     write(folder, conftest_py="import no_such_module")
-    subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    run_pytest("--junitxml=r.xml", cwd=folder)
     assert run("gate", "r.xml").returncode == 1

@@ -1,7 +1,6 @@
 """The rules mean the same from the command line, the config, Python and goldens, and in all that follows a run."""
 
 import json
-import subprocess
 import sys
 import threading
 import uuid
@@ -12,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from oracle import OracleError, Side, check, compare
-from tests.support import last_report, oracle, write
+from tests.support import last_report, oracle, run_pytest, write
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
@@ -102,7 +101,7 @@ def test_a_finding_is_replayed_pinned_and_accepted_under_the_rules(shop, folder)
     shop(*against("shop:old"), env=WRONG, status=1)
     [finding] = last_report(folder)["comparisons"][0]["findings"]
     write(folder, test_pinned_py=shop("pin", finding["id"]).stdout)
-    assert subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, check=False).returncode == 0
+    assert run_pytest("-q").returncode == 0
     shop("replay", finding["id"])
     shop("replay", finding["id"], env=WRONG, status=1)
     shop(*against("shop:old"), env=WRONG, status=1)
@@ -122,7 +121,7 @@ def test_the_golden_fixture_takes_the_rules_and_a_normalizer(shop, folder, monke
     write(folder, test_shop_py=test)
 
     def status(*args):
-        return subprocess.run([sys.executable, "-m", "pytest", *args], capture_output=True, check=False).returncode
+        return run_pytest(*args).returncode
 
     assert (status("--oracle-update"), status()) == (0, 0)
     monkeypatch.setenv("WRONG", "1")

@@ -1,11 +1,10 @@
 import json
 import subprocess
-import sys
 
 import pytest
 
 from tests.environments.projects import wheel
-from tests.support import last_report, oracle
+from tests.support import last_report, oracle, run_pytest
 
 pytestmark = pytest.mark.integration
 
@@ -89,7 +88,7 @@ def test_a_finding_of_a_test_with_parameters_can_be_bisected(project):
     test = "import oracle, pytest\n@pytest.mark.parametrize('n', [-1])\n"
     test += "def test_f(n): oracle.assert_agree('pkg:f', 'pkg:f@git=first', inputs=[n])\n"
     project.write({"test_f.py": test})
-    subprocess.run([sys.executable, "-m", "pytest"], cwd=project.path, capture_output=True, check=False)
+    run_pytest(cwd=project.path)
     [report] = project.path.glob(".oracle/*/report.json")
     identity = json.loads(report.read_text())["comparisons"][0]["findings"][0]["id"]
     assert oracle("bisect", identity, cwd=project.path).stdout.endswith(" number 1\n")

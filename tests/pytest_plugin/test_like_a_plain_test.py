@@ -19,6 +19,7 @@ from unittest import mock
 import pytest
 
 from oracle import OracleError, assert_agree, compare
+from tests.support import pytest_result
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 
@@ -101,7 +102,7 @@ def test_an_exit_in_native_code_without_isolation_fails_the_test_run(pytester):
             pool.submit(int).result()
             oracle.assert_agree(lambda n: ctypes.CDLL(None).exit(pool.submit(int).result()), abs, inputs=[1])
     """)
-    result = pytester.runpytest_subprocess()
+    result = pytest_result()
     assert (result.ret, "called exit() in native code" in result.stderr.str()) == (1, True)
 
 
@@ -274,7 +275,7 @@ def test_pytest_cov_sees_the_lines_that_run_in_workers(pytester, flags):
             """,
         }
     )
-    result = pytester.runpytest_subprocess("--cov=lib", "--cov-report=term-missing", *flags)
+    result = pytest_result("--cov=lib", "--cov-report=term-missing", *flags)
     result.assert_outcomes(passed=1, warnings=0)
     result.stdout.re_match_lines([r"lib/code.py .* 83% +6$"])
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import oracle, write
+from tests.support import oracle, run_pytest, write
 
 pytestmark = pytest.mark.integration
 
@@ -29,9 +29,8 @@ def test_profile():
 CONFIG = '[sides]\ntool = "operator:abs"\n[profiles.broken.sides]\ntool = "operator:neg"'
 
 
-def run_pytest(folder, *args):
-    command = [sys.executable, "-m", "pytest", "-q", "-rs", *args]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout
+def pytest_output(folder, *args):
+    return run_pytest("-q", "-rs", *args, cwd=folder).stdout
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def project(tmp_path):
 
 
 def test_a_failure_shows_the_findings_and_how_to_rerun_and_can_be_replayed_and_accepted(project):
-    output = run_pytest(project)
+    output = pytest_output(project)
     assert "1 failed, 1 passed, 1 skipped" in output
     assert "Mine returns 50 where the reference returns 51" in output
     assert "pytest test_mine.py::test_generated" in output
@@ -54,7 +53,7 @@ def test_a_failure_shows_the_findings_and_how_to_rerun_and_can_be_replayed_and_a
     assert oracle("replay", finding["id"], cwd=project).returncode == 2
     write(project, test_mine_py=TESTS)
     assert oracle("accept", "--all", "--reason", "capped", cwd=project).returncode == 0
-    output = run_pytest(project)
+    output = pytest_output(project)
     assert "2 passed, 1 skipped" in output
     assert "1 known finding in test_mine.py::test_generated" in output
     assert not report.exists()
@@ -62,7 +61,7 @@ def test_a_failure_shows_the_findings_and_how_to_rerun_and_can_be_replayed_and_a
 
 def test_the_flags_reach_every_comparison_under_xdist(project):
     flags = ("--oracle-seed=9", "--oracle-max-examples=30", "--oracle-no-skip", "--oracle-profile=broken")
-    assert "3 failed" in run_pytest(project, "-n2", *flags)
+    assert "3 failed" in pytest_output(project, "-n2", *flags)
     [entry] = json.loads((project / "generated.json").read_text())["comparisons"]
     assert (entry["seed"], entry["counts"]["cases"]) == (9, 30)
 

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support import pytest_result
+
 pytestmark = pytest.mark.integration
 
 SUITE = """
@@ -102,7 +104,7 @@ def test_another_plugins_golden_fixture_keeps_its_meaning(pytester):
 @pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["alone", "xdist"])
 def test_the_summary_counts_the_tests_that_were_left_out(pytester, workers):
     pytester.makepyfile(SUITE)
-    result = pytester.runpytest_subprocess("-q", *QUICK, *TIERED, *workers)
+    result = pytest_result("-q", *QUICK, *TIERED, *workers)
     result.assert_outcomes(passed=2)
     result.stdout.fnmatch_lines(["oracle: 1 bench test did not run; *", "oracle: 1 soak test did not run; *"])
 

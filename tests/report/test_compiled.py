@@ -10,7 +10,7 @@ pytestmark = pytest.mark.integration
 
 
 @pytest.fixture
-def draw(tmp_path):
+def draw(tmp_path, cold):
     write(tmp_path, numbers_json="[1, -2]")
     oracle("compare", "builtins:abs", "operator:pos", "--cases", "numbers.json", "--json", "run.json", cwd=tmp_path)
 

@@ -9,7 +9,7 @@ import pytest
 
 from oracle import Side, compare
 from tests.processes import marked, new_mark, survivors
-from tests.support import oracle, write
+from tests.support import oracle, pytest_result, write
 
 pytestmark = [pytest.mark.integration, pytest.mark.skipif(sys.platform != "linux", reason="only Linux has hosts")]
 
@@ -59,7 +59,7 @@ def test_the_tests_of_one_pytest_run_share_an_import(pytester):
                 oracle.assert_agree("a:f", "builtins:abs", inputs=[1])
         """,
     )
-    pytester.runpytest_subprocess().assert_outcomes(passed=3)
+    pytest_result().assert_outcomes(passed=3)
     assert loads(pytester.path, "a") == 1
 
 

@@ -4,8 +4,9 @@ import re
 import subprocess
 import sys
 
-import numpy  # noqa: F401 - pytester would unload it after a test that draws pictures, and it loads only once
 import pytest
+
+from tests.support import pytest_result
 
 pytestmark = pytest.mark.integration
 
@@ -28,7 +29,7 @@ def run(pytester):
     def run(*flags, source=None):
         if source is not None:
             pytester.makepyfile(test_it=source)
-        return pytester.runpytest_inprocess("-p", "no:hypothesispytest", *flags)
+        return pytest_result("-p", "no:hypothesispytest", *flags)
 
     return run
 
@@ -123,7 +124,7 @@ def test_two_calls():
 
 def test_update_writes_for_the_first_user_of_a_golden_and_refuses_the_second(pytester):
     pytester.makepyfile(test_it=SHARING)
-    result = pytester.runpytest_subprocess("--oracle-update", "-rN", "--tb=short")
+    result = pytest_result("--oracle-update", "-rN", "--tb=short")
     refused = re.findall(r"_ test_(\w+) _(?:(?!_ test_).)*recorded by", result.stdout.str(), re.DOTALL)
     assert refused == ["side_after_fixture", "fixture_after_side", "fewer", "two_calls"]
     result.assert_outcomes(passed=3, failed=4)
@@ -132,7 +133,7 @@ def test_update_writes_for_the_first_user_of_a_golden_and_refuses_the_second(pyt
 
 def test_only_the_first_test_of_a_run_may_take_over_a_folder(pytester):
     pytester.makepyfile(test_it=SHARING)
-    result = pytester.runpytest_subprocess("--oracle-update", "--oracle-take-over", "-k", "test_all or fewer")
+    result = pytest_result("--oracle-update", "--oracle-take-over", "-k", "test_all or fewer")
     result.assert_outcomes(passed=1, failed=1)
     assert len(list((pytester.path / "g").iterdir())) == 2
 
@@ -161,7 +162,6 @@ def test_misuse_fails_even_under_update(run, body, message):
 
 def test_a_changed_picture_is_drawn_with_its_difference(run, pytester):
     source = "from PIL import Image\ndef test(golden): golden(Image.new('RGB', (4, 4), 'red'))"
-    __import__("PIL.PngImagePlugin")  # pytester would unload it between runs
     run("--oracle-update", source=source)
     run(source=source.replace("red", "blue")).assert_outcomes(failed=1)
     assert {path.stem for path in pytester.path.glob(".oracle/*/*.png")} == {"subject", "reference", "difference"}
@@ -169,7 +169,7 @@ def test_a_changed_picture_is_drawn_with_its_difference(run, pytester):
 
 def test_under_xdist_changes_are_shown_and_only_real_orphans_removed(recorded, pytester):
     pytester.makepyfile(test_it=TESTS.replace("2.0", "3.0").replace(', "A"', ""))
-    result = pytester.runpytest_subprocess("-n", "2", "--oracle-update")
+    result = pytest_result("-n", "2", "--oracle-update")
     assert (result.ret, len(recorded())) == (0, 3)
     result.stdout.fnmatch_lines(['*+  "value": 3.0', "*1 removed"])
 

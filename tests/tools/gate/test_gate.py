@@ -1,7 +1,5 @@
-import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +7,7 @@ from click.testing import CliRunner
 
 from oracle.cli.gate import command
 from oracle.errors import OracleError
+from tests.support import run_pytest
 
 PASSING = '<testcase classname="tests.test_a" name="test_one" time="0.1"/>'
 SKIPPED = '<testcase classname="tests.test_b" name="test_two"><skipped/></testcase>'
@@ -39,9 +38,8 @@ def gate(*arguments):
     return result.exit_code, result.output
 
 
-def run_pytest(*arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "--junitxml=junit.xml", *arguments]
-    subprocess.run(command, env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True, check=False)
+def report_of_pytest(*arguments):
+    run_pytest("-q", "--junitxml=junit.xml", *arguments, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
     return "junit.xml"
 
 
@@ -257,7 +255,7 @@ def test_files_that_pytest_skipped_or_found_empty_are_named():
     write("tests/test_ran.py", "class TestIt:\n    def test_it(self): pass")
     write("tests/test_skipped.py", "import pytest\npytest.importorskip('absent')\ndef test_it(): pass")
     write("tests/test_typo.py", "def tset_it(): pass")
-    code, output = gate(run_pytest("tests"), "--manifest", "tests/**/test_*.py")
+    code, output = gate(report_of_pytest("tests"), "--manifest", "tests/**/test_*.py")
     assert code == 3
     assert [line for line in output.splitlines() if line.startswith("error")] == [
         f"error: no test ran in tests/test_{name}.py, which the manifest lists" for name in ("skipped", "typo")
@@ -266,7 +264,7 @@ def test_files_that_pytest_skipped_or_found_empty_are_named():
 
 def test_a_pytest_run_that_stopped_halfway_is_hollow():
     write("test_a.py", "import pytest\ndef test_a(): pass\ndef test_b(): pytest.exit('', 0)\ndef test_c(): assert 0")
-    code, output = gate(run_pytest())
+    code, output = gate(report_of_pytest())
     assert code == 3
     assert "stopped in the middle of a test" in output
 
@@ -304,7 +302,7 @@ def run_node(**files):
 @pytest.mark.parametrize("body", ["pytest.exit('', 0)", "yield; pytest.exit('', 0)"], ids=["setup", "teardown"])
 def test_a_pytest_run_that_a_fixture_stopped_is_hollow(body):
     write("test_a.py", STOPPING.format(body))
-    code, output = gate(run_pytest("-p", "oracle.pytest_plugin"))
+    code, output = gate(report_of_pytest("-p", "oracle.pytest_plugin"))
     assert (code, "stopped" in output) == (3, True)
 
 
@@ -313,7 +311,7 @@ def test_a_pytest_run_that_a_fixture_stopped_is_hollow(body):
 @pytest.mark.parametrize(("skipped", "expected"), [([1], 0), ([0, 1, 2], 3)])
 def test_a_test_ran_unless_all_its_subtests_were_skipped(skipped, expected):
     write("test_a.py", SUBTESTS.format(skipped))
-    assert gate(run_pytest("-p", "oracle.pytest_plugin"))[0] == expected
+    assert gate(report_of_pytest("-p", "oracle.pytest_plugin"))[0] == expected
 
 
 @needs_node
