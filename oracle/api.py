@@ -151,7 +151,7 @@ def _assert_agreed(result: Result, home: Path, folder: Path, test: Test | None) 
     __tracebackhide__ = True
     entries = result.comparisons
     if test:
-        test.known += sum(len(entry.known) for entry in entries)
+        test.add_known(sum(len(entry.known) for entry in entries))
         if all(entry.status == "skipped" for entry in entries):
             test.skip(entries[0].skipped or "")
     replaying = bool(test and test.replay)

@@ -24,7 +24,6 @@ _PARTS = (
     "oracle.pytest_plugin.junit",
     "oracle.pytest_plugin.earlier",
 )
-_KNOWN = "oracle known findings"
 _GIVEN = pytest.StashKey[dict[str, object]]()
 
 
@@ -61,18 +60,9 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object
     return result
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
-    try:
-        return (yield)
-    finally:
-        # A property travels with the test's report, which is all that reaches the controller under xdist.
-        if (test := current_test.running()) and test.known:
-            item.user_properties.append((_KNOWN, test.known))
-
-
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     reports = [report for outcome in ("passed", "failed") for report in terminalreporter.stats.get(outcome, ())]
     for report in reports:
-        if count := dict(getattr(report, "user_properties", ())).get(_KNOWN):
+        count = dict(getattr(report, "user_properties", ())).get(current_test.KNOWN)
+        if count and not hasattr(report, "context"):  # a subtest's report repeats its test's properties
             terminalreporter.write_line(f"oracle: {count} known finding{'s' * (count > 1)} in {report.nodeid}")

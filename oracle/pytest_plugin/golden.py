@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,19 +72,25 @@ class _Ledger:
         self.claimed: defaultdict[str, set[str]] = defaultdict(set)
         self._tables = self.collected, self.asking, self.passed, self.claimed
         self._folders: dict[str, Folder] = {}
+        self._in_order: defaultdict[str, list[str]] = defaultdict(list)
+        """The tests that ask for goldens and were selected."""
+        self._checks: dict[str, Callable[[str, current_test.Test], GoldenCheck]] = {}
         self._lines: list[str] = []
         self._orphans: list[str] = []
         self._config = config
-        self._has_goldens = functools.cache(lambda file: (file.parent / FOLDER).is_dir())
+        self._has_goldens = functools.cache(lambda file: (Path(file).parent / FOLDER).is_dir())
         # Where only some of a file's tests are collected, one that is absent may still exist.
         self._whole_files = not (config.getoption("lf", False) or any("::" in arg for arg in config.args))
         self._partial: set[str] = set()
 
     def check_for(self, test: current_test.Test) -> GoldenCheck:
-        from oracle.features.goldens.fixture import GoldenCheck
+        if (file := str(test.item.path)) not in self._checks:
+            from oracle.features.goldens.fixture import GoldenCheck
+            from oracle.features.goldens.read_ahead import ReadAhead
 
-        file = str(test.item.path)
-        return GoldenCheck(self._folder_of(file), _name(test.item), test, self.claimed[file])
+            goldens = ReadAhead(self._folder_of(file), self._in_order[file])
+            self._checks[file] = functools.partial(GoldenCheck, goldens, self.claimed[file])
+        return self._checks[file](_name(test.item), test)
 
     def _folder_of(self, file: str) -> Folder:
         if file not in self._folders:
@@ -94,10 +100,15 @@ class _Ledger:
         return self._folders[file]
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if self._has_goldens(item.path):
-            self.collected[str(item.path)].add(name := _name(item))
+        if self._has_goldens(file := str(item.path)):
+            self.collected[file].add(name := _name(item))
             if "golden" in getattr(item, "fixturenames", ()):
-                self.asking[str(item.path)].add(name)
+                self.asking[file].add(name)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        for item in session.items if self.asking else ():
+            if "golden" in getattr(item, "fixturenames", ()):
+                self._in_order[str(item.path)].append(_name(item))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -111,14 +122,9 @@ class _Ledger:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if changes := sys.modules.get("oracle.features.goldens.changes"):
-            self._lines += changes.unannounced
-            changes.unannounced.clear()
-        if (file := str(item.path)) in self.collected:
-            if not report.passed:
-                self.passed[file].discard(_name(item))
-            elif report.when == "call":
-                self.passed[file].add(_name(item))
+        passed = report.outcome == "passed"
+        if (report.when == "call" or not passed) and (file := str(item.path)) in self.collected:
+            (set.add if passed else set.discard)(self.passed[file], _name(item))
         return report
 
     @pytest.hookimpl(optionalhook=True)
@@ -132,6 +138,9 @@ class _Ledger:
             self._lines += lines
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if changes := sys.modules.get("oracle.features.goldens.changes"):
+            self._lines += changes.unannounced
+            changes.unannounced.clear()
         if (output := getattr(self._config, "workeroutput", None)) is not None:
             sent = [{file: _sent(names) for file, names in table.items()} for table in self._tables]
             output[_OUTPUT] = [*sent, sorted(self._partial), [_printable(line) for line in self._lines]]
@@ -146,10 +155,6 @@ class _Ledger:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def _settle_orphans(self) -> None:
-        from oracle.features.goldens.changes import Changes, refuse_under_ci
-        from oracle.support.files import shortened
-        from oracle.worker.golden.folder import file_name
-
         files = [file for file in (*self.collected, *self._deleted_files()) if _folder(Path(file)).is_dir()]
         unused = {
             file: {
@@ -159,6 +164,12 @@ class _Ledger:
             }
             for file in files
         }
+        if not any(unused.values()):
+            return
+        from oracle.features.goldens.changes import Changes, refuse_under_ci
+        from oracle.support.files import shortened
+        from oracle.worker.golden.folder import file_name
+
         updating = self._config.getoption("oracle_update")
         heir = self._unrecorded(unused) if updating else None
         for file, tests in unused.items():

@@ -20,6 +20,7 @@ _MARKERS = {
 _TIERS = ("unit", *_MARKERS)
 _ON_DEMAND = frozenset({"soak", "bench"})
 _OVER = "oracle over budget"
+_SHARED_BUDGET = pytest.StashKey[float | None]()
 _LEFT_OUT = pytest.StashKey[dict[str, int]]()
 
 
@@ -41,7 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
     _named(config.getoption("oracle_tier") or [], "--oracle-tier")
     _named(config.getini("oracle_tiers"), "oracle_tiers")
     try:
-        _seconds(_shared_budget(config))
+        config.stash[_SHARED_BUDGET] = _seconds(config.option.oracle_budget or config.getini("oracle_budget") or None)
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -109,10 +110,6 @@ def _named_tests(config: pytest.Config) -> set[tuple[str, str]]:
     }
 
 
-def _shared_budget(config: pytest.Config) -> str | None:
-    return config.option.oracle_budget or config.getini("oracle_budget") or None
-
-
 def _seconds(budget: object) -> float | None:
     if budget is None:
         return None
@@ -128,9 +125,7 @@ def _overrun(item: pytest.Item, seconds: float) -> str | None:
     marker = item.get_closest_marker("oracle_budget")
     if marker:
         budget = _seconds(marker.args[0] if marker.args else marker.kwargs.get("time", ""))
-    elif (shared := _shared_budget(item.config)) and not _tiers_of(item) & _ON_DEMAND:
-        budget = _seconds(shared)
-    else:
+    elif not (budget := item.config.stash[_SHARED_BUDGET]) or _tiers_of(item) & _ON_DEMAND:
         return None
     return f"took {seconds:.3g} s, over its budget of {budget:g} s" if budget and seconds > budget else None
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
+KNOWN = "oracle known findings"
+"""The property of a test that counts them."""
 _run_ids: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
@@ -26,7 +28,6 @@ class Test:
         self.replayed = False
         self.item: Any = None
         """pytest's own object for the test."""
-        self.known = 0
         self._calls = 0
 
     @property
@@ -40,6 +41,13 @@ class Test:
         config = self.item.config
         shared = getattr(config, "workerinput", {}).get("testrunuid")
         return str(shared or _run_ids.setdefault(config, os.urandom(8).hex()))
+
+    def add_known(self, count: int) -> None:
+        """Count known findings in a property: that travels with the report, which is all that xdist passes on."""
+        if count and self.item:
+            properties = self.item.user_properties
+            count += dict(properties).get(KNOWN, 0)
+            properties[:] = [*(each for each in properties if each[0] != KNOWN), (KNOWN, count)]
 
     def next_call(self) -> str:
         """A name for this call's reports."""

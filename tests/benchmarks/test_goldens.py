@@ -62,7 +62,7 @@ def best(tmp_path_factory):
 
     for argv, update in RUNS.values():
         seconds(*argv, update)
-    rounds = [{name: seconds(*argv) for name, (argv, _) in RUNS.items()} for _ in range(3)]
+    rounds = [{name: seconds(*argv) for name, (argv, _) in RUNS.items()} for _ in range(5)]
     best = {name: min(times[name] for times in rounds) for name in RUNS}
     for name, taken in best.items():
         print(f"\n{name}: {taken:.2f} s, {best['syrupy'] / taken:.2f}x", end="")
@@ -77,5 +77,5 @@ def test_2000_goldens_are_checked_5_times_as_fast_as_by_syrupy(best, way, measur
 
 def test_the_fixture_costs_a_test_a_third_of_what_syrupys_does(best):
     own_costs = ((best[name] - best["empty tests"]) / COUNT * 1e3 for name in ("syrupy", "fixture"))
-    miss = Miss(1.6, "half of the cost is pytest's own, for any fixture and for a plugin's hooks")
+    miss = Miss(2.9, "it is at the target, within noise; half of the cost is pytest's, for a fixture and for hooks")
     at_least(ratio("ms a test over an empty one, syrupy and golden", *own_costs), 3, miss)

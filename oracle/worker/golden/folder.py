@@ -14,9 +14,12 @@ from oracle.errors import OracleError
 from oracle.worker.golden.format import MARK, Golden, Newer, decode
 
 SUFFIX = ".golden.json"
+Stamp = tuple[int, ...]
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z))[a-z0-9_][a-z0-9_.-]{0,99}")
+_UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 _HEAD = 400
+_CHUNK = 1 << 16
 
 
 @lru_cache(1)
@@ -24,7 +27,7 @@ def file_name(case: str) -> str:
     """A name that no other id has, on any disk. A lower-case id of plain characters is kept as it is."""
     if _PLAIN.fullmatch(case):
         return case + SUFFIX
-    readable = re.sub(r"[^A-Za-z0-9_-]+", "_", case).strip("_-")[-90:]
+    readable = _UNSAFE.sub("_", case).strip("_-")[-90:]
     return f"{readable or 'case'}~{hashlib.sha256(case.encode(errors='surrogatepass')).hexdigest()[:12]}{SUFFIX}"
 
 
@@ -44,12 +47,27 @@ class Folder:
 
     def text(self, name: str) -> bytes | None:
         try:
-            with open(self._prefix + name, "rb", buffering=0) as file:
-                return file.read()
+            # A file object would double the calls to the system, which are much of what a small golden costs.
+            descriptor = os.open(self._prefix + name, os.O_RDONLY)
+            try:
+                chunks = []
+                while chunk := os.read(descriptor, _CHUNK):
+                    chunks.append(chunk)
+                return b"".join(chunks)
+            finally:
+                os.close(descriptor)
         except FileNotFoundError:
             return None
         except OSError as error:
             raise OracleError(f"cannot read {self.path / name}: {error.strerror}", hint="move it away") from None
+
+    def stamp(self, name: str) -> Stamp:
+        """The file's size, and what else changes if it does. Empty where there is no file."""
+        try:
+            status = os.stat(self._prefix + name)
+        except OSError:
+            return ()
+        return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
     def read(self, case: str) -> Golden | None:
         """The case's golden. A file there that is damaged, newer or not a golden is an error."""

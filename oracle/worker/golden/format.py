@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any
 
 from oracle.errors import Missing
-from oracle.values.freeze import Freezer
 from oracle.values.node import ARRAY, IMAGE, Node, elements
 from oracle.values.tagged import from_tagged, to_tagged
 
@@ -136,6 +135,7 @@ def _as_png(data: dict[str, Any]) -> bytes | None:
 
 
 def _from_png(png: bytes) -> Node:
+    from oracle.values.freeze import Freezer
 
     try:
         from PIL import Image

@@ -200,3 +200,27 @@ import pytest
 def test(golden, key): golden(lambda: {"here": 1}[key], unsupported=LookupError)
 """
     run("--oracle-update", source=source).assert_outcomes(passed=1, skipped=1, failed=1)
+
+
+def test_a_golden_that_changes_after_it_was_read_ahead_is_read_again(run):
+    source = """
+import pathlib
+def test_first(golden):
+    golden(1)
+    for path in pathlib.Path("goldens/test_it").glob("test_second*"):
+        path.write_text(path.read_text().replace('"value": 1', '"value": 10'))
+def test_second(golden): golden(1)
+"""
+    run("--oracle-update", source=source)
+    run().assert_outcomes(passed=1, failed=1)
+
+
+def test_a_value_that_python_calls_equal_is_not_taken_for_one_that_was_read_ahead(run):
+    source = "def test_bool(golden): golden([{}])\ndef test_bytes(golden): golden([{}])"
+    run("--oracle-update", source=source.format(1, b""))
+    run("--tb=no", source=source.format(True, bytearray())).assert_outcomes(failed=2)
+
+
+def test_a_damaged_golden_fails_only_its_own_test(run, recorded, pytester):
+    next((pytester.path / "goldens" / "test_it").glob("TestClass*")).write_text("{")
+    run().assert_outcomes(passed=2, failed=1)
