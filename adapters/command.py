@@ -130,8 +130,17 @@ class Command(Adapter):
         return f"{child.output.decode(errors='replace')}\n{child.take_stderr()}"
 
     def reproduction(self, case: object, /) -> str:
+        """The line is for passing on, so the case's own credentials are left out."""
+        from oracle.support.case_credentials import in_case
+        from oracle.support.secrets import Secrets
+
+        invocation, secrets = self._invocation(case), Secrets()
+        secrets.add(*in_case([case, invocation.stdin, [*invocation.files.values()]]))
+        return secrets.as_variables(self._shell_line(invocation), os.environ)
+
+    def _shell_line(self, invocation: Invocation) -> str:
         template = self._template
-        argv, stdin, files, _ = self._invocation(case)
+        argv, stdin, files, _ = invocation
         line = shell.command([argv[0] if os.sep in template.program else template.program, *argv[1:]])
         line = f"{shell.printing(stdin)} | {line}" if stdin else f"{line} </dev/null"
         if not (files or template.keys):

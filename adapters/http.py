@@ -176,6 +176,7 @@ class Http(Adapter):
     def reproduction(self, case: object, /) -> str | None:
         from oracle.adapters._curl import curl
         from oracle.adapters._curl_sequence import curl_sequence
+        from oracle.support.case_credentials import in_case
         from oracle.support.credentials import in_settings
 
         one = partial(curl, follow_redirects=self.follow_redirects, login=self._login)
@@ -184,9 +185,13 @@ class Http(Adapter):
         else:
             line = one(self._requests.build(case))
         # The line is for passing on, so the case's own credentials are left out too.
-        records = [each for each in (case if self._is_sequence(case) else [case]) if isinstance(each, dict)]
+        steps = case if self._is_sequence(case) else [case]
+        records = [each for each in steps if isinstance(each, dict)]
         secrets = deepcopy(self._secrets)
         secrets.add(*in_settings([[record.get("headers"), record.get("query")] for record in records], {}))
+        # The passwords in a recorded or generated step are made up, and the line is of no use without them.
+        made_up = [record for record in records if record.keys() & {"recorded", "operation"}]
+        secrets.add(*in_case([step for step in steps if step not in made_up]))
         return secrets.as_variables(line, os.environ)
 
     def run_batch(self, inputs: Sequence[object], /) -> Iterator[object]:

@@ -125,3 +125,36 @@ def test_a_curl_line_reads_its_secret_from_the_same_variable(server, monkeypatch
     sent, server.seen = server.seen, []
     pasted(line)
     assert (TOKEN in line, server.seen) == (False, sent[:1])
+
+
+def with_secret(line, secret):
+    """What the line prints once its one variable is set."""
+    [name] = set(re.findall(r"\$\{(\w+):\?\}", line))
+    return pasted(line, **{name: secret})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"user": {"name": "me", "password": "hunter2x"}},
+        "password=hunter2x&user=me",
+        '{"client_secret":"hunter2x"}',
+        "<login><Password>hunter2x</Password></login>",
+        b'--b\r\nContent-Disposition: form-data; name="api_key"\r\n\r\nhunter2x\r\n--b--',
+    ],
+)
+def test_a_credential_in_a_cases_body_is_a_variable_in_its_curl_line(server, body):
+    line = example_of(server.url, repr, inputs=[{"path": "/", "body": body}]).subject.reproduction
+    sent, server.seen = server.seen, []
+    assert "hunter2x" not in line
+    with_secret(line, "hunter2x")
+    assert server.seen == sent[:1]
+
+
+@pytest.mark.parametrize(
+    ("side", "case"), [("cat", '{"password": "hunter2x"}'), ("echo {token}", {"token": "hunter2x"})]
+)
+def test_a_credential_in_a_commands_case_is_a_variable_in_its_line(side, case):
+    line = example_of(f"cmd:{side}", repr, inputs=[case]).subject.reproduction
+    assert "hunter2x" not in line
+    assert b"hunter2x" in with_secret(line, "hunter2x")

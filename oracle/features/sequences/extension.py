@@ -1,7 +1,7 @@
 """What sequences of requests add to a run: their shrinker, and the checks that the requests reached the service."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import Factory, define
 
@@ -43,6 +43,8 @@ class Reach:
     """Those of them that both sides refused, by the reference's answer."""
     never_sent: list[str] = Factory(list)
     """The first written steps that neither side could be sent."""
+    unlinked: list[str] = Factory(list)
+    """The first refused requests that may have failed because the recording lacks an earlier response."""
 
 
 class RequestsReached(Extension):
@@ -81,7 +83,7 @@ class RequestsReached(Extension):
                     elif not self._given or origin.generated:
                         continue
                     elif "recorded" in step:
-                        _count_recorded(reach, step["recorded"], answers)
+                        _count_recorded(reach, step, answers)
                     elif all(isinstance(answer, str) for answer in answers) and len(reach.never_sent) < _NAMED:
                         reach.never_sent.append(f"step {number} of case {case} ({answers[-1]})")
 
@@ -98,13 +100,14 @@ class RequestsReached(Extension):
             sum(reach.recorded for reach in reaches),
             summed([reach.refusals for reach in reaches]),
             [step for reach in reaches for step in reach.never_sent],
+            [step for reach in reaches for step in reach.unlinked],
         )
         hollow = list(_too_little(total)) if options.min_values else []
         return Contribution(notes=list(_notes(total)), hollow=hollow)
 
 
-def _count_recorded(reach: Reach, recorded: int, answers: Sequence[int | str]) -> None:
-    if type(recorded) is not int or not 0 < recorded < 400:
+def _count_recorded(reach: Reach, step: Mapping[str, object], answers: Sequence[int | str]) -> None:
+    if type(recorded := step["recorded"]) is not int or not 0 < recorded < 400:
         return
     reach.recorded += 1
     # A service without a session sends its client to the page for logging in.
@@ -112,6 +115,8 @@ def _count_recorded(reach: Reach, recorded: int, answers: Sequence[int | str]) -
     if turned_away or not any(map(succeeded, answers)):
         answer = f"HTTP {answers[-1]}" if isinstance(answers[-1], int) else "not sent, for want of an earlier answer"
         reach.refusals[answer] = reach.refusals.get(answer, 0) + 1
+        if step.get("unlinked") and len(reach.unlinked) < _NAMED:
+            reach.unlinked.append(f"{step.get('method')} {step.get('path')}")
 
 
 def _refused(reach: Reach) -> str:
@@ -134,6 +139,10 @@ def _too_little(reach: Reach) -> Iterator[Hollow]:
     if 2 * len(never) > len(reach.operations):
         message = f"{len(never):,} of {plural(len(reach.operations), 'operation')} never succeeded on both sides"
         yield Hollow("operations", message, f"{_CAUSES}; or raise -n")
+    if reach.unlinked:
+        refused = some(reach.unlinked, len(reach.unlinked), 3)
+        message = f"both sides refused {refused}, which may need an id from a response that the recording lacks"
+        yield Hollow("replay", message, "save the recording again as HAR, with its content")
     if 2 * sum(reach.refusals.values()) > reach.recorded:
         [(commonest, _)] = Counter(reach.refusals).most_common(1)
         yield Hollow("replay", _refused(reach), _CAUSES, commonest)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from oracle.errors import OracleError, nearest
-from oracle.inputs.har.entries import Entry, entries_of
+from oracle.inputs.har.entries import HINT, Entry, entries_of
 from oracle.inputs.har.steps import steps_of
 from oracle.inputs.source import Offer, Supply
 from oracle.inputs.web_sides import web_sides
@@ -35,6 +35,12 @@ def recorded_cases(document: object, name: str, host: str | None, supply: Supply
             f"{name}: requests for scripts, styles, fonts and pictures are left out ({len(own) - len(wanted):,})"
         )
     steps, withheld = steps_of(wanted, entries)
+    for entry, step in zip(wanted, steps, strict=True):
+        if entry.body_lost:  # sent without it, the request would be another one
+            request = f"{entry.method} {step['path']}, at log.entries[{entry.index}]"
+            raise OracleError(
+                f"{name} lacks all or part of the body of {request}", hint=f"{HINT}, or delete that entry"
+            )
     if withheld:
         supply.note(
             f"{name}: its credentials ({', '.join(sorted(withheld))}) are not sent; a side's go in its option headers"

@@ -5,9 +5,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from oracle.inputs.har.entries import Entry
+from oracle.inputs.har.grants import grants_in
+from oracle.support.case_credentials import named_in_text
 from oracle.support.credentials import in_command, is_credential
 from oracle.worker.sequences.fields import Given
 from oracle.worker.sequences.naming import LONG, looks_random
@@ -20,12 +22,6 @@ _PASSWORD = re.compile(
 _GRANTS = ("code", "ticket", "assertion", "client_assertion")
 """Single sign-on passes these. A product has a code too, so the value must be long and random."""
 _SETTING = re.compile(r"(?i)(_|-|[a-z](?=[A-Z]))(id|name|type|url|hint|required|enabled|length|policy|at)$")
-_NAMED_IN_TEXT = re.compile(
-    r'"(?P<key>[\w-]+)"\s*:\s*"(?P<json>(?:[^"\\]|\\.)+)"'
-    r'|name="(?P<field>[\w-]+)"\r?\n\r?\n(?P<part>[^\r\n]+)'
-    r"|<(?:\w+:)?(?P<tag>[\w-]+)[^<>]*>(?P<xml>[^<>]+)</"
-    r'|\b(?P<argument>\w+):\s*\\?"(?P<graphql>[^"\\]+)\\?"'
-)
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -46,10 +42,7 @@ def is_secret_header(name: str, value: str) -> bool:
 
 def secrets_in_text(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
     """The name and the span of each credential in a body that is multipart, XML, GraphQL or the like."""
-    for found in _NAMED_IN_TEXT.finditer(text):
-        assert found.lastindex
-        if is_secret(found[found.lastindex - 1], found[found.lastindex]):
-            yield found[found.lastindex - 1], found.span(found.lastindex)
+    return ((name, (start, end)) for name, (start, end) in named_in_text(text) if is_secret(name, text[start:end]))
 
 
 class StandIns:
@@ -57,15 +50,20 @@ class StandIns:
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._numbers: dict[str, int] = {}
-        found = {secret for entry in entries for secret in _secrets_of(entry) if len(secret) >= LONG}
+        self._grants = set(grants_in(entries))
+        found = {secret for entry in entries for secret in _secrets_of(entry)} | {value for _, value in self._grants}
         self._spellings = {
             spelling: secret
             for secret in found
             for spelling in (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
-            if not secret.isalpha()  # a word would turn up by chance
+            if len(secret) >= LONG and not secret.isalpha()  # a word or a short text would turn up by chance
         }
         longest_first = sorted(self._spellings, key=len, reverse=True)
         self._anywhere = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def is_secret(self, name: str, value: str) -> bool:
+        """Whether a parameter or a field is a credential, by itself or by the requests that it is part of."""
+        return is_secret(name, value) or (name, value) in self._grants
 
     def of(self, secret: str) -> str:
         """It meets the usual rules for passwords, and says nothing of the real one."""
@@ -88,10 +86,7 @@ def _secrets_of(entry: Entry) -> Iterator[str]:
             yield token
             with suppress(ValueError):
                 yield base64.b64decode(token if scheme.lower() == "basic" else "").decode().partition(":")[2]
-    named = [
-        *parse_qsl(url.query),
-        *parse_qsl(text if "urlencoded" in dict(entry.headers).get("content-type", "") else ""),
-    ]
+    named = entry.fields()
     named += [(field[-1], value) for field, value in leaves({"body": entry.given.body}) if isinstance(value, str)]
     yield from (value for name, value in named if is_secret(name, value))
     inner = [value for _, value in leaves(Given((), entry.body or b"").body) if isinstance(value, str)]

@@ -5,17 +5,18 @@ import binascii
 import re
 from datetime import datetime
 from typing import Any, TypeVar
-from urllib.parse import unquote_plus, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
 from attrs import frozen
 
 from oracle.errors import OracleError
-from oracle.worker.sequences.fields import Given
+from oracle.worker.sequences.fields import ABSENT, Given
+from oracle.worker.sequences.steps import SAFE_METHODS
 
 Value = TypeVar("Value")
 Pairs = list[tuple[str, str]]
 
-_HINT = "save the recording again as HAR, with its content"
+HINT = "save the recording again as HAR, with its content"
 _KINDS = {dict: "an object", list: "an array", str: "a string", int: "a whole number"}
 
 
@@ -35,6 +36,18 @@ class Entry:
     status: int
     """0 where no response came."""
     given: Given
+    body_lost: bool
+    """Whether the request had a body, or a part of one, that the archive lacks."""
+    answer_lost: bool
+    """Whether the archive lacks the body of a response that may have given ids."""
+
+    def fields(self) -> Pairs:
+        """The parameters of its query, and the outermost texts of its form or JSON body."""
+        fields, body = parse_qsl(urlsplit(self.url).query), self.body or b""
+        if isinstance(sent := Given((), body).body, dict):
+            return fields + [(name, value) for name, value in sent.items() if isinstance(value, str) and value]
+        is_form = "urlencoded" in dict(self.headers).get("content-type", "")
+        return fields + parse_qsl(body.decode(errors="replace") if is_form else "")
 
 
 class _Malformed(Exception):
@@ -49,7 +62,7 @@ def entries_of(document: object, name: str) -> list[Entry]:
         for index, raw in enumerate(_member(log, "entries", list, "log.")):
             entries += filter(None, [_entry(raw, index, f"log.entries[{index}].")])
     except _Malformed as error:
-        raise OracleError(f"{name} is not a valid HTTP archive: {error}", hint=_HINT) from None
+        raise OracleError(f"{name} is not a valid HTTP archive: {error}", hint=HINT) from None
     if not entries:
         raise OracleError(f"{name} holds no HTTP request", hint="start recording before the requests are made")
     # The format leaves sorting to the reader, and proxies write an entry when its response ends.
@@ -92,6 +105,8 @@ def _entry(raw: Any, index: int, place: str) -> Entry | None:
     headers = [(name.lower(), value) for name, value in _pairs(request, "headers", asked)]
     if "cookie" not in dict(headers) and (cookies := _pairs(request, "cookies", asked)):
         headers.append(("cookie", "; ".join(map("=".join, cookies))))
+    body, given = _sent(request, headers, asked), _given(response, answered)
+    has_answer = 200 <= status < 300 and status not in (204, 205) and method not in ("HEAD", "OPTIONS")
     return Entry(
         index=index,
         started=_moment(raw.get("startedDateTime")),
@@ -99,9 +114,11 @@ def _entry(raw: Any, index: int, place: str) -> Entry | None:
         url=url,
         host=parts.hostname + port,
         headers=headers,
-        body=_sent(request, headers, asked),
+        body=body,
         status=max(status, 0),
-        given=_given(response, answered),
+        given=given,
+        body_lost=_lacks_body(request, dict(headers), body),
+        answer_lost=has_answer and _lacks_answer(response, given),
     )
 
 
@@ -131,12 +148,32 @@ def _sent(request: dict[str, object], headers: Pairs, place: str) -> bytes | Non
             body = _multipart(data["params"], dict(headers).get("content-type", media_type), inside)
         else:  # Some tools store the fields as they were sent, and others decode them.
             body = urlencode([(_decoded(name), _decoded(value)) for name, value in fields]).encode(errors="replace")
-    length = dict(headers).get("content-length", "")
-    if not body and length.isdecimal() and int(length):
-        raise _Malformed(f"{place}postData is missing, though the request had a body of {length} bytes")
     if body and media_type and "content-type" not in dict(headers):
         headers.append(("content-type", media_type))
     return body or None
+
+
+def _lacks_body(request: dict[str, Any], headers: dict[str, str], body: bytes | None) -> bool:
+    """Browsers leave out an uploaded file and the end of a long body, and other tools may leave out every body."""
+    data, may_send = request.get("postData") or {}, request["method"].upper() not in SAFE_METHODS
+    length, size = headers.get("content-length", ""), request.get("bodySize")
+    if length.isdecimal():
+        size = int(length)
+    elif not (may_send and type(size) is int and size >= 0):  # the format's -1 means that it is unknown
+        announced = data.get("mimeType") or "chunked" in headers.get("transfer-encoding", "")
+        return may_send and not body and bool(announced)
+    if not body or size <= len(body):
+        return bool(size > len(body or b""))
+    if not data.get("text"):  # it was put together from its fields, and need not be as long as it was
+        return any(field.get("fileName") and field.get("value") in (None, "", "(binary)") for field in data["params"])
+    # One that is whole and still shorter has had its secrets taken out.
+    return Given((), body).body is ABSENT and "urlencoded" not in headers.get("content-type", "")
+
+
+def _lacks_answer(response: dict[str, Any], given: Given) -> bool:
+    content, media_type = response.get("content") or {}, given.headers.get("content-type", "")
+    may_be_json = "json" in media_type or media_type in ("", "x-unknown")
+    return may_be_json and not content.get("text") and given.headers.get("content-length") != "0"
 
 
 def _decoded(text: str) -> str:

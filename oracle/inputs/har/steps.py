@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, unquote_plus, urlsplit
 
-from oracle.inputs.har.credentials import StandIns, is_secret, is_secret_header, secrets_in_text
+from oracle.inputs.har.credentials import StandIns, is_secret_header, secrets_in_text
 from oracle.inputs.har.entries import Entry
 from oracle.inputs.har.origins import Origins
 from oracle.values.json_text import parse_json
@@ -37,6 +37,7 @@ class _Writer:
         self._stand_ins = stand_ins
         self._origins = Origins()
         self._resource = ""
+        self._ids_lost = False
 
     def step(self, number: int, entry: Entry) -> Step:
         url = urlsplit(entry.url)
@@ -52,6 +53,9 @@ class _Writer:
                 del headers["content-type"]
         if headers:
             step["headers"] = headers
+        if self._ids_lost:
+            step["unlinked"] = True
+        self._ids_lost |= entry.answer_lost
         if 0 < entry.status < 400:
             made = self._origins.see_response(number, entry.given, path, writes=entry.method not in SAFE_METHODS)
             if made:
@@ -95,7 +99,7 @@ class _Writer:
             name, value = unquote_plus(raw_name), unquote_plus(raw)
             if reference := self._carried(value, self._owner([name])):
                 pairs.append(f"{raw_name}={reference}")
-            elif is_secret(name, value):
+            elif self._stand_ins.is_secret(name, value):
                 self.withheld.add(name)
                 pairs += [] if in_url else [f"{raw_name}={self._stand_ins.of(value)}"]
             else:
@@ -170,7 +174,7 @@ class _Writer:
         if reference := self._carried(str(value), self._owner(field), in_json=isinstance(value, str)):
             return reference
         name = label if label and field[-1] == "value" else field[-1]
-        if is_secret(name, str(value)) and (isinstance(value, str) or len(str(value)) > 2):
+        if self._stand_ins.is_secret(name, str(value)) and (isinstance(value, str) or len(str(value)) > 2):
             self.withheld.add(name)
             return self._stand_ins.of(str(value))
         return self._text(value) if isinstance(value, str) else value

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     Step = dict[str, Any]
 
 REQUEST_KEYS = ("method", "path", "query", "headers", "body")
-NOTE_KEYS = ("ids", "recorded", "operation")
-"""What a step may say beside its request: its response's server-made fields, its status in a recording, and its
-name in an OpenAPI document."""
+NOTE_KEYS = ("ids", "recorded", "unlinked", "operation")
+"""What a step may say beside its request: its response's server-made fields, its status in a recording, whether
+that lacks an earlier response from which the step may have taken an id, and its name in an OpenAPI document."""
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE", "QUERY")
 METHODS = (*SAFE_METHODS, "POST", "PUT", "PATCH", "DELETE")
 

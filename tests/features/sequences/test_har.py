@@ -98,6 +98,52 @@ def test_the_credentials_of_single_sign_on_and_of_nested_fields_are_in_no_case(t
     assert ("s3cr3t" in found, "BOLT2024" in found, "NUT-2024" in found) == (False, True, True)
 
 
+@pytest.mark.parametrize(
+    "requests",
+    [
+        [("GET", f"{API}/oauth/callback?code=k3yZ")],
+        [("GET", f"{API}/done?code=k3yZ&session_state=1")],
+        [("GET", "https://sso.example/a?response_type=code&state=xyz"), ("GET", f"{API}/done?code=k3yZ&state=xyz")],
+        [("POST", f"{API}/t", ("application/x-www-form-urlencoded", "grant_type=authorization_code&code=k3yZ"))],
+        [("POST", f"{API}/t", {"redirectUri": API, "code": "k3yZ"})],
+        [("GET", f"{API}/done?ticket=ST-1-k3yZ")],
+    ],
+)
+def test_a_short_code_of_single_sign_on_is_in_no_case_and_another_code_stays(tmp_path, requests):
+    others = entry("GET", f"{API}/zones?code=US10&state=CA"), entry("POST", f"{API}/auth/roles", {"code": "ADMIN"})
+    found = json.dumps(read(tmp_path, *(entry(*each) for each in requests), *others))
+    assert ("k3yZ" in found, "US10" in found, "ADMIN" in found) == (False, True, True)
+
+
+UPLOAD = "multipart/form-data; boundary=b"
+
+
+@pytest.mark.parametrize(
+    ("headers", "recorded"),
+    [
+        ({"Content-Length": "9"}, {}),
+        ({}, {"bodySize": 9}),
+        ({"Transfer-Encoding": "chunked"}, {"bodySize": -1}),
+        ({}, {"postData": {"mimeType": "application/json"}}),
+        ({"Content-Length": "900"}, {"postData": {"mimeType": "text/csv", "text": "a,b"}}),
+        ({}, {"bodySize": 900, "postData": {"mimeType": UPLOAD, "params": [{"name": "a", "fileName": "a.png"}]}}),
+    ],
+)
+def test_a_request_whose_body_was_not_kept_is_refused_unless_it_went_to_another_host(tmp_path, headers, recorded):
+    lost = entry("POST", "https://other.example/a", headers=headers)
+    lost["request"] |= recorded
+    entries = entry("GET", f"{API}/a"), entry("GET", f"{API}/b"), lost
+    assert len(steps(tmp_path, *entries)) == 2
+    with pytest.raises(OracleError, match=r"lacks .*the body of POST /a, at log.entries\[2\]"):
+        read(tmp_path, *entries, suffix="#other.example")
+
+
+def test_a_body_that_was_empty_or_was_edited_is_replayed(tmp_path):
+    empty = entry("POST", f"{API}/a", headers={"Content-Length": "0", "Content-Type": "application/json"})
+    edited = entry("POST", f"{API}/a", {"name": "x"}, headers={"Content-Length": "90"})
+    assert [step.get("body") for step in steps(tmp_path, empty, edited)] == [None, {"name": "x"}]
+
+
 def test_other_hosts_and_the_parts_of_a_page_are_left_out_and_named(tmp_path):
     page = entry("GET", f"{API}/app.js")
     page["response"]["content"] = {"mimeType": "text/javascript"}
@@ -127,10 +173,6 @@ def test_an_archive_as_other_tools_save_it_gives_the_same_steps(tmp_path):
         ('{"log":\n{"entries": [}}', "not valid JSON at line 2"),
         ("[]", "the file is not an object"),
         ('{"log": {"entries": [{"request": {"method": "GET"}}]}}', r"log.entries\[0\].request.url is missing"),
-        (
-            json.dumps({"log": {"entries": [entry("POST", API, headers={"Content-Length": "9"})]}}),
-            r"log.entries\[0\].request.postData is missing",
-        ),
     ],
 )
 def test_a_malformed_archive_is_refused_with_its_place(tmp_path, text, why):
@@ -170,6 +212,20 @@ def test_a_replay_that_both_sides_mostly_refuse_is_hollow():
         result = compare(new.url, old.url, cases=archive(Path("a.har"), *known))
     [reason] = result.report["comparisons"][0]["hollow"]
     assert reason["message"] == "both sides refused 2 of the 3 requests that succeeded in the recording"
+
+
+@pytest.mark.integration
+@pytest.mark.usefixtures("folder")
+def test_a_request_that_is_refused_after_a_response_whose_body_was_not_kept_makes_the_replay_hollow():
+    made = entry("POST", f"{API}/items", {"name": "bolt"}, 201)
+    del made["response"]["content"]["text"]
+    others = [entry("GET", f"{API}/items")] * 2
+    with shop(1, keeps_deleted=True) as new, shop(1) as old:
+        result = compare(
+            new.url, old.url, cases=archive(Path("a.har"), *others, made, entry("DELETE", f"{API}/items/7"))
+        )
+    [reason] = result.report["comparisons"][0]["hollow"]
+    assert reason["message"].startswith("both sides refused DELETE /items/7, which may need an id from a response")
 
 
 @pytest.mark.integration
