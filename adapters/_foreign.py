@@ -3,7 +3,8 @@
 Our own program in that language speaks the worker protocol. Its input is a list of arguments, and its output is
 [result, error, the arguments that the call changed]. In those, each array is [form, type, content], since the language
 tells apart more types than Python's plain values do. The values compare with any side's. The types go into `response`,
-under the language's name, and so count only between two sides of one language.
+under the language's name, and so count only between two sides of one language. An error's fields
+become its attributes, and count as those of a Python error do.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from typing import Any
 from oracle import Failed, OracleError, Rejected, context
 from oracle.adapters.worker import Worker
 from oracle.values.freeze import Unreadable
+from oracle.worker.errors import DEFINED_BY
 
 # The protocol moves to descriptors 3 and 4, out of reach of all that the function prints or reads, natively too.
 _ASIDE = ["/bin/sh", "-c", 'exec "$@" 3>&1 4<&0 >&2 </dev/null', "sh"]
@@ -33,6 +35,8 @@ class Foreign(Worker):
     takes_arguments = True
     loaded_file: str | None = None
     """The module, jar or folder that the function came from."""
+    library = ""
+    """Whose errors they are, where the caller does not say. It is empty for the user's own code."""
 
     def __init__(self, argument: str, *, start_timeout: float = 60) -> None:
         super().__init__("", start_timeout=start_timeout)
@@ -84,8 +88,11 @@ class Foreign(Worker):
             if any(names):
                 seen[f"type of {path}"] = names[0] if len(set(names)) == 1 else names
         if error:
-            verdict, kind, message, seen["error"] = error
-            outcome = (Rejected if verdict == "rejected" else Failed)(message, kind=kind)
+            verdict, kind, message, seen["error"], state, *library = error
+            outcome = raised = (Rejected if verdict == "rejected" else Failed)(message, kind=kind)
+            fields: Any = _plain(state, "error", defaultdict(list)) or {}
+            vars(raised).update({name + "_" * hasattr(raised, name): item for name, item in fields.items()})
+            vars(raised)[DEFINED_BY] = f"{self.side_kind} {kind} of {library[0] if library else self.library}"
         context.observe("response", {self.side_kind: seen})
         return outcome
 

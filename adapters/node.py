@@ -1,6 +1,9 @@
 """`node:FILE:EXPORT`: a JavaScript function. node_caller.mjs is its other half."""
 
+import json
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from oracle import OracleError
@@ -26,6 +29,14 @@ class Node(Foreign):
 
     def caller(self) -> list[str]:
         return [locate(self._node), "-e", _SCRIPT, _CALLER.as_uri(), os.path.expanduser(self._module), self._export]
+
+    def setup(self) -> None:
+        super().setup()
+        path = self.loaded_file or f"./node_modules/{self._module}"
+        # Two releases are installed under aliases, so only a package's own manifest gives its name.
+        if package := re.match(r".*/node_modules/(@[^/]+/)?[^/]+", path):
+            with suppress(OSError, ValueError, LookupError):
+                self.library = json.loads(Path(package[0], "package.json").read_bytes())["name"]
 
     def identity(self) -> str:
         return f"node:{os.path.realpath(locate(self._node))}:{self.loaded_file or self._module}:{self._function}"

@@ -1,4 +1,5 @@
 // Calls one JavaScript function for `node:`. _foreign.py describes what it reads on descriptor 4 and writes on 3.
+import { EventEmitter } from "node:events";
 import { existsSync, readSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { isAbsolute, resolve } from "node:path";
@@ -13,6 +14,8 @@ const REPLIES = 3;
 const REQUESTS = 4;
 const DEEPEST = 150;
 const BUGS = [TypeError, ReferenceError, EvalError];
+const NOT_STATE = ["name", "message", "stack", "cause", "code"]; // the code is part of what an error is told by
+const DEEPEST_IN_ERROR = 4; // getters can make new instances without end
 
 class Problem extends Error {
   constructor(message, hint = null) {
@@ -113,22 +116,49 @@ async function drained(iterator) {
     }
   } catch (thrown) {
     if (!items.length) throw thrown;
-    return [...items, ["", "throws", `throws ${sorted(thrown)[3]}`]];
+    const [, , , caught, state] = sorted(thrown);
+    return [...items, ["", state?.[2].length ? `throws with ${stringify(state)}` : "throws", `throws ${caught}`]];
   }
 }
 
-/** [verdict, kind, message, what a caller would tell it by] */
+/** [verdict, kind, message, what a caller would tell it by, its state] */
 function sorted(thrown) {
   if (!(thrown instanceof Error || types.isNativeError(thrown))) {
     const text = stringify(written(thrown));
-    return ["rejected", `thrown ${typeof thrown}`, typeof thrown === "string" ? thrown : text, text];
+    return ["rejected", `thrown ${typeof thrown}`, typeof thrown === "string" ? thrown : text, text, null];
   }
   const kind = String(thrown.name === "Error" ? thrown.constructor.name : thrown.name);
   const code = thrown.code === undefined ? null : String(thrown.code);
-  if (code?.endsWith("MODULE_NOT_FOUND")) return ["failed", "ModuleNotFoundError", String(thrown.message), kind];
+  if (code?.endsWith("MODULE_NOT_FOUND")) return ["failed", "ModuleNotFoundError", String(thrown.message), kind, null];
   const isBug = BUGS.includes(thrown.constructor) || "syscall" in thrown || code === "ERR_ASSERTION";
   const isOverflow = thrown instanceof RangeError && /call stack/.test(thrown.message);
-  return [isBug || isOverflow ? "failed" : "rejected", kind, String(thrown.message), code ? `${kind} ${code}` : kind];
+  const state = "syscall" in thrown ? null : written(stateOf(thrown, [thrown]));
+  const verdict = isBug || isOverflow ? "failed" : "rejected";
+  return [verdict, kind, String(thrown.message), code ? `${kind} ${code}` : kind, state];
+}
+
+/** What a caller can read from an error apart from its wording, or from an object that lies `above` in one. */
+function stateOf(value, above) {
+  const isError = value instanceof Error || types.isNativeError(value);
+  const members = properties(value, isError && "errors" in value ? ["errors"] : []);
+  const kept = [...members].filter(([key, item]) => {
+    return !key.startsWith("_") && typeof item !== "function" && !(isError && NOT_STATE.includes(key));
+  });
+  if (isError && above.length > 1) kept.push(["raises", value.name], ["code", value.code]);
+  return Object.fromEntries(kept.map(([key, item]) => [key, partOfState(item, above)]));
+}
+
+/** A function, a stream or a socket is machinery, and counts for nothing. */
+function partOfState(value, above) {
+  if (typeof value === "function" || value instanceof EventEmitter) return null;
+  if (value === null || typeof value !== "object") return value;
+  const isInstance = (each) => !Array.isArray(each) && ![null, Object.prototype].includes(Object.getPrototypeOf(each));
+  if (above.includes(value) || above.filter(isInstance).length > DEEPEST_IN_ERROR) return null;
+  const inner = (item) => partOfState(item, [...above, value]);
+  if (Array.isArray(value)) return Array.from(value, inner);
+  if (types.isMap(value)) return new Map([...value].map((pair) => pair.map(inner)));
+  if (types.isSet(value)) return new Set([...value].map(inner));
+  return encodeStandard(value, "", () => null, () => null) ? value : stateOf(value, [...above, value]);
 }
 
 function decode(value) {
@@ -216,26 +246,34 @@ function ownEntries(value) {
   return keys.map((key) => [key, value[key]]);
 }
 
-/** What a caller can read of an instance, whose state may lie in private fields. */
-function visible(value) {
-  const members = new Map(ownEntries(value).filter(([key]) => typeof key === "string"));
-  const read = (key, get) => {
-    try {
-      if (!members.has(key)) members.set(key, get());
-    } catch (error) {
-      members.set(key, `throws ${error?.name}`);
-    }
-  };
-  if (value instanceof Error) for (const key of ["name", "message", "cause"]) read(key, () => value[key]);
+function read(members, key, get) {
+  try {
+    if (!members.has(key)) members.set(key, get());
+  } catch (error) {
+    members.set(key, `throws ${error?.name}`);
+  }
+}
+
+/** An object's own enumerable properties, then the `hidden` ones, and then what its class's getters give. */
+function properties(value, hidden) {
+  const members = new Map();
+  for (const key of [...Object.keys(value), ...hidden]) read(members, key, () => value[key]);
   for (let home = Object.getPrototypeOf(value); home && home !== Object.prototype; home = Object.getPrototypeOf(home)) {
     for (const [key, { get }] of Object.entries(Object.getOwnPropertyDescriptors(home))) {
-      if (get) read(key, () => value[key]);
+      if (get) read(members, key, () => value[key]);
     }
   }
+  return members;
+}
+
+/** What a caller can read of an instance, whose state may lie in private fields. */
+function visible(value) {
+  const members = properties(value, value instanceof Error ? ["name", "message", "cause"] : []);
   for (const key of ["toJSON", "toString"]) {
-    if (typeof value[key] === "function" && value[key] !== Object.prototype[key]) read(`${key}()`, () => value[key]());
+    const isOwn = typeof value[key] === "function" && value[key] !== Object.prototype[key];
+    if (isOwn) read(members, `${key}()`, () => value[key]());
   }
-  if (value[Symbol.iterator]) read("items", () => [...value]);
+  if (value[Symbol.iterator]) read(members, "items", () => [...value]);
   return [...members];
 }
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from oracle.worker.protocol import Fields
 
+DEFINED_BY = "_defined_by"
+"""The attribute of a `Rejected` or `Failed` that stands for another language's error, and says whose class that is."""
+
 _OURS = os.path.dirname(__file__) + os.sep
 _STANDARD = "the standard library"
 _INVALID_INPUT = (ValueError, OverflowError, SyntaxError)
@@ -71,6 +74,8 @@ class Sorter:
             fields["projects"], fields["bases"] = self._projects(cls, frame), bases
             if detailed:
                 fields["traceback"] = their_traceback(error)
+        elif hasattr(error, DEFINED_BY):
+            fields["projects"] = (getattr(error, DEFINED_BY),)
         return fields
 
     def _kind(self, cls: type[BaseException]) -> str:

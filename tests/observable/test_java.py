@@ -13,6 +13,12 @@ from tests.adapters.jvm.tools import needs_jdk
 pytestmark = [*needs_jdk, pytest.mark.usefixtures("folder")]
 # Two expressions. The case is [the row's name, 2, 1], and `a` is that list.
 DIFFERENT = {
+    "a getter of an exception": tuple(f'fail(new java.text.ParseException("no", {n}))' for n in (1, 2)),
+    "a field of an exception": tuple(f"fail(new Refusal({n}, null))" for n in (404, 409)),
+    "an object in an exception": tuple(f"fail(new Refusal(1, List.of(new Point({n}))))" for n in (1, 2)),
+    "a field of an exception that ends a stream": tuple(
+        f"java.util.stream.Stream.generate(() -> {{ throw new Refusal({n}, null); }})" for n in (404, 409)
+    ),
     "a long for an int": ("1L", "1"),
     "a float for a double": ("0.5f", "0.5"),
     "a long's last digit": ("Long.MAX_VALUE", "Long.MAX_VALUE - 1"),
@@ -51,6 +57,7 @@ ALIKE = {
     "the class of a list": ("new LinkedList<>(List.of(1))", "List.of(1)"),
     "the order of a map": ("new TreeMap<>(Map.of(1, 1, 2, 2L)).descendingMap()", "Map.of(1, 1, 2, 2L)"),
     "equal objects": ("new Box(1)", "new Box(1)"),
+    "the machinery in an exception": tuple(f'fail(new Refusal(1, new StringReader("{n}")))' for n in (1, 2)),
     "the words of a refusal": ('fail(new NumberFormatException("a"))', 'fail(new NumberFormatException("b"))'),
     "what is written to stdout": ('print("x", 1)', "1"),
     "what is read from stdin": ("System.in.read()", "-1"),
@@ -64,6 +71,12 @@ class %s {
         private int total;
         Page(int total) { this.total = total; }
         public int getTotal() { return total; }
+    }
+    static class Refusal extends RuntimeException {
+        public final int status;
+        private final Object detail;
+        Refusal(int status, Object detail) { this.status = status; this.detail = detail; }
+        public Object detail() { return detail; }
     }
     static Object fail(Exception error) throws Exception { throw error; }
     static int print(String line, int result) {

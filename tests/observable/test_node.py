@@ -9,6 +9,7 @@ from oracle.adapters.node import Node
 
 pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("folder")]
 THROW = "(() => {{ throw {} }})()".format
+REFUSE = THROW("Object.assign(new Error('no'), {%s})").__mod__
 # Two expressions. The case is [the row's name, 2, 1], and `a` is that array.
 DIFFERENT = {
     "undefined for null": ("undefined", "null"),
@@ -44,6 +45,16 @@ DIFFERENT = {
     "a changed argument": ("void a.reverse()", "undefined"),
     "the class of an error": (THROW("new RangeError('no')"), THROW("new SyntaxError('no')")),
     "the code of an error": (THROW("Object.assign(new Error('no'), {code: 'A'})"), THROW("new Error('no')")),
+    "a field of an error": tuple(REFUSE(f"status: {n}") for n in (404, 409)),
+    "a field of an error that is called kind": tuple(REFUSE(f"kind: {n}") for n in (1, 2)),
+    "an object in an error": tuple(REFUSE(f"at: [new Box(new Box({n}))]") for n in (1, 2)),
+    "a getter of an error": tuple(
+        THROW(f"new (class E extends Error {{ get at() {{ return {n} }} }})") for n in (1, 2)
+    ),
+    "a member of a group of errors": tuple(THROW(f"new AggregateError([new {n}Error])") for n in ("Range", "Type")),
+    "a field of an error that ends a generator": tuple(
+        f"(function* () {{ yield 1; {REFUSE(f'status: {n}')} }})()" for n in (404, 409)
+    ),
     "a bug for a refusal": ("null.a", THROW("new Error('no')")),
     "two functions, which cannot be compared": ("() => 1", "() => 1"),
     "two objects that show nothing": ("new WeakMap()", "new WeakMap()"),
@@ -56,6 +67,9 @@ ALIKE = {
     "a promise for its value": ("Promise.resolve(1)", "1"),
     "a cycle": ("((b) => (b.b = b))({})", "((b) => (b.b = b))({})"),
     "the same change to an argument": ("void a.pop()", "void a.splice(2)"),
+    "the machinery in an error": tuple(
+        REFUSE(f"retry() {{}}, _at: {n}, stream: fs.createReadStream('new.mjs', {{start: {n}}})") for n in (1, 2)
+    ),
     "the words of an error": (THROW("new Error('a')"), THROW("new Error('b')")),
     "what is written to stdout": ("(fs.writeSync(1, 'x'), 1)", "1"),
     "what is read from stdin": ("fs.readFileSync(0, 'utf8')", "''"),
@@ -100,6 +114,15 @@ def test_each_part_of_a_case_reaches_the_function_and_comes_back(folder):
     (folder / "echo.js").write_text("module.exports = (...parts) => parts;")
     result = compare("node:echo.js:default", lambda part: [part], inputs=PARTS, jobs=1, min_cases=len(PARTS))
     assert result.status == "agree"
+
+
+@pytest.mark.parametrize(("name", "status"), [("parser", "disagree"), ("other", "agree")])
+def test_the_fields_of_errors_count_between_releases_and_not_between_libraries(folder, name, status):
+    for line, (alias, package) in enumerate({"new": "parser", "old": name}.items()):
+        (home := folder / "node_modules" / alias).mkdir(parents=True)
+        (home / "package.json").write_text(json.dumps({"name": package}))
+        (home / "index.js").write_text(f"exports.f = (a) => a || {REFUSE(f'line: {line}')};")
+    assert compare("node:new:f", "node:old:f", inputs=[0, 1], jobs=1, no_shrink=True).status == status
 
 
 def test_a_file_that_the_case_names_is_compared(folder):

@@ -119,7 +119,7 @@ public final class Caller {
         return Json.array(result, error, Json.array(changed));
     }
 
-    /** [verdict, kind, message, what a caller would catch it as] */
+    /** [verdict, kind, message, what a caller would catch it as, its state, whose class it is] */
     private static String sorted(Throwable thrown) {
         if (thrown instanceof OutOfMemoryError) {
             thrown.printStackTrace();
@@ -135,6 +135,7 @@ public final class Caller {
         String message = thrown.getMessage() == null ? "" : thrown.getMessage();
         return Json.array(
                 Json.quoted(refused ? "rejected" : "failed"), Json.quoted(type.getSimpleName()), Json.quoted(message),
-                Json.quoted(caught));
+                Json.quoted(caught), Values.write(ErrorState.of(thrown)),
+                Json.quoted(isUsers ? "" : type.getPackageName()));
     }
 }

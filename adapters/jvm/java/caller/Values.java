@@ -78,6 +78,15 @@ final class Values {
         return java.time.Instant.ofEpochMilli(date.getTime()).toString();
     }
 
+    /** Whether a value holds no object of any other kind than a number or a text. */
+    static boolean isSimple(Object value) {
+        if (value == null || value instanceof Boolean || value instanceof Enum || value instanceof Date) return true;
+        Class<?> type = value.getClass();
+        return isText(value) || type.getName().matches("java\\.(lang|math)\\.\\w+") && value instanceof Number
+                || type.getName().matches("java\\.util\\.Optional\\w+")
+                || type.isArray() && type.getComponentType().isPrimitive();
+    }
+
     private static boolean isText(Object value) {
         String name = value.getClass().getName();
         return value instanceof CharSequence || value instanceof Character || value instanceof java.nio.file.Path
@@ -167,7 +176,9 @@ final class Values {
                 if (!items.hasNext()) break;
                 item = items.next();
             } catch (RuntimeException error) {
-                written.add(typed("", "throws", any("throws " + error.getClass().getSimpleName())));
+                Map<String, Object> state = ErrorState.of(error);
+                String name = state.isEmpty() ? "throws" : "throws with " + any(state);
+                written.add(typed("", name, any("throws " + error.getClass().getSimpleName())));
                 break;
             }
             written.add(any(item));
