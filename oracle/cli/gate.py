@@ -37,7 +37,8 @@ def command(
     """Check from JUnit XML that a test suite really ran.
 
     Each FILE is a file, a folder or a quoted glob. Exits 1 where a test failed or a budget was exceeded, and 3 where
-    the run was hollow: a file is missing or empty, too few tests ran, or a file of the manifest did not.
+    the run was hollow: a file is missing or empty, too few tests ran, a file of the manifest did not, or the code has
+    changed since.
     """
     verdict = gate(
         files,

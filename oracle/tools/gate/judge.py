@@ -12,6 +12,7 @@ from oracle.report.escape import one_line
 from oracle.report.words import duration, plural
 from oracle.tools.gate.manifest import is_glob, not_run
 from oracle.tools.gate.results import NotJUnit, Results, Test, read
+from oracle.tools.gate.stale import stale
 from oracle.tools.verdict import Verdict
 
 _SLOWEST = 10
@@ -32,7 +33,7 @@ def gate(
     tests = [test for file in files for test in file.tests]
     hollow += _empty(files)
     if tests:
-        hollow += _too_few(tests, min_tests)
+        hollow += [*_too_few(tests, min_tests), *stale(files)]
     idle = not_run(manifest, tests)
     hollow += [f"no test ran in {file}, which the manifest lists" for file in idle]
 

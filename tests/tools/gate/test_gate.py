@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from click.testing import CliRunner
 
 from oracle.cli.gate import command
 from oracle.errors import OracleError
+from tests.environments.projects import Project
 from tests.support import run_pytest
 
 PASSING = '<testcase classname="tests.test_a" name="test_one" time="0.1"/>'
@@ -347,3 +349,34 @@ def test_the_times_of_several_files_add_up():
 def test_a_run_with_no_time_does_not_pass_the_total_budget():
     with pytest.raises(OracleError, match=r"--total-budget cannot be held to junit\.xml"):
         gate(junit(timed("")), "--total-budget", "3s")
+
+
+@pytest.fixture
+def tested(tmp_path, monkeypatch):
+    """A project whose last commit and whose results are from long ago, and whose files were checked out just now."""
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "@1000000000 +0000")
+    project = Project(tmp_path / "project")
+    project.commit({"tests/test_a.py": "", "shop.py": "", "page.js": ""})
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    monkeypatch.chdir(project.path)
+    os.utime(junit(PASSING), (1_500_000_000, 1_500_000_000))
+    return project
+
+
+@pytest.mark.parametrize("change", [Project.write, Project.commit])
+def test_results_from_before_a_change_to_the_code_are_hollow(tested, change):
+    change(tested, {"shop.py": "broken"})
+    code, output = gate("junit.xml")
+    assert (code, "shop.py changed after junit.xml was written" in output) == (3, True)
+
+
+def test_results_stay_good_after_a_checkout_and_a_change_in_another_language(tested):
+    tested.write({"page.js": "built"})
+    assert gate("junit.xml")[0] == 0
+
+
+def test_results_stay_good_where_the_tested_change_is_committed_afterwards(tested):
+    tested.write({"shop.py": "fixed"})
+    os.utime("shop.py", (1_400_000_000, 1_400_000_000))
+    tested.commit({})
+    assert gate("junit.xml")[0] == 0
