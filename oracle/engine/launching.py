@@ -8,9 +8,8 @@ from attrs import evolve
 from oracle.environments.today import on_source
 from oracle.plan.options.record import Options
 from oracle.plan.sides import Side
-from oracle.runner.launch import Hook, Launch, Limits
+from oracle.runner.launch import UNPACKED, Hook, Launch, Limits
 
-UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
 _WITH_STDERR: Hook = ("oracle.adapters.command:comparing_stderr", ())
 
 

@@ -12,7 +12,7 @@ from attrs import evolve
 from oracle.core.hollow import Hollow
 from oracle.engine.extension import Batch, Cases, Extension, Progress, Running, extensions_for
 from oracle.engine.intake import reaching_sides, suited
-from oracle.engine.launching import UNPACKED, launch_for, limits_for
+from oracle.engine.launching import launch_for, limits_for
 from oracle.engine.patches import with_patches
 from oracle.engine.pump import pump
 from oracle.engine.tally import Tally
@@ -21,7 +21,7 @@ from oracle.inputs.source import Payload, Supply, stream
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
 from oracle.plan.secrecy import is_named, mask_for
-from oracle.runner.launch import Hello, Launch
+from oracle.runner.launch import UNPACKED, Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
 from oracle.state.known_findings import load_baseline

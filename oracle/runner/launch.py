@@ -13,6 +13,8 @@ from oracle.values.node import MAX_DEPTH
 from oracle.worker.protocol import Hook as Hook
 from oracle.worker.protocol import Settings
 
+UNPACKED: Hook = ("oracle.worker.wrappers:Unpacked", ())
+
 
 class Inherited(str):
     """A side's string that is loaded in a fork, so that the side sees what a test has patched."""

@@ -3,8 +3,8 @@
 import selectors
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,22 +15,16 @@ from oracle.errors import OracleError
 from oracle.runner.capture import Capture
 from oracle.runner.forked import ForkedPool
 from oracle.runner.in_process import InProcessPool
-from oracle.runner.launch import Hook, Launch, Limits
+from oracle.runner.launch import Hook, Launch, Limits, worker_settings
 from oracle.runner.pool import Pool, Worker
-from oracle.runner.process import Process, parent_fds
+from oracle.runner.process import needing_room, parent_fds
 from oracle.runner.reaper import Reaper
+from oracle.worker.protocol import Settings
 
+_runners = count()
 _TICK = 0.02
 _WEIGH_EVERY = 0.2
 _LONGEST_TICK = 0.25  # while the parent is busy or asleep, a worker may be waiting on it, and that is not its time
-
-
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:  # mmap refuses a file that could not be written in full
-        raise OracleError(f"cannot start a worker: {error}", hint="free some space, or set TMPDIR") from None
 
 
 class Runner:
@@ -44,13 +38,14 @@ class Runner:
         """Called many times a second while the runner waits."""
         self.pools: list[Pool] = []
         self._numbers = count()
+        self._is_first = not next(_runners)
         self._ticked = self._weighed = time.monotonic()
 
     def __enter__(self) -> Self:
-        with _needing_room():
+        with needing_room():
             self.scratch = Path(tempfile.mkdtemp(prefix="oracle-")).resolve()
-        self._reaper = Reaper(self.scratch)
-        parent_fds.add(self._reaper.fileno())
+        self.reaper = Reaper(self.scratch)
+        parent_fds.add(self.reaper.fileno())
         self._selector = selectors.PollSelector()  # unlike epoll, it shares nothing with a forked worker
         return self
 
@@ -64,8 +59,8 @@ class Runner:
             for pool in self.pools:
                 pool.abort()
             self._selector.close()
-            parent_fds.discard(self._reaper.fileno())
-            self._reaper.close()
+            parent_fds.discard(self.reaper.fileno())
+            self.reaper.close()
 
     def leave(self, deadline: float = float("inf")) -> None:
         """Have every worker tear down and exit."""
@@ -81,16 +76,22 @@ class Runner:
 
     def pool(self, launch: Launch, *, timeout: float | None = None, workers: int | None = None) -> Pool:
         """Workers for one side. They start when first needed, and end with the run or at `close`."""
-        kind = InProcessPool if self.limits.in_process else ForkedPool if launch.forked and self.plain else Pool
+        kind: type[Pool] = ForkedPool if launch.forked and self.plain else Pool
+        if self.limits.in_process:
+            kind = InProcessPool
+        elif kind is ForkedPool and not self._is_first:  # a process with one comparison has no use for kept workers
+            from oracle.runner.kept.pool import KeepingPool
+
+            kind = KeepingPool
         return self.tend(kind(self, launch, timeout=timeout, workers=workers))
 
     def tend(self, pool: Pool) -> Pool:
         self.pools.append(pool)
         return pool
 
-    def spawn(self, launch: Launch, watchers: Sequence[Hook] = ()) -> Process:
-        with _needing_room():
-            return Process(launch, self.limits, self.scratch / f"w{next(self._numbers)}", self._reaper, watchers)
+    def settings_for(self, launch: Launch, watchers: Sequence[Hook]) -> Settings:
+        """The settings of one new worker."""
+        return worker_settings(launch, self.limits, self.scratch / f"w{next(self._numbers)}", watchers)
 
     def listen(self, pool: Pool, worker: Worker) -> None:
         process = worker.process

@@ -1,11 +1,9 @@
 """The workers of one side: shares out its cases, and pins each death on the case that caused it."""
 
-import socket
 import sys
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from attrs import define, evolve
@@ -16,10 +14,10 @@ from oracle.runner.aliases import respelled
 from oracle.runner.capture import steady
 from oracle.runner.feed import Feed, Span, weight_of
 from oracle.runner.launch import Hello, Launch
-from oracle.runner.process import Process
+from oracle.runner.process import Process, needing_room
 from oracle.runner.relays import Relay, relays_for, uses_fixture
 from oracle.values import payload
-from oracle.worker.protocol import Batch, Lot
+from oracle.worker.protocol import Batch, Lot, Settings
 from oracle.worker.session import BETWEEN_CASES, SLICE
 from oracle.worker.untimed import case_in
 from oracle.worker.written.turns import WAITING
@@ -139,12 +137,16 @@ class Pool:
             return
         for worker in list(self.workers):
             if worker.ready and not worker.span and not worker.leaving and self._wanted() and not self._is_saturated():
-                if self.launch.forked and worker.process.heirlooms < len(payload.heirlooms):
-                    self._dismiss(worker)  # it was forked before an input that only a fork can carry
+                if self._is_outdated(worker):
+                    self._dismiss(worker)
                 else:
                     self._assign(worker)
         if self._wanted() and self._short_handed():
             self._add_worker()
+
+    def _is_outdated(self, worker: Worker) -> bool:
+        """Whether it was forked too early for the next cases, which hold what only a fork can carry."""
+        return self.launch.forked and worker.process.heirlooms < len(payload.heirlooms)
 
     def _wanted(self) -> bool:
         return bool(self._queue) and self._queue[0].feed.wants(self._queue[0].start)
@@ -202,27 +204,40 @@ class Pool:
 
     def _add_worker(self) -> None:
         relays = relays_for(self.launch, self._reached) if self._runner.plain else []
-        process = self._runner.spawn(self.launch, [relay.start for relay in relays])
+        with needing_room():
+            process = self._process_for(self._runner.settings_for(self.launch, [relay.start for relay in relays]))
         worker = Worker(process, time.monotonic(), relays)
         self.workers.append(worker)
         self._runner.listen(self, worker)
 
+    def _process_for(self, settings: Settings) -> Process:
+        return Process(self.launch, self._runner.limits, settings, self._runner.reaper)
+
     def _dismiss(self, worker: Worker) -> None:
         if not worker.leaving:
             worker.leaving, worker.waited = True, 0.0
-            with suppress(OSError):
-                worker.process.channel.shutdown(socket.SHUT_WR)
+            worker.process.dismiss()
 
     def _remove(self, worker: Worker, *, grace: float = 0.0) -> tuple[str, dict[str, str]]:
+        ending = worker.process.kill(grace=grace)
+        printed = self._part_with(worker)
+        worker.process.close()
+        return ending, printed
+
+    def _on_waiting(self, worker: Worker) -> None:
+        """Only a worker that was started with a keeper waits."""
+        self._remove(worker)
+
+    def _part_with(self, worker: Worker) -> dict[str, str]:
+        """Stop tending a worker that has ended or is waiting. Returns the last that it printed."""
         self.workers.remove(worker)
         self._runner.unlisten(worker)
-        ending = worker.process.kill(grace=grace)
         printed = self._printed(worker)
-        worker.process.release()
+        worker.process.leave_run()
         if self._runner.plain and worker.leaving and uses_fixture("capsys", "capsysbinary"):
             sys.stdout.write(printed["stdout"])
             sys.stderr.write(printed["stderr"])
-        return ending, printed
+        return printed
 
     def _printed(self, worker: Worker) -> dict[str, str]:
         scratch = self._runner.scratch
@@ -240,6 +255,8 @@ class Pool:
             elif message[0] == "news":
                 for relay, news in zip(worker.relays, message[1], strict=True):
                     relay.deliver(news)
+            elif message[0] == "waiting":
+                self._on_waiting(worker)
             elif message[0] == "hello":
                 self.hello = self.hello or Hello(**message[1])
                 self.repeatable &= self.hello.repeatable

@@ -4,22 +4,22 @@ import gc
 import mmap
 import os
 import pickle
+import resource
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import NoReturn
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, NoReturn
 
 from oracle.adapter import Adapter
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
 from oracle.runner.hosts import HostedWorker, hosts, key_of
 from oracle.runner.inbox import Inbox
-from oracle.runner.launch import Hook, Launch, Limits, worker_settings
+from oracle.runner.launch import Launch, Limits
 from oracle.runner.layout import source_folders
 from oracle.runner.reaper import Reaper
 from oracle.values import payload
@@ -28,35 +28,50 @@ from oracle.worker.effects import CURRENT_TEST
 from oracle.worker.host import fork
 from oracle.worker.identity import is_library
 from oracle.worker.protocol import Batch, Preparation, Report, Settings, Start
-from oracle.worker.serve import LAST_WORDS, frame, serve
+from oracle.worker.serve import LAST_WORDS, counter_file, frame, serve
 from oracle.worker.session import BETWEEN_CASES
 
+if TYPE_CHECKING:
+    from oracle.runner.kept.workers import Keeper, Offer
+
 _CHANNEL_BYTES = 1 << 20
+_BYTES_IN_MAXRSS = 1 if sys.platform == "darwin" else 1024
 
 # The parent's ends of every live worker's pipes. A forked worker closes them, or no other would see its own close.
 parent_fds: set[int] = set()
 
 
+@contextmanager
+def needing_room() -> Iterator[None]:
+    """Turns a full disk into an error that says so."""
+    try:
+        yield
+    except (OSError, ValueError) as error:  # mmap refuses a file that could not be written in full
+        raise OracleError(f"cannot start a worker: {error}", hint="free some space, or set TMPDIR") from None
+
+
 class Process:
     """Starts a worker as a fork of this process, a fork of a host or a new interpreter, and talks to it."""
 
-    def __init__(self, launch: Launch, limits: Limits, scratch: Path, reaper: Reaper, watchers: Sequence[Hook]) -> None:
-        scratch.mkdir()
+    def __init__(
+        self, launch: Launch, limits: Limits, settings: Settings, reaper: Reaper, keeper: "Keeper | None" = None
+    ) -> None:
+        self.keeper = keeper
+        """Given where the worker, a fork of this process, is to wait for another side when its own is done."""
         self._reaper = reaper
         self._inbox = Inbox[Report]()
         self._status: int | None = None
         self._popen: subprocess.Popen[bytes] | None = None
         self._hosted: HostedWorker | None = None
         self._baseline: int | None = None if launch.forked else 0
+        if keeper:  # this process may be much smaller by the time that the worker is weighed
+            self._baseline = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _BYTES_IN_MAXRSS
         self.heirlooms = len(payload.heirlooms)
-        settings = worker_settings(launch, limits, scratch, watchers)
         shipped = b"" if launch.forked else _shipped(settings, launch)
         if launch.cwd and not launch.cwd.is_dir():
             raise OracleError(f"cannot start {launch.name}: its cwd, {launch.cwd}, is not a folder")
 
-        counter = os.open(scratch.with_suffix(".counter"), os.O_RDWR | os.O_CREAT)
-        os.write(counter, BETWEEN_CASES.to_bytes(8, sys.byteorder, signed=True))
-        self._counter = mmap.mmap(counter, 8)
+        counter = self._make_scratch(settings)
         self.channel, theirs = socket.socketpair()
         for end in (self.channel, theirs):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _CHANNEL_BYTES)
@@ -71,11 +86,11 @@ class Process:
                 if not self.pid:
                     if isinstance(launch.target, str):
                         sys.path[:0] = import_path(launch, limits)
-                    _become_worker(launch, {**launch.env, reaper.mark: "1"}, descriptors, settings)
+                    _become_worker(launch, {**launch.env, reaper.mark: "1"}, descriptors, settings, keeper)
             else:
                 start = self._start_apart(launch, limits, settings, shipped, descriptors)
         except OSError as error:
-            self._close()
+            self.close()
             raise OracleError(f"cannot start {launch.name}: {error}") from None
         finally:
             theirs.close()
@@ -85,6 +100,22 @@ class Process:
         self.channel.settimeout(limits.start_timeout)
         if start:
             self.send(start)
+
+    def _make_scratch(self, settings: Settings) -> int:
+        """Make the worker's own folder and its counter. Returns a descriptor of the counter."""
+        os.mkdir(settings["context"]["scratch"])
+        counter = os.open(counter_file(settings), os.O_RDWR | os.O_CREAT)
+        os.write(counter, BETWEEN_CASES.to_bytes(8, sys.byteorder, signed=True))
+        self._counter = mmap.mmap(counter, 8)
+        return counter
+
+    def resume(self, offer: "Offer", limits: Limits, settings: Settings, reaper: Reaper) -> None:
+        """Offer a side to this worker, which has been waiting since an earlier run. It ends if it cannot take it."""
+        os.close(self._make_scratch(settings))
+        self.stdout, self.stderr = (Capture(each.fd, limits.max_capture) for each in (self.stdout, self.stderr))
+        self._reaper = reaper
+        reaper.watch(self.pid)
+        self.send(offer)
 
     def _start_apart(
         self, launch: Launch, limits: Limits, settings: Settings, shipped: bytes, descriptors: tuple[int, ...]
@@ -133,7 +164,7 @@ class Process:
         """Which case of its batch the worker is in."""
         return int.from_bytes(self._counter[:8], sys.byteorder, signed=True)
 
-    def send(self, message: Start | Batch) -> None:
+    def send(self, message: "Start | Batch | Offer | None") -> None:
         # A worker that has died is noticed when its channel is next read, and one that hangs by the time limit.
         with suppress(OSError):
             for piece in frame(message):
@@ -201,11 +232,20 @@ class Process:
         known = -self._status in set(signal.Signals)
         return f"killed by {signal.Signals(-self._status).name if known else f'signal {-self._status}'}"
 
-    def release(self) -> None:
-        self._reaper.forget(self.pid)
-        self._close()
+    def dismiss(self) -> None:
+        """Have it tear down its side, and then exit or wait for another."""
+        if self.keeper:
+            self.send(None)
+        else:
+            with suppress(OSError):
+                self.channel.shutdown(socket.SHUT_WR)
 
-    def _close(self) -> None:
+    def leave_run(self) -> None:
+        """It has ended or is waiting, so the run's reaper need not end it."""
+        self._reaper.forget(self.pid)
+        self._counter.close()
+
+    def close(self) -> None:
         parent_fds.difference_update(self._fds)
         self.channel.close()
         self._counter.close()
@@ -246,7 +286,9 @@ def _shipped(settings: Settings, launch: Launch) -> bytes:
         raise OracleError(f"cannot send the options to {launch.name}: {error}", hint=hint) from None
 
 
-def _become_worker(launch: Launch, env: dict[str, str], fds: tuple[int, ...], settings: Settings) -> NoReturn:
+def _become_worker(
+    launch: Launch, env: dict[str, str], fds: tuple[int, ...], settings: Settings, keeper: "Keeper | None"
+) -> NoReturn:
     try:
         channel, counter, out, err = fds
         os.setsid()
@@ -262,6 +304,6 @@ def _become_worker(launch: Launch, env: dict[str, str], fds: tuple[int, ...], se
         os.environ.update(env)
         if launch.cwd:
             os.chdir(launch.cwd)
-        serve(channel, counter, settings)
+        serve(channel, counter, settings, take=keeper and keeper.take)
     finally:
         os._exit(70)

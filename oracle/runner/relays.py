@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from _pytest.logging import LogCaptureHandler
     from coverage import Coverage
 
+WARNINGS: Hook = (f"{__name__}:_watch_warnings", ())
 _MOST_WARNINGS = 100
 
 
@@ -38,7 +39,7 @@ def relays_for(launch: Launch, reached: Iterable[object]) -> list[Relay]:
     if launch.forked and uses_fixture("caplog"):
         relays.append(Relay((_watch_logs, ()), _add_logs))
     if launch.forked and current_test.running():
-        relays.append(Relay((_watch_warnings, ()), _add_warnings))
+        relays.append(Relay(WARNINGS, _add_warnings))
     if mock := sys.modules.get("unittest.mock"):
         mocks: list[Any] = [value for value in reached if issubclass(type(value), mock.NonCallableMock)]
         if roots := [each for each in mocks if vars(each).get("_mock_new_parent") is None]:

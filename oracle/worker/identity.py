@@ -6,7 +6,7 @@ import functools
 import os
 import sys
 from collections.abc import Iterable
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 
 from oracle.adapter import Adapter
 from oracle.values.fingerprint import fingerprint
@@ -52,8 +52,8 @@ def is_library(module: ModuleType | None) -> bool:
 
 def is_standard(module: ModuleType) -> bool:
     file = getattr(module, "__file__", None)
-    if file is None:
-        return module.__name__ in sys.builtin_module_names
+    if file is None:  # only the spec has the true name of some, such as _io
+        return getattr(vars(module).get("__spec__"), "name", module.__name__) in sys.builtin_module_names
     return file.startswith(os.path.dirname(os.__file__) + os.sep) and "-packages" not in file
 
 
@@ -68,6 +68,29 @@ def stateful(thing: object) -> bool:
     if hasattr(thing, "__self__"):
         return not (thing.__self__ is None or isinstance(thing.__self__, (ModuleType, type, str, bytes)))
     return hasattr(thing, "__dict__") or hasattr(thing, "__slots__")
+
+
+def is_constant(thing: object, depth: int = 0) -> bool:
+    """Whether a value, or all that a function holds in its closure and defaults, can never change."""
+    if isinstance(thing, FunctionType):
+        if thing.__closure__ and _assigns_cells(thing.__code__):
+            return False
+        cells = [cell.cell_contents for cell in thing.__closure__ or () if "empty>" not in repr(cell)]
+        parts = [*cells, *(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
+    elif isinstance(thing, functools.partial):
+        parts = [thing.func, *thing.args, *thing.keywords.values()]
+    elif isinstance(thing, (tuple, frozenset)):
+        parts = list(thing)
+    else:
+        return not _mutable(thing) or (callable(thing) and not stateful(thing))
+    return depth < _DEPTH and all(is_constant(part, depth + 1) for part in parts)
+
+
+def _assigns_cells(code: CodeType) -> bool:
+    from opcode import opmap
+
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return opmap["STORE_DEREF"] in code.co_code[::2] or any(map(_assigns_cells, inner))
 
 
 def _mutable(value: object) -> bool:

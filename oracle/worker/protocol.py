@@ -136,5 +136,9 @@ Report = Union[
     tuple[Literal["answers"], Lot],
     tuple[Literal["news"], list[object]],
     tuple[Literal["fatal"], Failure],
+    tuple[Literal["waiting"], None],
 ]
-"""What a worker sends: the fields of `Hello` once loaded, answers, and as it leaves what each watcher saw."""
+"""What a worker sends: the fields of `Hello` once loaded, answers, and as it leaves what each watcher saw.
+
+One that is kept for another comparison then says that it is waiting.
+"""

@@ -11,8 +11,10 @@ import mmap
 import os
 import pickle
 import resource
+import select
 import signal
 import sys
+import warnings
 from time import perf_counter
 
 from oracle.adapter import Unavailable, context
@@ -25,6 +27,7 @@ from oracle.worker.session import Session, prepare, run_hooks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from ctypes import CDLL
     from typing import Any, NoReturn
 
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
     from oracle.worker.written.watch import Watch
 
 HEADER = 8
+_WAITING_SECONDS = 2.0
+"""How long a worker waits for another side. All that time it holds on to memory that the parent may have freed."""
 LAST_WORDS = signal.SIGUSR2
 """It must end the worker too: a signal cuts short a sleep in C, and the worker would go on to other cases."""
 
@@ -63,16 +68,39 @@ def fatal(error: BaseException) -> Failure:
     return {"message": message, "hint": None, "missing": False}
 
 
-def serve(channel: int, counter: int, settings: Settings | None = None, control: int | None = None) -> NoReturn:
+def serve(
+    channel: int,
+    counter: int,
+    settings: Settings | None = None,
+    control: int | None = None,
+    take: Callable[[Any], Settings | None] | None = None,
+) -> NoReturn:
     """Be a worker, whose stdout and stderr are the parent's pipes already.
 
     A fork of the parent inherits its `settings`. A new interpreter with a `control` socket tries to leave a host.
+    With `take`, a worker that is told to leave waits for another side. `take` gives its settings, or None to end.
     """
     try:
-        _Server(channel, counter).run(settings, control)
+        server = _Server(channel, counter)
+        if take and settings:
+            server.run_each(settings, take)
+        else:
+            server.run(settings, control)
         os._exit(0)
     finally:
         os._exit(70)  # a forked worker must never return into its parent's code
+
+
+def counter_file(settings: Settings) -> str:
+    """The path of the file that begins with a worker's counter."""
+    return f"{settings['context']['scratch']}.counter"
+
+
+def _let_go_of_files(but: tuple[int, ...]) -> None:
+    """A port, pipe or lock that the parent closes must not stay open here. The numbers stay taken, for their owners."""
+    inherited = set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, *but}
+    for fd in inherited:
+        os.dup2(0, fd)
 
 
 def _set_variables(variables: dict[str, str | None]) -> None:
@@ -91,6 +119,8 @@ class _Server:
             for fd in (1, 2)
         ]
         self._libc: CDLL | None = None
+        self._session: Session | None = None
+        os.register_at_fork(after_in_child=lambda: self._session and setattr(self._session, "forked", True))
         sys.stdout, sys.stderr = self._streams
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.enable(2, all_threads=False)
@@ -138,30 +168,52 @@ class _Server:
         _set_variables(start["variables"])
         return start
 
-    def run(self, settings: Settings | None, control: int | None) -> None:
+    def run_each(self, first: Settings, take: Callable[[Any], Settings | None]) -> None:
+        """Run one side after another, for as long as they come soon and `take` accepts them."""
+        settings: Settings | None = first
+        while settings:
+            with warnings.catch_warnings():  # undoes the side's filters, and forgets which warnings were shown
+                if not self.run(settings, None):
+                    return
+            channel, counter = self._descriptors
+            if settings is first:
+                _let_go_of_files(but=self._descriptors)
+            self._send(("waiting", None))
+            poll = select.poll()
+            poll.register(channel, select.POLLIN)
+            offer = self._receive() if poll.poll(_WAITING_SECONDS * 1000) else None
+            if settings := offer and take(offer):
+                os.close(counter)
+                self._connect(channel, os.open(counter_file(settings), os.O_RDWR))
+
+    def run(self, settings: Settings | None, control: int | None) -> bool:
+        """Run one side until the parent has no more cases for it. Returns whether all went well."""
+        went_well = True
         try:
             settings, watch = (settings, None) if settings else self._start(control)
             watchers = [resolve(hook)(*args) for hook, args in settings["watchers"]]
-            session = Session(settings, self._counter, watch)
-            self._overflow = Overflow(self._descriptors[1], f"{settings['context']['scratch']}.counter")
+            session = self._session = Session(settings, self._counter, watch)
+            self._overflow = Overflow(self._descriptors[1], counter_file(settings))
             session.answers.send_through(self._overflow)
-            os.register_at_fork(after_in_child=lambda: setattr(session, "forked", True))
             self._send(("hello", session.hello()))
         except BaseException as error:
             self._send(("fatal", fatal(error)))
-            return
+            return False
         try:
             while (batch := self._receive()) is not None:
                 self._answer(session, batch)
         except BaseException as error:
             self._send(("fatal", fatal(error)))
+            went_well = False
         try:
             session.adapter.teardown()
             if watchers:
                 self._send(("news", [finish() for finish in watchers]))
         except BaseException as error:
             self._send(("fatal", fatal(error)))
+            went_well = False
         self._flush()
+        return went_well
 
     def _answer(self, session: Session, batch: Batch) -> None:
         if batch["detailed"] and not self._libc:

@@ -1,0 +1,163 @@
+"""The workers that wait between comparisons, and what they do while they wait."""
+
+import atexit
+import decimal
+import os
+import pickle
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import cloudpickle
+
+from oracle.runner.kept.description import describe
+from oracle.runner.kept.standard import LEADS_OUTSIDE, StandardState, only_computes
+from oracle.runner.launch import UNPACKED, Launch
+from oracle.runner.process import Process
+from oracle.values import payload
+from oracle.worker.identity import identity_of, is_constant, stateful
+from oracle.worker.protocol import Settings
+
+_MOST_KEPT = 4
+_MOST_BYTES_SEARCHED = 1 << 20
+_ADDRESS = re.compile(r"#\d{6,}")
+
+
+class Offer(NamedTuple):
+    """A side for a kept worker, which takes it only if its own copy has this description."""
+
+    settings: bytes
+    description: bytes
+    room: int
+    """How many more calls may nest."""
+    decimal_context: decimal.Context
+
+
+class Keeper:
+    """Goes with one worker that may be kept. The worker has a copy, from when it was forked."""
+
+    def __init__(self, state: StandardState) -> None:
+        self.state = state
+        self._depth = _depth()
+
+    def take(self, offer: Offer) -> Settings | None:
+        """In the worker: the settings to run, or None where a new fork could answer differently."""
+        if not self.state.has_same_members():
+            return None
+        try:
+            with _without_imports():
+                settings: Settings = pickle.loads(offer.settings)
+        except Exception:  # it names what was defined after the fork
+            return None
+        # Addresses tell whether two sides are the same object, and those of a copy do not.
+        if describe(_roots(settings)) != offer.description or _ADDRESS.search(identity_of(settings["target"])):
+            return None
+        sys.setrecursionlimit(self._depth + offer.room)
+        decimal.setcontext(offer.decimal_context)
+        return settings
+
+
+class Kept:
+    """The waiting workers of this process."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Process] = []
+        self._state: StandardState | None = None
+
+    def keeper(self) -> Keeper | None:
+        """For a worker that is about to be forked. None while the standard library is patched."""
+        if not (self._state and self._state.is_current()):
+            self.close()
+            self._state = StandardState()
+        return Keeper(self._state) if self._state.is_pristine else None
+
+    def add(self, process: Process) -> None:
+        self._waiting.append(process)
+        while len(self._waiting) > _MOST_KEPT:
+            _end(self._waiting.pop(0))
+
+    def take(self, keeper: Keeper) -> Process | None:
+        """A worker that was forked while the standard library stood as it does for `keeper`."""
+        with suppress(IndexError):
+            while True:
+                process = self._waiting.pop()
+                if process.keeper and process.keeper.state is keeper.state and not process.ended():
+                    return process
+                _end(process)
+        return None
+
+    def close(self) -> None:
+        """End every waiting worker."""
+        while self._waiting:
+            _end(self._waiting.pop())
+
+    def disown(self) -> None:
+        """Let go of the workers without waiting for them. Each ends once no process holds its channel."""
+        while self._waiting:
+            self._waiting.pop().close()
+
+
+def is_candidate(launch: Launch) -> bool:
+    """Whether a launch needs nothing of its worker but to call a Python object."""
+    if launch.env or launch.cwd or launch.fresh or launch.before or launch.parse or sys.gettrace():
+        return False
+    named = [code for code in (launch.target, launch.labels, *launch.normalize) if isinstance(code, str)]
+    if named or launch.wrap not in ((), (UNPACKED,)):
+        return False
+    # A callable with state must get all its cases in one worker, and an input that holds code would need another.
+    return not stateful(launch.target) or is_constant(launch.target)
+
+
+def offer_of(settings: Settings) -> Offer | None:
+    """None where the side is not self-contained."""
+    if (description := describe(_roots(settings))) is None:
+        return None
+    try:
+        shipped = cloudpickle.dumps(settings, 5)
+    except Exception:
+        return None
+    return Offer(shipped, description, sys.getrecursionlimit() - _depth(), decimal.getcontext())
+
+
+def hold_no_code(payloads: Sequence[bytes]) -> bool:
+    """Whether inputs are made of standard types alone. The description of a side does not cover their classes."""
+    suspects = [each for each in payloads if pickle.STACK_GLOBAL in each]
+    if sum(map(len, suspects)) > _MOST_BYTES_SEARCHED:
+        return False
+    try:
+        for suspect in suspects:
+            payload.unpack_builtin(suspect, lambda module, name: only_computes(module) and name not in LEADS_OUTSIDE)
+    except Exception:
+        return False
+    return True
+
+
+def _end(process: Process) -> None:
+    process.kill()
+    process.close()
+
+
+def _roots(settings: Settings) -> Iterable[object]:
+    return settings["target"], settings["args"], settings["options"], settings["labels"], settings["normalize"]
+
+
+def _depth() -> int:
+    return sum(1 for _ in traceback.walk_stack(sys._getframe()))
+
+
+@contextmanager
+def _without_imports() -> Iterator[None]:
+    """A module that the parent has imported already must not run again."""
+    finders, sys.meta_path[:] = sys.meta_path[:], []
+    try:
+        yield
+    finally:
+        sys.meta_path[:] = finders
+
+
+kept = Kept()
+atexit.register(kept.disown)
+os.register_at_fork(after_in_child=kept.disown)
