@@ -6,6 +6,7 @@ import gc
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
@@ -30,44 +31,65 @@ from oracle.worker.serve import fatal
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+    from oracle.worker.drawing.purity import Makeup
+
     Given = SearchStrategy[object] | Language | Call | str | None
 
 _MOST_UNDER_WAY = 1024
 _LEAST_TIMEOUT = 20.0  # --timeout is for the sides, and may be far too short for a block of draws
 _MOST_DRAWN_HERE = 500
 """For more cases, workers on every core make up for what it costs to start them."""
+_MOST_REMEMBERED = 32
+"""Strategies, and blocks of each."""
+_MOST_BYTES_OF_A_BLOCK = 16 << 10
 
 
-def is_quicker_here(given: Given, supply: Supply) -> bool:
-    """Whether to draw with `DrawingHere`. A strategy that calls other code than Hypothesis's could crash or hang."""
+def drawing_here(given: Given, describe: Callable[[], str], supply: Supply) -> DrawingHere | None:
+    """None where workers are quicker, or the strategy calls other code than Hypothesis's, which could crash or hang."""
     if isinstance(given, str | Language | Call | None) or supply.max_examples > _MOST_DRAWN_HERE:
-        return False
-    from oracle.worker.drawing.conjecture import runs_only_hypothesis
+        return None
+    from oracle.worker.drawing.purity import makeup_of
 
-    return runs_only_hypothesis(given)
+    makeup = makeup_of(given)
+    return makeup and DrawingHere(given, makeup, describe, supply)
 
 
 class DrawingHere:
     """Gives the draws that `Drawing.stream` would give, without a worker."""
 
-    def __init__(self, given: Given, describe: Callable[[], str], supply: Supply) -> None:
-        self._given, self._describe, self._supply = given, describe, supply
+    def __init__(self, given: Given, makeup: Makeup, describe: Callable[[], str], supply: Supply) -> None:
+        self._given, self._makeup, self._describe, self._supply = given, makeup, describe, supply
 
     def stream(self, requests: Iterator[Any], _: Callable[[], int]) -> Iterator[Any]:
-        drawer, stage = Drawer(*_launches(self._given, "", self._supply)[0].args), "load"  # type: ignore[arg-type]
+        drawer, stage = Drawer(_recipe(self._given, self._supply, forked=True), _storage(), []), "load"
         try:
             drawer.open(self._supply.seed)
             stage = "run"
+            # Tests often share a strategy and the default seed. The repr tells 10 from 10.0.
+            earlier = _replies_so_far(self._makeup, self._supply.seed, repr(drawer.literals))
             try:
                 for request in requests:
-                    reply, local = drawer.reply(request)
-                    if local:
-                        raise _cannot_copy("it", *local.popitem()[1])
-                    yield reply
+                    yield earlier.get(request) or _reply(drawer, request, earlier)
             finally:
                 drawer.teardown()
         except OracleError as error:
             raise refusal(Launch(target="", name=f"the strategy {self._describe()}"), stage, **fatal(error)) from None
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _replies_so_far(_makeup: Makeup, _seed: int, _literals: str) -> dict[object, Any]:
+    return {}
+
+
+def _reply(drawer: Drawer, request: tuple[Any, ...], replies: dict[object, Any]) -> Any:
+    """The block that is asked for. A small one is added to `replies`."""
+    block: Any
+    block, local = drawer.reply(request)
+    if local:
+        raise _cannot_copy("it", *local.popitem()[1])
+    if len(replies) < _MOST_REMEMBERED and sum(len(drawn[1]) for drawn in block if drawn) < _MOST_BYTES_OF_A_BLOCK:
+        replies[request] = block
+    return block
 
 
 class Drawing:
@@ -165,15 +187,11 @@ def _launches(given: Given, name: str, supply: Supply) -> list[Launch]:
 
 def _launch(given: Given, name: str, supply: Supply, like: Launch) -> Launch:
     """A drawer with the interpreter, import path and environment of `like`."""
-    launches = [supply.subject, *supply.others] if supply.subject else []
     # An object lives only in this process, and a fresh interpreter has only what a string names.
     forked = not isinstance(given, str | None) or (like.forked and not like.python)
-    reachable = [side for side in launches if forked or not side.forked]
-    recipe = Recipe(given, [(side.target, side.args, dict(side.options)) for side in reachable], supply.unpack)
     spec = find_spec("hypothesis") if like.python else None
     libraries = [str(Path(spec.origin).parent.parent)] if spec and spec.origin else []
-    # Hypothesis keeps its Unicode tables on disk, by default in the user's project. They take a second to rebuild.
-    args = recipe, str(user_cache_path("oracle") / "hypothesis"), libraries
+    args = _recipe(given, supply, forked=forked), _storage(), libraries
     if forked:
         if "hypothesis" in sys.modules:
             import_module("oracle.worker.drawing.conjecture")  # once here, and not in every fork
@@ -182,3 +200,15 @@ def _launch(given: Given, name: str, supply: Supply, like: Launch) -> Launch:
     # A strategy of the project comes from its source too, and not from a stale install.
     plain = evolve(plain, before=() if like.environment else like.before)
     return evolve(plain, python=like.python, path=like.path, root=like.root, env=like.env, cwd=like.cwd)
+
+
+def _recipe(given: Given, supply: Supply, *, forked: bool) -> Recipe:
+    """`forked` says whether the drawer has this process's objects."""
+    launches = [supply.subject, *supply.others] if supply.subject else []
+    reachable = [side for side in launches if forked or not side.forked]
+    return Recipe(given, [(side.target, side.args, dict(side.options)) for side in reachable], supply.unpack)
+
+
+def _storage() -> str:
+    """Hypothesis keeps its Unicode tables on disk, by default in the user's project. They take a second to rebuild."""
+    return str(user_cache_path("oracle") / "hypothesis")

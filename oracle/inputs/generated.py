@@ -11,7 +11,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from oracle.errors import OracleError
-from oracle.inputs.drawing import Drawing, DrawingHere, is_quicker_here
+from oracle.inputs.drawing import Drawing, DrawingHere, drawing_here
 from oracle.inputs.source import Offer, Source, Supply
 from oracle.worker.drawing.drawer import BLOCK, COUNTED, RANDOM
 
@@ -95,9 +95,7 @@ class Generated(Source):
         return drawing.shrunk(case, payload, keeps, budget)
 
     def _drawer(self, supply: Supply) -> Drawing | DrawingHere:
-        if is_quicker_here(self.given, supply):
-            return DrawingHere(self.given, self.describe, supply)
-        return self._workers(supply)
+        return drawing_here(self.given, self.describe, supply) or self._workers(supply)
 
     def _workers(self, supply: Supply) -> Drawing:
         if self._drawing is None or self._drawing.supply is not supply:

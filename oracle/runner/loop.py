@@ -1,13 +1,11 @@
 """The one event loop that tends every worker of a run. It keeps no threads, since the parent forks."""
 
 import selectors
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -18,7 +16,7 @@ from oracle.runner.in_process import InProcessPool
 from oracle.runner.launch import Hook, Launch, Limits, worker_settings
 from oracle.runner.pool import Pool, Worker
 from oracle.runner.process import needing_room, parent_fds
-from oracle.runner.reaper import Reaper
+from oracle.runner.reaper import RunReaper
 from oracle.worker.protocol import Settings
 
 _runners = count()
@@ -43,8 +41,8 @@ class Runner:
 
     def __enter__(self) -> Self:
         with needing_room():
-            self.scratch = Path(tempfile.mkdtemp(prefix="oracle-")).resolve()
-        self.reaper = Reaper(self.scratch)
+            self.reaper = RunReaper.take()
+        self.scratch = self.reaper.scratch
         parent_fds.add(self.reaper.fileno())
         self._selector = selectors.PollSelector()  # unlike epoll, it shares nothing with a forked worker
         return self
@@ -60,7 +58,7 @@ class Runner:
                 pool.abort()
             self._selector.close()
             parent_fds.discard(self.reaper.fileno())
-            self.reaper.close()
+            self.reaper.end_run()
 
     def leave(self, deadline: float = float("inf")) -> None:
         """Have every worker tear down and exit."""

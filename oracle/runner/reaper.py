@@ -1,10 +1,13 @@
 """Makes sure that no process and no scratch file outlives a run, even one whose parent is killed."""
 
+import atexit
 import os
 import shutil
 import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
 
 # It waits for its stdin to close, which the kernel does however the parent ends. Each line lists the live process
 # groups. A process that left its group is found by the mark in its environment, where /proc shows that.
@@ -24,7 +27,6 @@ class Reaper:
         self.mark = f"ORACLE_RUN_{os.urandom(8).hex()}"
         """The environment variable that every process of this run inherits."""
         self._groups: set[int] = set()
-        self._scratch, self._older = scratch, _processes()
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _SCRIPT, "oracle-reaper", self.mark, str(scratch or "")],
             stdin=subprocess.PIPE,
@@ -53,13 +55,58 @@ class Reaper:
         self._lifeline.write(" ".join(map(str, self._groups)).encode() + b"\n")
 
     def close(self) -> None:
-        if self._scratch and self._older and _processes() - self._older == {str(self._process.pid)}:
-            # No process is left to kill, and the shell's programs take longer to start than a small run takes.
-            with suppress(OSError):
-                shutil.rmtree(self._scratch)
-                self._process.kill()
+        """Kill what is left, and remove the scratch folder."""
         self._lifeline.close()
         self._process.wait()
+
+
+class RunReaper(Reaper):
+    """A reaper with a new scratch folder. Where a run leaves it nothing to kill, it stays for the next run."""
+
+    _spare: ClassVar[list["RunReaper"]] = []
+
+    def __init__(self) -> None:
+        self._parent = tempfile.gettempdir()
+        self.scratch = Path(tempfile.mkdtemp(prefix="oracle-")).resolve()
+        self._older = _processes()
+        super().__init__(self.scratch)
+
+    @classmethod
+    def take(cls) -> "RunReaper":
+        """One whose folder is there and empty. Raises OSError where none can be made."""
+        with suppress(IndexError):
+            spare = cls._spare.pop()
+            with suppress(OSError):
+                if spare._parent == tempfile.gettempdir() and spare._process.poll() is None:
+                    spare.scratch.mkdir(0o700)
+                    spare._older = _processes()
+                    return spare
+            spare._stand_down()
+        return cls()
+
+    def end_run(self) -> None:
+        """Leave no process and no file of the run."""
+        # The shell's programs take longer to start than a small run takes.
+        if self._older and not self._groups and not any(map(self._is_marked, _processes() - self._older)):
+            with suppress(OSError):
+                shutil.rmtree(self.scratch)
+                self._spare.append(self)
+                return
+        self.close()
+
+    def _is_marked(self, process: str) -> bool:
+        with suppress(OSError):  # it has ended, or is another user's
+            return f"{self.mark}=1".encode() in Path(f"/proc/{process}/environ").read_bytes()
+        return False
+
+    def _stand_down(self) -> None:
+        self._process.kill()  # in a fork, this does nothing, since the shell is not its child
+        self.close()
+
+    @classmethod
+    def drop_spares(cls) -> None:
+        while cls._spare:
+            cls._spare.pop()._stand_down()
 
 
 def _processes() -> set[str]:
@@ -67,3 +114,7 @@ def _processes() -> set[str]:
     with suppress(OSError):
         return set(os.listdir("/proc"))
     return set()
+
+
+atexit.register(RunReaper.drop_spares)
+os.register_at_fork(after_in_child=RunReaper.drop_spares)

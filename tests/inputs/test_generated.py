@@ -218,6 +218,14 @@ def text(draw):
     ],
 )
 def test_a_strategy_that_calls_other_code_is_told_apart(strategy, only_hypothesis):
-    from oracle.worker.drawing.conjecture import runs_only_hypothesis
+    from oracle.worker.drawing.purity import makeup_of
 
-    assert runs_only_hypothesis(strategy) is only_hypothesis
+    assert bool(makeup_of(strategy)) is only_hypothesis
+
+
+def test_a_strategy_whose_data_has_changed_is_drawn_from_anew(draw):
+    rows = {"a": 1}
+    strategy = st.tuples(st.just(rows), st.booleans())
+    assert draw(from_strategy(strategy), abs) == draw(from_strategy(strategy), abs)
+    rows["b"] = rows.pop("a")
+    assert all(row == {"b": 1} for row, _ in draw(from_strategy(strategy), abs))

@@ -1,4 +1,6 @@
-"""All our use of Hypothesis's private API. Its tests run against the oldest and the newest release that we allow.
+"""Draws, varies and shrinks a strategy's values through Hypothesis's private API.
+
+Only this module, `primitives` and `purity` use that API. They are tested on the oldest and newest release allowed.
 
 A strategy turns a sequence of *choices* (booleans, numbers, strings and bytes) into a value. Any sequence gives a
 value of the strategy or none at all, so editing choices is how to vary or shrink a value and stay inside.
@@ -6,15 +8,13 @@ value of the strategy or none at all, so editing choices is how to vary or shrin
 
 from __future__ import annotations
 
-import gc
 import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from random import Random
-from types import FunctionType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from hypothesis import HealthCheck, Phase, Verbosity, settings
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
@@ -22,31 +22,24 @@ from hypothesis.control import BuildContext, current_build_context
 from hypothesis.errors import ChoiceTooLarge, StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture.choice import (
     ChoiceNode,
-    choice_constraints_key,
     choice_from_index,
-    choice_permitted,
 )
 from hypothesis.internal.conjecture.data import MAX_DEPTH, ConjectureData, ConjectureResult, Status
 from hypothesis.internal.conjecture.datatree import compute_max_children
 from hypothesis.internal.conjecture.engine import BUFFER_SIZE, ConjectureRunner, RunIsComplete
-from hypothesis.internal.conjecture.providers import GLOBAL_CONSTANTS, HypothesisProvider
 from hypothesis.internal.conjecture.shrinker import sort_key
 from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.strategies import SearchStrategy
-from hypothesis.strategies._internal.lazy import LazyStrategy, unwrap_strategies
+from hypothesis.strategies._internal.lazy import unwrap_strategies
 
 from oracle.worker.drawing.language import Choice, Drawn, Language
-
-_KINDS = {bool: "boolean", int: "integer", float: "float", str: "string", bytes: "bytes"}
+from oracle.worker.drawing.primitives import KINDS, Constants, Provider, permitted
 
 # Equal parts, as in f(x, x) or a list with duplicates, find many bugs and hardly ever come about by chance.
 _CASES_WITH_ECHOES = 0.25
 _PARTS_ECHOED = 0.5
 # Nor do 0, 1 and -1: of a thousand lists from st.lists(st.integers()), about one would hold a zero.
 _SHARES_OF_SMALL_NUMBERS = (0.02, 0.02, 0.2, 0.8)
-_MOST_CONSTRAINTS = 1000
-_MOST_PARTS = 1000
-_DATA_MODULES = ("builtins", "_thread", "datetime", "decimal", "fractions", "re")
 
 
 def store_caches_in(folder: str) -> Callable[[], None]:
@@ -54,34 +47,6 @@ def store_caches_in(folder: str) -> Callable[[], None]:
     before = storage_directory(intent_to_write=False).home_directory
     set_hypothesis_home_dir(folder)
     return lambda: set_hypothesis_home_dir(before)
-
-
-def runs_only_hypothesis(strategy: object) -> bool:
-    """Whether a strategy is made of nothing but Hypothesis's own functions and plain data. In doubt, it is not."""
-    parts, seen = [strategy], {id(strategy)}
-    for part in parts:
-        inner = _parts_of(part)
-        if inner is None or len(parts) > _MOST_PARTS:
-            return False
-        parts += [each for each in inner if id(each) not in seen and type(each) not in _KINDS]
-        seen.update(map(id, inner))
-    return True
-
-
-def _parts_of(part: object) -> list[object] | None:
-    """What a part of a strategy holds, or None where the part is other code than Hypothesis's."""
-    kind = type(part)
-    if type(part) is LazyStrategy:  # the rest of it is made from these
-        state = vars(part)
-        return [part.function, state["_LazyStrategy__args"], state["_LazyStrategy__kwargs"], part._transformations]
-    if type(part) is FunctionType:
-        is_ours = str(part.__globals__.get("__name__")).startswith("hypothesis.")
-        return [part.__closure__, part.__defaults__] if is_ours else None
-    if issubclass(kind, type):
-        return [] if part in (*_KINDS, list, tuple, set, frozenset, dict) else None
-    if kind.__module__.startswith("hypothesis.") or (kind.__module__ in _DATA_MODULES and not callable(part)):
-        return [each for each in gc.get_referents(part) if each is not kind]
-    return None
 
 
 @contextmanager
@@ -108,7 +73,7 @@ class Space(Language):
         self.favour(list(constants))
 
     def favour(self, literals: Sequence[Choice]) -> None:
-        self._constants = _Constants(literals)
+        self._constants = Constants(literals)
 
     def draw(self, random: Random) -> Drawn | None:
         echoes, small = random.random() < _CASES_WITH_ECHOES, random.choice(_SHARES_OF_SMALL_NUMBERS)
@@ -152,7 +117,7 @@ class Space(Language):
 
         def test(data: ConjectureData) -> None:
             nonlocal best
-            data.provider = _Provider(data, self._constants)
+            data.provider = Provider(data, self._constants)
             try:
                 value = self._value(data)
             except Exception:  # a strategy may also raise on choices that chance never made
@@ -226,80 +191,38 @@ def _unpooled(choice_type: Any, constraints: Any) -> Any:
     return constraints
 
 
-class _Constants:
-    """Notable values. Hypothesis would add those of every module imported so far, and a seed would mean little."""
-
-    def __init__(self, own: Iterable[Choice]) -> None:
-        self.own = list(own)
-        self._fitting: dict[Any, list[list[Any]]] = {}
-
-    def pick(self, kind: Any, constraints: Any, random: Random) -> Any:
-        key = kind, choice_constraints_key(kind, constraints)
-        if key not in self._fitting:
-            if len(self._fitting) > _MOST_CONSTRAINTS:
-                self._fitting.clear()
-            own = [one for one in self.own if _KINDS[type(one)] == kind and _permitted(one, constraints)]
-            self._fitting[key] = [pool for pool in (_hypothesis_constants(key, constraints), own) if pool]
-        pools_that_fit = self._fitting[key]
-        return random.choice(random.choice(pools_that_fit)) if pools_that_fit else None
+def _copied_on_first_use(container: Any) -> cached_property[Any]:
+    return cached_property(lambda _: container.copy())
 
 
-_fitting_constants: dict[Any, list[Any]] = {}
-
-
-def _hypothesis_constants(key: tuple[Any, Any], constraints: Any) -> list[Any]:
-    """Those of Hypothesis's own notable values that fit. They are the same for every strategy, and slow to sift."""
-    if key not in _fitting_constants:
-        if len(_fitting_constants) > _MOST_CONSTRAINTS:
-            _fitting_constants.clear()
-        _fitting_constants[key] = [one for one in GLOBAL_CONSTANTS.set_for_type(key[0]) if _permitted(one, constraints)]
-    return _fitting_constants[key]
-
-
-def _permitted(choice: Choice, constraints: Any) -> bool:
-    if not isinstance(choice, str):
-        return choice_permitted(choice, constraints)
-    # Hypothesis looks up every character, which is most of the cost of replaying a long string.
-    sized = constraints["min_size"] <= len(choice) <= constraints["max_size"]
-    return sized and all(ord(character) in constraints["intervals"] for character in set(choice))
-
-
-class _Provider(HypothesisProvider):
-    """Hypothesis's own distributions, with a fixed pool of constants."""
-
-    def __init__(self, data: ConjectureData, constants: _Constants) -> None:
-        super().__init__(data)
-        self._constants = constants
-
-    def _maybe_draw_constant(self, choice_type: Any, constraints: Any, *, p: float = 0.05) -> Any:
-        assert self._random is not None
-        return None if self._random.random() > p else self._constants.pick(choice_type, constraints, self._random)
-
-
-@cache
-def _blank_state() -> tuple[dict[str, Any], dict[str, Any]]:
-    """The attributes of a new `ConjectureData`: those that draws may share, and the containers that they may fill."""
+def _blank_data() -> type[ConjectureData]:
+    """A class whose objects begin as a new `ConjectureData` does. Its constructor takes a third as long as a draw."""
     state = vars(ConjectureData(random=Random(0)))
-    return state, {name: value for name, value in state.items() if isinstance(value, dict | list | set)}
+    containers = {name: value for name, value in state.items() if isinstance(value, dict | list | set)}
+    fresh = {name: _copied_on_first_use(container) for name, container in containers.items()}
+    return type("BlankData", (ConjectureData,), {**state, **fresh})
 
 
-class _Data(ConjectureData):
+if TYPE_CHECKING:
+    _BlankData = ConjectureData
+else:
+    _BlankData = _blank_data()
+
+
+class _Data(_BlankData):
     """Records the choices and nothing else. Most of the cost of a draw is in records that only a shrinker reads."""
 
     def __init__(
         self,
-        constants: _Constants,
+        constants: Constants,
         random: Random,
         *,
         script: Sequence[Choice | None] = (),
         echoes: bool = False,
         small: float = 0.0,
     ) -> None:
-        # Hypothesis's own constructor reads the settings anew each time, which takes a third as long as a draw.
-        fixed, containers = _blank_state()
-        vars(self).update(fixed, _random=random)
-        vars(self).update({name: container.copy() for name, container in containers.items()})
-        self.provider = _Provider(self, constants)
+        self._random = random
+        self.provider = Provider(self, constants)
         self.made: list[Choice] = []
         self._chance = random
         self._small = small
@@ -311,6 +234,9 @@ class _Data(ConjectureData):
 
     def stop_span(self, *, discard: bool = False) -> None:
         self.depth -= 1
+
+    def track_arg_label(self, label: str) -> Any:
+        return nullcontext({})
 
     def draw(self, strategy: SearchStrategy[object], *_: Any, **__: Any) -> Any:
         strategy.validate()
@@ -338,7 +264,6 @@ class _Data(ConjectureData):
         return value
 
     def draw_boolean(self, p: float = 0.5, *, forced: bool | None = None, observe: bool = True) -> bool:
-        # Half of all choices are "one more element?", and each character of a string is another.
         if not observe and forced is None:
             return self._chance.random() < p
         return bool(self._draw("boolean", {"p": p}, observe=observe, forced=forced))
@@ -353,7 +278,7 @@ class _Data(ConjectureData):
         choice = self._script.pop() if self._script else None
         if forced is not None:
             choice = forced
-        elif choice is None or _KINDS[type(choice)] != choice_type or not _permitted(choice, constraints):
+        elif choice is None or KINDS[type(choice)] != choice_type or not permitted(choice, constraints):
             choice = self._fresh(choice_type, constraints)
         if choice != choice:  # a set holds one NaN object only once, so Hypothesis makes each anew
             choice = struct.unpack("d", struct.pack("d", choice))[0]
@@ -372,7 +297,7 @@ class _Data(ConjectureData):
 class _CountingData(_Data):
     """Makes the nth simplest choice for each digit n, and adds zeros to `digits` as it needs more."""
 
-    def __init__(self, constants: _Constants, digits: list[int]) -> None:
+    def __init__(self, constants: Constants, digits: list[int]) -> None:
         super().__init__(constants, Random(0))
         self._digits = digits
         self.radixes: list[int] = []

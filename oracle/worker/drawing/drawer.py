@@ -64,7 +64,8 @@ class Drawer(Adapter):
             self._made = self._recipe.make()
             made = self._made.strategy
             self._space = made if isinstance(made, Language) else conjecture.Space(made)
-            self._space.favour(self._recipe.literals())
+            self.literals = self._recipe.literals()
+            self._space.favour(self.literals)
         except Exception as error:
             self._restore_storage()
             raise _blamed(error) from None
