@@ -5,6 +5,7 @@ import pytest
 
 from oracle import Unavailable
 from oracle.errors import Missing
+from oracle.runner.kept.standard import StandardState
 from oracle.support import current_test
 from tests.warm import servers
 
@@ -30,6 +31,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_finish():
     """Each collection of garbage, and each search for patches, would go through all that was imported."""
+    StandardState()  # it finds the tables of codecs through the collector, and no worker is kept without them
     gc.freeze()
 
 

@@ -26,7 +26,10 @@ def pump(
     *,
     detailed: bool = False,
 ) -> Iterator[Lot]:
-    """Run the cases on every pool, and yield them in order with their answers. `unusable` is told of the rest."""
+    """Run the cases on every pool, and yield them in order with their answers. `unusable` is told of the rest.
+
+    A lot's list of answers is emptied when the next lot is asked for, so that large answers are freed early.
+    """
     feeds = [Feed(detailed=detailed) for _ in pools]
     window = _BLOCK * (2 + 2 * max(pool.capacity for pool in pools))
     ids: list[str] = []
@@ -53,7 +56,7 @@ def pump(
                 del ids[:count], payloads[:count]
                 weight -= sum(map(len, lot[1]))
                 yield lot
-                lot[2].clear()  # or large answers would stay until the next have come
+                lot[2].clear()
     finally:
         for pool, feed in zip(pools, feeds, strict=True):
             pool.cancel(feed)

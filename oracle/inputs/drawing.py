@@ -51,7 +51,7 @@ def drawing_here(given: Given, describe: Callable[[], str], supply: Supply) -> D
     from oracle.worker.drawing.purity import makeup_of
 
     makeup = makeup_of(given)
-    return makeup and DrawingHere(given, makeup, describe, supply)
+    return DrawingHere(given, makeup, describe, supply) if makeup else None
 
 
 class DrawingHere:

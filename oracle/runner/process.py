@@ -304,6 +304,6 @@ def _become_worker(
         os.environ.update(env)
         if launch.cwd:
             os.chdir(launch.cwd)
-        serve(channel, counter, settings, take=keeper and keeper.take)
+        serve(channel, counter, settings, take=keeper.take if keeper else None)
     finally:
         os._exit(70)

@@ -120,12 +120,16 @@ class _Server:
         ]
         self._libc: CDLL | None = None
         self._session: Session | None = None
-        os.register_at_fork(after_in_child=lambda: self._session and setattr(self._session, "forked", True))
+        os.register_at_fork(after_in_child=self._mark_fork)
         sys.stdout, sys.stderr = self._streams
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.enable(2, all_threads=False)
         signal.signal(LAST_WORDS, signal.SIG_DFL)
         faulthandler.register(LAST_WORDS, 2, all_threads=False, chain=True)
+
+    def _mark_fork(self) -> None:
+        if self._session:
+            self._session.forked = True
 
     def _connect(self, channel: int, counter: int) -> None:
         os.set_inheritable(channel, False)

@@ -27,7 +27,7 @@ class KeepingPool(ForkedPool):
     def _process_for(self, settings: Settings) -> Process:
         self._keeps = self._keeps and all(hook == WARNINGS for hook in settings["watchers"])
         offer = offer_of(settings) if self._keeps else None
-        keeper = offer and kept.keeper()
+        keeper = offer and kept.keeper(offer)
         limits, reaper = self._runner.limits, self._runner.reaper
         if offer and keeper and self._resumes and (process := kept.take(keeper)):
             process.resume(offer, limits, settings, reaper)

@@ -2,6 +2,7 @@
 
 import abc
 import codecs
+import copyreg
 import encodings
 import gc
 import locale
@@ -52,9 +53,16 @@ class StandardState:
     def __init__(self) -> None:
         self._settings = _settings()
         self._copies = [(store, store.copy()) for store in _stores()]
-        members = (each for _, copy in self._copies for each in (copy.values() if isinstance(copy, dict) else copy))
-        self.is_pristine = len(_codec_tables()) == 2 and all(map(_is_their_own, members))
-        """False where a mock or other foreign code is among their members. Nothing here watches the state of that."""
+        handlers = next((table for table in _codec_tables() if isinstance(table, dict)), {})
+        self._foreign_handlers = [name.encode() for name, each in handlers.items() if not _is_their_own(each)]
+        # Libraries add to these two as a matter of course. A description refuses a class that has a reducer.
+        closed = (copy for store, copy in self._copies if store is not handlers and store is not copyreg.dispatch_table)
+        members = (each for copy in closed for each in (copy.values() if isinstance(copy, dict) else copy))
+        self._is_pristine = len(_codec_tables()) == 2 and all(map(_is_their_own, members))
+
+    def covers(self, description: bytes) -> bool:
+        """False where the side could reach a mock or other foreign code, whose own state nothing here watches."""
+        return self._is_pristine and not any(name in description for name in self._foreign_handlers)
 
     def has_same_members(self) -> bool:
         """Whether nothing in the modules and their classes has been assigned or added since."""

@@ -2,6 +2,8 @@
 
 import atexit
 import decimal
+import io
+import marshal
 import os
 import pickle
 import re
@@ -9,6 +11,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from types import CodeType
 from typing import NamedTuple
 
 import cloudpickle
@@ -67,12 +70,12 @@ class Kept:
         self._waiting: list[Process] = []
         self._state: StandardState | None = None
 
-    def keeper(self) -> Keeper | None:
-        """For a worker that is about to be forked. None while the standard library is patched."""
+    def keeper(self, offer: Offer) -> Keeper | None:
+        """For a worker that is about to run this side. None while the standard library is patched."""
         if not (self._state and self._state.is_current()):
             self.close()
             self._state = StandardState()
-        return Keeper(self._state) if self._state.is_pristine else None
+        return Keeper(self._state) if self._state.covers(offer.description) else None
 
     def add(self, process: Process) -> None:
         self._waiting.append(process)
@@ -111,15 +114,23 @@ def is_candidate(launch: Launch) -> bool:
     return not stateful(launch.target) or is_constant(launch.target)
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> object:
+        if type(value) is CodeType:  # cloudpickle would drop the name of its file
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
 def offer_of(settings: Settings) -> Offer | None:
     """None where the side is not self-contained."""
     if (description := describe(_roots(settings))) is None:
         return None
+    shipped = io.BytesIO()
     try:
-        shipped = cloudpickle.dumps(settings, 5)
+        _Pickler(shipped, 5).dump(settings)
     except Exception:
         return None
-    return Offer(shipped, description, sys.getrecursionlimit() - _depth(), decimal.getcontext())
+    return Offer(shipped.getvalue(), description, sys.getrecursionlimit() - _depth(), decimal.getcontext())
 
 
 def hold_no_code(payloads: Sequence[bytes]) -> bool:
