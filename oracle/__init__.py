@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from oracle.api import assert_holds as assert_holds
     from oracle.api import check as check
     from oracle.api import compare as compare
+    from oracle.core.findings import Example as Example
+    from oracle.core.findings import Finding as Finding
     from oracle.core.results import Counts as Counts
-    from oracle.core.results import Example as Example
-    from oracle.core.results import Finding as Finding
     from oracle.engine.result import Result as Result
     from oracle.errors import OracleError as OracleError
     from oracle.inputs.arguments import argv as argv
@@ -46,7 +46,8 @@ _HOMES = {
     "oracle.api": ("assert_agree", "assert_holds", "check", "compare"),
     "oracle.worker.cache": ("Cache", "cache_dir"),
     "oracle.inputs.pinned": ("pinned",),
-    "oracle.core.results": ("Counts", "Example", "Finding"),
+    "oracle.core.results": ("Counts",),
+    "oracle.core.findings": ("Example", "Finding"),
     "oracle.engine.result": ("Result",),
     "oracle.plan.sides": ("Side",),
     "oracle.errors": ("OracleError",),

@@ -19,7 +19,6 @@ from oracle.plan.planner import Request, plan
 from oracle.plan.sides import as_side
 from oracle.state import last_run
 from oracle.support.current_test import Test, running
-from oracle.triage.conditions import stated_conditions
 
 Roles = Mapping[str, Sequence[object]]
 """A call's sides, under "subject", "reference" or "check"."""
@@ -118,12 +117,16 @@ def _request(sides: Roles, inputs: Inputs | None, options: Mapping[str, Any], te
     records = (Options, Laws) if "check" in sides else (Options,)
     options = dict(options)
     known, profile = options.pop("known", None), options.pop("profile", None)
+    if known is not None:
+        from oracle.triage.conditions import stated_conditions
+
+        known = stated_conditions(known)
     return Request(
         way="keywords",
         sides={role: list(map(as_side, given)) for role, given in sides.items()},
         values=read_values(options, *records),
         inputs=None if inputs is None else as_source(inputs),
-        known=() if known is None else stated_conditions(known),
+        known=known or (),
         profile=profile or (test and test.profile) or os.environ.get("ORACLE_PROFILE"),
         test=test,
     )

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from attrs import evolve
 
-from oracle.core.results import Commands, ComparisonResult, Example, Finding, Recipe
+from oracle.core.findings import Commands, Example, Finding
+from oracle.core.results import ComparisonResult, Recipe
 from oracle.engine.result import Result, overall_status
 from oracle.engine.session import run_all
 from oracle.errors import OracleError

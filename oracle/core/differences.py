@@ -11,7 +11,7 @@ from oracle.values.fingerprint import fingerprint
 from oracle.values.node import Frozen, type_name
 
 if TYPE_CHECKING:
-    from oracle.core.results import ShownTable
+    from oracle.core.findings import ShownTable
 
 ABSENT: Any = type("Absent", (), {})()
 

@@ -1,9 +1,11 @@
 """Our own equality on frozen values. It gives the verdict, and says where two values differ."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import frozen
 
@@ -11,9 +13,11 @@ from oracle.core.differences import Difference
 from oracle.core.places import Place
 from oracle.core.rules import STRICT, Rules
 from oracle.core.sketches import Sketch, sketch
-from oracle.core.walk import Walk
 from oracle.support.collecting import without_collecting
 from oracle.values.node import Frozen, headroom
+
+if TYPE_CHECKING:
+    from oracle.core.walk import Walk
 
 
 class Pair(NamedTuple):
@@ -48,7 +52,7 @@ def compare_parts(pairs: Sequence[Pair], rules: Rules) -> list[Comparing]:
     with headroom(), without_collecting():
         pairs, excused_by = _rewritten(pairs, rules)
         for pair in pairs:
-            _walk(walk := Walk(), pair, rules)
+            _walk(walk := _new_walk(), pair, rules)
             found, rounding = tuple(walk.record.found), tuple(sorted(walk.rounding.items()))
             compared.append(Comparing(found, excused_by | walk.used, rounding, walk.record.rest))
     return compared
@@ -62,7 +66,7 @@ def differ(a: Frozen, b: Frozen, rules: Rules = STRICT, *, start: str = "root") 
 def parts_differ(pairs: Sequence[Pair], rules: Rules) -> bool:
     with headroom(), without_collecting():
         pairs, _ = _rewritten(pairs, rules)
-        return not all(Walk().tried(partial(_walk, pair=pair, rules=rules)) for pair in pairs)
+        return not all(_new_walk().tried(partial(_walk, pair=pair, rules=rules)) for pair in pairs)
 
 
 def as_compared(parts: Sequence[tuple[Frozen, Place]], rules: Rules, *, masked: bool = True) -> list[Frozen]:
@@ -79,6 +83,12 @@ def sketch_parts(parts: Mapping[str, Frozen], rules: Rules, main_part: str | Non
     places = {start: rules.at(start, main_part) for start in parts}
     values = as_compared([(value, places[start]) for start, value in parts.items()], rules)
     return {start: sketch(value, places[start]) for start, value in zip(parts, values, strict=True)}
+
+
+def _new_walk() -> Walk:
+    from oracle.core.walk import Walk  # a run whose answers are all equal bytes never comes here
+
+    return Walk()
 
 
 def _walk(walk: Walk, pair: Pair, rules: Rules) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from oracle.core.results import Finding
+from oracle.core.findings import Finding
 from oracle.engine.extension import Contribution
 from oracle.engine.run import Run
 from oracle.engine.shard_format import VERSIONS, Doubt, Rank, Shard, stored
@@ -21,7 +21,7 @@ from oracle.triage.triage import Triage
 def shard_of(run: Run, subject: int, summary: Summary, added: Sequence[Contribution]) -> Shard:
     """What a subject's entry carries for the merge. Showing an input may need a side, so the runner must be open."""
     assert summary.floors
-    triage, complete = run.triages[subject], not (run.cut_short or run.options.sample)
+    triage, complete = run.triage(subject), not (run.cut_short or run.options.sample)
 
     def shown(draft: Draft) -> Finding:
         label, criterion = run.comparison.labels[subject], run.comparison.criterion
@@ -66,9 +66,9 @@ def _look_alikes(triage: Triage) -> Iterator[tuple[Entry, Draft]]:
 
 def _if_everywhere(run: Run, subject: int, added: Sequence[Contribution]) -> list[Draft]:
     """The features' offers, and the known findings without an example to rerun that this shard did not meet."""
-    collector = run.tallies[subject].collector
+    collector = run.triage(subject).collector
     offered = [finding for each in added for finding in each.findings_if_everywhere]
-    known = Known(collector, run.triages[subject].ids)
+    known = Known(collector, run.triage(subject).ids)
     known.check([], whole=run.source.exhaustive)
     replayed = {entry.id for entry in collector.entries if run.repeatable and entry.stored_example}
     failing, passing = known.with_others([], [], [*(finding for each in added for finding in each.findings), *offered])

@@ -1,12 +1,15 @@
 """Takes a finished run to its entries in the report."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from oracle.core.hollow import Hollow
-from oracle.core.results import ComparisonResult, ComparisonTiming, Counts, Finding, LoadedSide, RuleUse
+from oracle.core.results import ComparisonResult, ComparisonTiming, Counts, LoadedSide, RuleUse
 from oracle.core.tables.loose import notes_on_tables
 from oracle.core.verdict import NORMALIZE, Standing
 from oracle.engine.conclusion import conclude
@@ -16,7 +19,10 @@ from oracle.engine.run import Run
 from oracle.engine.summary import Summary, error_pairs
 from oracle.support.files import shortened
 from oracle.support.json_records import as_json
-from oracle.triage.triage import Triaged
+from oracle.triage.casework import Triaged
+
+if TYPE_CHECKING:
+    from oracle.core.findings import Finding
 
 
 class Ending:
@@ -24,7 +30,7 @@ class Ending:
 
     def __init__(self, run: Run, subject: int) -> None:
         self._run, self._subject = run, subject
-        self._tally, self._triage = run.tallies[subject], run.triages[subject]
+        self._tally, self._casework = run.tallies[subject], run.tallies[subject].casework
         self._heading = _heading(run, subject)
         self._added: dict[str, Contribution] = {}
         self._shard: dict[str, object] | None = None
@@ -56,7 +62,7 @@ class Ending:
             seconds=seconds,
             subject_seconds=round(self._run.pools[self._subject].seconds, 4),
             reference_seconds=round(self._run.pools[-1].seconds, 4),
-            earlier_findings_rerun=self._triage.earlier_rerun,
+            earlier_findings_rerun=self._casework.triage.earlier_rerun if self._casework.has_begun else 0,
         )
         for added in self._added.values():
             timing = evolve(timing, **added.timing)
@@ -75,7 +81,7 @@ class Ending:
             unsupported=tuple(tally.unsupported[key] for key in sorted(tally.unsupported)),
             replays=triaged.replays,
             error_pairs=error_pairs(tally.error_pairs),
-            agreed_inputs=tally.collector.agreed.stored() if triaged.findings or run.options.shard else None,
+            agreed_inputs=self._casework.agreed.stored() if triaged.findings or run.options.shard else None,
             shard=self._shard,
             recipe=evolve(
                 self._heading.recipe,
@@ -94,7 +100,7 @@ class Ending:
 
     def _triaged(self) -> Triaged:
         others = [finding for added in self._added.values() for finding in added.findings]
-        return self._triage.result(others, self._run.comparison.labels[self._subject])
+        return self._casework.result(others, self._run.comparison.labels[self._subject])
 
     def _annotated(self, finding: Finding) -> Finding:
         for extension in self._run.extensions.values():
@@ -130,7 +136,7 @@ class Ending:
             yield from (*hello.notes, *sorted(pool.notes))
         yield from (*run.supply.notes, *run.notes)
         yield from notes_on_tables(self._tally.applied)
-        if run.unshrunk and self._tally.collector.kinds:
+        if run.unshrunk and self._casework.kinds:
             yield run.unshrunk
         yield from (note for each in self._added.values() for note in each.notes)
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from oracle.core.outcomes import Answer
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running
 from oracle.plan.comparison import Comparison
-from oracle.triage.findings import plain_finding
 
 _HINT = (
     "check the case's arguments and files, since two commands that refuse a case alike show little; or correct its exit"
@@ -37,6 +36,10 @@ class ExpectedExits(Extension):
         self._as_given = False  # What a search makes of a case may rightly end in another way.
 
     def finish(self, ended: Ended) -> Contribution:
+        if not self._missed[ended.subject]:
+            return Contribution()
+        from oracle.triage.findings import plain_finding
+
         findings = [
             plain_finding(
                 "exit", f"{got} {wanted}", f"exits with status {got} where the case expects {wanted}", cases, _HINT

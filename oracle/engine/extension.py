@@ -1,5 +1,7 @@
 """The one way in which a feature takes part in a run: it is given what it needs, and returns what it adds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol, TypedDict
@@ -8,7 +10,7 @@ from attrs import Factory, frozen
 
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Answer, Kind, Outcome
-from oracle.core.results import CoverageScore, Finding, MutationScore, SearchPoint
+from oracle.core.results import CoverageScore, MutationScore, SearchPoint
 from oracle.engine.vote import Pairing
 from oracle.inputs.source import Payload, Source, Supply
 from oracle.plan import registry
@@ -18,12 +20,13 @@ from oracle.plan.scenarios import may_play_requests
 from oracle.runner.launch import Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
-from oracle.triage.causes import Cause
 from oracle.triage.criterion import Trial
-from oracle.triage.findings import Draft
 
 if TYPE_CHECKING:
+    from oracle.core.findings import Finding
     from oracle.engine.census import Census
+    from oracle.triage.causes import Cause
+    from oracle.triage.findings import Draft
 
 Cases = Iterator[tuple[str, Payload]]
 
@@ -106,7 +109,7 @@ class Ended:
     cut_short: bool
     whole: bool
     """Whether every case that the inputs hold was run."""
-    census: "Census | None"
+    census: Census | None
     """In a shard: the cases of all the shards."""
     hollow: Sequence[Hollow]
     """Why the run would be hollow if it had no findings."""

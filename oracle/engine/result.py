@@ -1,13 +1,18 @@
 """What a run gives back to Python."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
-from oracle.core.results import NO_CASES, ComparisonResult, Counts, Finding, Report, Status
+from oracle.core.results import NO_CASES, ComparisonResult, Counts, Report, Status
 from oracle.support.json_records import as_json
+
+if TYPE_CHECKING:
+    from oracle.core.findings import Finding
 
 EXIT_CODES = {"agree": 0, "disagree": 1, "error": 2, "hollow": 3}
 INTERRUPTED = 130

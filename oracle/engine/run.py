@@ -1,9 +1,10 @@
 """One comparison, from starting its sides to its findings."""
 
+import os
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -20,22 +21,20 @@ from oracle.engine.vote import NO_MAJORITY, Matrix, Pairing, lacks_majority
 from oracle.inputs.source import Payload, Supply, stream
 from oracle.plan.comparison import Comparison
 from oracle.plan.options.record import Options
-from oracle.plan.secrecy import is_named, mask_for
+from oracle.plan.secrecy import mask_for
 from oracle.runner.launch import UNPACKED, Hello, Launch
 from oracle.runner.loop import Runner
 from oracle.runner.pool import Pool
-from oracle.state.known_findings import load_baseline
 from oracle.triage.agreed import checksums_of
-from oracle.triage.causes import Cause
-from oracle.triage.collect import Collector, History
-from oracle.triage.cover import Cover
-from oracle.triage.ids import Ids, is_of_another_version
-from oracle.triage.known_entry import Entry
-from oracle.triage.rerun import Rerunner
-from oracle.triage.triage import Effort, Triage
+from oracle.triage.casework import Casework
+from oracle.triage.history import History
 
 if TYPE_CHECKING:
     from oracle.engine.census import Census
+    from oracle.triage.causes import Cause
+    from oracle.triage.known_entry import Entry
+    from oracle.triage.rerun import Rerunner
+    from oracle.triage.triage import Triage
 
 OnProgress = Callable[[int | None, int, int, str], None]
 """Told the total of cases, how many are done, the findings so far and the phase."""
@@ -47,12 +46,11 @@ class Run:
     """Starts the sides, runs and judges the cases, and triages what disagreed. Features never see this object."""
 
     def __init__(
-        self, comparison: Comparison, *, earlier: Sequence[Entry] = (), progress: OnProgress | None = None
+        self, comparison: Comparison, *, earlier: Sequence["Entry"] = (), progress: OnProgress | None = None
     ) -> None:
         self.comparison = comparison
         self.options = comparison.options
         self.tallies: list[Tally] = []
-        self.triages: list[Triage] = []
         self.pools: list[Pool] = []
         self.hellos: list[Hello] = []
         self.matrix: Matrix | None = None
@@ -80,7 +78,7 @@ class Run:
     def start(self, stack: ExitStack) -> None:
         """Load the sides. They end when `stack` closes."""
         comparison, options = self.comparison, self.options
-        known = [] if comparison.replaying else load_baseline(comparison.baseline)
+        known = self._known_findings()
         self.source = comparison.source()
         classes = extensions_for(comparison)
         plain = not (comparison.criterion.detailed or any(each.needs_own_workers for each in classes.values()))
@@ -102,19 +100,22 @@ class Run:
         self._load()
         self.pairing = Pairing(comparison)
         self.matrix = Matrix(len(self.pools), self.pairing.rules) if len(self.pools) > 2 else None
-        self._rerunner = Rerunner(
-            self.runner,
-            self.launches,
-            self._triage_pools(),
-            comparison.criterion,
-            self.pairing.rules,
-            self.pairing.counterpart,
-        )
+        self._triage_pools = [
+            pool if pool.launch is launch and pool.local else self.runner.pool(launch)
+            for pool, launch in zip(self.pools, self.launches, strict=True)
+        ]
         for subject in comparison.subjects:
             self._add_subject(subject, known)
         running = self._handle()
         for extension in self.extensions.values():
             extension.on_start(running)
+
+    def _known_findings(self) -> list["Entry"]:
+        if self.comparison.replaying or not os.path.lexists(self.comparison.baseline):
+            return []
+        from oracle.state.known_findings import load_baseline
+
+        return load_baseline(self.comparison.baseline)
 
     def _launch(self, index: int) -> Launch:
         comparison, side = self.comparison, self.comparison.sides[index]
@@ -127,7 +128,7 @@ class Run:
         return next(filter(None, (each.why_not_vary() for each in self.extensions.values())), None)
 
     def _given_case_disagreed(self) -> bool:
-        groups = (group for tally in self.tallies for group in tally.collector.groups.values())
+        groups = (group for tally in self.tallies for group in tally.casework.groups)
         return any(not self.source.origin(case).generated for group in groups for case in group.cases)
 
     def _handle(self) -> Running:
@@ -147,7 +148,7 @@ class Run:
                 subject, (case, payload), dict(enumerate(row))
             ),
             is_accepted=lambda subject, trial: all(
-                ruling.way for ruling in self.triages[subject].collector.cover.rulings(trial)
+                ruling.way for ruling in self.triage(subject).collector.cover.rulings(trial)
             ),
             progress=self._so_far,
             set_phase=self._set_phase,
@@ -188,33 +189,40 @@ class Run:
         supplied = (pool for extension in self.extensions.values() if (pool := extension.pool(self.runner, launch)))
         return next(supplied, None) or self.runner.pool(launch)
 
-    def _triage_pools(self) -> list[Pool]:
-        return [
-            pool if pool.launch is launch and pool.local else self.runner.pool(launch)
-            for pool, launch in zip(self.pools, self.launches, strict=True)
-        ]
+    @cached_property
+    def _rerunner(self) -> "Rerunner":
+        from oracle.triage.rerun import Rerunner
 
-    def _add_subject(self, subject: int, known: list[Entry]) -> None:
-        name, options = self.comparison.name_of(subject), self.options
-        rerunner, own = evolve(self._rerunner, subject=subject), [entry for entry in known if is_named(entry, name)]
-        others = {entry.id: entry for entry in known if is_of_another_version(entry, name)}
-        entries = list((others | {entry.id: entry for entry in own}).values())
-        ids = Ids(name, [self.comparison.name_of(each) for each in self.comparison.subjects], entries)
-        stated = () if self.comparison.replaying else self.comparison.known
-        collector = Collector(
-            Cover(entries, stated, options.rules, rerunner.criterion, rerunner.describe), self._history
-        )
+        pairing, criterion = self.pairing, self.comparison.criterion
+        return Rerunner(self.runner, self.launches, self._triage_pools, criterion, pairing.rules, pairing.counterpart)
+
+    def _add_subject(self, subject: int, known: Sequence["Entry"]) -> None:
+        def begin(apart: set[str]) -> "Triage":
+            from oracle.engine.triaging import triage_for
+
+            rerunner = evolve(self._rerunner, subject=subject)
+            return triage_for(self.comparison, rerunner, known, self._history, apart, self.source, self.supply)
+
+        options, criterion = self.options, self.comparison.criterion
         generated = None if self.source.exhaustive else lambda case: self.source.origin(case).generated
-        tally = Tally(
-            self.comparison.criterion, options.rules, collector, parsed=bool(options.decoding), generated=generated
+        self.tallies.append(
+            Tally(criterion, options.rules, Casework(begin), parsed=bool(options.decoding), generated=generated)
         )
-        self.tallies.append(tally)
-        self.triages.append(Triage(rerunner, collector, self.source, self.supply, ids))
+        if known or self.comparison.known or self._earlier:  # these are looked into even where all cases agree
+            self.triage(subject)
+
+    def triage(self, subject: int) -> "Triage":
+        """A subject's triage, which begins now if it has not yet."""
+        return self.tallies[subject].casework.triage
+
+    def _triages(self) -> dict[int, "Triage"]:
+        """Those that have begun, by subject."""
+        return {subject: self.triage(subject) for subject, tally in enumerate(self.tallies) if tally.casework.has_begun}
 
     def execute(self) -> None:
         """Run the cases, and triage those that disagreed."""
         if self.repeatable:
-            for triage in self.triages:
+            for triage in self._triages().values():
                 triage.run_earlier(self._earlier)
         deadline = time.monotonic() + self.options.max_time if self.options.max_time else None
         if self.options.shard:
@@ -229,6 +237,12 @@ class Run:
             self.cut_short = not all(self._compare(each, deadline=deadline) for each in stretches)
         for extension in self.extensions.values():
             extension.after_inputs()
+        if self._triages():
+            self._find_causes()
+
+    def _find_causes(self) -> None:
+        from oracle.triage.triage import Effort
+
         self._set_phase("shrinking")
         if not self.options.no_shrink and (reason := self._why_not_vary()) and self._given_case_disagreed():
             self.unshrunk = f"given cases are not shrunk where {reason}; see --repeat-requests"
@@ -237,20 +251,20 @@ class Run:
         debugging = self.comparison.replaying and self.options.in_process
         effort = Effort(self.repeatable and not debugging, shrink, time.monotonic() + self.options.shrink_time)
         whole = self.whole and self.source.exhaustive
-        for subject, triage in enumerate(self.triages):
+        for subject, triage in self._triages().items():
             triage.run(effort, f"{self.inputs_digest:x}", whole=whole, regroup=partial(self._regroup, subject))
         # A law changes a side's inputs, or runs it several times, so no one line shows what broke it.
         if any(hello.reproduces for hello in self.hellos) and not self.comparison.law:
             from oracle.engine.reproduction import Reproducer
 
             reproducer = Reproducer(self.comparison, self.runner, self._rerunner.pools, self.hellos)
-            for subject, triage in enumerate(self.triages):
+            for subject, triage in self._triages().items():
                 reproducer.add_lines(subject, triage.findings or ())
 
-    def _regroup(self, subject: int, causes: list[Cause]) -> list[Cause]:
+    def _regroup(self, subject: int, causes: list["Cause"]) -> list["Cause"]:
         for extension in self.extensions.values():
             # A cause that resembles a known finding has a hint of its own to give.
-            causes = extension.regroup(subject, causes, self.triages[subject].known.hints)
+            causes = extension.regroup(subject, causes, self.triage(subject).known.hints)
         return causes
 
     @property
@@ -263,7 +277,7 @@ class Run:
     ) -> bool:
         """Run and judge cases. False where they were cut short."""
         for tally in self.tallies:
-            tally.collector.apart.update(apart)
+            tally.casework.apart.update(apart)
         lots = pump(self.runner, self.pools, iter(cases), self._unusable, detailed=self.comparison.criterion.detailed)
         with closing(lots):  # type: ignore[type-var]
             for lot in lots:
@@ -315,7 +329,7 @@ class Run:
                     self.notes.append(NO_MAJORITY)
             odd = tally.see(ids, payloads, answers[subject], reference, rules)
             agreed = (each for case, each in zip(ids, checksums, strict=True) if case not in odd) if odd else checksums
-            tally.collector.agreed.add(agreed)
+            tally.casework.agreed.add(agreed)
 
     def _unusable(self, case: str, reason: str) -> None:
         for tally in self.tallies:
@@ -323,7 +337,7 @@ class Run:
 
     def _so_far(self) -> Progress:
         cases = self.tallies[0].evidence.cases if self.tallies else 0
-        return Progress(cases, sum(tally.collector.kinds for tally in self.tallies), self._gave_up)
+        return Progress(cases, sum(tally.casework.kinds for tally in self.tallies), self._gave_up)
 
     def _set_phase(self, phase: str) -> None:
         self._phase = phase

@@ -1,9 +1,11 @@
 """Runs comparisons one after another into one report."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from attrs import Factory, evolve, frozen
 
@@ -17,7 +19,9 @@ from oracle.engine.run import OnProgress, Run
 from oracle.errors import Missing, OracleError
 from oracle.plan.comparison import Comparison
 from oracle.plan.secrecy import hidden, hide_in_error
-from oracle.triage.known_entry import Entry, earlier_findings
+
+if TYPE_CHECKING:
+    from oracle.triage.known_entry import Entry
 
 
 @frozen
@@ -45,7 +49,7 @@ def run_all(
     for comparison in comparisons:
         secrets = comparison.secrets
         try:
-            ran = _run(comparison, earlier_findings(last) if last else [], progress)
+            ran = _run(comparison, _earlier(last), progress)
         except OracleError as error:
             hide_in_error(error, secrets)
             blanks = [blank_entry(comparison, subject) for subject in comparison.subjects]
@@ -67,6 +71,14 @@ def run_all(
     )
 
 
+def _earlier(last: Report | None) -> list[Entry]:
+    if not (last and any(entry.findings for entry in last.comparisons)):
+        return []
+    from oracle.triage.known_entry import earlier_findings
+
+    return earlier_findings(last)
+
+
 def _run(comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> _Ran:
     started, interrupted = time.monotonic(), False
     endings: list[Ending] = []
@@ -83,7 +95,7 @@ def _run(comparison: Comparison, earlier: list[Entry], file: TextIO | None) -> _
         except KeyboardInterrupt:
             interrupted = True
         except Missing as error:
-            if any(tally.collector.groups for tally in run.tallies):  # a skip would hide them
+            if any(tally.casework.groups for tally in run.tallies):  # a skip would hide them
                 raise OracleError(f"{error.message} (after cases had disagreed)", hint=error.hint) from None
             raise
     if not endings:

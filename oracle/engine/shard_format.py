@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from attrs import Factory, evolve, frozen
 from msgspec import UNSET
 
+from oracle.core.findings import Finding
 from oracle.core.hollow import Evidence, Floors, Hollow, Variety
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.results import ComparisonResult, Finding
+from oracle.core.results import ComparisonResult
 from oracle.core.rules import Rules
 from oracle.plan.options.record import Options
 from oracle.support.json_records import from_json

@@ -10,27 +10,26 @@ from oracle.core.rules import STRICT, Rules
 from oracle.core.verdict import Standing
 from oracle.engine.extension import SET_ASIDE
 from oracle.engine.idle_paths import PathSearch
-from oracle.triage.collect import Collector
+from oracle.triage.casework import Casework
 from oracle.triage.criterion import Criterion, Trial
-from oracle.triage.symptoms import masked
 
 NAMED_UNSUPPORTED = 100
 _MAX_REASONS = 50
 
 
 class Tally:
-    """Judges and counts one subject's cases, and hands those that disagree to its collector."""
+    """Judges and counts one subject's cases, and hands those that disagree to its triage."""
 
     def __init__(
         self,
         criterion: Criterion,
         rules: Rules,
-        collector: Collector,
+        casework: Casework,
         *,
         parsed: bool,
         generated: Callable[[str], bool] | None,
     ) -> None:
-        self.collector = collector
+        self.casework = casework
         self.counts: Counter[str] = Counter()
         self.evidence = Evidence(rules, parsed=parsed)
         self.excused: Counter[str] = Counter()
@@ -69,6 +68,8 @@ class Tally:
         return odd
 
     def see_unsupported(self, case: str, reason: str) -> None:
+        from oracle.triage.symptoms import masked
+
         self._count_uncompared(Standing.UNSUPPORTED, reason)
         key = masked(reason)
         if key not in self.unsupported and len(self.unsupported) >= _MAX_REASONS:
@@ -105,7 +106,7 @@ class Tally:
         if not self.paths.done:
             self.paths.see(subject, reference)
         if verdict.disagreed:
-            self.collector.add(Trial(case, payload, subject, reference, verdict))
+            self.casework.triage.collector.add(Trial(case, payload, subject, reference, verdict))
             self.double_timeouts += subject.kind is reference.kind is Kind.TIMED_OUT
         elif verdict.excused_by:
             self.excused.update(verdict.excused_by)

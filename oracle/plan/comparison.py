@@ -1,5 +1,7 @@
 """The one description of work that the command line, the config file and Python all build."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,12 +16,12 @@ from oracle.plan import registry
 from oracle.plan.options.record import Options
 from oracle.plan.secrecy import secrets_of
 from oracle.plan.sides import Side
-from oracle.triage.conditions import Condition
 from oracle.triage.criterion import Criterion
 from oracle.worker.table_files import LIBRARIES
 
 if TYPE_CHECKING:
     from oracle.support.secrets import Secrets
+    from oracle.triage.conditions import Condition
 
 
 @frozen(kw_only=True)
@@ -55,7 +57,7 @@ class Comparison:
         return isinstance(self.inputs, Pinned)
 
     @property
-    def secrets(self) -> "Secrets | None":
+    def secrets(self) -> Secrets | None:
         return secrets_of(self.sides, self.options.build, *self.options.openapi)
 
     @property

@@ -4,10 +4,12 @@ Settings lie in layers, and each beats those before it: a table of the config fi
 command line gives, and pytest's `--oracle-` flags.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from attrs import Factory, evolve, frozen
 
@@ -26,7 +28,9 @@ from oracle.plan.sides import Side
 from oracle.plan.unused import refuse_unused
 from oracle.support import shell
 from oracle.support.current_test import Test
-from oracle.triage.conditions import Condition
+
+if TYPE_CHECKING:
+    from oracle.triage.conditions import Condition
 
 _OPENAPI_SEQUENCES = 150
 """Each has about fifty requests."""

@@ -1,5 +1,7 @@
 """The secrets of one comparison, and the places outside its answers where they could show."""
 
+from __future__ import annotations
+
 import functools
 import os
 from collections.abc import Iterator, Sequence
@@ -12,17 +14,17 @@ from oracle.core.results import ComparisonResult, LoadedSide
 from oracle.errors import OracleError
 from oracle.plan.sides import Side, without_secrets
 from oracle.runner.masking import Mask
-from oracle.triage.known_entry import Entry
 from oracle.worker.targets import WEB, parse_target
 
 if TYPE_CHECKING:
     from oracle.support.secrets import Secrets
+    from oracle.triage.known_entry import Entry
 
 _SHORTEST = 4
 """Anything shorter is hidden in a side's name only. In answers it would turn up by chance."""
 
 
-def secrets_of(sides: Sequence[Side], *others: str | None) -> "Secrets | None":
+def secrets_of(sides: Sequence[Side], *others: str | None) -> Secrets | None:
     """None where there are none, and so nothing to spend time on."""
     found = {secret for side in sides for secret in credentials_of(side, *others) if len(secret) >= _SHORTEST}
     if not found:
@@ -54,13 +56,13 @@ def credentials_of(side: Side, *others: str | None) -> Iterator[str]:
         yield from in_settings(settings, env)
 
 
-def mask_for(side: Side, secrets: "Secrets") -> Mask:
+def mask_for(side: Side, secrets: Secrets) -> Mask:
     """The mask for a side's answers. Goldens, services and databases have marked their own secrets already."""
     plays_on_http = side.kind == "scenario" and parse_target(side.argument).kind in WEB
     return Mask(secrets, has_marks=plays_on_http or side.kind in ("golden", "sql", *WEB))
 
 
-def hidden(entry: ComparisonResult, secrets: "Secrets | None") -> ComparisonResult:
+def hidden(entry: ComparisonResult, secrets: Secrets | None) -> ComparisonResult:
     """The entry with *** for each secret in the parts that may quote a side's settings. Answers are masked earlier."""
     if not secrets:
         return entry
@@ -84,7 +86,7 @@ def hidden(entry: ComparisonResult, secrets: "Secrets | None") -> ComparisonResu
     )
 
 
-def hide_in_error(error: OracleError, secrets: "Secrets | None") -> None:
+def hide_in_error(error: OracleError, secrets: Secrets | None) -> None:
     """Put *** for each secret in an error's message and hint."""
     if secrets:
         error.message, error.hint = secrets.hide(error.message), error.hint and secrets.hide(error.hint)

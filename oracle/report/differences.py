@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from oracle.core.results import ChangedPixels, Example, Excerpt, ShownDifference, Stretch
+from oracle.core.findings import ChangedPixels, Example, Excerpt, ShownDifference, Stretch
 from oracle.report.words import plural
 
 

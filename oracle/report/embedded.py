@@ -7,7 +7,8 @@ from base64 import b64decode, b64encode
 
 from attrs import evolve
 
-from oracle.core.results import Example, Finding, Report, ShownOutcome, Timing
+from oracle.core.findings import Example, Finding, ShownOutcome
+from oracle.core.results import Report, Timing
 from oracle.support.json_records import EMPTY, to_text
 
 _MOST_FINDINGS, _MOST_BYTES = 300, 6_000_000

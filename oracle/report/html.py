@@ -10,7 +10,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from oracle.core.results import ComparisonResult, Example, Finding, Report, ShownOutcome
+from oracle.core.findings import Example, Finding, ShownOutcome
+from oracle.core.results import ComparisonResult, Report
 from oracle.report import differences, markup, tables, words
 from oracle.report.compiled import CompiledTemplates
 from oracle.report.embedded import Embedded

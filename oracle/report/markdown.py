@@ -6,7 +6,8 @@ Untrusted text appears only as code, the one place where GitHub makes no link, m
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from oracle.core.results import COUNTED, ComparisonResult, Finding, Report
+from oracle.core.findings import Finding
+from oracle.core.results import COUNTED, ComparisonResult, Report
 from oracle.report import terminal, words
 from oracle.report.escape import one_line
 from oracle.report.terminal import Line, text_of

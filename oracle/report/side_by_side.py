@@ -3,7 +3,7 @@
 from base64 import b64decode
 from typing import NamedTuple
 
-from oracle.core.results import Example, ShownOutcome
+from oracle.core.findings import Example, ShownOutcome
 from oracle.report import diff
 from oracle.support.align import Aligner
 

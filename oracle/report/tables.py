@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from oracle.core.results import ShownColumn, ShownTable
+from oracle.core.findings import ShownColumn, ShownTable
 from oracle.report.escape import one_line
 from oracle.report.words import plural
 

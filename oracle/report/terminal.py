@@ -4,16 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TextIO
 
-from oracle.core.results import (
-    AgreementMatrix,
-    ComparisonResult,
-    Example,
-    FileCoverage,
-    Finding,
-    MutationScore,
-    Report,
-    ShownTable,
-)
+from oracle.core.findings import Example, Finding, ShownTable
+from oracle.core.results import AgreementMatrix, ComparisonResult, FileCoverage, MutationScore, Report
 from oracle.report import differences, tables, words
 from oracle.report.escape import one_line
 from oracle.report.words import plural

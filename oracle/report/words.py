@@ -4,19 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from attrs import asdict
 
+from oracle.core.findings import Accepted, Finding, ShownOutcome, ShownVote
 from oracle.core.results import (
     COUNTED,
-    Accepted,
     AgreementMatrix,
     ComparisonResult,
     ComparisonTiming,
     FileCoverage,
-    Finding,
     LoadedSide,
     MutationScore,
     Report,
-    ShownOutcome,
-    ShownVote,
     SourceLine,
     Survivor,
 )

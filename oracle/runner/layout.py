@@ -1,6 +1,5 @@
 """Where a project keeps its Python packages."""
 
-import tomllib
 from functools import lru_cache
 from pathlib import Path
 
@@ -48,7 +47,11 @@ def _pyproject(project: Path) -> dict[str, object]:
         return {}
 
 
-_parsed = lru_cache(tomllib.loads)  # each side of each comparison asks several times
+@lru_cache  # each side of each comparison asks several times
+def _parsed(text: str) -> dict[str, object]:
+    import tomllib
+
+    return tomllib.loads(text)
 
 
 def _texts(value: object, keys: tuple[str, ...]) -> list[str]:

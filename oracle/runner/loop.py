@@ -12,7 +12,6 @@ from typing import Self
 from oracle.errors import OracleError
 from oracle.runner.capture import Capture
 from oracle.runner.forked import ForkedPool
-from oracle.runner.in_process import InProcessPool
 from oracle.runner.launch import Hook, Launch, Limits, worker_settings
 from oracle.runner.pool import Pool, Worker
 from oracle.runner.process import needing_room, parent_fds
@@ -76,6 +75,8 @@ class Runner:
         """Workers for one side. They start when first needed, and end with the run or at `close`."""
         kind: type[Pool] = ForkedPool if launch.forked and self.plain else Pool
         if self.limits.in_process:
+            from oracle.runner.in_process import InProcessPool
+
             kind = InProcessPool
         elif kind is ForkedPool and not self._is_first:  # a process with one comparison has no use for kept workers
             from oracle.runner.kept.pool import KeepingPool

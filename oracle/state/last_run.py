@@ -11,7 +11,8 @@ from oracle.errors import OracleError, nearest
 from oracle.support.files import write_atomically
 
 if TYPE_CHECKING:
-    from oracle.core.results import ComparisonResult, Finding, Report
+    from oracle.core.findings import Finding
+    from oracle.core.results import ComparisonResult, Report
 
 FOLDER = ".oracle"
 NOT_SAVED = f"note: {FOLDER}/ cannot be written here, so this run was not saved for replay, accept or pin"
@@ -100,10 +101,10 @@ def own_report() -> str:
 
 def previous(folder: Path) -> "Report | None":
     """The report left here, if it has findings. It only seeds the next run, so a damaged one is no loss."""
-    from oracle.report.formats import load_report
-
     with suppress(OSError, OracleError):
         if _is_red(path := _with_findings(folder)):
+            from oracle.report.formats import load_report
+
             return load_report(path)
     return None
 

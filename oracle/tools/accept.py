@@ -8,7 +8,8 @@ from pathlib import Path
 
 from attrs import asdict, evolve, frozen
 
-from oracle.core.results import ComparisonResult, Finding
+from oracle.core.findings import Finding
+from oracle.core.results import ComparisonResult
 from oracle.errors import OracleError
 from oracle.plan.secrecy import is_named
 from oracle.state import last_run

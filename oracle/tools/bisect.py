@@ -5,7 +5,8 @@ from enum import Enum
 
 from attrs import evolve, frozen
 
-from oracle.core.results import ComparisonResult, Example, Finding
+from oracle.core.findings import Example, Finding
+from oracle.core.results import ComparisonResult
 from oracle.engine.session import run_all
 from oracle.environments.history import Line, Version, lines_to
 from oracle.errors import OracleError

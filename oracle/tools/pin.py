@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from oracle.core.results import ComparisonResult, Finding
+from oracle.core.findings import Finding
+from oracle.core.results import ComparisonResult
 from oracle.errors import OracleError
 from oracle.plan.options.declare import Role
 from oracle.plan.options.record import names_with

@@ -1,6 +1,5 @@
 """Sorts disagreements by symptom as they come, keeping every case's id but only some cases whole."""
 
-from collections import deque
 from collections.abc import Sequence
 
 from attrs import Factory, define, frozen
@@ -9,6 +8,7 @@ from oracle.triage.agreed import Agreed
 from oracle.triage.cover import Cover
 from oracle.triage.criterion import Trial
 from oracle.triage.data_names import DataNames
+from oracle.triage.history import History
 from oracle.triage.input_shapes import outline
 from oracle.triage.known_entry import Entry
 from oracle.triage.suspects import Suspects
@@ -24,33 +24,6 @@ _SUSPECT_BYTES = 100_000
 _MEMBER_BYTES = 128 << 20
 _TIGHT_VARIANTS = 24
 _MAX_GROUPS = 1_000
-_HISTORY_CASES = 5_000
-_HISTORY_BYTES = 16 << 20
-
-
-class History:
-    """The first and the latest cases of the run, among which to look for what an order-dependent case needs."""
-
-    def __init__(self) -> None:
-        self._first: list[tuple[Sequence[str], Sequence[bytes]]] = []
-        self._latest: deque[tuple[Sequence[str], Sequence[bytes]]] = deque()
-        self._room = [_HISTORY_CASES, _HISTORY_BYTES]
-        self._held = [0, 0]
-
-    def add(self, ids: Sequence[str], payloads: Sequence[bytes]) -> None:
-        size = sum(map(len, payloads))
-        if min(self._room) > 0:
-            self._first.append((ids, payloads))
-            self._room = [self._room[0] - len(ids), self._room[1] - size]
-            return
-        while self._latest and (self._held[0] > _HISTORY_CASES or self._held[1] > _HISTORY_BYTES):
-            _, dropped = self._latest.popleft()
-            self._held = [self._held[0] - len(dropped), self._held[1] - sum(map(len, dropped))]
-        self._latest.append((ids, payloads))
-        self._held = [self._held[0] + len(ids), self._held[1] + size]
-
-    def snapshot(self) -> list[tuple[Sequence[str], Sequence[bytes]]]:
-        return [*self._first, *self._latest]
 
 
 @frozen
@@ -95,7 +68,7 @@ class Group:
 class Collector:
     """Sorts one subject's disagreements into groups, and sets apart those that a known finding covers."""
 
-    def __init__(self, cover: Cover, history: History) -> None:
+    def __init__(self, cover: Cover, history: History, apart: set[str]) -> None:
         self.cover = cover
         self.entries = entries = cover.entries
         self.by_cause: dict[str, list[Entry]] = {}
@@ -107,9 +80,7 @@ class Collector:
         """By entry: the cases that it lists with these very outcomes, or that meet its condition."""
         self.ways: dict[str, dict[str, str]] = {}
         """By entry and case: which of those two it is."""
-        self.apart: set[str] = set()
-        """Cases that are likely to have causes of their own, so each is shrunk whatever shares its symptom."""
-        self.agreed = Agreed()
+        self.apart = apart
         self.names = DataNames()
         self._agreed_then = [
             (Agreed(stored), {entry.id for entry in entries if entry.agreed == stored})

@@ -1,6 +1,9 @@
 """What a case is held to."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
@@ -8,11 +11,14 @@ from oracle.core import verdict as verdicts
 from oracle.core.differences import Difference
 from oracle.core.hollow import Floors, Hollow
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.results import Counts, Example
+from oracle.core.results import Counts
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 from oracle.triage.remembering import remembering_large
 from oracle.values.node import Frozen
+
+if TYPE_CHECKING:
+    from oracle.core.findings import Example
 
 Describe = Callable[[bytes], tuple[Frozen, bool]]
 """Gives a payload's frozen form, and whether the input can be rebuilt from that."""

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from attrs import evolve
 
 from oracle.core.differences import Difference, as_explained
+from oracle.core.findings import Example, ShownError, ShownOutcome, ShownVote
 from oracle.core.outcomes import RAISED, Outcome, outcome_of
-from oracle.core.results import Example, ShownError, ShownOutcome, ShownVote
 from oracle.triage.collect import Member
 from oracle.triage.criterion import Criterion, Describe, Trial
 from oracle.triage.positions import Positions

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from attrs import evolve
 
 from oracle.core.differences import ABSENT, TYPE, VALUE, Difference
+from oracle.core.findings import Example, ShownOutcome
 from oracle.core.outcomes import Kind, Outcome
 from oracle.core.paths import json_step, show, without_indexes
-from oracle.core.results import Example, ShownOutcome
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 from oracle.triage.criterion import Criterion, Trial

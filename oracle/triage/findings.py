@@ -1,13 +1,18 @@
 """A finding, on its way to the report."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from attrs import Factory, define
 
-from oracle.core.results import FindingEvidence, Severity
-from oracle.triage.collect import Member
+from oracle.core.findings import FindingEvidence, Severity
 from oracle.triage.known_entry import Entry
 from oracle.triage.symptoms import digest
+
+if TYPE_CHECKING:
+    from oracle.triage.collect import Member
 
 DISAGREEMENT = "disagreement"
 FLAKY = "flaky"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from oracle.core.results import ChangedPixels
+from oracle.core.findings import ChangedPixels
 from oracle.values.node import Node
 
 Pixels = NDArray[np.float64]

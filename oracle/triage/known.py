@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from oracle.core.results import FindingEvidence
+from oracle.core.findings import FindingEvidence
 from oracle.core.verdict import Standing
 from oracle.triage import titles
 from oracle.triage.causes import Cause

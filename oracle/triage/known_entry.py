@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from attrs import Factory, evolve, field, frozen
 from msgspec import UNSET, Meta
 
-from oracle.core.results import ComparisonResult, Finding, Report
+from oracle.core.findings import Finding
+from oracle.core.results import ComparisonResult, Report
 from oracle.support.json_records import EMPTY, written
 from oracle.triage.agreed import Agreed
 from oracle.triage.conditions import parse_condition

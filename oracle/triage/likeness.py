@@ -14,8 +14,8 @@ from typing import Any
 from attrs import frozen
 
 from oracle.core.differences import LAST_DIGITS, VALUE, Difference
+from oracle.core.findings import Traits
 from oracle.core.numbers import number
-from oracle.core.results import Traits
 from oracle.triage.criterion import Trial
 from oracle.triage.edits import differing_parts
 from oracle.triage.input_shapes import as_str, outline

@@ -5,9 +5,9 @@ from typing import Any, AnyStr
 from attrs import evolve
 
 from oracle.core.differences import ABSENT, Difference
+from oracle.core.findings import Excerpt, ShownDifference, Stretch
 from oracle.core.outcomes import Outcome
 from oracle.core.paths import Path, show
-from oracle.core.results import Excerpt, ShownDifference, Stretch
 from oracle.support.align import shared_start
 from oracle.support.stretches import stretches
 from oracle.triage.criterion import Trial

@@ -2,7 +2,7 @@
 
 from attrs import evolve
 
-from oracle.core.results import Accepted, Commands, Example, Finding
+from oracle.core.findings import Accepted, Commands, Example, Finding
 from oracle.support.json_records import EMPTY
 from oracle.triage.criterion import Criterion, Describe
 from oracle.triage.examples import brief_example, full_example

@@ -7,9 +7,10 @@ from attrs import evolve
 
 from oracle.core.differences import TYPE, VALUE, Difference
 from oracle.core.equality import compare_values
+from oracle.core.findings import Example
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.results import Counts, Example
+from oracle.core.results import Counts
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 from oracle.triage.criterion import Criterion, Other, Trial

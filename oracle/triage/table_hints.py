@@ -1,7 +1,7 @@
 """Hints for tables. They excuse nothing: each names the rule under which a finding shows what really differs."""
 
 from oracle.core.differences import DUPLICATE_KEY, NO_KEY, Difference, InTable
-from oracle.core.results import ShownTable
+from oracle.core.findings import ShownTable
 from oracle.triage.rule_check import RuleCheck, typed
 from oracle.values.node import type_name
 

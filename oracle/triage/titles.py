@@ -8,9 +8,9 @@ from typing import Any, AnyStr
 
 from oracle.core import differences
 from oracle.core.differences import Difference, InTable
+from oracle.core.findings import Severity
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import ItemKey, Path, show, without_indexes
-from oracle.core.results import Severity
 from oracle.support.align import shared_ends, shared_start
 from oracle.triage.criterion import Breach, Criterion, Other, Trial
 from oracle.triage.input_shapes import as_str

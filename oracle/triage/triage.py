@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve, frozen
 
-from oracle.core.results import ExampleEvidence, Finding, FindingEvidence
+from oracle.core.findings import ExampleEvidence, Finding, FindingEvidence
 from oracle.inputs.source import Source, Supply
 from oracle.triage import flaky, titles
+from oracle.triage.casework import Triaged
 from oracle.triage.causes import Cause, find_causes, merged, shrink_groups, shrink_suspects
 from oracle.triage.collect import Case, Collector, Group, Member
 from oracle.triage.examine import Examiner
@@ -43,18 +44,6 @@ class Effort:
     rerun: bool
     shrink: bool
     deadline: float
-
-
-@frozen
-class Triaged:
-    """One subject's findings, and how many of its disagreeing cases turned out to be known or flaky."""
-
-    findings: list[Finding]
-    known: list[Finding]
-    known_cases: int
-    flaky_cases: int
-    replays: int
-    notes: list[str] = Factory(list)
 
 
 class Triage:

@@ -62,7 +62,8 @@ def test_mypy_flags_each_misspelled_attribute_and_nothing_else(tmp_path):
     write(tmp_path, program_py=PROGRAM)
     settings = f"[mypy]\nmypy_path = {Path(oracle.__file__).parents[1]}\nfollow_imports = skip\n"
     # Checking the whole package would take half a minute, so only the modules that hold these types are read.
-    named = "oracle,oracle.api,oracle.core.results,oracle.engine.result,oracle.support.json_records"
+    modules = ("api", "core.findings", "core.results", "engine.result", "support.json_records")
+    named = ",".join(["oracle", *(f"oracle.{module}" for module in modules)])
     (tmp_path / "mypy.ini").write_text(f"{settings}[mypy-{named}]\nfollow_imports = silent\n")
     command = [sys.executable, "-m", "mypy", "--strict", "program.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)

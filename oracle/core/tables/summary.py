@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from attrs import frozen
 
-from oracle.core.results import ShownColumn, ShownRow, ShownTable
+from oracle.core.findings import ShownColumn, ShownRow, ShownTable
 from oracle.core.tables.cells import Pairs, Shared
 from oracle.core.tables.loose import loosened, missing_name
 from oracle.core.tables.rows import Matched, no_rows

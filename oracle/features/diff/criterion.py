@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from attrs import evolve
 
 from oracle.core.differences import ABSENT, EXTRA, MISSING, Difference
+from oracle.core.findings import Example
 from oracle.core.hollow import Floors, Hollow
 from oracle.core.outcomes import Kind, Outcome
-from oracle.core.results import Counts, Example
+from oracle.core.results import Counts
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
 from oracle.features.diff.call import parsed

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from attrs import evolve
 
 from oracle.core.differences import Difference
+from oracle.core.findings import Example
 from oracle.core.hollow import Floors, Hollow, likely_fix
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.core.paths import Path
-from oracle.core.results import Counts, Example
+from oracle.core.results import Counts
 from oracle.core.rules import Rules
 from oracle.core.verdict import Standing, Verdict
 from oracle.support.json_records import EMPTY

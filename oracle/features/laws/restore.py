@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from oracle.core.differences import Difference
+from oracle.core.findings import Example
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import Outcome
-from oracle.core.results import Counts, Example
+from oracle.core.results import Counts
 from oracle.core.rules import Rules
 from oracle.core.verdict import Verdict
 from oracle.errors import OracleError

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from oracle.core.results import Finding, FindingEvidence
+from oracle.core.findings import Finding, FindingEvidence
 from oracle.engine.shard_format import Doubt, Rank, Shard
 from oracle.engine.summary import summed
 from oracle.features.merge.shards import Part

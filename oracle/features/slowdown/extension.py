@@ -4,9 +4,9 @@ import time
 
 from attrs import evolve
 
+from oracle.core.findings import FindingEvidence
 from oracle.core.hollow import Hollow
 from oracle.core.outcomes import RAISED, Answer, Kind
-from oracle.core.results import FindingEvidence
 from oracle.engine.extension import Batch, Contribution, Ended, Extension, Running, TimingFields
 from oracle.errors import OracleError
 from oracle.features.slowdown.judge import Judge, Timed

@@ -57,7 +57,11 @@ def permitted(choice: Choice, constraints: Any) -> bool:
         return choice_permitted(choice, constraints)
     # Hypothesis looks up every character, which is most of the cost of replaying a long string.
     sized = constraints["min_size"] <= len(choice) <= constraints["max_size"]
-    return sized and all(ord(character) in constraints["intervals"] for character in set(choice))
+    if not (sized and choice):
+        return bool(sized)
+    alphabet = constraints["intervals"]
+    low, high = alphabet.intervals[0] if alphabet.intervals else (0, -1)
+    return low <= ord(min(choice)) <= ord(max(choice)) <= high or all(ord(each) in alphabet for each in set(choice))
 
 
 class Provider(HypothesisProvider):
