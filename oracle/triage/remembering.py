@@ -11,7 +11,7 @@ from oracle.core.outcomes import Outcome
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_LARGE = 1 << 20
+_LARGE = 1 << 14
 
 
 def remembering_large(function: Callable[P, R]) -> Callable[P, R]:
