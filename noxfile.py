@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import nox
@@ -11,10 +12,21 @@ nox.options.reuse_existing_virtualenvs = True
 nox.options.sessions = ["tests", "lint", "differential"]
 
 PROJECT = nox.project.load_toml("pyproject.toml")
-JUNIT = "build/junit.xml"
+JUNIT = "build/junit"
 EXAMPLES = sorted(file.parent for file in Path("examples").glob("*/requirements.txt"))
 MEASURE = "tests/features/mutation/measure.py"
 IN_PARALLEL = ("-n", "auto", "--dist=loadfile")
+# Many integration tests wait for a time limit or for another program, so they get more workers than there are cores.
+CROWDED = ("-n", str(min(os.cpu_count() or 1, 8) * 3 // 2), "--dist=loadfile", "--no-loadscope-reorder")
+LARGE_IMPORTS = (
+    "tests/core",
+    "tests/report",
+    "tests/features/goldens/test_version_1.py",
+    "tests/features/goldens/test_format.py",
+    "tests/adapters/test_sql.py",
+    "tests/benchmarks",
+)
+"""These import pandas, a database or a browser's driver, after which every fork of the process takes twice as long."""
 
 
 def install(session: nox.Session, group: str, extras: str = "[all]") -> None:
@@ -27,10 +39,27 @@ def run_tiers(session: nox.Session, tiers: str, *flags: str, group: str = "test"
     session.run("pytest", f"--oracle-tier={tiers}", *flags, *session.posargs)
 
 
+def run_default_tiers(session: nox.Session) -> None:
+    """Two runs of pytest keep the large imports out of most tests. Arguments of the user's own get a single run."""
+    install(session, "test")
+    shutil.rmtree(JUNIT, ignore_errors=True)
+
+    def run(name: str, *chosen: str) -> None:
+        session.run("pytest", "--oracle-tier=unit,integration", *CROWDED, f"--junitxml={JUNIT}/{name}.xml", *chosen)
+
+    if session.posargs:
+        run("chosen", *session.posargs)
+        return
+    try:
+        run("large-imports", *LARGE_IMPORTS)
+    finally:
+        run("others", *(f"--ignore={path}" for path in LARGE_IMPORTS))
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
     """The unit and integration tests."""
-    run_tiers(session, "unit,integration", *IN_PARALLEL, f"--junitxml={JUNIT}")
+    run_default_tiers(session)
 
 
 @nox.session
@@ -56,9 +85,10 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def budget(session: nox.Session) -> None:
     """On two quiet cores, `unit` takes at most 30 seconds and `tests` five minutes."""
-    for tiers, most in (("unit", "30s"), ("unit,integration", "300s")):
-        run_tiers(session, tiers, *IN_PARALLEL, "-q", f"--junitxml={JUNIT}")
-        session.run("oracle", "gate", JUNIT, "--total-budget", most, env={"CI": None})
+    run_tiers(session, "unit", *IN_PARALLEL, "--junitxml=build/unit.xml")
+    session.run("oracle", "gate", "build/unit.xml", "--total-budget=30s", env={"CI": None})
+    run_default_tiers(session)
+    session.run("oracle", "gate", JUNIT, "--total-budget=300s", env={"CI": None})
 
 
 @nox.session
@@ -125,10 +155,10 @@ def mutation(session: nox.Session, part: str) -> None:
 
 @nox.session(venv_backend="uv")
 def oldest(session: nox.Session) -> None:
-    """The tests on the oldest release that each dependency may have."""
+    """The tests on the oldest release that each dependency may have, with a new interpreter for each command."""
     extras = [
         need for name, needs in PROJECT["project"]["optional-dependencies"].items() if name != "all" for need in needs
     ]
     floors = [need.split(",")[0].replace(">=", "==") for need in (*PROJECT["project"]["dependencies"], *extras)]
     session.install("-e", ".", *floors, *nox.project.dependency_groups(PROJECT, "test"))
-    session.run("pytest", "--oracle-tier=unit,integration", "-n", "auto", *session.posargs)
+    session.run("pytest", "--oracle-tier=unit,integration", "--cold", "-n", "auto", *session.posargs)
