@@ -68,6 +68,15 @@ def _small(value: Frozen) -> bool:
     return parts <= _MAX_PARTS
 
 
+class _StandIn:
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"
+
+    def __dir__(self) -> list[str]:
+        """DeepDiff would go through `__dict__` as well as each attribute, which doubles its work at every level."""
+        return list(vars(self))
+
+
 def _live(value: Any, classes: dict[str, type]) -> object:
     """An object of a class with the same name and attributes, for each node."""
     kind = type(value)
@@ -88,7 +97,7 @@ def _live(value: Any, classes: dict[str, type]) -> object:
             else _live(elements(value) if value.kind == ARRAY else value.content, classes)
         )
     if value.type not in classes:
-        classes[value.type] = type(value.type, (), {"__repr__": lambda self: f"{type(self).__name__}({vars(self)})"})
+        classes[value.type] = type(value.type, (_StandIn,), {})
     stand_in = classes[value.type]()
     vars(stand_in).update(_live(value.attrs, classes))
     return stand_in

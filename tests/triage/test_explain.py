@@ -1,5 +1,6 @@
 from oracle.core.equality import compare_values
 from oracle.triage.explain import explanation
+from oracle.values.node import OBJECT, Node
 
 
 def explained(subject, reference):
@@ -12,3 +13,10 @@ def test_a_text_of_several_lines_is_explained_in_one():
 
 def test_two_nans_are_not_explained_as_a_change():
     assert explained([float("nan"), 1], [float("nan"), 2]) == ["Value of root[1] changed from 2 to 1."]
+
+
+def test_a_change_in_nested_objects_is_explained_once():
+    def nested(leaf):
+        return Node(OBJECT, "Box", None, {"a": Node(OBJECT, "Box", None, {"b": leaf})})
+
+    assert explained(nested(1), nested(2)) == ["Value of root.a.b changed from 2 to 1."]
