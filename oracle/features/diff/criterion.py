@@ -23,15 +23,15 @@ from oracle.values.render import render
 from oracle.worker.diff.side import CRASHED, TOO_SLOW
 from oracle.worker.diff.trace import ANSWER, Trace
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ITERATOR, NAME, RAISES, RETURN_VALUE, TRUTH
+from oracle.worker.diff.view import INSIDE, ITERATOR, NAME, RAISES, RETURN_VALUE, TRUTH
 
 NEW_NAME = "it uses a name or a parameter that is new"
-UNREAD = "it gives an iterator that cannot be read to its end"
+UNREAD = "its result cannot be read to its end"
 
 _NO_TRACE = Trace("", None, None, None, [], [], {})
 _SHORT = 40
 _NEVER_JUST_NEW = (RAISES, RETURN_VALUE, TRUTH)
-_ISLICE = re.compile(r"itertools\.islice\((.*?), \d+\)")
+_ISLICE = re.compile(r"itertools\.islice\(|, \d+\)(?=\))")
 _OTHER_PARTS = {"warnings": "warns of {}", "printed": "prints {}", "files": "writes {}"}
 
 
@@ -132,7 +132,7 @@ class CallCriterion(Criterion):
             return f"{form.format(ours)} where {old} {form.format(theirs)}"
         place = place_of(path, *sides)
         ours, theirs = _short(place.subject), _short(place.reference)
-        if (what := _ISLICE.sub(r"\1", place.expression)) in ("result", "list(result)"):
+        if (what := _ISLICE.sub("", place.expression)) in ("result", "list(result)"):
             if _type(place.subject) != _type(place.reference) and ours == theirs:
                 return f"returns a {_type(place.subject)} where {old} returns a {_type(place.reference)}"
             if ours == theirs:
@@ -185,6 +185,8 @@ def _remoteness(difference: Difference) -> tuple[bool, bool, bool, int]:
 def _counts(difference: Difference, subject: Outcome, reference: Outcome) -> bool:
     kind, name = difference.path[-1]
     if varies(difference.reference) or (difference.change == EXTRA and kind == "attr" and name not in _NEVER_JUST_NEW):
+        return False
+    if (kind, name) == ("attr", INSIDE):
         return False
     if difference.change == MISSING and name == NAME:
         return False  # a function of the package's own may wrap the one that had a name

@@ -297,7 +297,7 @@ class Diff(Extension):
             count, names = plural(self._partly_read.total(), "call"), list(self._partly_read)
             notes.append(
                 f"only the first items were compared in {count} to {some(names, len(names))}: "
-                "an iterator is endless, or too long to read"
+                "an iterator is endless, or a value is too large to read"
             )
         if trial := self._plainest_misuse:
             count, names = (

@@ -14,7 +14,17 @@ from oracle.values.node import Node
 from oracle.values.render import render
 from oracle.values.wire import load_frozen
 from oracle.worker.diff.varying import varies
-from oracle.worker.diff.view import ASYNCHRONOUS, CATCHES, ERROR, ITERATOR, MOST_ITEMS, RAISES, RETURN_VALUE, TRUTH
+from oracle.worker.diff.view import (
+    ASYNCHRONOUS,
+    CATCHES,
+    ERROR,
+    INSIDE,
+    ITERATOR,
+    MOST_ITEMS,
+    RAISES,
+    RETURN_VALUE,
+    TRUTH,
+)
 
 _IMPORTS = ("import asyncio", "import itertools", "import os", "import pathlib", "import tempfile", "import warnings")
 _RESULT = "result"
@@ -67,6 +77,9 @@ def place_of(path: Path, subject: Outcome, reference: Outcome) -> Place:
         expression = f"asyncio.new_event_loop().run_until_complete({expression})"
     for kind, key in steps:
         inner = [_member(value, (kind, key)) for value in values]
+        if (kind, key) == ("attr", INSIDE):
+            values = inner
+            continue
         if (kind, key) == ("attr", ERROR) and not any(each is ABSENT for each in inner):
             expression, attempt, values = "error", _items(expression, values), inner
             continue

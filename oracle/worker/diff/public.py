@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import warnings
 from enum import Enum
-from types import FunctionType, ModuleType
 
 from oracle.values.freeze import has_own_form, read_by_iterating
 from oracle.values.messages import without_addresses
-from oracle.values.node import SCALARS, Node
+from oracle.values.node import Node
 from oracle.values.output import OutputFreezer
 from oracle.worker.diff.names import Names
 from oracle.worker.diff.view import Viewer
@@ -42,11 +40,9 @@ class PublicFreezer(Viewer, OutputFreezer):
     def __init__(self, **limits: Any) -> None:
         Viewer.__init__(self, _AnyPackage([]), {}, messages=False)
         OutputFreezer.__init__(self, **limits)
-        self._held: dict[int, object] = {}
-        self._reached: set[int] = set()
 
     def whole(self, value: object) -> Any:
-        self._hold(value)
+        self._stored.add(value)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the side did not read a deprecated property; we did
             return super().whole(value)
@@ -54,21 +50,13 @@ class PublicFreezer(Viewer, OutputFreezer):
     def text(self, text: str, *, prose: bool = True) -> str:
         return without_addresses(text)
 
-    def _hold(self, value: object) -> None:
-        """Note all that a value stores, in public or in private."""
-        waiting = [value]
-        for each in waiting:
-            if id(each) not in self._held and not isinstance(each, (type, ModuleType, FunctionType)):
-                self._held[id(each)] = each
-                waiting += (part for part in gc.get_referents(each) if type(part) not in SCALARS)
-
     def _object(self, value: Any) -> Any:
         cls, depth = type(value), self._depth
         if self._names.owns(cls) and not read_by_iterating(cls):
             if not depth:
-                self._hold(value)  # an iterator may have made it
+                self._stored.add(value)  # an iterator may have made it
             # Only objects that properties make can go on without end, so only those count toward the view's depth.
-            repeats = not self._shows_more(value)
+            repeats = not self._stored.shows_more(value)
             self._depth = depth if repeats else 0
             try:
                 node = Viewer._object(self, value)
@@ -79,12 +67,8 @@ class PublicFreezer(Viewer, OutputFreezer):
         # Two objects that show nothing have not agreed, so there what they store is compared.
         return OutputFreezer._object(self, value)
 
-    def _shows_more(self, value: object) -> bool:
-        """Whether an object is a stored one, or a new one that wraps a stored part which none has wrapped before."""
-        parts = {*map(id, gc.get_referents(value, getattr(value, "__dict__", None)))} & self._held.keys()
-        wraps_more = not parts <= self._reached
-        self._reached |= parts
-        return wraps_more or id(value) in self._held
+    def _opens_anyway(self, value: object) -> bool:
+        return False  # what shows more has not counted toward the depth
 
     def _most_items(self, cls: type) -> int | None:
         return self._max_items + 1

@@ -22,6 +22,7 @@ from oracle.values.messages import message_of, without_addresses
 from oracle.values.node import ATOM, CYCLE, OBJECT, OPAQUE, Frozen, Node
 from oracle.values.output import OutputFreezer
 from oracle.worker.diff.names import Names, public_class
+from oracle.worker.diff.stored import Stored
 
 MOST_ITEMS = 1_000
 """How far an iterator is read at first, since it may be endless."""
@@ -32,6 +33,9 @@ RAISES = "raises"
 """The attribute that names the error with which an iterator ended, or which a property raised."""
 ERROR, RETURN_VALUE = "error()", "return_value()"
 """The attributes that hold the state of the error with which an iterator ended, and what a generator returned."""
+INSIDE = "inside()"
+"""The attribute that holds the members of a deep object. It counts only where both versions have it, since whether it
+is there depends on what each one stores."""
 NAME = "__name__"
 """The attribute by which a function is known, where callers can import it."""
 TRUTH = "bool()"
@@ -39,10 +43,11 @@ TRUTH = "bool()"
 CATCHES = "except "
 """Before the name of a class, it makes the attribute which says that the class catches an error."""
 
-_MOST_INNER_ITEMS = 50
+_MOST_INNER_ITEMS, _MOST_DEEP_OBJECTS = 50, 200
 # Properties can make new objects without end, as a path's parent does, and many repeat all that lies below them.
 _DEPTH, _DEPTH_WITHOUT_TEXT = 2, 5
-"""An object inside so many others is seen only by its `repr` and `str`. One that has neither is opened further."""
+"""An object inside so many others is deep: unless it is stored, it is seen only by its `repr` and `str`. The second
+count is for one that has neither."""
 _PROTOCOLS: dict[str, Callable[[Any], object]] = {"len": len, "str": str, "repr": repr}
 _SCALAR_BASES: dict[type, Callable[[Any], Frozen]] = {
     str: str.__str__,
@@ -79,7 +84,11 @@ class Viewer(Freezer):
         self._in_error = False
         self._items = items
         self.left_unread = False
-        """True once an iterator may have had more items than were read."""
+        """True once an iterator may have had more items than were read, or a value more deep objects."""
+        self._stored, self._outermost = Stored(), list[object]()
+        self._opened: dict[int, object] = {}
+        self._deep_objects = 0
+        self._in_key = False
 
     def __call__(self, value: Any) -> Any:
         cls = type(value)
@@ -93,12 +102,23 @@ class Viewer(Freezer):
             return Node(CYCLE, cls.__name__, 0)
         self._path[id(value)] = len(self._path)
         try:
-            return self.mapping(value.items()) if cls is dict else cls(map(self, value))
+            if cls is dict:
+                return self.mapping(value.items())
+            return cls(map(self if cls is list or cls is tuple else self._key, value))
         finally:
             del self._path[id(value)]
 
     def mapping(self, items: Any) -> dict[Any, Any]:
-        return {self(key): self(item) for key, item in items}
+        return {self._key(key): self(item) for key, item in items}
+
+    def _key(self, value: object) -> Frozen:
+        """A key or a set's member is matched as a whole, so it must not depend on what was opened before it."""
+        outer, self._in_key = self._in_key, True
+        try:
+            seen: Frozen = self(value)
+        finally:
+            self._in_key = outer
+        return seen
 
     def text(self, text: str, *, prose: bool = True) -> str:
         """A text without what tells where the package lies. From `prose`, addresses and modules' names go too."""
@@ -173,10 +193,31 @@ class Viewer(Freezer):
             if _defines(cls, f"__{protocol}__") and (protocol != "repr" or named or not ours):
                 seen = self._read(function, value)
                 node.attrs[f"{protocol}()"] = self.text(seen) if type(seen) is str and protocol == "repr" else seen
-        if self._depth >= (_DEPTH if node.attrs.keys() & {"repr()", "str()"} else _DEPTH_WITHOUT_TEXT):
-            return node
+        if not self._depth:
+            self._outermost.append(value)
+        if self._depth < (_DEPTH if node.attrs.keys() & {"repr()", "str()"} else _DEPTH_WITHOUT_TEXT):
+            return self._open(node, value)
+        if ours and self._opens_anyway(value):
+            node.attrs[INSIDE] = self._open(Node(OBJECT, name), value)
+        return node
+
+    def _open(self, node: Node, value: object) -> Node:
+        self._opened[id(value)] = value
         node.attrs = self._attributes(value) | node.attrs
         return self._with_items(node, value)
+
+    def _opens_anyway(self, value: object) -> bool:
+        """Whether a deep object shows something that is stored, and has not been seen yet."""
+        if self._in_key or id(value) in self._opened:
+            return False
+        while self._outermost:
+            self._stored.add(self._outermost.pop())
+        if not self._stored.shows_more(value):
+            return False
+        self._deep_objects += 1
+        has_room = self._deep_objects <= (self._items or _MOST_DEEP_OBJECTS)
+        self.left_unread |= not has_room
+        return has_room
 
     def _known_name(self, function: object) -> dict[str, Frozen]:
         """One that callers can import is not just any callable."""
@@ -226,7 +267,7 @@ class Viewer(Freezer):
         if is_iterator and (self._depth or self._iterator_depth > _DEPTH_WITHOUT_TEXT):
             return node  # reading it would take its items from the object that holds it
         most = self._most_items(cls)
-        is_mapping, items = isinstance(value, Mapping), list[object]()
+        is_mapping, items = isinstance(value, Mapping), cast("list[Any]", [])
         returned, raised = None, None
         try:
             returned = self._run(_take, _pairs(value) if is_mapping else self._run(_synchronous, value), most, items)
@@ -237,7 +278,11 @@ class Viewer(Freezer):
         self.left_unread |= len(items) == most
         self._iterator_depth += is_iterator
         self._depth += not is_iterator
-        node.content = seen = self(items)
+        if is_mapping:
+            seen = [(self._key(key), self(item)) for key, item in items]
+        else:
+            seen = list(map(self._key if isinstance(value, Set) else self, items))
+        node.content = seen
         if raised is not None:
             node.attrs.update(self.ending(raised) if is_iterator else self._raised(raised))
         if returned is not None and is_iterator:

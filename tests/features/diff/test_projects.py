@@ -524,3 +524,19 @@ def test_the_items_that_a_test_takes_from_an_endless_iterator_are_compared(shop)
     shop.change(in_package(ENDLESS, test), {"shop/__init__.py": ENDLESS.replace("n += 1", "n = n + 1")})
     assert shop.diff() == 0, shop.output
     assert "only the first items were compared in 3 calls to shop.numbers" in shop.output
+
+
+def test_a_deep_object_that_one_version_stores_and_the_other_makes_is_no_finding(shop):
+    source = """
+        class Node:
+            def __init__(self, depth):
+                self.depth = depth
+                {}
+            def __repr__(self):
+                return "Node"
+            {}
+    """
+    child = "Node(self.depth - 1) if self.depth else None"
+    old, new = source.format(f"self.child = {child}", ""), source.format("", f"child = property(lambda self: {child})")
+    shop.change(in_package(old, "shop.Node(6)"), {"shop/__init__.py": new})
+    assert shop.diff() == 0, shop.output

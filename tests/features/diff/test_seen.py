@@ -8,7 +8,13 @@ from tests.features.diff.test_projects import Shop, printed
 
 pytestmark = pytest.mark.integration
 
-HEADER = "import collections, io, sys, time, warnings\n"
+HEADER = """import collections, io, sys, time, warnings
+class Link:
+    def __init__(self, inner, size): self.inner = Link(inner, size - 1) if size > 1 else inner
+class Named(Link):
+    def __init__(self, *children, flag=0): self.children, self.flag = list(children), flag
+    def __repr__(self): return "Named"
+"""
 # By function: its parameters, the call's arguments, its body with `@` for what differs, and that in each version.
 PLANTED = {
     "argument": ("items", "[2, 1]", "items.@", "copy()", "sort()"),
@@ -34,6 +40,9 @@ PLANTED = {
     "generators_new_result": ("", "", "yield 0\nreturn @", "None", "2"),
     "generators_errno": ("", "", "yield 0\nraise OSError(@, 'no')", "5", "28"),
     "coroutines_errno": ("", "", "async def fail():\n    raise OSError(@, 'no')\nreturn fail()", "5", "28"),
+    "leaf_of_a_tree": ("", "", "return Named(Named(Named(Named(flag=@))))", "1", "2"),
+    "end_of_a_chain": ("", "", "return Link(@, 20)", "1", "2"),
+    "last_of_many_leaves": ("", "", "return Named(Named(*[Named() for _ in range(300)], Named(flag=@)))", "1", "2"),
     "truth": ("", "", "class Box:\n    @\nreturn Box()", "pass", "def __len__(self): return 0"),
 }
 CLASSES = "class Base:\n    limit = 1\nclass Child(Base):\n    {}\n"
