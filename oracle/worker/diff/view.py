@@ -111,6 +111,9 @@ class Viewer(Freezer):
     def mapping(self, items: Any) -> dict[Any, Any]:
         return {self._key(key): self(item) for key, item in items}
 
+    def _pair(self, pair: tuple[object, object]) -> tuple[Frozen, Frozen]:
+        return self._key(pair[0]), self(pair[1])
+
     def _key(self, value: object) -> Frozen:
         """A key or a set's member is matched as a whole, so it must not depend on what was opened before it."""
         outer, self._in_key = self._in_key, True
@@ -267,7 +270,7 @@ class Viewer(Freezer):
         if is_iterator and (self._depth or self._iterator_depth > _DEPTH_WITHOUT_TEXT):
             return node  # reading it would take its items from the object that holds it
         most = self._most_items(cls)
-        is_mapping, items = isinstance(value, Mapping), cast("list[Any]", [])
+        is_mapping, items = isinstance(value, Mapping), list[object]()
         returned, raised = None, None
         try:
             returned = self._run(_take, _pairs(value) if is_mapping else self._run(_synchronous, value), most, items)
@@ -278,11 +281,8 @@ class Viewer(Freezer):
         self.left_unread |= len(items) == most
         self._iterator_depth += is_iterator
         self._depth += not is_iterator
-        if is_mapping:
-            seen = [(self._key(key), self(item)) for key, item in items]
-        else:
-            seen = list(map(self._key if isinstance(value, Set) else self, items))
-        node.content = seen
+        see: Callable[[Any], Any] = self._pair if is_mapping else self._key if isinstance(value, Set) else self
+        node.content = seen = list(map(see, items))
         if raised is not None:
             node.attrs.update(self.ending(raised) if is_iterator else self._raised(raised))
         if returned is not None and is_iterator:
