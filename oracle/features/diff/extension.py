@@ -45,6 +45,8 @@ _RECORDED_SECONDS, _INVENTED_SECONDS = 0.5, 0.05
 """The processor time for one call. Most invented calls that take longer would never end."""
 _CHANGED_ITEMS, _RECORDED_ITEMS, _INCIDENTAL_ITEMS = 1_000_000, 100_000, 10_000
 """How far to read an iterator: a recorded call's result that runs changed code, that of another, and any other."""
+_READING_SHARE = 0.25
+"""The most of the search's time that goes to reading invented calls' iterators further."""
 _SPARE_SECONDS = 3.0
 """For recorded calls that are unlikely to reach a change, once the run has a finding."""
 _REPLAY_SECONDS = 20.0
@@ -81,6 +83,7 @@ class Diff(Extension):
         self._stopped: set[str] = set()
         self._invented = self._of_new_names = 0
         self._used_release = False
+        self._reading_seconds = _READING_SHARE * asked.search if asked else 0.0
 
     def launch(self, side: int, launch: Launch) -> Launch:
         return evolve(launch, options={"messages": launch.messages, "watched": str(self._watched)})
@@ -247,7 +250,13 @@ class Diff(Extension):
                 return _INCIDENTAL_ITEMS
             return _CHANGED_ITEMS if self._causes.reached(so_far.subject, so_far.reference) else _RECORDED_ITEMS
 
-        return read_further(trial, self._versions, _INVENTED_SECONDS if invented else _RECORDED_SECONDS, most)
+        if not invented:
+            return read_further(trial, self._versions, _RECORDED_SECONDS, most)
+        if self._reading_seconds > 0 and is_unread(trial):
+            began = time.monotonic()
+            trial = read_further(trial, self._versions, _INVENTED_SECONDS, most)
+            self._reading_seconds -= time.monotonic() - began
+        return trial
 
     def _oddness(self, trial: Trial) -> tuple[bool, int]:
         return not self._search.is_usual(trial), len(trial.case)

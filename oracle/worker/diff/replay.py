@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 Fields = dict[str, "Any"]
 
+_MOST_BYTES = 32 << 20
+"""For a call that is read further than at first. The items of an endless iterator may grow and grow."""
 _MISSING = re.compile(r"(?:has no attribute|No module named|cannot import name|unexpected keyword argument) '([\w.]+)'")
 _WRONG_ARGUMENTS = re.compile(r"\(\) (?:takes|missing|got) ")
 
@@ -154,6 +156,8 @@ class Replayer:
         fields["observed"] = tuple((name, dump_frozen(part)) for name, part in sorted(observed.items()) if part)
         if not viewer.faithful:
             fields = set_aside("a part of its result cannot be read")
+        elif items_to_read(call) and _size(fields) > _MOST_BYTES:
+            fields = set_aside("its result is too large")
         self.may_have_set_state |= result is None and not (error or observed["after"])
         held = {name: scope[name] for name in makers} | ({} if is_data(result) else {RESULT: result})
         classes = {name: self._class_name(type(each)) or type(each).__name__ for name, each in held.items()}
@@ -256,6 +260,10 @@ class Replayer:
         for entry in list(os.scandir(self._scratch)):
             with suppress(OSError):
                 shutil.rmtree(entry.path) if entry.is_dir(follow_symlinks=False) else os.remove(entry.path)
+
+
+def _size(fields: Fields) -> int:
+    return len(fields.get("blob", b"")) + sum(len(part) for _, part in fields["observed"])
 
 
 def _missing(error: BaseException | None) -> str | None:

@@ -243,6 +243,9 @@ def _timed(run: Callable[[str], Any], text: str, seconds: float) -> Any:
         signal.raise_signal(signal.SIGPROF)
     except (SyntaxError, RecursionError, ValueError):
         return set_aside("the call or its result cannot be read")
+    finally:  # or else the time could run out after the answer has been sent, and the next call would get the blame
+        for timer in (signal.ITIMER_PROF, signal.ITIMER_REAL):
+            signal.setitimer(timer, 0)
 
 
 def _died(status: int) -> Fields:
