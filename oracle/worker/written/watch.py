@@ -122,12 +122,14 @@ class Watch:
 
     def begin_batch(self, *, repeatable: bool) -> None:
         if self._on:
-            # Where no case may run again, the first runs alone, to show whether the others need that.
-            self._on_trial = not (repeatable or self._tried or self.alone)
+            # The first case runs alone, to show whether the others need that, where no case may run again or another
+            # worker has written without announcing it.
+            self._on_trial = not (self._tried or self.alone) and (not repeatable or self._marked(_UNANNOUNCED))
             if self._on_trial:
                 self.alone, self._native = True, self._searched
+            # A first batch is searched even if it writes nothing, since it may have met the other side's first file.
+            self._write_calls = _write_calls() if self._searched and self._tried else None
             self._repeatable, self._tried = repeatable, True
-            self._write_calls = _write_calls() if self._searched else 0
             self._pid = os.getpid()  # a mutant runs in a fork of the process that loaded the side
             self._turns.share()
             self._since = max(time_ns() - _CLOCK_TICK_NS, self._run_began + 1)
