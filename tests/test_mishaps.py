@@ -52,6 +52,7 @@ def short_size(path):
 KILLER = """
 import atexit, os, random, re, sys
 import psutil
+import oracle.cli.compare
 from oracle.cli import main
 
 victim, moment, calls = sys.argv.pop(1), int(sys.argv.pop(1)), sys.argv.pop(1).split()
@@ -59,11 +60,13 @@ passed = 0
 
 def watch(frame, event, function):
     global passed
-    ours = not re.search("importlib|click", frame.f_code.co_filename)
-    if event.startswith("c_") and function.__name__ in calls and ours:
+    if event.startswith("c_") and function.__name__ in calls and is_ours(frame):
         passed += 1
         if passed >= moment > 0 and kill():
             sys.setprofile(None)
+
+def is_ours(frame):
+    return not re.search("importlib|click", frame.f_code.co_filename)
 
 def kill():
     if victim == "parent":

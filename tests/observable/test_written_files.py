@@ -1,6 +1,7 @@
 """Files that a side writes are part of its answer."""
 
 import json
+import re
 import subprocess
 import sys
 from textwrap import indent
@@ -11,10 +12,9 @@ from tests.support import last_report, oracle
 
 pytestmark = pytest.mark.integration
 
-IMPORTS = """
-import ctypes, functools, logging, os, shutil, sqlite3, subprocess, sys, tempfile, time
-from pathlib import Path
-
+# A side has only the helpers and imports that it uses, since imports are most of what it costs.
+MODULES = "ctypes", "functools", "logging", "os", "shutil", "sqlite3", "subprocess", "tempfile", "time"
+HELPERS = """
 def in_c(path, text):
     libc = ctypes.CDLL(None)
     file = libc.creat(os.fsencode(path), 0o666)
@@ -86,13 +86,19 @@ def _project(folder):
 
 def _functions(folder, **bodies):
     start = "p, mine = Path('out', name), Path('out/mine')"
+    used = set(re.findall(r"\w+", " ".join(bodies.values())))
+    helpers = "\n".join(each for each in HELPERS.split("\n\n") if re.search(r"(\w+)(\(| =)", each)[1] in used)
     for name, body in bodies.items():
         code = indent(f"{start}\n{body}\nreturn name", "    ")
-        (folder / f"{name}.py").write_text(f"{IMPORTS}\ndef f(name):\n{code}\n")
+        source = f"{helpers}\ndef f(name):\n{code}\n"
+        imports = "".join(f"import {module}\n" for module in MODULES if f"{module}." in source)
+        (folder / f"{name}.py").write_text(f"{imports}from pathlib import Path\n{source}")
 
 
 def _compare(folder, subject, reference, *options):
-    return oracle("compare", subject, reference, "--cases", "cases.txt", "--no-shrink", *options, cwd=folder)
+    done = oracle("compare", subject, reference, "--cases", "cases.txt", "--no-shrink", *options, cwd=folder)
+    assert "NameError" not in done.stdout
+    return done
 
 
 def _assert_files_differ(done, folder):

@@ -17,6 +17,7 @@ IMPORTS = {
     "oracle": ["oracle.cli.compare", "oracle.cli.earlier", "oracle.inputs.case_files", "oracle.report.progress"],
     "pytest": ["pytest", "unittest", "pdb", "oracle.api"],
 }
+FOR_A_FINDING = ["oracle.engine.triaging", "oracle.engine.reproduction", "oracle.triage.known_entry"]
 LONGEST_REQUEST = 1 << 17
 
 
@@ -39,7 +40,7 @@ def serve(channel):
 
 def main(descriptor, module):
     del sys.path[0]
-    for name in IMPORTS[module]:
+    for name in [*IMPORTS[module], *FOR_A_FINDING]:
         import_module(name)
     import_module("oracle.triage.explain")._deep_diff()
     templates = import_module("oracle.report.html")._environment()
