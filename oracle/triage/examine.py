@@ -32,7 +32,7 @@ class Examiner:
         self._look_around(chosen, edit=len(chosen) > 1)
         by_turns = zip_longest(*(sorted(cause.members, key=lambda member: member.size) for cause in chosen))
         self._blame.learn_from_the_run(collector.agreeing_cases, [each for row in by_turns for each in row if each])
-        more = split_off(chosen, self._shrinking, self._blame, ids)
+        more = split_off(chosen, self._shrinking, self._blame, ids, collector.apart)
         self._look_around(more, edit=True)
         return [*causes, *more]
 

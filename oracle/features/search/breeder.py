@@ -11,10 +11,11 @@ import random
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from oracle.features.search.values import Mutator, Place, places
+from oracle.features.search.values import Mutator, places
 from oracle.values.payload import pack, unpack
 from oracle.worker.drawing.drawer import Drawer
 from oracle.worker.search.recorder import Hint
@@ -24,14 +25,33 @@ if TYPE_CHECKING:
 
 Child = tuple[bytes, bytes]
 """A genome and its payload."""
+Aim = Literal["explore", "mend", "cut"]
+"""To mend, every edit follows a hint. To cut, every edit takes something out."""
 
 _SECONDS = 0.25
 """A request gives fewer inputs sooner than take longer than this."""
 _ROOM = 600
 """How much larger than its parent an input may be. Growth past that must earn its keep, one step at a time."""
+_HINTED = 0.3
 _NEW_PATTERNS = 2
 _ASCII = [chr(code) for code in range(128)]
 _LONGEST_PATTERN = 1500
+
+
+class Order(NamedTuple):
+    """Asks for about `wanted` variants of an input."""
+
+    seed: int
+    wanted: int
+    genome: bytes
+    of_choices: bool
+    """The genome is a strategy's choices."""
+    aim: Aim
+    hints: Sequence[Hint]
+    unswept: Sequence[Hint] = ()
+    """Hints to follow in every plain way, for more variants."""
+    donors: Sequence[bytes] = ()
+    words: Sequence[object] = ()
 
 
 class Breeder(Drawer):
@@ -52,48 +72,44 @@ class Breeder(Drawer):
         """What these choices give now. The strategy may have changed since they were stored."""
         return [_attempt(self._redraw, genome, 0) for genome in genomes]
 
-    def vary_choices(self, seed: int, count: int, genome: bytes, mending: bool, *context: Any) -> list[Child]:
-        chance, choices = random.Random(seed), pickle.loads(genome)
-        mutator, donors = self._mutator(chance, *context)
-        parts = places(choices)[1:]
-        leaves = [place for place in parts if type(place[0]) not in self._space.shaping]
-        reshaping = 0 if mending else self._space.reshaping if len(parts) > 1 else 0.02
-        children, made = [], {genome}
-        for _ in _timely(count):
-            if not leaves or chance.random() < reshaping:
-                child = _attempt(self._space.mutate, choices, chance, chance.choice(donors or [choices]))
-            else:
-                edited = mutator.hinted(leaves) if mending or chance.random() < 0.4 else None
-                edited = edited or mutator.edited(leaves)
-                key = pack(edited)
-                child = None if key in made else _attempt(self._space.replay, edited, chance)
-                made.add(key)
-            if child:
-                children.append(child)
-        return _modest(children, genome)
-
-    def vary_value(self, seed: int, count: int, genome: bytes, mending: bool, *context: Any) -> list[Child]:
-        chance = random.Random(seed)
-        mutator, _ = self._mutator(chance, *context)
-        parts: list[Place] = places(unpack(genome))
-        if self._recipe.unpack:
+    def vary(self, order: Order) -> list[Child]:
+        """Variants of one input."""
+        chance, parent = random.Random(order.seed), unpack(order.genome)
+        donors = [unpack(genome) for genome in order.donors]
+        words = [*order.words, *chance.sample(self._literals, min(len(self._literals), 16))]
+        unswept = self._concrete(order.unswept, words, chance)
+        mutator = Mutator(chance, words, donors, self._concrete(order.hints, words, chance))
+        parts, reshaping = places(parent), 0.0
+        if order.of_choices:
+            reshaping = 0 if order.aim == "mend" else self._space.reshaping if len(parts) > 2 else 0.02
+            parts = [place for place in parts[1:] if type(place[0]) not in self._space.shaping]
+        elif self._recipe.unpack:
             parts = parts[1:] or parts  # the arguments of a call must all stay
-        children = []
-        for _ in _timely(count):
-            edited = mutator.hinted(parts) if mending or chance.random() < 0.3 else None
-            payload = pack(mutator.edited(parts) if edited is None else edited)
-            children.append((payload, payload))
-        return _modest(children, genome)
+        children: list[Child | None] = []
+        made, swept = {order.genome}, [*islice(mutator.swept(parts, unswept), 2 * order.wanted)]
+        for _ in _timely(len(swept) + order.wanted):
+            if swept:
+                edited = swept.pop()
+            elif not parts or chance.random() < reshaping:
+                children.append(_attempt(self._space.mutate, parent, chance, chance.choice(donors or [parent])))
+                continue
+            elif order.aim == "cut":
+                edited = mutator.cut(parts)
+            else:
+                edited = mutator.hinted(parts) if order.aim == "mend" or chance.random() < _HINTED else None
+                edited = mutator.edited(parts) if edited is None else edited
+            if (key := pack(edited)) not in made:
+                made.add(key)
+                children.append(_attempt(self._space.replay, edited, chance) if order.of_choices else (key, key))
+        return _modest(filter(None, children), order.genome)
 
     def _redraw(self, series: Any, index: int) -> Drawn | None:
         """A genome stands in for a series, which lets `Drawer.candidate` shrink it."""
         return self._space.replay(pickle.loads(series), random.Random(0))
 
-    def _mutator(
-        self, chance: random.Random, genomes: Sequence[bytes], words: Sequence[object], hints: Sequence[Hint]
-    ) -> tuple[Mutator, list[Any]]:
-        donors = [unpack(genome) for genome in genomes]
-        words, concrete, unsampled = [*words, *chance.sample(self._literals, min(len(self._literals), 16))], [], 0
+    def _concrete(self, hints: Sequence[Hint], words: list[object], chance: random.Random) -> list[Hint]:
+        """The hints, with some of a regular expression's matches in its place. Those are added to `words` too."""
+        concrete, unsampled = [], 0
         for seen, wanted in hints:
             if type(wanted) is not tuple:
                 concrete.append((seen, wanted))
@@ -104,7 +120,7 @@ class Breeder(Drawer):
             samples = chance.sample(samples, min(len(samples), 3))
             concrete += [(seen, sample) for sample in samples]
             words += samples
-        return Mutator(chance, words, donors, concrete), donors
+        return concrete
 
 
 def _attempt(draw: Callable[..., Drawn | None], *args: object) -> Child | None:
@@ -115,7 +131,7 @@ def _attempt(draw: Callable[..., Drawn | None], *args: object) -> Child | None:
     return drawn and (pack(list(drawn.choices)), pack(drawn.value))
 
 
-def _modest(children: list[Child], parent: bytes) -> list[Child]:
+def _modest(children: Iterable[Child], parent: bytes) -> list[Child]:
     return [child for child in children if len(child[0]) <= len(parent) + _ROOM and child[0] != parent]
 
 

@@ -23,6 +23,7 @@ from oracle.features.search.store import Store
 from oracle.features.search.witnesses import Witness
 from oracle.inputs.source import Source
 from oracle.plan.comparison import Comparison
+from oracle.support.files import shortened
 from oracle.triage.causes import Cause
 
 _MOST_SEEDS = 5_000
@@ -32,6 +33,7 @@ _GRACE = 2.0
 _CONFIRM_EVERY = 0.2
 _REVIEW_EVERY = 2.0
 _PLOT_POINTS = 300
+_NAMED_FILES = 10
 _SAMPLE_SHARE = 0.05
 _FILLER_SHARE, _LEAST_FILLERS = 0.25, 100
 # Payloads name these for what only a fork can carry, such as a lambda, and for a fault that a worker has to stage.
@@ -149,7 +151,7 @@ class Search(Extension):
             if now - plotted > budget / _PLOT_POINTS:
                 self._plot(plotted := now)
             if now - reviewed > _REVIEW_EVERY:
-                loop.guide.witnesses.reviewed()
+                loop.guide.witnesses.reviewed(final=False)
                 reviewed = now
 
     def _grace(self) -> float:
@@ -215,4 +217,9 @@ class Search(Extension):
                 hint = "a command's arguments stay as given: draw them from a strategy, or add --repeat-requests"
             self._fall_short("it made no new input", hint)
         self._notes.append(note)
+        if files := [f"{shortened(Path(file))} ({why})" for file, why in sorted(self._sides.unprobed().items())]:
+            named = ", ".join(files[:_NAMED_FILES]) + f" and {len(files) - _NAMED_FILES:,} more" * (
+                len(files) > _NAMED_FILES
+            )
+            self._notes.append(f"the search could not put probes in {named}, so it followed no branch there")
         self._timing = {"search": tuple(self._points), "search_inputs": loop.tried}

@@ -6,13 +6,14 @@ outlines of values. So is one that does the same as another and is smaller. One 
 that was already found gets fewer turns.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from random import Random
 
 from oracle.core.outcomes import DEAD, Kind, Outcome
 from oracle.features.search.behaviour import behaviour
-from oracle.features.search.population import Input, Population
-from oracle.features.search.sides import Sides, numbers, trace_of
+from oracle.features.search.population import Input, Kept, Population
+from oracle.features.search.sides import Sides, branches_of, numbers, trace_of
 from oracle.features.search.witnesses import Witness, Witnesses
 from oracle.worker.search.recorder import Hint
 
@@ -38,6 +39,7 @@ class Guide:
         self._random = random
         self._deepest = [0] * len(sides.pools)
         self._smallest: dict[int, int] = {}
+        self._sweeps: Counter[int] = Counter()
         self._errors: set[Hashable] = set()
         self._behaviours: set[Hashable] = set()
         self.words: list[str | bytes] = []
@@ -79,14 +81,27 @@ class Guide:
         for symptom in symptoms:
             manner = self._sides.manner(payload, row)
             witness = Witness(input, symptom, branches or frozenset(payload), row, frozenset(symptoms), manner)
+            witness.probed = bool(branches)
             if self.witnesses.add(witness):
                 self.news.append(witness)
         if not deadly:  # most of its children would die too, and each death costs a worker
+            steps = sum(trace[4] for trace in traces)
             refused = all(outcome.kind is not Kind.RETURNED for outcome in row)
             self.population.offer(
-                input, branches, others, distances, disagrees=bool(symptoms), refused=refused, given=given
+                input, branches, others, distances, disagrees=bool(symptoms), refused=refused, given=given, steps=steps
             )
         return cost
+
+    def is_short_for(self, witness: Witness, input: Input, row: Sequence[Outcome]) -> bool:
+        """Whether an input that was cut from a witness goes wrong in just the same way."""
+        path, sides = branches_of(row) or frozenset(input.payload), self._sides
+        return (
+            len(input.payload) < witness.size
+            and witness.blame <= path
+            and witness.symptom in sides.symptoms(input.payload, row)
+            and witness.manner == sides.manner(input.payload, row)
+            and not self.witnesses.suspects(path - witness.path)
+        )
 
     @staticmethod
     def _cost(row: Sequence[Outcome]) -> int:
@@ -94,7 +109,10 @@ class Guide:
         return _HANG if Kind.TIMED_OUT in kinds else _CRASH if Kind.CRASHED in kinds else _STALE
 
     def hints_in(self, row: Sequence[Outcome], payload: bytes) -> list[Hint]:
-        """What the sides compared on an inspected input. Operands that it did not supply become words for all."""
+        """What the sides compared on an inspected input. Operands that it did not supply become words for all.
+
+        Where it supplied neither operand, no edit of it would change the comparison, and that is left out.
+        """
         each = [list(trace_of(outcome)[3])[-_MOST_HINTS:] for outcome in row]
         ranked = sorted(
             (-(len(hints) - at) / len(hints), side, at) for side, hints in enumerate(each) for at in range(len(hints))
@@ -104,7 +122,16 @@ class Guide:
             if len(self.words) < _MOST_WORDS and _is_word(word[1], payload):
                 self._known_words.add(word)
                 self.words.append(word[1])
-        return hints
+        return [hint for hint in hints if not all(_is_word(operand, payload) for operand in hint)]
+
+    def to_sweep(self, kept: Kept, count: int) -> list[Hint]:
+        """Take from an input's unswept hints those that were swept least often, on any input."""
+        kept.unswept.sort(key=lambda hint: self._sweeps[hash(hint)], reverse=True)
+        taken, kept.unswept = kept.unswept[: -count - 1 : -1], kept.unswept[:-count]
+        if len(self._sweeps) >= _MOST_REMEMBERED:
+            self._sweeps.clear()
+        self._sweeps.update(map(hash, taken))
+        return taken
 
     def some_words(self, count: int) -> list[str | bytes]:
         return self._random.sample(self.words, min(count, len(self.words)))

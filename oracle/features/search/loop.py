@@ -8,13 +8,15 @@ from random import Random
 from typing import Any, NamedTuple
 
 from oracle.core.outcomes import Outcome, outcome_of
+from oracle.features.search.breeder import Aim, Order
 from oracle.features.search.guide import Guide
 from oracle.features.search.makers import InputMaker
 from oracle.features.search.population import Input, Kept
 from oracle.features.search.sides import Sides, trace_of
+from oracle.features.search.witnesses import Witness
 from oracle.inputs.intake import arguments_in
 from oracle.runner.loop import Runner
-from oracle.worker.search.probe import INSPECT
+from oracle.worker.search.probe import INSPECT, SURVEY
 from oracle.worker.search.recorder import Hint
 
 Turn = Generator[Callable[[], bool], None, Any]
@@ -23,6 +25,7 @@ Turn = Generator[Callable[[], bool], None, Any]
 _MOST_CHILDREN = 128
 _TURN_SECONDS = 0.1
 _FRESH_SHARE = 0.05
+_CUTTING_SHARE = 0.4
 _DONORS = 4
 _WORDS = 64
 _MOST_TRIED = 1_000_000
@@ -44,6 +47,7 @@ class Result(NamedTuple):
     """An input that was tried, with the path that it took."""
 
     input: Input
+    row: Sequence[Outcome]
     depth: int
     """How many branches it took."""
     path: int
@@ -99,6 +103,8 @@ class Loop:
             self._turns.pop(turn, None)
 
     def _next_turn(self) -> Turn | None:
+        if self._random.random() < _CUTTING_SHARE and (witness := self.guide.witnesses.to_cut()):
+            return self._cut(witness)
         fresh = self._strategies and self._random.random() < _FRESH_SHARE
         if not fresh and (kept := self.guide.population.take()):
             return self._breed(kept)
@@ -117,75 +123,113 @@ class Loop:
         self.opened = True
 
     def _draw(self, maker: InputMaker, seed: int) -> Turn:
-        children = yield from self._order(maker, "fresh", seed, self._children)
+        [children] = yield from self._ask(maker, [("fresh", seed, self._children)])
         yield from self._try([Input(maker, *child) for child in children])
 
     def _breed(self, kept: Kept) -> Turn:
-        random = self._random
+        random, guide = self._random, self.guide
+        if (slowness := self._slowness(kept.steps)) > max(kept.spent, self._children):
+            guide.population.put_back(kept, slowness)  # it waits until the others have had as much time as it needs
+            return
         if kept.hints is None:
-            kept.hints, own = yield from self._inspect(kept.input)
-            kept.path, kept.steps = own.path, own.steps
-        input, hints = kept.input, kept.hints
-        wanted = max(int(self._children / self._slowness(kept.steps)), 2)
+            [(kept.hints, own)] = yield from self._inspect([kept.input], SURVEY if slowness == 1 else INSPECT)
+            kept.unswept, kept.path = [*kept.hints], own.path
+        input, hints, unswept = kept.input, kept.hints, []
+        wanted = max(int(self._children / slowness), 2)
         # The smallest input has nothing in the fields that its path leaves free, so a relative wanders along that path.
         if kept.relative and random.random() < _WANDERING:
             input = kept.relative
-            hints, _ = yield from self._inspect(input)
-        cost, results = yield from self._vary(input, hints, wanted)
+            [(hints, _)] = yield from self._inspect([input])
+        elif unswept := guide.to_sweep(kept, 1 + wanted // 4):
+            wanted = (wanted + 1) // 2
+        donors, words = guide.population.donors(input.maker, _DONORS), guide.some_words(_WORDS)
+        order = self._order(input, wanted, "explore", hints)._replace(unswept=unswept, donors=donors, words=words)
+        cost, [results] = yield from self._vary({input: order})
         self._arrivals.update(result.path for result in results if result.path != kept.path)
         # An input waits longer if its children are repeats or known causes, if it is large, or if others lead to it.
-        cost = (cost + 2 * (wanted - len(results))) * (1 + len(input.genome) / 1000)
+        cost = (cost + 2 * max(wanted - len(results), 0)) * (1 + len(input.genome) / 1000)
         self.guide.population.put_back(kept, cost * (1 + self._arrivals[kept.path]) ** 0.25)
         if kept.spent < _SETTLED:
             return
         results = [result for result in results if self._slowness(result.steps) == 1]
         fallen = [result for result in results if result.depth < kept.depth]
-        mended = []
-        for _ in range(1 + int(_REPAIRS * self._mendable) if fallen else 0):
-            repaired = yield from self._repair(max(random.choices(fallen, k=4), key=_DEPTH), kept.depth)
-            self._mendable += (any(each.depth >= kept.depth for each in repaired) - self._mendable) / 50
-            mended += repaired
+        repairs = 1 + int(_REPAIRS * self._mendable) if fallen else 0
+        broken = [max(random.choices(fallen, k=4), key=_DEPTH) for _ in range(repairs)]
+        mended = yield from self._repair([*{each.input: each for each in broken}.values()], kept.depth)
         for choice in (results, mended):
             if alike := [each.input for each in choice if each.path == kept.path]:
                 relative = random.choice(alike)
                 kept.relative = relative if len(relative.genome) < len(kept.input.genome) + _WANDER_ROOM else None
+
+    def _cut(self, witness: Witness) -> Turn:
+        """Try parts of a witness. Those that disagree become witnesses in the usual way, and may take its place."""
+        wanted = int(self._children / 4 / self._slowness(_result(witness.input, witness.row).steps))
+        _, [results] = yield from self._vary({witness.input: self._order(witness.input, wanted, "cut")})
+        if any(self.guide.is_short_for(witness, each.input, each.row) for each in results):
+            self.guide.witnesses.drop(witness)
 
     def _slowness(self, steps: int) -> float:
         """How many usual inputs could be tried in the time of one with these steps. 1 unless it is far slower."""
         times = (steps + _OVERHEAD) / (self._usual_steps + _OVERHEAD)
         return times if times > _SLOW else 1
 
-    def _repair(self, broken: Result, depth: int) -> Turn:
+    def _repair(self, broken: Sequence[Result], depth: int) -> Turn:
         """An edit often breaks a length or a checksum, and gets nowhere. The failed comparison says how to mend it."""
-        for _ in range(_REPAIR_STEPS):
-            hints, _ = yield from self._inspect(broken.input)
-            _, results = yield from self._vary(broken.input, hints[-_LAST_HINTS:], self._children // 8, mending=True)
-            best = max(results, key=_DEPTH, default=broken)
-            if not broken.depth < best.depth < depth or self._slowness(best.steps) > 1:
+        mended: list[Result] = []
+        for step in range(1, _REPAIR_STEPS + 1):
+            if not broken:
                 break
-            broken = best
-        return results
+            inspected = yield from self._inspect([each.input for each in broken])
+            wanted = self._children // 8
+            orders = {
+                own.input: self._order(own.input, wanted, "mend", hints[-_LAST_HINTS:]) for hints, own in inspected
+            }
+            _, tried = yield from self._vary(orders)
+            attempts, broken = zip(broken, tried, strict=True), []
+            for before, results in attempts:
+                best = max(results, key=_DEPTH, default=before)
+                if before.depth < best.depth < depth and self._slowness(best.steps) == 1 and step < _REPAIR_STEPS:
+                    broken.append(best)
+                else:
+                    self._mendable += ((best.depth >= depth) - self._mendable) / 50
+                    mended += results
+        return mended
 
-    def _inspect(self, input: Input) -> Turn:
-        rows: list[Sequence[Outcome]] = []
-        yield from self._rows([input], lambda _, row: rows.append(row), INSPECT)
-        self.guide.learn(input, rows[0])
-        return self.guide.hints_in(rows[0], input.payload), _result(input, rows[0])
+    def _inspect(self, inputs: Sequence[Input], name: str = INSPECT) -> Turn:
+        """Each input's hints, and its result."""
+        found = []
 
-    def _vary(self, input: Input, hints: Sequence[Hint], wanted: int, *, mending: bool = False) -> Turn:
-        guide, maker = self.guide, input.maker
-        material = ([], []) if mending else (guide.population.donors(maker, _DONORS), guide.some_words(_WORDS))
-        method = "vary_choices" if maker.source else "vary_value"
-        children = yield from self._order(maker, method, self._seed(), wanted, input.genome, mending, *material, hints)
-        return (yield from self._try([Input(maker, genome, payload, input.ancestor) for genome, payload in children]))
+        def learn(input: Input, row: Sequence[Outcome]) -> None:
+            self.guide.learn(input, row)
+            found.append((self.guide.hints_in(row, input.payload), _result(input, row)))
 
-    def _order(self, maker: InputMaker, *request: object) -> Turn:
-        feed = maker.order(*request)
+        yield from self._rows(inputs, learn, name)
+        return found
+
+    def _order(self, input: Input, wanted: int, aim: Aim, hints: Sequence[Hint] = ()) -> Order:
+        return Order(self._seed(), wanted, input.genome, bool(input.maker.source), aim, hints)
+
+    def _vary(self, orders: dict[Input, Order]) -> Turn:
+        """Try variants of some inputs of one maker. Returns their cost, and the results for each of those inputs."""
+        broods = yield from self._ask(next(iter(orders)).maker, [("vary", order) for order in orders.values()])
+        parents = {
+            Input(parent.maker, genome, payload, parent.ancestor): parent
+            for parent, brood in zip(orders, broods, strict=True)
+            for genome, payload in brood
+        }
+        cost, results = yield from self._try([*parents])
+        by_parent: dict[Input, list[Result]] = {parent: [] for parent in orders}
+        for result in results:
+            by_parent[parents[result.input]].append(result)
+        return cost, [*by_parent.values()]
+
+    def _ask(self, maker: InputMaker, requests: Sequence[tuple[object, ...]]) -> Turn:
+        feed = maker.order(requests)
         try:
-            yield lambda: bool(feed.ready)
+            yield lambda: len(feed.ready) == len(requests)
         finally:
             maker.cancel(feed)
-        return maker.reply(feed.ready[0])
+        return [*map(maker.reply, feed.ready)]
 
     def _try(self, inputs: Sequence[Input], *, given: bool = False) -> Turn:
         """Run those that are new. Returns their cost and their results."""
@@ -245,7 +289,7 @@ class Loop:
 def _result(input: Input, row: Sequence[Outcome]) -> Result:
     traces = [trace_of(outcome) for outcome in row]
     taken = b"".join([trace[0] for trace in traces])
-    return Result(input, len(taken) // 4, hash((taken, row[0].kind)), sum([trace[4] for trace in traces]))
+    return Result(input, row, len(taken) // 4, hash((taken, row[0].kind)), sum([trace[4] for trace in traces]))
 
 
 def suffix_of(case: str) -> str:

@@ -1,6 +1,6 @@
 """What makes new inputs in a search: one maker for each strategy, and one for all the inputs that were listed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -31,10 +31,10 @@ class InputMaker(Drawing):
         self.name = source.describe() if source else LISTED
         super().__init__(source.given if source else "st.none()", lambda: self.name, supply)
 
-    def order(self, *request: object) -> Feed:
+    def order(self, requests: Sequence[tuple[object, ...]]) -> Feed:
         """Ask without waiting. `reply` reads what arrives in the feed."""
         feed = Feed()
-        self._pool.submit(feed, [""], [pack(request)])
+        self._pool.submit(feed, [""] * len(requests), [*map(pack, requests)])
         return feed
 
     def reply(self, answer: Answer) -> Any:

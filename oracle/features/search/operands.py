@@ -1,13 +1,17 @@
 """Uses what a side compared to get past that comparison: where the input holds one operand, put the other."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from random import Random
 from typing import Any
 
 _NUMBER = re.compile(r"-?\d{1,40}", re.ASCII)
+_DIGITS = re.compile(r"\d{1,40}", re.ASCII)
 _GAP = re.compile(r"(?<!\w)(?!\w)")  # where an empty field may be
 _LONGEST_RUN = 4096
+_PLACES = 8
+"""The most places in one text at which an operand is replaced."""
 
 
 def as_text(value: str | bytes, *, binary: bool) -> str:
@@ -33,6 +37,62 @@ def follow(leaf: Any, seen: Any, wanted: Any, random: Random) -> Any:
     else:
         return None
     return changed.encode("latin-1") if binary and changed is not None else changed
+
+
+def substitutions(leaf: Any, seen: Any, wanted: Any, random: Random) -> Iterator[Any]:
+    """`leaf` with `wanted` in each place that plainly holds `seen`. A number's neighbours are put there too."""
+    numbers = [type(value) in (int, float) for value in (seen, wanted)]
+    if type(leaf) in (int, float) and all(numbers) and leaf == seen:
+        with suppress(OverflowError, ValueError):
+            yield from [type(leaf)(wanted + step) for step in (0, 1, -1)]
+    if type(leaf) not in (str, bytes):
+        return
+    binary = type(leaf) is bytes
+    text = as_text(leaf, binary=binary)
+    if not any(numbers):
+        edits = _word_edits(text, as_text(seen, binary=binary), as_text(wanted, binary=binary))
+    elif type(seen) is type(wanted) is int and 0 <= min(seen, wanted) <= max(seen, wanted) < 1 << 64:
+        edits = _number_edits(text, seen, wanted, binary)
+    else:
+        return
+    for start, stop, news in random.sample(edits, min(len(edits), _PLACES)):
+        for new in news:
+            changed = text[:start] + new + text[stop:]
+            yield changed.encode("latin-1") if binary else changed
+
+
+Edit = tuple[int, int, list[str]]
+"""A stretch of text, and what to put there."""
+
+
+def _places_of(old: str, text: str) -> Iterator[int]:
+    at = -1
+    for _ in range(8 * _PLACES):
+        if (at := text.find(old, at + 1)) < 0:
+            return
+        yield at
+
+
+def _word_edits(text: str, seen: str, wanted: str) -> list[Edit]:
+    if not seen:
+        return [(gap.start(), gap.start(), [wanted]) for gap in _GAP.finditer(text, 0, _LONGEST_RUN)]
+    # A mark is as often looked for inside a text, or at one end of it, as compared with the whole.
+    news = [wanted] if wanted.isalnum() or not wanted else [wanted, wanted + seen, seen + wanted, seen + wanted + seen]
+    return [(at, at + len(seen), news) for at in _places_of(seen, text if seen in text else text.lower())]
+
+
+def _number_edits(text: str, seen: int, wanted: int, binary: bool) -> list[Edit]:
+    near = [number for number in (wanted, wanted + 1, wanted - 1) if number >= 0]
+    edits = [
+        (*match.span(), [str(number).zfill(len(match[0]) * (match[0][0] == "0")) for number in near])
+        for match in _DIGITS.finditer(text, 0, _LONGEST_RUN)
+        if int(match[0]) == seen
+    ]
+    spellings: dict[str, list[str]] = {}
+    for old, new in [pair for number in near for pair in _packed(seen, number, binary)] if binary else ():
+        if len(old) <= len(next(iter(spellings), old)):  # the narrowest field is a part of any wider one
+            spellings.setdefault(old, []).append(new)
+    return edits + [(at, at + len(old), news) for old, news in spellings.items() for at in _places_of(old, text)]
 
 
 def _number(leaf: float, seen: float, wanted: float, random: Random) -> float | None:

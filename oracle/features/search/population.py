@@ -46,8 +46,11 @@ class Kept:
     """It was the first to take a branch or to come so close in a comparison, and is followed up at once."""
     spent: float = 0.0
     hints: list[Hint] | None = None
+    unswept: list[Hint] = Factory(list)
+    """Those of its hints that have not yet been followed in every plain way."""
     path: int = 0
     steps: int = 0
+    """How often it takes any branch, which stands for its time."""
     relative: Input | None = None
     """Another input with the same path."""
 
@@ -102,6 +105,7 @@ class Population:
         disagrees: bool,
         refused: bool,
         given: bool = False,
+        steps: int = 0,
     ) -> None:
         """Keep the input if it is the first or the best at something."""
         owners, rank = self._owners, (disagrees, len(input.genome))
@@ -117,6 +121,7 @@ class Population:
         if not (won or given) or (len(self._others) >= _MOST_KEPT and reached <= self._reached):
             return
         kept = Kept(input, rank, len(branches), set(won), len(reached.intersection(won)), given, refused, lead)
+        kept.steps = steps
         self.branches |= branches
         self._reached |= reached
         if not (lead or given):

@@ -13,6 +13,7 @@ from oracle.runner.feed import Feed
 from oracle.runner.launch import worker_settings
 from oracle.runner.pool import Pool
 from oracle.triage.symptoms import symptoms_of
+from oracle.worker.search.probe import unprobed
 
 Trace = tuple[bytes, bytes, Sequence[tuple[int, float]], Sequence[Any], int]
 """As `Recorder.trace` gives it."""
@@ -39,11 +40,18 @@ class Sides:
         if run.hellos[index].file and run.hellos[index].python and not run.comparison.options.in_process:
             settings = worker_settings(launch, run.runner.limits, run.runner.scratch)
             answering = {name: value for name, value in settings.items() if name in _ANSWER_SETTINGS} | {"labels": None}
-            roster = str(run.runner.scratch / f"probed-{index}")
+            roster = self._roster(index)
             launch = evolve(
                 launch, wrap=(*launch.wrap, ("oracle.worker.search.probe:Probe", (answering, index, roster)))
             )
         return run.runner.pool(launch)
+
+    def _roster(self, index: int) -> str:
+        return str(self._run.runner.scratch / f"probed-{index}")
+
+    def unprobed(self) -> dict[str, str]:
+        """The files that a side ran and that could get no probes, each with the reason."""
+        return {file: why for index in range(len(self.pools)) for file, why in unprobed(self._roster(index)).items()}
 
     def limit_patience(self) -> None:
         """A hang may cost only a little of the budget. Whether it outlasts --timeout is settled by the real run."""

@@ -33,10 +33,10 @@ class TextMutator:
         self._binary = binary
         self._edits: list[Callable[[str], str]] = [
             *[self._put] * 5,
-            *[self._cut] * 2,
+            *[self.cut] * 2,
             *[self._replace_token] * 2,
             *(self._extend, self._nudge, self._repeat, self._renumber, self._splice, self._graft, self._nest),
-            self._line,
+            *(self._join, self._line),
         ]
         self._field_edits = (*[self._set_field] * 4, self._pad, self._pad, self._add_field, self._copy_part)
 
@@ -44,6 +44,10 @@ class TextMutator:
         if self._binary and self._random.random() < (_FIELDS_IN_TEXT, _FIELDS_IN_DATA)[bool(_UNWRITTEN.search(text))]:
             return self._random.choice(self._field_edits)(text)
         return self._random.choice(self._edits)(text) if text else self._piece(text)
+
+    def cut(self, text: str) -> str:
+        start, stop = self._random.choice((self._span, self._span, self._token, self._unit, self._end))(text)
+        return text[:start] + text[stop:]
 
     def _piece(self, text: str) -> str:
         random = self._random
@@ -66,6 +70,10 @@ class TextMutator:
     def _span(self, text: str) -> tuple[int, int]:
         start = self._random.randrange(len(text) or 1)
         return start, start + self._random.randint(1, self._random.choice((1, 2, 4, 16, len(text) or 1)))
+
+    def _end(self, text: str) -> tuple[int, int]:
+        at = self._random.randint(0, len(text))
+        return self._random.choice(((0, at), (at, len(text))))
 
     def _match(self, pattern: re.Pattern[str], text: str) -> tuple[int, int]:
         """A match near a random place. Only that part is scanned, so an edit costs the same in a file of any size."""
@@ -94,10 +102,6 @@ class TextMutator:
     def _extend(self, text: str) -> str:
         return text + self._piece(text)
 
-    def _cut(self, text: str) -> str:
-        start, stop = self._random.choice((self._span, self._span, self._token, self._unit))(text)
-        return text[:start] + text[stop:]
-
     def _nudge(self, text: str) -> str:
         at = self._random.randrange(len(text))
         code = ord(text[at])
@@ -123,6 +127,14 @@ class TextMutator:
         donor = self._donor(text)
         at, (start, stop) = self._random.randint(0, len(text)), self._span(donor)
         return text[:at] + (donor[start:] if self._random.random() < 0.5 else donor[start:stop] + text[at:])
+
+    def _join(self, text: str) -> str:
+        """Put another input before, after or inside this one, since what one part leaves behind may upset the next."""
+        random = self._random
+        at = random.choice((0, len(text), len(text), self._unit(text)[1]))
+        between = random.choice(("", "", "\n", " ", self._piece(text)))
+        donor = self._donor(text)
+        return text[:at] + (between + donor if at else donor + between) + text[at:]
 
     def _graft(self, text: str) -> str:
         donor, (start, stop) = self._donor(text), self._unit(text)

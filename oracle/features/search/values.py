@@ -8,7 +8,7 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from oracle.features.search.operands import as_text, follow
+from oracle.features.search.operands import as_text, follow, substitutions
 from oracle.features.search.text import TextMutator
 from oracle.worker.copies import InputFile
 from oracle.worker.search.recorder import Hint
@@ -97,6 +97,13 @@ class Mutator:
                 return build(changed)
         return None
 
+    def swept(self, parts: Sequence[Place], hints: Sequence[Hint]) -> Iterator[object]:
+        """Every plain way to follow these hints. Chance would take long to try each."""
+        for seen, wanted in hints:
+            for pair in ((seen, wanted), (wanted, seen)):
+                for leaf, build in parts:
+                    yield from map(build, substitutions(leaf, *pair, self._random))
+
     def edited(self, parts: Sequence[Place]) -> object:
         """The value with one of these parts changed."""
         random = self._random
@@ -118,6 +125,18 @@ class Mutator:
             part = self._list(part)
         elif kind is dict:
             part = self._dict(part)
+        return build(part)
+
+    def cut(self, parts: Sequence[Place]) -> object:
+        """The value with something taken out of one of these parts, if that part has anything to lose."""
+        part, build = self._random.choice(parts)
+        if type(part) is str:
+            part = self._texts[str].cut(part)
+        elif type(part) is bytes:
+            part = self._texts[bytes].cut(part.decode("latin-1")).encode("latin-1")
+        elif type(part) in (list, dict) and part:
+            part = part.copy()
+            del part[self._random.choice([*part] if type(part) is dict else range(len(part)))]
         return build(part)
 
     def _number(self, old: float) -> float:

@@ -14,15 +14,27 @@ from typing import Any
 from zlib import crc32
 
 # The probes are built-ins, which leaves every module's own names as they were.
-HITS, TOOK, FIRST, SECOND = "__oracle_hits__", "__oracle_took__", "__oracle_first__", "__oracle_second__"
+HITS, TOOK = "__oracle_hits__", "__oracle_took__"
+FIRST, SECOND, BESIDE = "__oracle_first__", "__oracle_second__", "__oracle_beside__"
+"""These see operands that may be numbers. The last sees one together with the constant that it is compared with."""
+HAYSTACK, NEEDLE = "__oracle_haystack__", "__oracle_needle__"
+"""These see other operands, which matter only while a case is inspected."""
+GAVE = "__oracle_gave__"
+"""This sees the result of a method that takes its branches in C, as a regular expression does."""
+PATTERN, BOUND = 1, 2
+"""Flags in a site's number: its first operand is a pattern's source, or it asks which of two is greater."""
 COUNT_BITS = 4
-"""The low bits of a site's number are zero, to take how often it was reached."""
+"""The low bits of a branch's number are zero, to take how often it was reached."""
 
 _BLOCKS = ("FunctionDef", "AsyncFunctionDef", "If", "For", "AsyncFor", "While", "Try", "ExceptHandler", "match_case")
 _LOOKUPS = {
     "startswith", "endswith", "removeprefix", "removesuffix", "find", "rfind", "index", "rindex", "count", "split",
     "rsplit", "partition", "rpartition", "replace", "get", "match", "fullmatch", "search", "findall", "finditer",
+    "strip", "lstrip", "rstrip", "sub",
 }  # fmt: skip
+_DIVIDING = {"match", "fullmatch", "search", "findall", "split", "rsplit", "splitlines"}
+_TRIMMING = {"strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "replace"}
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 def probed(source: str, file: str, salt: int) -> dict[CodeType, CodeType]:
@@ -84,21 +96,39 @@ class _Probes(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        if not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
-            node.left, *node.comparators = self._operands(node.left, *node.comparators)
+        operands = [node.left, *node.comparators]
+        constants = [each.value for each in operands if isinstance(each, ast.Constant)]
+        if isinstance(node.ops[0], (ast.Is, ast.IsNot)):
+            return node
+        if isinstance(node.ops[0], (ast.In, ast.NotIn)) or any(type(each) not in (int, float) for each in constants):
+            node.left, *node.comparators = self._operands(*operands)
+            return node
+        for at, operator in enumerate(node.ops):
+            site = self._site() | BOUND * isinstance(operator, _ORDERINGS)
+            if isinstance(right := operands[at + 1], ast.Constant):
+                operands[at] = _through(BESIDE, site, operands[at], right)
+            else:
+                operands[at : at + 2] = _through(FIRST, site, operands[at]), _through(SECOND, site, right)
+        node.left, *node.comparators = operands
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         method, args = node.func, node.args
-        if isinstance(method, ast.Attribute) and method.attr in _LOOKUPS and args:
-            if any(isinstance(argument, ast.Starred) for argument in args[:2]):
-                return node
-            if isinstance(method.value, ast.Name) and method.value.id == "re" and len(args) > 1:
-                args[:2] = self._operands(*args[:2], pattern=True)
+        if not isinstance(method, ast.Attribute) or any(isinstance(each, ast.Starred) for each in args[:3]):
+            return node
+        text = 1 if method.attr == "sub" else 0
+        if method.attr in _LOOKUPS and len(args) > text:
+            if isinstance(method.value, ast.Name) and method.value.id == "re" and len(args) > text + 1:
+                args[0], args[text + 1] = self._operands(args[0], args[text + 1], flags=PATTERN)
             else:
-                method.value, args[0] = self._operands(method.value, args[0])
-        return node
+                method.value, args[text] = self._operands(method.value, args[text])
+        if method.attr not in _DIVIDING | _TRIMMING:
+            return node
+        site = self._site()
+        if method.attr in _TRIMMING:
+            method.value = _through(FIRST, site, method.value)
+        return _through(GAVE, site, node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
@@ -127,10 +157,10 @@ class _Probes(ast.NodeTransformer):
     def _took(self, value: ast.expr) -> ast.expr:
         return _through(TOOK, self._site(), value)
 
-    def _operands(self, first: ast.expr, *others: ast.expr, pattern: bool = False) -> list[ast.expr]:
-        site = self._site() | pattern
-        return [_through(FIRST, site, first), *(_through(SECOND, site, other) for other in others)]
+    def _operands(self, first: ast.expr, *others: ast.expr, flags: int = 0) -> list[ast.expr]:
+        site = self._site() | flags
+        return [_through(HAYSTACK, site, first), *(_through(NEEDLE, site, other) for other in others)]
 
 
-def _through(probe: str, site: int, value: ast.expr) -> ast.expr:
-    return ast.copy_location(ast.Call(ast.Name(probe, ast.Load()), [ast.Constant(site), value], []), value)
+def _through(probe: str, site: int, value: ast.expr, *more: ast.expr) -> ast.expr:
+    return ast.copy_location(ast.Call(ast.Name(probe, ast.Load()), [ast.Constant(site), value, *more], []), value)

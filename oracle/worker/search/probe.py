@@ -6,7 +6,6 @@ import gc
 import linecache
 import os
 import sys
-from contextlib import suppress
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -21,10 +20,13 @@ from oracle.worker.wrappers import Wrapper, innermost, overrides
 
 INSPECT = "inspect"
 """A case whose id starts so also reports the values that were compared."""
+SURVEY = f"{INSPECT}-new"
+"""Such a case has done something new, and so it is watched for files that have no probes yet."""
 
-_WATCHED = 32
-"""The first so many cases, and then one in so many, are watched for files that have no probes yet."""
+_WATCHED_FIRST, _WATCHED = 32, 256
+"""The first so many cases are watched too, and then one in so many. Watching makes a case ten times slower."""
 _LARGEST_FILE = 400_000
+_UNPROBED = "-unprobed"
 _OF_A_FUNCTION = 0x1  # inspect.CO_OPTIMIZED
 
 
@@ -55,11 +57,9 @@ class Probe(Wrapper, Observer):
         super().setup()
         self.prepare()
         # The side's workers share a list of its files, so that a new one does this work outside any time limit.
-        with suppress(FileNotFoundError), open(self._roster, "rb") as roster:
-            self._found = sorted(set(map(os.fsdecode, roster.read().split(b"\0")[:-1])) - self._files)
-        self._files.update(self._found)
-        self._instrument(self._found)
-        self._found = []
+        listed = sorted(_entries(self._roster) - self._files)
+        self._files.update(listed)
+        self._instrument(listed)
 
     def prepare(self) -> None:
         """Put probes in the modules of a web app that have been imported since the last call."""
@@ -90,9 +90,10 @@ class Probe(Wrapper, Observer):
         self._recorder.add(news)
 
     def run(self, input: object, /) -> object:
-        inspecting = self._inspecting = (context.case_id or "").startswith(INSPECT)
+        case = context.case_id or ""
+        inspecting = self._inspecting = case.startswith(INSPECT)
         self._cases += 1
-        watching = inspecting or self._cases < _WATCHED or not self._cases % _WATCHED
+        watching = case.startswith(SURVEY) or self._cases < _WATCHED_FIRST or not self._cases % _WATCHED
         if self._modules:  # a web app
             watching = False
             self.prepare()
@@ -113,8 +114,7 @@ class Probe(Wrapper, Observer):
         # A side that imports inside its function has only now made the functions of files that were known before.
         if self._found or len(sys.modules) != self._imported:
             found, self._found = self._found, []
-            with open(self._roster, "ab") as roster:
-                roster.write(b"".join(os.fsencode(file) + b"\0" for file in found))
+            _append(self._roster, found)
             self._instrument(found)
         return Recorded(fields)
 
@@ -130,7 +130,7 @@ class Probe(Wrapper, Observer):
         codes = self._codes
         codes.update({file: self._probed(file) for file in files})
         self._imported = len(sys.modules)
-        if not any(codes.values()):
+        if not (files or any(codes.values())):
             return
         # A forked worker has frozen what it inherited, which hides it. The parent's garbage must not be collected.
         collecting, frozen = gc.isenabled(), gc.get_freeze_count()
@@ -141,10 +141,17 @@ class Probe(Wrapper, Observer):
             gc.freeze()
         if collecting:
             gc.enable()
+        met, changed = set(), set()
         for function in functions:
             code = function.__code__
             if code.co_filename in codes:
-                function.__code__ = codes[code.co_filename].get(code, code)
+                met.add(code.co_filename)
+                if code in codes[code.co_filename]:
+                    function.__code__ = codes[code.co_filename][code]
+                    changed.add(code.co_filename)
+        # A name such as <string> is that of code which a library has made, as dataclasses does.
+        missed = [file for file in met.intersection(files) - changed if not file.startswith("<")]
+        _append(self._roster + _UNPROBED, [f"{_why_not(file)}\n{file}" for file in missed])
 
     def _probed(self, file: str) -> dict[CodeType, CodeType]:
         source = "".join(linecache.getlines(file))
@@ -152,3 +159,29 @@ class Probe(Wrapper, Observer):
             return probed(source, file, self._salt) if len(source) <= _LARGEST_FILE else {}
         except (SyntaxError, ValueError, RecursionError):
             return {}  # such as a template, whose compiled code bears its name
+
+
+def unprobed(roster: str) -> dict[str, str]:
+    """The files that a side's workers could put no probes in, each with the reason."""
+    return {file: why for why, _, file in (each.partition("\n") for each in _entries(roster + _UNPROBED))}
+
+
+def _why_not(file: str) -> str:
+    size = sum(map(len, linecache.getlines(file)))
+    if size > _LARGEST_FILE:
+        return f"over {_LARGEST_FILE:,} characters"
+    return "what runs is not its source" if size else "no source"
+
+
+def _append(path: str, entries: list[str]) -> None:
+    if entries:
+        with open(path, "ab") as file:
+            file.write(b"".join(os.fsencode(entry) + b"\0" for entry in entries))
+
+
+def _entries(path: str) -> set[str]:
+    try:
+        with open(path, "rb") as file:
+            return set(map(os.fsdecode, file.read().split(b"\0")[:-1]))
+    except FileNotFoundError:
+        return set()

@@ -9,7 +9,8 @@ from collections import defaultdict, deque
 from itertools import islice
 from typing import Any
 
-from oracle.worker.search.instrument import FIRST, HITS, SECOND, TOOK
+from oracle.worker.search import instrument
+from oracle.worker.search.instrument import BOUND, PATTERN
 
 Hint = tuple[Any, Any]
 """Two values that a side compared. The second may be a regular expression, as a tuple of its source and flags."""
@@ -20,6 +21,9 @@ _BUCKETS = [count if count < 9 else 5 + count.bit_length() for count in range(25
 _PAIRS_A_SITE = 6
 _MEMBERS = 48
 _LONGEST = 200
+_GROUPS = 24
+_COUNTED = 64
+_GROUP_STRIDE = 0x9E3779B0  # sets the numbers of a pattern's groups far from those of the sites near it
 _PLAIN = (str, bytes, int, float)
 _TABLES = (tuple, list, set, frozenset, dict)
 
@@ -46,30 +50,67 @@ class Recorder:
             held[site] = value
             return value
 
-        def measure(site: int, value: Any) -> Any:
-            other = held.pop(site, None)
+        def beside(site: int, value: Any, other: Any) -> Any:
             kind = type(value)
             if (kind is int or kind is float) and type(other) is kind:
                 distance = abs(value - other)
                 if distance < closest.get(site, 1e300):
                     closest[site] = closer[site] = distance
+                if not distance and site & BOUND:  # to lie just on a bound is a branch, since many bugs are off by one
+                    hits[site ^ BOUND] += 1
             return value
 
-        def log(site: int, value: object) -> object:
+        def second(site: int, value: object) -> object:
+            other = held.pop(site, None)
+            return beside(site, value, other) if type(other) is int or type(other) is float else value
+
+        def gave(site: int, value: Any) -> Any:
+            kind, before = type(value), held.pop(site, None)
+            if kind is re.Match:
+                for start, end in value.regs[1:_GROUPS]:
+                    site = site + _GROUP_STRIDE & 0xFFFFFFFF
+                    if end > start:
+                        hits[site] += min(end - start, _COUNTED)
+            elif kind is list and len(value) > 1:
+                hits[site] += min(len(value) - 1, _COUNTED)
+            elif (kind is str or kind is bytes) and type(before) is kind and before != value:
+                hits[site] += min(abs(len(before) - len(value)), 2) or 1
+            return value
+
+        def log(site: int, one: object, other: object) -> None:
             pairs = compared.pop(site, None) or deque(maxlen=_PAIRS_A_SITE)
             compared[site] = pairs
-            pairs.append((held.get(site), value))
-            held[site] = measure(site, value)  # in a < b < c, b is next compared with c
-            return value
+            pairs.append((one, other))
 
-        self._measure, self._log = measure, log
-        vars(builtins).update({HITS: hits, TOOK: took, FIRST: first, SECOND: measure})
+        def log_beside(site: int, value: object, other: object) -> object:
+            log(site, value, other)
+            return beside(site, value, other)
+
+        def log_needle(site: int, value: object) -> object:
+            log(site, held.get(site), value)
+            return first(site, value)  # in a < b < c, b is next compared with c
+
+        def log_second(site: int, value: object) -> object:
+            log(site, held.get(site), value)
+            return second(site, value)
+
+        names = instrument.SECOND, instrument.BESIDE, instrument.HAYSTACK, instrument.NEEDLE
+        unseen = dict[int, object]().get  # it gives its second argument, as any probe does, and needs no frame for that
+        self._probes = {
+            False: dict(zip(names, (second, beside, unseen, unseen))),
+            True: dict(zip(names, (log_second, log_beside, first, log_needle))),
+        }
+        always = {instrument.HITS: hits, instrument.TOOK: took, instrument.FIRST: first, instrument.GAVE: gave}
+        vars(builtins).update(always | self._probes[False])
+        self._logging = False
 
     def start(self, *, logging: bool) -> None:
         self.hits.clear()
         self._closer.clear()
         self._told = []
-        vars(builtins)[SECOND] = self._log if logging else self._measure
+        if logging != self._logging:
+            self._logging = logging
+            vars(builtins).update(self._probes[logging])
 
     def trace(self) -> tuple[bytes, bytes, list[tuple[int, float]], list[Hint], int]:
         """The branches taken, those repeated, the comparisons that came closer than ever, hints, and all steps."""
@@ -101,7 +142,7 @@ class Recorder:
 
 
 def _hints(site: int, one: Any, other: Any) -> list[Hint]:
-    if site & 1 and type(one) in (str, bytes):
+    if site & PATTERN and type(one) in (str, bytes):
         return [(_short(other), (one, 0))] if type(other) in _PLAIN else []
     if type(one) not in _PLAIN:
         one, other = other, one

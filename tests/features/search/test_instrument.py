@@ -50,6 +50,21 @@ def test_each_way_through_a_construct_is_a_branch_of_its_own(recorder, body):
 
 
 @pytest.mark.parametrize(
+    ("body", "one", "other"),
+    [
+        ("return x > 5", 4, 5),
+        ("return 0 <= x <= int('9')", 8, 9),
+        ("return re.match('a(b)?', x)", "a", "ab"),
+        ("return x.split(',')", "a", "a,b"),
+        ("return x.strip()", "a", "a "),
+    ],
+)
+def test_a_bound_and_what_a_text_method_found_are_branches_too(recorder, body, one, other):
+    f = with_probes(f"import re\ndef f(x):\n    {body}")
+    assert trace(recorder, f, one)[0] != trace(recorder, f, other)[0]
+
+
+@pytest.mark.parametrize(
     ("body", "wanted"),
     [
         ("return x == 'ab' + x.upper()", "abQ"),
@@ -58,6 +73,8 @@ def test_each_way_through_a_construct_is_a_branch_of_its_own(recorder, body):
         ("return TABLE.get(x)", "key"),
         ("return 'a' < x < 'zz'", "zz"),
         ("return re.match('[0-9]+', x)", ("[0-9]+", 0)),
+        ("return re.sub('[0-9]+', '', x)", ("[0-9]+", 0)),
+        ("return x.rstrip('=')", "="),
         ("match x:\n        case 'go': pass", "go"),
     ],
 )

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from oracle.features.search.operands import follow
+from oracle.features.search.operands import follow, substitutions
 from oracle.features.search.values import Mutator, places
 
 
@@ -37,10 +37,26 @@ def test_a_hint_leads_to_the_input_that_passes_the_comparison(leaf, seen, wanted
     assert changed in [follow(leaf, seen, wanted, random) for _ in range(400)]
 
 
+@pytest.mark.parametrize(
+    ("leaf", "seen", "wanted", "changed"),
+    [
+        ("a * *", "*", "L", {"a L *", "a * L"}),
+        ("15:05", 5, 8, {"15:07", "15:08", "15:09"}),
+        (b"\0\2", 2, 0x102, {b"\1\1", b"\1\2", b"\1\3"}),
+        (7, 7, 60, {59, 60, 61}),
+        (8, 7, 60, set()),
+    ],
+)
+def test_a_sweep_puts_the_other_operand_in_every_place_that_holds_one(leaf, seen, wanted, changed):
+    assert set(substitutions(leaf, seen, wanted, Random(0))) == changed
+
+
 @pytest.mark.parametrize("leaf", ["", "İ1" * 3, "9" * 5000, b"", b"\xff1", 0, 10**400, 1.5, float("nan")], ids=type)
 def test_no_hint_or_edit_breaks_on_an_awkward_value(leaf):
     random, operands = Random(0), ["", "\ud800", "i", b"\xff", -1, 0, 10**5000, 0.5, float("inf"), float("nan")]
     made = [follow(leaf, seen, wanted, random) for seen in operands for wanted in operands for _ in range(12)]
+    made += [each for seen in operands for wanted in operands for each in substitutions(leaf, seen, wanted, random)]
+    made += [Mutator(random, (), (), ()).cut(places(leaf)) for _ in range(20)]
     made += children(leaf, words=operands[:6], count=300)
     assert {type(each) for each in made} - {type(None)} == {type(leaf)}
 

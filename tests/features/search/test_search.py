@@ -4,6 +4,7 @@ import ast
 import builtins
 import json
 import os
+import py_compile
 import sys
 import time
 
@@ -203,3 +204,33 @@ def test_a_library_that_a_side_imports_inside_its_function_gets_probes(folder):
     result = compare("lazy.py:wrong", "lazy.py:right", inputs=["OPEN=", "hello"], search=0.1, jobs=1)
     [timing] = result.report["timing"]["comparisons"].values()
     assert timing["search"][-1]["branches"] > 2
+
+
+def test_the_files_that_could_get_no_probes_are_named(folder):
+    sides = (
+        "import compiled, huge\ndef one(text): return compiled.right(text)\ndef two(text): return huge.right(text)\n"
+    )
+    write(folder, sides_py=sides, compiled_py=SIDES, huge_py=SIDES + "#" * 400_000)
+    py_compile.compile(folder / "compiled.py", folder / "compiled.pyc")
+    (folder / "compiled.py").unlink()
+    result = compare("sides.py:one", "sides.py:two", inputs=["hello"], search=0.1, jobs=1)
+    [note] = [note for note in result.report["comparisons"][0]["notes"] if "probes" in note]
+    assert "probes in compiled.py (no source), huge.py (over 400,000 characters), so" in note
+
+
+def test_two_bugs_with_one_symptom_in_a_binary_format_are_two_findings(folder):
+    sides = """
+def read(data, wrong):
+    if len(data) != 32 or data[:30] != b"\\x89\\0" * 15 or data[30] not in (1, 2) or data[31] > 9:
+        raise ValueError
+    if data[30] == 1:
+        return data[31] + wrong * data[31] % 2
+    return data[31] - wrong * data[31] % 2
+
+def right(data): return read(data, 0)
+def wrong(data): return read(data, 1)
+"""
+    write(folder, sides_py=sides)
+    seeds = [b"\x89\0" * 15 + bytes([kind, 4]) for kind in (1, 2)]
+    result = compare("sides.py:wrong", "sides.py:right", inputs=seeds, search=1, jobs=1)
+    assert sorted(example(each)[30] for each in result.report["comparisons"][0]["findings"]) == [1, 2]

@@ -30,6 +30,26 @@ def test_with_no_branch_to_blame_a_text_that_goes_wrong_in_another_manner_is_a_w
     assert {each.input.payload for each in witnesses.reviewed()} == {b"a", b"abc"}
 
 
+def test_small_forms_of_an_easy_bug_do_not_crowd_out_a_longer_text_that_goes_wrong_in_another_manner():
+    witnesses = Witnesses()
+    for text, marks in ({bytes([code]): ("{", code) for code in range(40)} | {b"rare": ".!"}).items():
+        manner = frozenset(enumerate(marks))
+        witnesses.add(Witness(an_input(text), "wrong text", frozenset(text), (), manner=manner))
+    assert b"rare" in {each.input.payload for each in witnesses.reviewed()}
+
+
+def test_with_no_branch_to_blame_a_longer_path_is_a_witness_only_once_it_has_withstood_cutting():
+    def left(cutting):
+        witnesses = Witnesses()
+        for text, path in {b"a": {0}, b"ab": {0, 1}}.items():
+            witnesses.add(Witness(an_input(text), "wrong number", frozenset(path), (), probed=True))
+        while cutting and witnesses.to_cut():
+            pass
+        return {each.input.payload for each in witnesses.reviewed()}
+
+    assert (left(cutting=False), left(cutting=True)) == ({b"a"}, {b"a", b"ab"})
+
+
 def test_an_input_that_agrees_takes_over_from_a_smaller_one_that_shows_a_cause():
     population = Population(Random(0))
     population.offer(an_input(b"x"), frozenset({1}), (), (), disagrees=True, refused=False)
