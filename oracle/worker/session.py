@@ -160,6 +160,7 @@ class Session:
                 # Keeping outputs alive is slow, and a bare answer holds the output whole.
                 slow.append((position, None if type(answer) is bytes else output))
             results.append(answers.with_extras(answer) if remarks or observed else answer)
+            del output  # or a large one would stay, and be searched for garbage, while the next is made
             if now > deadline:
                 break
             started = now
