@@ -6,6 +6,7 @@ from collections.abc import Generator
 
 import pytest
 
+from oracle.pytest_plugin import plain_imports
 from oracle.support import current_test
 
 _OPTIONS = {
@@ -34,6 +35,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
         add(f"--oracle-{name.replace('_', '-')}", help=text, **kind)
     add("--oracle-profile", metavar="NAME", help="apply [profiles.NAME] of the config file")
     add("--oracle-replay", metavar="ID", help="run only the stored input of this finding")
+    plain_imports.install()
     for part in _PARTS:
         pluginmanager.import_plugin(part)
 
