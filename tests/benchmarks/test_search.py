@@ -57,11 +57,11 @@ def test_search_reports_twice_the_planted_bugs_that_hypothesis_finds(name):
 
 @pytest.mark.skipif(not importlib.util.find_spec("atheris"), reason="atheris is missing; on Arm, clang must build it")
 def test_search_reports_twice_the_planted_bugs_that_atheris_finds():
-    counts = [found_on(name, "atheris") for name in ("schedules", "packets", "templates")]
+    counts = [found_on(name, "atheris") for name in ("versions", "markup", "sounds")]
     _, ours, theirs = map(sum, zip(*counts, strict=True))
     print(f"\nplanted bugs: {ours} against {theirs} for atheris")
-    limit = "one easy bug can hide others that share its symptom, and atheris runs many more inputs a second"
-    at_least(ours / theirs, 2, Miss(1.6, limit))  # as first measured, before the search was tuned on these subjects
+    limit = "atheris finds 21 of these 30 bugs, so that even all of them would be only 1.43 times as many"
+    at_least(ours / theirs, 2, Miss(1.29, limit))  # as first measured, when these subjects were new to the search
 
 
 def test_search_finds_causes_in_real_toml_parsers_that_five_files_do_not_show():
