@@ -41,6 +41,7 @@ _MOMENTARY = {
 _PRINTING = {"write", "print"}
 _WATCHED_CALLS = frozenset(_RANDOM | _MOMENTARY | _PRINTING)
 _STANDARD_FOLDER = os.path.dirname(os.__file__)
+_OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _GENERATOR_FILES = {f"{_STANDARD_FOLDER}/random.py": "random", "/numpy/random/__init__.py": "numpy.random"}
 """The modules with a global generator. It seeds itself on import, and each fork seeds it anew."""
 
@@ -159,7 +160,7 @@ class Effects:
 
         if generator:
             sys.setprofile(until_seeded)
-        elif profile is None and not (file.startswith(("<", _STANDARD_FOLDER)) or "-packages" in file):
+        elif profile is None and not (file.startswith(("<", _STANDARD_FOLDER, _OUR_FOLDER)) or "-packages" in file):
             sys.setprofile(self._on_call)  # a library imports the user's code
 
     def _on_path(self, event: str, args: tuple[Any, ...]) -> None:
