@@ -141,7 +141,7 @@ def test_harm_that_only_the_new_version_tries_is_a_finding_though_it_hides_the_e
 def test_an_invented_call_is_stopped_too(diff, targets):
     old = targets.header + "def size(n: int):\n    return 1\n"
     new = old.replace("    return", "    if n == 7341:\n        os.kill(PID, 15)\n    return")
-    [finding] = diff(old, new, ["pkg.size(1)"], "--search=5")["findings"]
+    [finding] = diff(old, new, ["pkg.size(1)"], "--search=0.1")["findings"]
     assert targets.untouched()
     assert finding["title"].startswith("tries to send a signal")
 
