@@ -2,7 +2,7 @@
 
 `oracle.worker.host` is the other end. A host outlasts the run that started it, so hosts have a reaper of their own.
 
-The eight sides used last are kept. Each worker imports the side itself under coverage, faults or timing.
+The eight modules used last are kept. Each worker imports the side itself under coverage, faults or timing.
 """
 
 import atexit
@@ -21,6 +21,7 @@ from oracle.runner.reaper import Reaper
 from oracle.worker.effects import CURRENT_TEST
 from oracle.worker.host import NUMBER_BYTES, READY, REFUSED
 from oracle.worker.protocol import Settings
+from oracle.worker.targets import PYTHON, parse_target
 
 _MOST_HOSTS = 8
 # Other hooks, such as those of coverage and faults, set up something for one worker alone.
@@ -36,8 +37,13 @@ def key_of(launch: Launch, settings: Settings, path: Sequence[str], env: Mapping
         return None
     variables = sorted((name, "" if name == CURRENT_TEST else value) for name, value in env.items())
     # Two sides that differ only in their options get two hosts, or their objects could have the same address.
-    side = launch.python, launch.target, repr(launch.args), repr(launch.options), hooks
+    side = launch.python, _imported_for(str(launch.target)), repr(launch.args), repr(launch.options), hooks
     return ascii((side, path, variables, cwd, settings["context"]["root"], settings["max_depth"])).encode()
+
+
+def _imported_for(target: str) -> str:
+    """The functions of one module share a host."""
+    return target.rpartition(":")[0] or target if parse_target(target).kind == PYTHON else target
 
 
 class HostedWorker:

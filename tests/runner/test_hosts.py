@@ -41,6 +41,13 @@ def test_ten_comparisons_import_each_side_once_and_share_no_state(folder):
     assert (loads(folder, "a"), loads(folder, "b")) == (1, 1)
 
 
+def test_the_functions_of_one_module_share_its_import(folder):
+    write(folder, a_py=LOGGED + "".join(f"def f{n}(_): return len(seen) + {n}\n" for n in range(10)))
+    for n in range(10):
+        assert compare(f"a:f{n}", lambda _, n=n: n, inputs=[0], jobs=1)
+    assert loads(folder, "a") == 1
+
+
 def test_a_config_run_imports_each_side_once_even_for_triage(folder):
     tables = [f'[comparisons.c{n}]\nsubject="a:f"\nreference="b:f"\ncases="cases.txt"\n' for n in range(3)]
     sides = {"a_py": LOGGED.replace("len(seen)", "n"), "b_py": LOGGED.replace("len(seen)", "n + n")}

@@ -21,7 +21,7 @@ from oracle.runner import process
 from oracle.runner.kept.description import describe
 from oracle.runner.kept.workers import kept
 from tests.processes import marked, new_mark, survivors
-from tests.support import write
+from tests.support import run_pytest, write
 
 pytestmark = pytest.mark.integration
 
@@ -95,6 +95,26 @@ def test_comparisons_of_self_contained_sides_share_two_workers(sides, forks):
         for expression, expected in expressions.items():
             assert gives(side_of(sides, expression), expected)
     assert len(forks) == 2
+
+
+SUITE = """
+import os, oracle, pytest
+forks = []
+os.register_at_fork(before=lambda: forks.append(1))
+
+@pytest.mark.parametrize("by", range(2, 9))
+def test_each(by):
+    oracle.assert_agree(lambda n: n * by, lambda n: sum([n] * by), inputs=range(5), jobs=1)
+
+def test_forks():
+    assert len(forks) <= 6
+"""
+
+
+def test_the_tests_of_a_users_pytest_run_share_workers(folder, cold):
+    write(folder, test_suite_py=SUITE)
+    done = run_pytest()
+    assert done.returncode == 0, done.stdout
 
 
 def test_a_kept_worker_shows_a_disagreement(sides, forks):

@@ -10,8 +10,9 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from itertools import chain
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -57,7 +58,7 @@ class StandardState:
         self._foreign_handlers = [name.encode() for name, each in handlers.items() if not _is_their_own(each)]
         # Libraries add to these two as a matter of course. A description refuses a class that has a reducer.
         closed = (copy for store, copy in self._copies if store is not handlers and store is not copyreg.dispatch_table)
-        members = (each for copy in closed for each in (copy.values() if isinstance(copy, dict) else copy))
+        members = chain.from_iterable(map(_members, closed))
         self._is_pristine = len(_codec_tables()) == 2 and all(map(_is_their_own, members))
 
     def covers(self, description: bytes) -> bool:
@@ -102,6 +103,13 @@ def _stores() -> Iterator[Store]:
             elif id(member) not in seen and _has_namespace(member):
                 seen.add(id(member))
                 owners.append(member)
+
+
+def _members(store: Store) -> Iterable[object]:
+    """All but what an import hook, such as pytest's, adds to a module."""
+    if isinstance(store, dict):
+        return (member for name, member in store.items() if name not in ("__loader__", "@pytest_ar"))
+    return store
 
 
 def _has_namespace(member: object) -> bool:
