@@ -10,7 +10,8 @@ from oracle.features.search.manners import Manner, alike
 from oracle.features.search.population import Input
 from oracle.triage.spectrum import Spectrum
 
-_A_SYMPTOM = 16
+_A_SYMPTOM, _SHARED = 16, 40
+"""The witnesses of one symptom, or a share of the second number. All bugs in making a text have the same symptom."""
 _MOST_SYMPTOMS = 400
 _CUTS = 2
 _TELLING = 3
@@ -79,7 +80,7 @@ class Witnesses(Spectrum[int]):
         kept[:] = [other for other in kept if not witness.replaces(other)]
         kept.append(witness)
         kept[:] = _by_promise(kept)
-        del kept[1 if witness.deadly else _A_SYMPTOM :]
+        del kept[1 if witness.deadly else max(_A_SYMPTOM, _SHARED // len(self._by_symptom)) :]
         return first
 
     def _blamed_for_others(self, witness: Witness) -> Iterator[frozenset[int]]:
