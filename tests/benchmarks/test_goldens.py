@@ -70,7 +70,7 @@ def best(tmp_path_factory):
     return best
 
 
-@pytest.mark.parametrize(("way", "measured"), [("command line", 4.97), ("assert_agree", 3.7)])
+@pytest.mark.parametrize(("way", "measured"), [("command line", 4.97), ("assert_agree", 3.96)])
 def test_2000_goldens_are_checked_5_times_as_fast_as_by_syrupy(best, way, measured):
     at_least(best["syrupy"] / best[way], 5, Miss(measured, "most of the time goes to starting Python and the engine"))
 

@@ -18,6 +18,7 @@ class ReadAhead:
         self.folder, self._tests = folder, tests
         self._unread = {test: place for place, test in enumerate(tests)}
         self._read: dict[str, tuple[str, Stamp, bytes]] = {}
+        self._dumper = Dumper(_SMALL)
 
     def file_holding(self, case: str, value: object) -> str | None:
         """The case's file name, where the value is plain data and the file holds just that. None says nothing."""
@@ -26,10 +27,9 @@ class ReadAhead:
         if case not in self._read:
             return None
         name, stamp, recorded = self._read.pop(case)
-        return name if _plain_bytes(Dumper(_SMALL), value) == recorded and self.folder.stamp(name) == stamp else None
+        return name if self._plain_bytes(value) == recorded and self.folder.stamp(name) == stamp else None
 
     def _read_from(self, place: int) -> None:
-        dumper = Dumper(_SMALL)
         for case in self._tests[place : place + _WINDOW]:
             if self._unread.pop(case, None) is None:
                 continue
@@ -38,12 +38,12 @@ class ReadAhead:
                 golden = self.folder.read(case) if stamp and stamp[0] <= _SMALL else None
             except OracleError:
                 continue  # it is its own test that must fail
-            if golden and golden["outcome"] == "returned" and (recorded := _plain_bytes(dumper, golden["value"])):
+            if golden and golden["outcome"] == "returned" and (recorded := self._plain_bytes(golden["value"])):
                 self._read[case] = name, stamp, recorded
 
-
-def _plain_bytes(dumper: Dumper, value: object) -> bytes | None:
-    try:
-        return dumper.dumps(value)
-    except TooLarge:
-        return None
+    def _plain_bytes(self, value: object) -> bytes | None:
+        try:
+            return self._dumper.dumps(value)
+        except TooLarge:
+            self._dumper = Dumper(_SMALL)  # it was stopped half-way
+            return None
