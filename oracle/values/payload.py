@@ -11,7 +11,6 @@ from oracle.values.node import Deferred, Frozen, headroom
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 unpack = pickle.loads
@@ -53,11 +52,9 @@ def payload_of(frozen: Frozen) -> bytes:
     return pack(frozen) if is_plain(frozen) else pack_frozen(frozen)
 
 
-def unpack_builtin(payload: bytes, allows: Callable[[str, str], bool] | None = None) -> Any:
-    """Unpack without importing any code under test, or raise `Foreign`. `allows` may refuse more modules or names."""
-    unpickler = _BuiltinsOnly(io.BytesIO(payload))
-    unpickler.allows = allows
-    return unpickler.load()
+def unpack_builtin(payload: bytes) -> Any:
+    """Unpack without importing any code under test, or raise `Foreign`."""
+    return _BuiltinsOnly(io.BytesIO(payload)).load()
 
 
 def inherit(key: int) -> object:
@@ -91,10 +88,7 @@ class _LocalsByReference(pickle.Pickler):
 
 
 class _BuiltinsOnly(pickle.Unpickler):
-    allows: Callable[[str, str], bool] | None
-
     def find_class(self, module: str, name: str) -> object:
-        is_standard = module.partition(".")[0] in getattr(sys, "stdlib_module_names", ())
-        if not is_standard or (self.allows and not self.allows(module, name)):
+        if module.partition(".")[0] not in getattr(sys, "stdlib_module_names", ()):
             raise Foreign(module)
         return super().find_class(module, name)

@@ -39,6 +39,14 @@ def copied(value: Value) -> Value:
     return value if type(value) in SCALARS else unpack(pack(value))
 
 
+class Yielded(list):  # type: ignore[type-arg]
+    """The items of a generator that also returned a value."""
+
+    def __init__(self, items: list[object], returns: object) -> None:
+        super().__init__(items)
+        self.returns = returns
+
+
 class Outputs(Answers):
     """The steps that make a value of an output, for code that must see the value before it is frozen."""
 
@@ -56,8 +64,16 @@ class Outputs(Answers):
         output = self._finished(output)
         if not isinstance(output, Iterator) or hasattr(output, "read"):
             return output
-        items = list(islice(output, MAX_ITEMS + 1))
-        return items if len(items) <= MAX_ITEMS else chain(items, output)
+        returned: list[object] = []
+
+        def read(iterator: Iterator[object]) -> Iterator[object]:
+            returned.append((yield from iterator))  # type: ignore[func-returns-value]
+
+        rest = read(output)
+        items = list(islice(rest, MAX_ITEMS + 1))
+        if not returned:
+            return chain(items, rest)
+        return items if returned[0] is None else Yielded(items, returned[0])
 
     def parsed(self, output: object) -> object:
         """An output that does not parse stays as it is, and the run reports it as such."""

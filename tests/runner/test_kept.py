@@ -12,6 +12,7 @@ import time
 import urllib.parse
 import warnings
 from collections.abc import Sized
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -115,6 +116,18 @@ def test_the_tests_of_a_users_pytest_run_share_workers(folder, cold):
     write(folder, test_suite_py=SUITE)
     done = run_pytest()
     assert done.returncode == 0, done.stdout
+
+
+def test_inputs_of_a_self_contained_class_keep_the_workers_few(sides, forks):
+    for width in range(10):
+        assert compare(lambda box: box.volume(), lambda box: box.width, inputs=[sides.Box(width + 1)], jobs=1)
+    assert len(forks) <= 4
+
+
+def test_an_input_that_can_read_outside_itself_gets_a_new_fork(sides, forks, monkeypatch):
+    assert gives(side_of(sides, "RATE"), 2)
+    monkeypatch.setenv("HOME", "/elsewhere")
+    assert compare(lambda path: str(path.expanduser()), lambda _: "/elsewhere", inputs=[Path("~")])
 
 
 def test_a_kept_worker_shows_a_disagreement(sides, forks):

@@ -1,10 +1,13 @@
 """A pool of forks that takes over the workers which earlier comparisons left, and leaves its own for later ones."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from oracle.core.outcomes import Kind
 from oracle.runner.forked import ForkedPool
-from oracle.runner.kept.workers import hold_no_code, is_candidate, kept, offer_of
+from oracle.runner.kept.description import describe
+from oracle.runner.kept.named import named_by
+from oracle.runner.kept.workers import is_candidate, kept, offer_of
 from oracle.runner.launch import Launch
 from oracle.runner.pool import Worker
 from oracle.runner.process import Process
@@ -22,32 +25,43 @@ class KeepingPool(ForkedPool):
         super().__init__(runner, launch, timeout=timeout, workers=workers)
         self._keeps = self._first is self and is_candidate(launch)
         self._resumes = True
-        self._resumed: set[Process] = set()
+        self._named: dict[int, object] = {}
+        """The classes and functions that the inputs have named so far, by their ids."""
+        self._resumed: dict[Process, int] = {}
+        """The workers from earlier runs, each with how many of those it has checked."""
 
     def _process_for(self, settings: Settings) -> Process:
         self._keeps = self._keeps and all(hook == WARNINGS for hook in settings["watchers"])
-        offer = offer_of(settings) if self._keeps else None
+        offer = offer_of(settings, list(self._named.values())) if self._keeps else None
         keeper = offer and kept.keeper(offer)
         limits, reaper = self._runner.limits, self._runner.reaper
         if offer and keeper and self._resumes and (process := kept.take(keeper)):
             process.resume(offer, limits, settings, reaper)
-            self._resumed.add(process)
+            self._resumed[process] = len(self._named)
             return process
         return Process(self.launch, limits, settings, reaper, keeper)
 
     def _is_outdated(self, worker: Worker) -> bool:
         process = worker.process
-        if process.keeper and not hold_no_code(self._queue[0].payloads[: self._batch]):
-            self._keeps = False
-            if process in self._resumed:
-                return True
+        if process.keeper:
+            self._look_into(self._queue[0].payloads[: self._batch])
+        if process in self._resumed:
+            return not self._keeps or self._resumed[process] < len(self._named)
+        if not self._keeps:
             process.keeper = None
-        return process not in self._resumed and super()._is_outdated(worker)
+        return super()._is_outdated(worker)
+
+    def _look_into(self, payloads: Sequence[bytes]) -> None:
+        named = named_by(payloads)
+        new = {id(each): each for each in named or () if id(each) not in self._named}
+        self._named |= new
+        if named is None or (new and describe(new.values()) is None):
+            self._keeps = False
 
     def _on_waiting(self, worker: Worker) -> None:
         if worker.process.keeper:
             self._part_with(worker)
-            self._resumed.discard(worker.process)
+            self._resumed.pop(worker.process, None)
             kept.add(worker.process)
         else:
             super()._on_waiting(worker)

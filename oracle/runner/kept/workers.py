@@ -9,7 +9,7 @@ import pickle
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import CodeType
 from typing import NamedTuple
@@ -17,22 +17,21 @@ from typing import NamedTuple
 import cloudpickle
 
 from oracle.runner.kept.description import describe
-from oracle.runner.kept.standard import LEADS_OUTSIDE, StandardState, only_computes
+from oracle.runner.kept.standard import StandardState
 from oracle.runner.launch import UNPACKED, Launch
 from oracle.runner.process import Process
-from oracle.values import payload
 from oracle.worker.identity import identity_of, is_constant, stateful
 from oracle.worker.protocol import Settings
 
 _MOST_KEPT = 4
-_MOST_BYTES_SEARCHED = 1 << 20
 _ADDRESS = re.compile(r"#\d{6,}")
 
 
 class Offer(NamedTuple):
     """A side for a kept worker, which takes it only if its own copy has this description."""
 
-    settings: bytes
+    shipped: bytes
+    """The settings, and the classes and functions that the inputs name."""
     description: bytes
     room: int
     """How many more calls may nest."""
@@ -50,13 +49,16 @@ class Keeper:
         """In the worker: the settings to run, or None where a new fork could answer differently."""
         if not self.state.has_same_members():
             return None
+        settings: Settings
         try:
             with _without_imports():
-                settings: Settings = pickle.loads(offer.settings)
+                settings, named = pickle.loads(offer.shipped)
         except Exception:  # it names what was defined after the fork
             return None
+        if _describe(settings, named) != offer.description:
+            return None
         # Addresses tell whether two sides are the same object, and those of a copy do not.
-        if describe(_roots(settings)) != offer.description or _ADDRESS.search(identity_of(settings["target"])):
+        if _ADDRESS.search(identity_of(settings["target"])):
             return None
         sys.setrecursionlimit(self._depth + offer.room)
         decimal.setcontext(offer.decimal_context)
@@ -110,7 +112,7 @@ def is_candidate(launch: Launch) -> bool:
     named = [code for code in (launch.target, launch.labels, *launch.normalize) if isinstance(code, str)]
     if named or launch.wrap not in ((), (UNPACKED,)):
         return False
-    # A callable with state must get all its cases in one worker, and an input that holds code would need another.
+    # A callable with state must get all its cases in one worker, and an input of a new class would need another.
     return not stateful(launch.target) or is_constant(launch.target)
 
 
@@ -121,29 +123,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def offer_of(settings: Settings) -> Offer | None:
-    """None where the side is not self-contained."""
-    if (description := describe(_roots(settings))) is None:
+def offer_of(settings: Settings, named: Sequence[object]) -> Offer | None:
+    """None where the side, or what its inputs name, is not self-contained."""
+    if (description := _describe(settings, named)) is None:
         return None
     shipped = io.BytesIO()
     try:
-        _Pickler(shipped, 5).dump(settings)
+        _Pickler(shipped, 5).dump((settings, named))
     except Exception:
         return None
     return Offer(shipped.getvalue(), description, sys.getrecursionlimit() - _depth(), decimal.getcontext())
-
-
-def hold_no_code(payloads: Sequence[bytes]) -> bool:
-    """Whether inputs are made of standard types alone. The description of a side does not cover their classes."""
-    suspects = [each for each in payloads if pickle.STACK_GLOBAL in each]
-    if sum(map(len, suspects)) > _MOST_BYTES_SEARCHED:
-        return False
-    try:
-        for suspect in suspects:
-            payload.unpack_builtin(suspect, lambda module, name: only_computes(module) and name not in LEADS_OUTSIDE)
-    except Exception:
-        return False
-    return True
 
 
 def _end(process: Process) -> None:
@@ -151,8 +140,9 @@ def _end(process: Process) -> None:
     process.close()
 
 
-def _roots(settings: Settings) -> Iterable[object]:
-    return settings["target"], settings["args"], settings["options"], settings["labels"], settings["normalize"]
+def _describe(settings: Settings, named: Sequence[object]) -> bytes | None:
+    side = settings["target"], settings["args"], settings["options"], settings["labels"], settings["normalize"]
+    return describe([*side, *named])
 
 
 def _depth() -> int:

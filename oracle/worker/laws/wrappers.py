@@ -14,7 +14,7 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.answers import Recorded, remark
 from oracle.worker.errors import out_of_scope
 from oracle.worker.loading import load_side
-from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described, error_name
+from oracle.worker.outputs import NOT_A_VERDICT, Outputs, Yielded, copied, described, error_name
 from oracle.worker.wrappers import Wrapper, overrides, run_one
 
 TYPE_CHECKING = False
@@ -169,7 +169,8 @@ class RoundTrip(Trying):
         output = self.output(copied(input))
         mention("by way of", output)
         try:
-            return self.outputs.finished(run_one(self._inverse, output))
+            back = self.outputs.finished(run_one(self._inverse, output))
+            return list(back) if type(back) is Yielded else back  # the input has no such part to compare with
         except NOT_A_VERDICT:
             raise
         except Exception as error:

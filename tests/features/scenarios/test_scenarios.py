@@ -57,6 +57,22 @@ def findings(result):
     return result.report["comparisons"][0]["findings"]
 
 
+def test_what_a_steps_generator_returns_is_compared():
+    class Counting:
+        total = 2
+
+        def items(self):
+            yield from "ab"
+            return self.total
+
+    class Miscounting(Counting):
+        total = 3
+
+    assert compare(scenario(type("Same", (Counting,), {})), scenario(Counting), inputs=[["items"]])
+    [finding] = compare(scenario(Miscounting), scenario(Counting), inputs=[["items"]]).findings
+    assert finding.example.differences[0].path.endswith(".returns")
+
+
 def test_an_eviction_bug_shrinks_to_its_shortest_sequence():
     [finding] = findings(compare(scenario(Forgetful), scenario(Model), max_examples=60))
     assert finding["example"]["input"] == SHORTEST
