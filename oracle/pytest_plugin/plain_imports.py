@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
-
-_REWRITER = "AssertionRewritingHook"
 
 
 class _Loader(SourceFileLoader):
@@ -22,16 +20,13 @@ class _Loader(SourceFileLoader):
 
 
 class _Finder:
-    """Finds oracle's modules through every finder after it but pytest's."""
+    """Finds the source files that pytest's finder would, before that one is asked."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if not name.startswith("oracle."):
+        spec = PathFinder.find_spec(name, path) if name.startswith("oracle.") else None
+        if not (spec and spec.origin and type(spec.loader) is SourceFileLoader):
             return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        others = (each for each in later if hasattr(each, "find_spec") and type(each).__name__ != _REWRITER)
-        spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
-            spec.loader = _Loader(name, spec.origin)
+        spec.loader = _Loader(name, spec.origin)
         return spec
 
 
