@@ -64,7 +64,8 @@ class Finder:
     ) -> ModuleSpec | None:
         if name.startswith(self._spared):
             return None
-        others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
+        # A finder that was put in front of this one has had its turn, and may be the one that is asking.
+        others = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is None or not spec.has_location:
             return spec
