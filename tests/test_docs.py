@@ -18,7 +18,7 @@ from tests.write_reference import command_named, pytest_flags
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*[a-z]")
 QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
-OF_OTHER_PROGRAMS = {"--junitxml", "--password", "--dry-run", "--edit-last", "--create-if-none"}
+OF_OTHER_PROGRAMS = {"--cold", "--junitxml", "--password", "--dry-run", "--edit-last", "--create-if-none"}
 WITH_EXAMPLES = [page for page in PAGES if page.is_relative_to(ROOT / "docs") and "```console" in page.read_text()]
 """test_packaging.py runs those of the README, from a wheel."""
 
