@@ -7,9 +7,8 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from importlib import import_module
 from importlib.util import find_spec
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +41,7 @@ _MOST_DRAWN_HERE = 500
 _MOST_REMEMBERED = 32
 """Strategies, and blocks of each."""
 _MOST_BYTES_OF_A_BLOCK = 16 << 10
+_forked_drawers = count()
 
 
 def drawing_here(given: Given, describe: Callable[[], str], supply: Supply) -> DrawingHere | None:
@@ -194,12 +194,20 @@ def _launch(given: Given, name: str, supply: Supply, like: Launch) -> Launch:
     args = _recipe(given, supply, forked=forked), _storage(), libraries
     if forked:
         if "hypothesis" in sys.modules:
-            import_module("oracle.worker.drawing.conjecture")  # once here, and not in every fork
+            _prepare_forks()
         return Launch(target=Drawer, args=args, name=name)
     plain = Launch(target=f"{Drawer.__module__}:Drawer", args=args, name=name)
     # A strategy of the project comes from its source too, and not from a stale install.
     plain = evolve(plain, before=() if like.environment else like.before)
     return evolve(plain, python=like.python, path=like.path, root=like.root, env=like.env, cwd=like.cwd)
+
+
+def _prepare_forks() -> None:
+    """Do once here what every forked drawer would do again."""
+    from oracle.worker.drawing import conjecture
+
+    if next(_forked_drawers) == 1:  # a process with one comparison would gain nothing
+        conjecture.load_unicode_tables(_storage())
 
 
 def _recipe(given: Given, supply: Supply, *, forked: bool) -> Recipe:

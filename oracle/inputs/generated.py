@@ -53,6 +53,7 @@ class Generated(Source):
         self.marks: dict[str, int] = {}
         """For each offered case that has any, the parts of its language that it uses. Whoever reads one removes it."""
         self._drawing: Drawing | None = None
+        self._here: tuple[Supply, DrawingHere | None] | None = None
 
     def describe(self) -> str:
         if self.given is None:
@@ -95,7 +96,11 @@ class Generated(Source):
         return drawing.shrunk(case, payload, keeps, budget)
 
     def _drawer(self, supply: Supply) -> Drawing | DrawingHere:
-        return drawing_here(self.given, self.describe, supply) or self._workers(supply)
+        if self._here is None or self._here[0] is not supply:
+            self._here = supply, drawing_here(self.given, self.describe, supply)
+            if here := self._here[1]:  # the sides are loading, so this block costs no time, and it is remembered
+                list(here.stream(iter([("block", RANDOM, 0)]), lambda: 1))
+        return self._here[1] or self._workers(supply)
 
     def _workers(self, supply: Supply) -> Drawing:
         if self._drawing is None or self._drawing.supply is not supply:

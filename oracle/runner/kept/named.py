@@ -16,20 +16,24 @@ def named_by(payloads: Sequence[bytes]) -> list[object] | None:
     if sum(map(len, suspects)) > _MOST_BYTES:
         return None
     names: dict[tuple[str, str], None] = {}
-
-    class Noting(pickle.Unpickler):
-        def find_class(self, module: str, name: str) -> object:
-            if module.startswith("oracle."):  # it stands for an object that the pickle does not hold
-                raise LookupError(name)
-            names[module, name] = None
-            return _Anything
-
     try:
         for suspect in suspects:
-            Noting(io.BytesIO(suspect)).load()
+            unpickler = _Noting(io.BytesIO(suspect))
+            unpickler.names = names
+            unpickler.load()
         return [reduce(getattr_static, name.split("."), sys.modules[module]) for module, name in names]
     except Exception:  # it is built in an unusual way, or from a module that only a worker imports
         return None
+
+
+class _Noting(pickle.Unpickler):
+    names: dict[tuple[str, str], None]
+
+    def find_class(self, module: str, name: str) -> object:
+        if module.startswith("oracle."):  # it stands for an object that the pickle does not hold
+            raise LookupError(name)
+        self.names[module, name] = None
+        return _Anything
 
 
 class _Anything:

@@ -53,11 +53,12 @@ class StandardState:
 
     def __init__(self) -> None:
         self._settings = _settings()
-        self._copies = [(store, store.copy()) for store in _stores()]
+        self._stores = list(_stores())
+        self._copies = [store.copy() for store in self._stores]
         handlers = next((table for table in _codec_tables() if isinstance(table, dict)), {})
         self._foreign_handlers = [name.encode() for name, each in handlers.items() if not _is_their_own(each)]
         # Libraries add to these two as a matter of course. A description refuses a class that has a reducer.
-        closed = (copy for store, copy in self._copies if store is not handlers and store is not copyreg.dispatch_table)
+        closed = (store for store in self._stores if store is not handlers and store is not copyreg.dispatch_table)
         members = chain.from_iterable(map(_members, closed))
         self._is_pristine = len(_codec_tables()) == 2 and all(map(_is_their_own, members))
 
@@ -68,7 +69,7 @@ class StandardState:
     def has_same_members(self) -> bool:
         """Whether nothing in the modules and their classes has been assigned or added since."""
         try:
-            return all(store == copy for store, copy in self._copies)
+            return self._stores == self._copies
         except Exception:  # a new member may refuse to be compared
             return False
 
@@ -107,7 +108,7 @@ def _stores() -> Iterator[Store]:
 
 def _members(store: Store) -> Iterable[object]:
     """All but what an import hook, such as pytest's, adds to a module."""
-    if isinstance(store, dict):
+    if isinstance(store, dict | MappingProxyType):
         return (member for name, member in store.items() if name not in ("__loader__", "@pytest_ar"))
     return store
 

@@ -29,7 +29,7 @@ from hypothesis.internal.conjecture.datatree import compute_max_children
 from hypothesis.internal.conjecture.engine import BUFFER_SIZE, ConjectureRunner, RunIsComplete
 from hypothesis.internal.conjecture.shrinker import sort_key
 from hypothesis.internal.escalation import InterestingOrigin
-from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies import SearchStrategy, text
 from hypothesis.strategies._internal.lazy import unwrap_strategies
 
 from oracle.worker.drawing.language import Choice, Drawn, Language
@@ -47,6 +47,15 @@ def store_caches_in(folder: str) -> Callable[[], None]:
     before = storage_directory(intent_to_write=False).home_directory
     set_hypothesis_home_dir(folder)
     return lambda: set_hypothesis_home_dir(before)
+
+
+def load_unicode_tables(folder: str) -> None:
+    """Have Hypothesis read what any strategy for text needs, which takes longer than a hundred draws."""
+    restore = store_caches_in(folder)
+    try:
+        text().validate()
+    finally:
+        restore()
 
 
 @contextmanager
