@@ -15,7 +15,9 @@ from oracle.core.rules import LOOSE_TYPES
 from oracle.values.node import Frozen, Node
 
 Column = NDArray[Any]
-_BLOCK = 8192
+_BLOCK = 16384
+_SLACK = 1e-15
+"""More than the error of a quotient near 1."""
 
 
 @frozen
@@ -102,6 +104,10 @@ def _all_near(x: Column, y: Column, place: Place) -> set[str] | None:
     with np.errstate(all="ignore"):
         for start in range(0, len(x), _BLOCK):
             ours, theirs = x[start : start + _BLOCK], y[start : start + _BLOCK]
+            if differ and _SLACK < relative.amount < 1:  # this takes half the passes, and fails at any zero or NaN
+                ratios, most = np.divide(ours, theirs, dtype=float), relative.amount - _SLACK
+                if 1 - most < ratios.min() and ratios.max() < 1 + most:
+                    continue
             error = np.subtract(ours, theirs, dtype=float)
             allowed = np.abs(ours, dtype=float) * relative.amount if relative.amount else absolute.amount
             near = np.abs(error, out=error) < allowed  # never so for an infinity or a NaN

@@ -38,7 +38,7 @@ def test_a_child_of_the_side_does_not_write_over_its_answer():
     assert oracle.compare(forks, filled, inputs=range(1, 30))
 
 
-@pytest.mark.parametrize("wrong", [2.0, np.inf, np.nan])
+@pytest.mark.parametrize("wrong", [2.0, 1 + 1.01e-9, 1 - 1.01e-9, -1.0, 0.0, np.inf, np.nan])
 @pytest.mark.parametrize("rule", ["rel_tol", "abs_tol"])
 def test_one_far_element_among_many_near_ones_is_found(rule, wrong):
     def near(number):
