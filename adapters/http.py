@@ -12,10 +12,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from copy import deepcopy
 from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 from oracle import Adapter, Crashed, Failed, OracleError, Parts, Rejected, Unsupported, context
-from oracle.adapters._extras import require
+from oracle.adapters._extras import import_httpx, require
 from oracle.support.secrets import Secrets, hide_in_url
 from oracle.worker.outputs import described
 from oracle.worker.sequences.responses import Responses
@@ -68,6 +69,14 @@ class Http(Adapter):
         self.concurrency = concurrency
         self.reset = reset
         self.name = hide_in_url(url)
+
+    @classmethod
+    def import_libraries(cls, _: str) -> None:
+        import_httpx()
+        import_module("oracle.adapters._request")
+        import_module("oracle.adapters._response")
+        if cls.connect is Http.connect:
+            import_module("httpcore")
 
     def setup(self) -> None:
         require("httpx", "http")

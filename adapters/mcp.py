@@ -43,6 +43,10 @@ class Mcp(Adapter):
         self.start_timeout = start_timeout
         self.name = f"mcp:{target}"
 
+    @staticmethod
+    def import_libraries(_: str) -> None:
+        from mcp import Client  # noqa: F401
+
     def setup(self) -> None:
         require("mcp", "mcp")
         self._argv = launchable(self.command)

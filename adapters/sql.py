@@ -66,6 +66,15 @@ class Sql(Adapter):
         self.notes = [] if columns else ["column names are not compared"]
         self.notes += [] if tables else ["the rows that a case writes are not compared"]
 
+    @staticmethod
+    def import_libraries(url: str) -> None:
+        from sqlalchemy import make_url
+
+        import oracle.adapters._database
+        import oracle.adapters._dialects  # noqa: F401
+
+        make_url(f"{url.partition('://')[0]}://").get_dialect().import_dbapi()
+
     def setup(self) -> None:
         require("sqlalchemy", "sql")
         import sqlalchemy

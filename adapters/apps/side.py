@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from oracle import OracleError
-from oracle.adapters._extras import require
+from oracle.adapters._extras import import_httpx
 from oracle.adapters.apps.managed import Managed
 from oracle.worker.identity import identity_of
 from oracle.worker.loading import resolve, resolve_module
@@ -43,7 +43,7 @@ class App(Managed):
     def import_app(code: str) -> None:
         """Called where a Python side would be imported, so that later workers are forks of this one."""
         if code not in _imported:
-            _import_httpx()
+            import_httpx()
             from oracle.adapters.apps.hosting import Host
 
             with (host := Host()).listening():
@@ -73,17 +73,6 @@ class Asgi(App):
 class Wsgi(App):
     side_kind = "wsgi"
     gateway = "oracle.adapters.apps.wsgi:WsgiGateway"
-
-
-def _import_httpx() -> None:
-    """Without its command line, which is slow to import and draws a random number. After that, no fork is kept."""
-    require("httpx", "http")
-    if "httpx" not in sys.modules:
-        sys.modules["httpx._main"] = None  # type: ignore[assignment]  # httpx does without one that it cannot import
-        try:
-            import httpx  # noqa: F401
-        finally:
-            del sys.modules["httpx._main"]
 
 
 def _names_of(app: object) -> str:

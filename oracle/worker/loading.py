@@ -6,6 +6,7 @@ import functools
 import importlib
 import os
 import sys
+from contextlib import suppress
 
 from oracle.adapter import Adapter, context
 from oracle.errors import OracleError, nearest
@@ -89,6 +90,9 @@ def find_side(text: str) -> tuple[Any, tuple[str, ...]]:
         adapter = resolve(BUNDLED[target.kind])
         if target.code:
             adapter.import_app(target.code)
+        if hasattr(adapter, "import_libraries"):  # now, so that a host has them and its workers need not import them
+            with suppress(Exception):  # the adapter's set-up will say what is wrong
+                adapter.import_libraries(target.argument)
         return adapter, (target.argument,) if colon else ()
     try:
         return resolve(text), ()

@@ -18,9 +18,9 @@ from oracle.values.wire import dump_frozen
 from oracle.worker.errors import out_of_scope
 from oracle.worker.identity import identity_of
 from oracle.worker.intake import WHOLE_CASE, intake_of
-from oracle.worker.loading import Function, load_side
+from oracle.worker.loading import Function, find_side, load_side
 from oracle.worker.outputs import NOT_A_VERDICT, Outputs, copied, described
-from oracle.worker.targets import WEB
+from oracle.worker.targets import WEB, parse_target
 from oracle.worker.wrappers import innermost, run_one
 
 TYPE_CHECKING = False
@@ -65,6 +65,11 @@ class Scenario(Adapter):
             named = hide_in_url(named)
         self.name = f"scenario:{named}"
         self.run = _Play(self)  # type: ignore[method-assign]
+
+    @staticmethod
+    def import_libraries(side: str) -> None:
+        if (target := parse_target(side)).bundled and not target.code:
+            find_side(side)
 
     @functools.cached_property
     def inner(self) -> Adapter:
