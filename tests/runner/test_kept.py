@@ -12,6 +12,7 @@ import time
 import urllib.parse
 import warnings
 from collections.abc import Sized
+from operator import methodcaller
 from pathlib import Path
 from unittest import mock
 
@@ -27,7 +28,7 @@ from tests.support import run_pytest, write
 pytestmark = pytest.mark.integration
 
 SIDES = """
-import collections, collections.abc, dataclasses, decimal, enum, functools, json, re, urllib.parse, warnings
+import collections, collections.abc, dataclasses, decimal, enum, functools, json, operator, re, urllib.parse, warnings
 import helper
 
 RATE, SEEN, TABLE, WORD = 2, [], collections.OrderedDict(a=1, b=2), re.compile("a+")
@@ -39,11 +40,14 @@ class Size(enum.Enum):
 class Box:
     width: int = 1
     depth = 1
+    @functools.cached_property
+    def area(self): return self.width**2
     def volume(self): return self.width * self.depth
 
 class Slotted:
     __slots__ = ("a", "b")
 
+SPLIT = operator.methodcaller("split", sep="a")
 BOX, SLOTTED = Box(), Slotted()
 SLOTTED.a = 1
 
@@ -138,6 +142,7 @@ def test_a_kept_worker_shows_a_disagreement(sides, forks):
 
 CHANGES = {
     "RATE": lambda sides, patch: patch.setattr(sides, "RATE", 2.0),
+    "SPLIT('1a2b3')": lambda sides, patch: patch.setattr(sides, "SPLIT", methodcaller("split", sep="b")),
     "len(SEEN)": lambda sides, patch: sides.SEEN.append(1),
     "str(TABLE)": lambda sides, patch: sides.TABLE.move_to_end("a"),
     "BOX.volume()": lambda sides, patch: patch.setattr(sides.BOX, "width", 5),

@@ -12,7 +12,7 @@ import sys
 import types
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import _lru_cache_wrapper, lru_cache
+from functools import _lru_cache_wrapper, cached_property, lru_cache
 from itertools import chain
 from opcode import opmap
 from types import CodeType, FunctionType, ModuleType
@@ -108,6 +108,8 @@ class _Walk:
         if kind is _lru_cache_wrapper:
             _require(not value.cache_info().currsize)
             return value.cache_info().maxsize, value.__wrapped__
+        if kind is cached_property:  # it holds a lock too
+            return value.func, value.attrname
         return _instance(value)
 
     def _function(self, function: FunctionType) -> Iterator[object]:
@@ -234,5 +236,6 @@ def _pickled_parts(value: Any) -> Iterator[object]:
     if isinstance(reduced, str):
         yield reduced
     else:
-        yield from reduced[1:3]  # what would rebuild it says no more than its class does
+        # A Python function that rebuilds it says no more than its class does.
+        yield from reduced[type(reduced[0]) is FunctionType : 3]
         yield from chain.from_iterable(filter(None, reduced[3:5]))

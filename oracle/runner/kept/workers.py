@@ -36,6 +36,7 @@ class Offer(NamedTuple):
     room: int
     """How many more calls may nest."""
     decimal_context: decimal.Context
+    folder: str
 
 
 class Keeper:
@@ -51,6 +52,7 @@ class Keeper:
             return None
         settings: Settings
         try:
+            os.chdir(offer.folder)
             with _without_imports():
                 settings, named = pickle.loads(offer.shipped)
         except Exception:  # it names what was defined after the fork
@@ -130,9 +132,10 @@ def offer_of(settings: Settings, named: Sequence[object]) -> Offer | None:
     shipped = io.BytesIO()
     try:
         _Pickler(shipped, 5).dump((settings, named))
+        folder = os.getcwd()
     except Exception:
         return None
-    return Offer(shipped.getvalue(), description, sys.getrecursionlimit() - _depth(), decimal.getcontext())
+    return Offer(shipped.getvalue(), description, sys.getrecursionlimit() - _depth(), decimal.getcontext(), folder)
 
 
 def _end(process: Process) -> None:
