@@ -14,6 +14,7 @@ from types import CodeType
 from oracle.worker.diff.instrument import RECORDER, instrument
 from oracle.worker.diff.names import Names, is_test
 from oracle.worker.diff.recorder import Recorder
+from oracle.worker.diff.spelling import temporary_folder
 
 PACKAGES = "ORACLE_RECORD_PACKAGES"
 FOLDER = "ORACLE_RECORD_FOLDER"
@@ -29,6 +30,7 @@ _RECORDING_CODE = os.path.dirname(__file__) + os.sep
 
 def install() -> None:
     """From now on, every module that may call the packages is rewritten as it is imported, and so is every doctest."""
+    temporary_folder()
     names = Names(os.environ[PACKAGES].split())
     path = os.path.join(os.environ[FOLDER], f"{os.getpid()}.jsonl")
     setattr(builtins, RECORDER, Recorder(names, os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)))
@@ -107,6 +109,7 @@ def run_doctests() -> None:
     """Run the examples in the packages' docstrings, and in the files that the arguments name."""
     import doctest
 
+    temporary_folder()
     names = Names(os.environ[PACKAGES].split())
     names.import_all()
     for name, module in list(sys.modules.items()):

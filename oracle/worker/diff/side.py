@@ -24,6 +24,7 @@ from oracle.worker.answers import Recorded
 from oracle.worker.diff import landlock
 from oracle.worker.diff.names import Names, is_test
 from oracle.worker.diff.replay import Fields, Replayer, set_aside
+from oracle.worker.diff.spelling import temporary_folder
 from oracle.worker.diff.statements import statements_of
 from oracle.worker.diff.survey import survey
 from oracle.worker.diff.tracing import Tracer, note_opened_files
@@ -63,6 +64,7 @@ class Calls(Adapter):
         self._tried = set(self._names.packages)
 
     def setup(self) -> None:
+        temporary_folder()
         note_opened_files()
         self._folders: dict[str, str] = {}
         self._version: str | None = None

@@ -22,11 +22,16 @@ if TYPE_CHECKING:
 
 _LONGEST = 20_000
 _MOST_PARTS = 2_000
-_TEMPORARY = os.path.join(tempfile.gettempdir(), "")
 _LITERALS = (type(None), bool, int, bytes, range, type(...))
 _WRITTEN_BY_REPR = {"datetime": "", "re": "", "decimal": "decimal.", "fractions": "fractions.", "uuid": "uuid."}
 _LOCKS = {"lock": "threading.Lock()", "RLock": "threading.RLock()"}
 CONTAINERS = (list, tuple, dict, set, frozenset)
+
+
+@functools.cache
+def temporary_folder() -> str:
+    """Call it before the user's code runs, but not on import: it writes a file, which would rule out a host."""
+    return os.path.join(tempfile.gettempdir(), "")
 
 
 class Unspellable(Exception):
@@ -159,7 +164,7 @@ class Speller:
     def _data(self, value: Any) -> str:
         cls = type(value)
         if cls is str:
-            return repr(self._in_scratch(value) if value.startswith(_TEMPORARY) else value)
+            return repr(self._in_scratch(value) if value.startswith(temporary_folder()) else value)
         if cls is float:
             return repr(value) if value - value == 0 else f"float('{value}')"
         if cls is complex:
