@@ -1,6 +1,9 @@
 """A suite of many small tests, with `assert_agree` and with `@given`. Each figure is a whole pytest run."""
 
+import re
+
 import pytest
+from attrs import frozen
 
 from tests.benchmarks.timing import Miss, at_least, best, ratio
 from tests.support import write
@@ -43,15 +46,46 @@ OURS = """
 def test_{number}():
     oracle.assert_agree(sides.{name}_new, sides.{name}_old, inputs={strategy}, max_examples=100, seed={number})
 """
+# A side that logs is not self-contained, so it cannot run in a kept worker.
+LOGGING = "import logging\nlog = logging.getLogger()" + re.sub(r": return (.*)", r": log.debug(''); return \1", SIDES)
+FORKS = "each test forks pytest, and pays for the page faults that follow"
 
 
-def suite(template):
+@frozen
+class Suite:
+    miss: Miss
+    sides: str = SIDES
+    ours: str = OURS
+    ending: str = ""
+    """Added to each strategy."""
+
+
+SUITES = {
+    "a seed for each test": Suite(
+        Miss(1.8, "half of a test is Hypothesis drawing, and a third of the run is start-up")
+    ),
+    "the default seed": Suite(Miss(2.4, "half of the run is start-up"), ours=OURS.replace(", seed={number}", "")),
+    "sides given as strings": Suite(
+        Miss(1.3, "each worker is a fork of a host"),
+        ours=re.sub(r"sides\.(\S+?),", r"'sides:\1',", OURS).replace(", seed={number}", ""),
+    ),
+    "sides that log": Suite(Miss(1.05, FORKS), sides=LOGGING),
+    "strategies that call the user's code": Suite(Miss(1.05, FORKS), ending=".map(lambda value: value)"),
+}
+
+
+def suite(template, ending=""):
     jobs = list(STRATEGIES.items()) * (TESTS // len(STRATEGIES))
-    return "".join(template.format(number=n, name=name, strategy=strategy) for n, (name, strategy) in enumerate(jobs))
+    tests = (
+        template.format(number=n, name=name, strategy=strategy + ending) for n, (name, strategy) in enumerate(jobs)
+    )
+    return "".join(tests)
 
 
-def test_60_tests_of_100_generated_examples(tmp_path):
-    write(tmp_path, sides_py=SIDES, test_given_py=HEAD + suite(GIVEN), test_ours_py=f"{HEAD}import oracle{suite(OURS)}")
-    theirs, ours = best(tmp_path, ("-m", "pytest", "-q", "test_given.py"), ("-m", "pytest", "-q", "test_ours.py"))
-    miss = Miss(0.95, "each test forks pytest twice, which with its page faults costs as much as @given's whole test")
-    at_least(ratio("60 tests of 100 generated examples", theirs, ours), 2.5, miss)
+@pytest.mark.parametrize("name", SUITES)
+def test_60_tests_of_100_generated_examples(name, tmp_path):
+    kind = SUITES[name]
+    given, ours = HEAD + suite(GIVEN, kind.ending), f"{HEAD}import oracle{suite(kind.ours, kind.ending)}"
+    write(tmp_path, sides_py=kind.sides, test_given_py=given, test_ours_py=ours)
+    times = best(tmp_path, ("-m", "pytest", "-q", "test_given.py"), ("-m", "pytest", "-q", "test_ours.py"))
+    at_least(ratio(f"60 tests of 100 generated examples, {name}", *times), 2.5, kind.miss)

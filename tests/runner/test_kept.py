@@ -1,15 +1,20 @@
 """A worker that is kept from one comparison for the next answers as a new fork would."""
 
 import codecs
+import datetime
 import decimal
 import importlib
 import json
+import logging
 import os
+import random
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.parse
+import uuid
 import warnings
 from collections.abc import Sized
 from operator import methodcaller
@@ -248,6 +253,16 @@ def test_a_change_to_the_class_of_an_input_reaches_the_side(sides, forks, monkey
         lambda name, read=open: read(name),
         lambda n, join=os.getcwd: join(),
         mock.Mock(),
+        lambda name: os.getenv(name),
+        lambda name: os.path.expanduser(name),
+        lambda name: sys.modules[name],
+        lambda _: sys.getrecursionlimit(),
+        lambda _: random.random(),
+        lambda _: uuid.uuid4(),
+        lambda _: datetime.date.today(),
+        lambda _: tempfile.gettempdir(),
+        logging.getLogger("side").info,
+        Path,
     ],
 )
 def test_a_side_that_can_see_outside_itself_is_not_self_contained(side):

@@ -19,7 +19,6 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from oracle.runner.kept.standard import LEADS_OUTSIDE, only_computes
-from oracle.worker.identity import is_standard
 
 _MOST_PARTS = 3000
 """Listing more would take as long as a fork does."""
@@ -87,7 +86,6 @@ class _Walk:
         if kind in (tuple, list, set, frozenset, dict):
             return _content(value, kind)
         if kind is ModuleType:
-            _require(only_computes(value.__name__) or not is_standard(value))
             self._asked[value] = set()
             return [value.__name__]
         if name := _standard_name(value):
@@ -115,10 +113,8 @@ class _Walk:
     def _function(self, function: FunctionType) -> Iterator[object]:
         yield from (function.__code__, function.__qualname__, function.__name__, function.__module__, function.__doc__)
         yield from (function.__closure__, function.__defaults__, function.__kwdefaults__, vars(function))
-        home = function.__globals__.get("__name__")
-        if only_computes(home):  # as for a decorator's wrapper
+        if only_computes(function.__globals__.get("__name__")):  # as for a decorator's wrapper
             return
-        _require(not (home in sys.modules and is_standard(sys.modules[home])))
         code = _read(function.__code__)
         _require(code.is_contained)
         self._names.update(code.names)
@@ -195,7 +191,7 @@ def _class(kind: type) -> Iterator[object]:
     members = type.__getattribute__(kind, "__dict__")
     home = sys.modules.get(members.get("__module__"))
     # Any other class would be sent as a copy, which lacks what other objects know of it.
-    _require(home and home.__name__ != "__main__" and not is_standard(home) and "<" not in kind.__qualname__)
+    _require(home and home.__name__ != "__main__" and "<" not in kind.__qualname__)
     _require(not _is_native(kind) and kind not in copyreg.dispatch_table)
     yield from (type(kind), kind.__qualname__, kind.__bases__)
     for name, member in members.items():
