@@ -31,7 +31,9 @@ LARGE_IMPORTS = (
 
 def install(session: nox.Session, group: str, extras: str = "[all]") -> None:
     session.env["PYTHONDONTWRITEBYTECODE"] = None  # or every worker would compile its imports anew
-    session.install("-e", f".{extras}", *nox.project.dependency_groups(PROJECT, group))
+    # Otherwise setuptools installs an import hook, which every new interpreter would take 5 ms to load.
+    plain_path = ["--config-settings=editable_mode=compat"] * (group == "test")
+    session.install("-e", f".{extras}", *plain_path, *nox.project.dependency_groups(PROJECT, group))
 
 
 def run_tiers(session: nox.Session, tiers: str, *flags: str, group: str = "test") -> None:

@@ -46,6 +46,7 @@ def main(descriptor, module):
     templates = import_module("oracle.report.html")._environment()
     for name in templates.list_templates(["j2"]):
         templates.get_template(name)
+    sys.modules["oracle"].__doc__ += "\nPYTEST_DONT_REWRITE"  # or pytest may warn that it came too late for that
     gc.freeze()  # or a collection in a fork would copy every page
     with socket.socket(fileno=int(descriptor)) as channel:
         arguments, folder, variables = serve(channel)
