@@ -128,3 +128,15 @@ def test_an_input_table_is_shrunk_and_can_be_replayed_and_pinned(tmp_path):
     calls = "import pinned; [test() for name, test in vars(pinned).items() if name.startswith('test_')]"
     pinned = subprocess.run([sys.executable, "-c", calls], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "returns 0 where the reference returns 1" in pinned.stderr
+
+
+def test_looking_for_written_paths_in_a_long_table_unpacks_only_its_first_cells(monkeypatch):
+    from oracle.values.output import OutputFreezer
+    from oracle.values.packed import Packed
+    from oracle.worker.written.events import paths_in
+
+    frozen = OutputFreezer().whole(pl.DataFrame({"n": range(5000), "file": [f"out/{n}.txt" for n in range(5000)]}))
+    unpacked, cells = [], Packed.cells
+    monkeypatch.setattr(Packed, "cells", lambda *args: unpacked.append(cells(*args)) or unpacked[-1])
+    assert "out/0.txt" in paths_in(frozen, 256)
+    assert sum(map(len, unpacked)) < 256

@@ -6,6 +6,7 @@ import os
 from itertools import islice
 
 from oracle.values.node import Node
+from oracle.values.packed import TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ def paths_in(value: Any, most: int) -> list[str]:
             parts += islice(part, most - len(parts))
         elif kind is Node and part.type == "PosixPath":
             found += filter(_may_be_path, [part.content])
+        elif kind is Node and part.packed:  # asking for its content would make an object of every cell
+            parts += part.packed.cells(slice(most - len(parts))) if part.packed.dtype == TEXT else ()
         elif kind is Node:
             parts += [part.content, part.attrs][: most - len(parts)]
         elif str(kind.__module__).startswith("pathlib"):
