@@ -4,7 +4,7 @@ import os
 import pytest
 
 from oracle import Unavailable
-from oracle.adapter import observed, remarks
+from oracle.adapter import observed
 from oracle.errors import Missing
 from oracle.runner.kept.standard import StandardState
 from oracle.support import current_test
@@ -70,7 +70,6 @@ def _nothing_left_observed():
     """An adapter that a test runs itself has no worker to take its notes, and with those left no worker is kept."""
     yield
     observed.clear()
-    remarks.clear()
 
 
 @pytest.fixture
