@@ -1,4 +1,4 @@
-"""Freezes a long list of like objects a column at a time, so that no Python code runs for each object.
+"""Freezes a long list or dict of like objects a column at a time, so that no Python code runs for each object.
 
 One stand-in object, whose attributes are whole columns, goes through the ordinary freezer. The result is a pattern for
 every row. It is pickled as that, and unpickles as the very nodes that freezing the objects one by one would give.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import pickle
 from enum import Enum
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
 from operator import attrgetter, is_, itemgetter
 
 from oracle.values.freeze import MAX_PARTS, built_on
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _DEEPEST = 4
 """Objects within objects. Any that hold themselves are deeper than this, and are frozen one by one."""
 _BYTES_A_PART = 16
+_MOST_KINDS = 8
 _LEAF_MODULES = ("datetime", "decimal", "fractions", "pathlib", "uuid")
 """Their classes hold no other object of the output, and freezing one changes nothing."""
 _TAKEN_APART = ("__pydantic_extra__", "__pydantic_private__")
@@ -46,11 +47,21 @@ class ColumnFreezer(OutputFreezer):
     """For a value that is pickled at once. Its result may hold `Deferred` parts until then."""
 
     def _long(self, items: Any) -> Any:
-        frozen, parts = super()._long(items), self._parts
+        frozen = super()._long(items)
         if frozen is not None or type(items) not in (list, tuple):
             return frozen
+        return (cells := self._by_columns(items)) and Deferred(type(items), cells)
+
+    def _long_dict(self, value: dict[Any, Any]) -> Any:
+        frozen = super()._long_dict(value)
+        if frozen is not None or not SCALARS.issuperset(map(type, value)):
+            return frozen
+        return (cells := self._by_columns(list(value.values()))) and Deferred(dict, Deferred(zip, list(value), cells))
+
+    def _by_columns(self, items: Sequence[Any]) -> Any:
+        parts = self._parts
         try:
-            return Deferred(type(items), self._cells(items, 0))
+            return self._cells(items, 0)
         except (_Unlike, TooLarge, TypeError):  # a native class may refuse to make a stand-in
             self._parts = parts
             return None
@@ -68,7 +79,7 @@ class ColumnFreezer(OutputFreezer):
         kinds = set(map(type, items))
         if kinds <= SCALARS:
             return list(items)
-        if depth >= _DEEPEST or len(self._path) + 2 * _DEEPEST >= self._max_depth:
+        if _Column in kinds or depth >= _DEEPEST or len(self._path) + 2 * _DEEPEST >= self._max_depth:
             raise _Unlike
         if (blob := Dumper(MAX_PARTS * _BYTES_A_PART).dumps(items)) is not None:
             self._count(len(blob) // _BYTES_A_PART)
@@ -77,13 +88,21 @@ class ColumnFreezer(OutputFreezer):
         if all(map(_is_leaf, kinds - SCALARS)):
             return self._leaves(items, kinds)
         if len(kinds) > 1:
-            raise _Unlike
+            return self._kind_by_kind(items, depth)
         [kind] = kinds
         if kind is list or kind is tuple:
             sizes = list(map(len, items))
             self._count(sum(sizes))
             return Deferred(_groups, kind, sizes, self._cells(list(chain.from_iterable(items)), depth + 1))
         return Deferred(_rows, self(self._stand_in(kind, items, depth + 1)), len(items))
+
+    def _kind_by_kind(self, items: Sequence[Any], depth: int) -> Any:
+        kinds = list(map(type, items))
+        numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kinds))}
+        if len(numbers) > _MOST_KINDS:
+            raise _Unlike
+        groups = [self._cells(list(compress(items, map(is_, kinds, repeat(kind)))), depth) for kind in numbers]
+        return Deferred(_interleaved, groups, bytes(map(numbers.__getitem__, kinds)))
 
     def _leaves(self, items: Sequence[Any], kinds: set[type]) -> Any:
         places = dict(zip(map(id, items), items))
@@ -186,6 +205,11 @@ def _filled(pattern: Any, count: int) -> Iterable[Any]:
 
 def _groups(kind: Any, sizes: list[int], cells: Iterable[Frozen]) -> list[Frozen]:
     return list(map(kind, map(islice, repeat(iter(cells)), sizes)))
+
+
+def _interleaved(groups: Sequence[Iterable[Frozen]], numbers: bytes) -> list[Frozen]:
+    """For each number, the next item of that group."""
+    return list(map(next, map(list(map(iter, groups)).__getitem__, numbers)))
 
 
 def _chosen(choices: Sequence[Frozen], numbers: list[int]) -> list[Frozen]:

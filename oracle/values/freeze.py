@@ -6,7 +6,7 @@ import copyreg
 import functools
 import io
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 from oracle.adapter import Crashed, Failed, Rejected, Unavailable, Unsupported
 from oracle.errors import OracleError
@@ -88,6 +88,8 @@ class Freezer:
                     return frozen
                 return cls([item if type(item) in SCALARS else self(item) for item in value])
             if cls is dict:
+                if len(value) > _LONG and (frozen := self._long_dict(value)) is not None:
+                    return frozen
                 return self.mapping(value.items())
             if cls is Unreadable:
                 self.faithful = False
@@ -103,6 +105,10 @@ class Freezer:
     def _long(self, items: Any) -> Any:
         """A long list, tuple or set, frozen in a quicker way than item by item. None where there is no such way."""
         return type(items)(items) if SCALARS.issuperset(map(type, items)) else None
+
+    def _long_dict(self, value: dict[Any, Any]) -> Any:
+        """The same for a long dict."""
+        return dict(value) if SCALARS.issuperset(map(type, chain(value, value.values()))) else None
 
     def mapping(self, items: Any) -> dict[Any, Any]:
         return {

@@ -104,7 +104,7 @@ def assert_frozen_alike(value):
 @settings(max_examples=40, derandomize=True, database=None, deadline=None)
 @given(st.recursive(st.sampled_from(LEAVES), rows_of, max_leaves=4).flatmap(lambda row: st.lists(row, max_size=4)))
 def test_any_list_of_rows(rows):
-    assert_frozen_alike(Plain(rows * ROWS, tuple(rows * ROWS)))
+    assert_frozen_alike(Plain(rows * ROWS, (tuple(rows * ROWS), dict(enumerate(rows * ROWS)))))
 
 
 @pytest.mark.parametrize("make", BY_COLUMNS)
@@ -130,6 +130,35 @@ def test_one_odd_row_is_not_lost(spoil):
     rows = [Plain(n, n) for n in range(ROWS)]
     spoil(rows)
     assert_frozen_alike(rows)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {n / 2: Plain(n) for n in reversed(range(ROWS))},
+        [None if n % 3 else Plain(n) for n in range(ROWS)],
+        [Plain(Slotted(n, 1) if n % 2 else Pair(n, [Plain(n)])) for n in range(ROWS)],
+    ],
+)
+def test_the_values_of_a_dict_and_rows_of_a_few_classes_are_frozen_by_columns(value):
+    frozen = ColumnFreezer().whole(value)
+    assert type(frozen) is Deferred
+    assert_frozen_alike(value)
+    assert type(value) is list or list(load_frozen(dump_frozen(frozen))) == list(value)
+
+
+Wide = collections.namedtuple("Wide", [f"field{n}" for n in range(ROWS)])
+
+
+@pytest.mark.parametrize("make", [Wide._make, lambda cells: {str(n): Plain(cell) for n, cell in enumerate(cells)}])
+def test_rows_may_be_as_wide_as_a_long_list(make):
+    assert_frozen_alike([make(range(n, n + ROWS)) for n in range(ROWS)])
+
+
+def test_a_dict_whose_values_hold_it_is_not_lost():
+    table = {}
+    table.update({n: Plain(n, table) for n in range(ROWS)})
+    assert_frozen_alike(table)
 
 
 def test_an_iterator_in_a_row_is_read_once():
