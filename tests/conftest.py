@@ -4,7 +4,6 @@ import os
 import pytest
 
 from oracle import Unavailable
-from oracle.adapter import observed
 from oracle.errors import Missing
 from oracle.runner.kept.standard import StandardState
 from oracle.support import current_test
@@ -63,13 +62,6 @@ def _as_a_user():
         servers.variables = dict(os.environ)
         yield
     servers.close()
-
-
-@pytest.fixture(autouse=True)
-def _nothing_left_observed():
-    """An adapter that a test runs itself has no worker to take its notes, and with those left no worker is kept."""
-    yield
-    observed.clear()
 
 
 @pytest.fixture

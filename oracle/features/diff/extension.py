@@ -18,7 +18,7 @@ from oracle.errors import OracleError
 from oracle.features.diff.call import parsed
 from oracle.features.diff.causes import Causes
 from oracle.features.diff.criterion import NEW_NAME, UNREAD, CallCriterion, function_of, trace_of
-from oracle.features.diff.gathering import Gatherer
+from oracle.features.diff.gathering import Gatherer, tests_failed
 from oracle.features.diff.options import Asked
 from oracle.features.diff.reach import Reach, unused_releases
 from oracle.features.diff.reading import is_unread, read_further
@@ -143,12 +143,15 @@ class Diff(Extension):
                 count = plural(sum(bool(one.call) for one in each.calls), "call")
                 self._notes.append(f"`{each.command}` failed, and gave {count}: {each.last_words}")
         fruitful = {each.command for each in made if any(one.call for one in each.calls)}
-        if asked.commands or asked.folders:
-            for command, last_words in {each.command: each.last_words for each in made}.items():
-                if command not in fruitful:
-                    message = f"`{command}` made no call that could be recorded" + f": {last_words}" * bool(last_words)
-                    self._hollow.append(Hollow("min-cases", message))
-        elif not fruitful:
+        named = bool(asked.commands or asked.folders)
+        # A project may lack tests, but a run that lost those which it has knows too little.
+        counted_on = {each.command: each.last_words for each in made if named or tests_failed(each)}
+        for command, last_words in counted_on.items():
+            if command not in fruitful:
+                message = f"`{command}` made no call that could be recorded" + f": {last_words}" * bool(last_words)
+                hint = None if named else "install what the tests need, or name another command with --from"
+                self._hollow.append(Hollow("min-cases", message, hint))
+        if not (named or fruitful):
             self._notes.append("pytest and the doctests made no call; name a command that does with --from")
         if sampled := list(dict.fromkeys(each.place for each in found if each.needs == SAMPLED)):
             self._notes.append(f"only a sample of the many calls at {some(sampled, len(sampled))} was recorded")

@@ -21,6 +21,7 @@ from oracle.features.diff.recording import DOCTESTS, record
 from oracle.features.diff.recordings import Recording
 from oracle.runner.launch import Launch
 from oracle.state import last_run
+from oracle.support import shell
 
 _PYTEST = ("pytest", "-q", "--continue-on-collection-errors", "-p", "no:cacheprovider")
 _NO_TESTS = 5  # pytest's exit status
@@ -88,6 +89,11 @@ class Gatherer:
                 shutil.rmtree(stale)
         except OSError:
             return  # the project is read-only, and the next run records again
+
+
+def tests_failed(recording: Recording) -> bool:
+    """Whether this is the default run of pytest, and it found tests that failed or could not be run."""
+    return recording.command == shell.command(_PYTEST) and recording.status not in (0, _NO_TESTS)
 
 
 def _own_path(place: Environment) -> list[str]:

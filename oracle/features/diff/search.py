@@ -1,12 +1,13 @@
 """Chooses which calls to vary: those that reach the changed code, or come nearest to it."""
 
+import ast
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Mapping
 from random import Random
 
 from oracle.core.outcomes import Kind
 from oracle.environments.changes import Change, Changes, Constant
-from oracle.features.diff.call import parsed
+from oracle.features.diff.call import literal, parsed
 from oracle.features.diff.criterion import error_of, function_of, trace_of
 from oracle.features.diff.inventing import Inventor, Parent
 from oracle.triage.criterion import Trial
@@ -108,7 +109,7 @@ class Search:
             arguments.constants, arguments.words = self._clues(aim) if aim else ((), frozenset())
             for _ in range(_TRIES_A_CALL):
                 text = self._call(aim)
-                if text and hash(text) not in self._tried and len(text) <= _LONGEST and parsed(text):
+                if text and hash(text) not in self._tried and len(text) <= _LONGEST and _is_steady(text):
                     self._tried.add(hash(text))
                     found.append(text)
                     break
@@ -165,3 +166,11 @@ class Search:
             self._random.choices(parents, k=self._random.choice((1, 2, 3))),
             key=lambda parent: (parent.raised, len(parent.text)),
         )
+
+
+def _is_steady(text: str) -> bool:
+    """Whether it is a call, and holds no set of objects. Their order would follow their addresses."""
+    if not (call := parsed(text)):
+        return False
+    sets = (node for step in call.steps for node in ast.walk(step) if isinstance(node, ast.Set)) if "{" in text else ()
+    return all(literal(member) is not NotImplemented for node in sets for member in node.elts)

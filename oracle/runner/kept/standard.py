@@ -16,6 +16,7 @@ from itertools import chain
 from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
+from oracle.adapter import observed
 from oracle.worker.identity import is_standard
 
 _WATCHED = frozenset({
@@ -91,7 +92,10 @@ def _settings() -> tuple[object, ...]:
 
 
 def _stores() -> Iterator[Store]:
-    """The namespaces of the modules, their classes and their objects, and their public lists and tables."""
+    """The namespaces of the modules, their classes and their objects, and their public lists and tables.
+
+    `observed` is left out, since each worker empties it.
+    """
     yield from _codec_tables()
     owners: list[object] = list(filter(None, map(sys.modules.get, _WATCHED)))
     seen = set(map(id, owners))
@@ -99,7 +103,7 @@ def _stores() -> Iterator[Store]:
         yield (members := vars(owner))
         for name, member in list(members.items()):
             kind = type(member)
-            if kind in (list, dict, set) and not name.startswith("_"):
+            if kind in (list, dict, set) and not name.startswith("_") and member is not observed:
                 yield member
             elif id(member) not in seen and _has_namespace(member):
                 seen.add(id(member))

@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import CodeType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cloudpickle
 
@@ -50,7 +50,6 @@ class Keeper:
         """In the worker: the settings to run, or None where a new fork could answer differently."""
         if not self.state.has_same_members():
             return None
-        settings: Settings
         try:
             os.chdir(offer.folder)
             with _without_imports():
@@ -64,7 +63,7 @@ class Keeper:
             return None
         sys.setrecursionlimit(self._depth + offer.room)
         decimal.setcontext(offer.decimal_context)
-        return settings
+        return cast("Settings", settings)
 
 
 class Kept:

@@ -234,6 +234,13 @@ def test_a_suite_that_is_red_in_both_versions_gives_calls(shop):
     assert list(shop.shown()) == ["shop.price"]
 
 
+def test_a_run_whose_tests_could_not_run_is_not_green_on_invented_calls_alone(shop):
+    source, broken = "def price(count: int):\n    return count * 3\n", "import not_installed\n"
+    shop.change({"shop.py": source, "test_shop.py": broken}, {"shop.py": source.replace("count * 3", "3 * count")})
+    assert shop.diff(search="0.1") == 3, shop.output
+    assert "made no call that could be recorded" in shop.output
+
+
 def test_a_change_that_no_call_reaches_is_not_green(shop):
     source = PRICE + "\ndef _tax(cents):\n    return cents // 5\n"
     shop.change(SHOP | {"shop/__init__.py": source}, {"shop/__init__.py": source.replace("5", "6")})
