@@ -16,6 +16,7 @@ from oracle.worker.intake import STDERR_NOTE
 from oracle.worker.laws.wrappers import Trying, breach
 from oracle.worker.wrappers import innermost
 from oracle.worker.written.events import CHANGING, changed_paths
+from oracle.worker.written.watch import is_keeping_its_journal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class Fenced(_ReadingStderr):
             self._sweep()
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if not self._watching or event not in CHANGING:
+        if not self._watching or event not in CHANGING or is_keeping_its_journal():
             return
         for path in changed_paths(event, args):
             if not self._allowed(path) and not (event == "os.mkdir" and os.path.isdir(path)):

@@ -62,6 +62,11 @@ def watching() -> bool:
     return bool(_listening)
 
 
+def is_keeping_its_journal() -> bool:
+    """Whether what is written just now is the watch's own copy of a file, and no work of the side."""
+    return any(watch._busy for watch in _listening)
+
+
 class Watch:
     _hooked = False
 

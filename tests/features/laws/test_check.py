@@ -1,6 +1,7 @@
 """Laws on the command line, in the config file, and of commands and corpora."""
 
 import json
+import subprocess
 import zipfile
 
 import jsonschema
@@ -116,3 +117,13 @@ def test_an_archive_that_carries_its_answers_grades_a_parser(folder):
     laws = {"must_accept": "valid/*", "must_reject": "invalid/*", "expected": "json"}
     result = check("tomllib:loads", corpus="suite.zip", read="text", **laws)
     assert [(each["status"], each["counts"]["cases"]) for each in result.report["comparisons"]] == [("agree", 1)] * 3
+
+
+def test_the_copy_that_oracle_keeps_of_a_file_is_no_write_of_the_side(folder):
+    (folder / "out").mkdir()
+    (folder / "out" / "notes.txt").write_text("notes")
+
+    def size(number):
+        return len(subprocess.check_output(["diff", "-s", "out/notes.txt", "out"])) + number
+
+    assert check(size, inputs=[1, 2], fails_cleanly=True)
