@@ -81,11 +81,7 @@ def serve(
     With `take`, a worker that is told to leave waits for another side. `take` gives its settings, or None to end.
     """
     try:
-        server = _Server(channel, counter)
-        if take and settings:
-            server.run_each(settings, take)
-        else:
-            server.run(settings, control)
+        _Server(channel, counter).run_each(settings, control, take)
         os._exit(0)
     finally:
         os._exit(70)  # a forked worker must never return into its parent's code
@@ -172,12 +168,14 @@ class _Server:
         _set_variables(start["variables"])
         return start
 
-    def run_each(self, first: Settings, take: Callable[[Any], Settings | None]) -> None:
-        """Run one side after another, for as long as they come soon and `take` accepts them."""
-        settings: Settings | None = first
-        while settings:
+    def run_each(
+        self, first: Settings | None, control: int | None, take: Callable[[Any], Settings | None] | None
+    ) -> None:
+        """Run one side and, with `take`, others for as long as they come soon and it accepts them."""
+        settings = first
+        while True:
             with warnings.catch_warnings():  # undoes the side's filters, and forgets which warnings were shown
-                if not self.run(settings, None):
+                if not (self.run(settings, control) and take):
                     return
             channel, counter = self._descriptors
             if settings is first:
@@ -186,9 +184,10 @@ class _Server:
             poll = select.poll()
             poll.register(channel, select.POLLIN)
             offer = self._receive() if poll.poll(_WAITING_SECONDS * 1000) else None
-            if settings := offer and take(offer):
-                os.close(counter)
-                self._connect(channel, os.open(counter_file(settings), os.O_RDWR))
+            if not (settings := offer and take(offer)):
+                return
+            os.close(counter)
+            self._connect(channel, os.open(counter_file(settings), os.O_RDWR))
 
     def run(self, settings: Settings | None, control: int | None) -> bool:
         """Run one side until the parent has no more cases for it. Returns whether all went well."""

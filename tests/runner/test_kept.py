@@ -139,6 +139,23 @@ def test_an_input_that_can_read_outside_itself_gets_a_new_fork(sides, forks, mon
     assert compare(lambda path: str(path.expanduser()), lambda _: "/elsewhere", inputs=[Path("~")])
 
 
+def room(_):
+    try:
+        return room(_) + 1
+    except RecursionError:
+        return 0
+
+
+def test_a_side_can_recurse_as_deep_in_a_kept_worker_as_in_a_new_fork(forks):
+    def agree_below(calls):
+        if calls:
+            return next(map(agree_below, [calls - 1]))
+        return compare(lambda n: room(n), lambda n, _=os.getcwd: room(n), inputs=[1], jobs=1)
+
+    assert [bool(agree_below(calls)) for calls in (0, 0, 3, 1)] == [True] * 4
+    assert len(forks) == 5
+
+
 def test_a_kept_worker_shows_a_disagreement(sides, forks):
     assert gives(side_of(sides, "RATE"), 2)
     [finding] = compare(side_of(sides, "RATE"), lambda n: (n, 3), inputs=[1]).findings

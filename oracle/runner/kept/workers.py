@@ -8,7 +8,6 @@ import os
 import pickle
 import re
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import CodeType
@@ -33,8 +32,9 @@ class Offer(NamedTuple):
     shipped: bytes
     """The settings, and the classes and functions that the inputs name."""
     description: bytes
-    room: int
-    """How many more calls may nest."""
+    recursion_limit: int
+    depth: int
+    """How much of that limit the parent has used. A fork goes on from there."""
     decimal_context: decimal.Context
     folder: str
 
@@ -42,9 +42,8 @@ class Offer(NamedTuple):
 class Keeper:
     """Goes with one worker that may be kept. The worker has a copy, from when it was forked."""
 
-    def __init__(self, state: StandardState) -> None:
-        self.state = state
-        self._depth = _depth()
+    def __init__(self, state: StandardState, depth: int) -> None:
+        self.state, self._depth = state, depth
 
     def take(self, offer: Offer) -> Settings | None:
         """In the worker: the settings to run, or None where a new fork could answer differently."""
@@ -61,7 +60,7 @@ class Keeper:
         # Addresses tell whether two sides are the same object, and those of a copy do not.
         if _ADDRESS.search(identity_of(settings["target"])):
             return None
-        sys.setrecursionlimit(self._depth + offer.room)
+        sys.setrecursionlimit(offer.recursion_limit + self._depth - offer.depth)
         decimal.setcontext(offer.decimal_context)
         return cast("Settings", settings)
 
@@ -78,7 +77,7 @@ class Kept:
         if not (self._state and self._state.is_current()):
             self.close()
             self._state = StandardState()
-        return Keeper(self._state) if self._state.covers(offer.description) else None
+        return Keeper(self._state, offer.depth) if self._state.covers(offer.description) else None
 
     def add(self, process: Process) -> None:
         self._waiting.append(process)
@@ -134,7 +133,7 @@ def offer_of(settings: Settings, named: Sequence[object]) -> Offer | None:
         folder = os.getcwd()
     except Exception:
         return None
-    return Offer(shipped.getvalue(), description, sys.getrecursionlimit() - _depth(), decimal.getcontext(), folder)
+    return Offer(shipped.getvalue(), description, sys.getrecursionlimit(), _depth(), decimal.getcontext(), folder)
 
 
 def _end(process: Process) -> None:
@@ -148,7 +147,12 @@ def _describe(settings: Settings, named: Sequence[object]) -> bytes | None:
 
 
 def _depth() -> int:
-    return sum(1 for _ in traceback.walk_stack(sys._getframe()))
+    """Native calls count too, and Python gives the sum only where it refuses a limit."""
+    try:
+        sys.setrecursionlimit(1)
+    except RecursionError as error:
+        return int(re.findall(r"\d+", str(error))[-1])
+    raise AssertionError("a function always runs deeper than that")
 
 
 @contextmanager
