@@ -73,7 +73,7 @@ def test_commands_beat_a_serial_subprocess_loop(commands, count):
             assert (one.returncode, one.stdout) == (other.returncode, other.stdout)
         return count
 
-    miss = Miss(1.75, "two cores cap the ratio at 2") if "cat" in commands else None
+    miss = Miss(1.8, "it is at the target, within noise; two cores cap the ratio at 2") if "cat" in commands else None
     at_least(speed_up(agreeing(*(f"cmd:{each}" for each in commands), inputs), loop), 1.8, miss)
 
 
@@ -92,5 +92,5 @@ def test_services_beat_a_serial_httpx_loop(latency, count):
                 assert (one.status_code, one.content) == (other.status_code, other.content)
             return count
 
-        miss = None if latency else Miss(1.7, "the two servers share the two cores with the workers")
+        miss = None if latency else Miss(1.87, "the two servers share the two cores with the workers")
         at_least(speed_up(agreeing(*urls, [{"path": path} for path in paths]), loop), 2, miss)

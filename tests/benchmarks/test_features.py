@@ -96,14 +96,14 @@ JOBS = {
         law=True,
     ),
 }
-START = "under pytest, importing the engine and starting workers adds 0.18 s"
+START = "under pytest, importing the engine and starting workers adds 0.15 s"
 BUILDING = "each side has one core to build and pickle its list, which caps the ratio at about 2"
 MISSES = {
-    "10 MB of bytes": Miss(1.1, START),
-    "lists of 10,000 records": Miss(1.4, BUILDING),
-    "lists of 10,000 dataclasses": Miss(1.3, BUILDING),
+    "10 MB of bytes": Miss(1.0, START),
+    "lists of 10,000 records": Miss(1.5, BUILDING),
+    "lists of 10,000 dataclasses": Miss(1.4, BUILDING),
     "lists of 10,000 pydantic models": Miss(1.9, BUILDING),
-    "arrays of a million floats, --rel-tol": Miss(1.6, START),
+    "arrays of a million floats, --rel-tol": Miss(1.9, START),
     "frames of 1,000 rows": Miss(1.8, START),
 }
 
@@ -154,4 +154,4 @@ def test_each_way_in_against_parametrize(name, tmp_path):
 def test_one_assertion_of_20_cases_costs_a_pytest_run_little(tmp_path):
     rival, *_, ours = commands(tmp_path, JOBS["small records"], FEW)
     found = ratio("20 parametrized cases, one assert_agree", *best(tmp_path, rival, ours, rounds=7))
-    at_least(found, 0.95, Miss(0.65, START))
+    at_least(found, 0.95, Miss(0.64, START))

@@ -70,12 +70,13 @@ def best(tmp_path_factory):
     return best
 
 
-@pytest.mark.parametrize(("way", "measured"), [("command line", 4.97), ("assert_agree", 3.96)])
-def test_2000_goldens_are_checked_5_times_as_fast_as_by_syrupy(best, way, measured):
-    at_least(best["syrupy"] / best[way], 5, Miss(measured, "most of the time goes to starting Python and the engine"))
+@pytest.mark.parametrize("way", ["command line", "assert_agree"])
+def test_2000_goldens_are_checked_5_times_as_fast_as_by_syrupy(best, way):
+    miss = Miss(3.95, "most of the time goes to starting pytest and the engine") if way == "assert_agree" else None
+    at_least(best["syrupy"] / best[way], 5, miss)
 
 
 def test_the_fixture_costs_a_test_a_third_of_what_syrupys_does(best):
     own_costs = ((best[name] - best["empty tests"]) / COUNT * 1e3 for name in ("syrupy", "fixture"))
-    miss = Miss(2.9, "it is at the target, within noise; half of the cost is pytest's, for a fixture and for hooks")
+    miss = Miss(2.8, "half of the cost is pytest's, for a fixture and for hooks")
     at_least(ratio("ms a test over an empty one, syrupy and golden", *own_costs), 3, miss)

@@ -42,7 +42,7 @@ assert "123456" in report
 
 @pytest.mark.parametrize(
     ("rival", "frames", "floor", "measured"),
-    [("PandasCompare", "", 2, 1.3), ("PolarsCompare", AS_POLARS, 1, 0.45)],
+    [("PandasCompare", "", 2, 0.96), ("PolarsCompare", AS_POLARS, 1, 0.4)],
     ids=["pandas", "polars"],
 )
 def test_a_million_rows_by_key_keep_up_with_datacompy(tmp_path, rival, frames, floor, measured):

@@ -53,7 +53,7 @@ FORKS = "each test forks pytest, and pays for the page faults that follow"
 
 @frozen
 class Suite:
-    miss: Miss
+    miss: Miss | None
     sides: str = SIDES
     ours: str = OURS
     ending: str = ""
@@ -62,15 +62,15 @@ class Suite:
 
 SUITES = {
     "a seed for each test": Suite(
-        Miss(1.8, "half of a test is Hypothesis drawing, and a third of the run is start-up")
+        Miss(1.9, "half of a test is Hypothesis drawing, and a third of the run is start-up")
     ),
-    "the default seed": Suite(Miss(2.4, "half of the run is start-up"), ours=OURS.replace(", seed={number}", "")),
+    "the default seed": Suite(None, ours=OURS.replace(", seed={number}", "")),
     "sides given as strings": Suite(
-        Miss(1.3, "each worker is a fork of a host"),
+        Miss(1.4, "each worker is a fork of a host"),
         ours=re.sub(r"sides\.(\S+?),", r"'sides:\1',", OURS).replace(", seed={number}", ""),
     ),
-    "sides that log": Suite(Miss(1.05, FORKS), sides=LOGGING),
-    "strategies that call the user's code": Suite(Miss(1.05, FORKS), ending=".map(lambda value: value)"),
+    "sides that log": Suite(Miss(1.2, FORKS), sides=LOGGING),
+    "strategies that call the user's code": Suite(Miss(1.2, FORKS), ending=".map(lambda value: value)"),
 }
 
 
