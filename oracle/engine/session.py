@@ -72,7 +72,7 @@ def run_all(
 
 
 def _earlier(last: Report | None) -> list[Entry]:
-    if not (last and any(entry.findings for entry in last.comparisons)):
+    if last is None:
         return []
     from oracle.triage.known_entry import earlier_findings
 

@@ -43,7 +43,8 @@ def key_of(launch: Launch, settings: Settings, path: Sequence[str], env: Mapping
 
 def _imported_for(target: str) -> str:
     """The functions of one module share a host."""
-    return target.rpartition(":")[0] or target if parse_target(target).kind == PYTHON else target
+    module = target.rpartition(":")[0]
+    return module if module and parse_target(target).kind == PYTHON else target
 
 
 class HostedWorker:
